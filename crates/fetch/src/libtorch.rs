@@ -1,0 +1,175 @@
+//! A libtorch on disk, found the way that `torch-sys` finds it.
+
+mod error;
+mod version;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub use error::LibtorchError;
+pub use version::LIBTORCH_VERSION;
+
+/// Everything in the environment that changes which libtorch a build uses, or how.
+const VARIABLES: [&str; 6] = [
+    "LIBTORCH",
+    "LIBTORCH_INCLUDE",
+    "LIBTORCH_LIB",
+    "LIBTORCH_USE_PYTORCH",
+    "LIBTORCH_CXX11_ABI",
+    "LIBTORCH_BYPASS_VERSION_CHECK",
+];
+const CPU_LIBRARIES: [&str; 4] = [
+    "libtorch_cpu.so",
+    "libtorch_cpu.dylib",
+    "libtorch_cpu.a",
+    "torch_cpu.lib",
+];
+const CUDA_LIBRARIES: [&str; 2] = ["libtorch_cuda.so", "torch_cuda.dll"];
+
+/// A libtorch that has its headers and libraries, and is of [`LIBTORCH_VERSION`].
+///
+/// Its paths are canonical, so a program linked against it does not depend on a link to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Libtorch {
+    root: PathBuf,
+    include_dir: PathBuf,
+    lib_dir: PathBuf,
+    cxx11_abi: bool,
+}
+
+impl Libtorch {
+    /// The libtorch that `torch-sys` uses in this build.
+    ///
+    /// This is for build scripts: it also tells cargo to run the script again when that changes.
+    pub fn for_build() -> Result<Self, LibtorchError> {
+        for variable in VARIABLES {
+            println!("cargo::rerun-if-env-changed={variable}");
+        }
+        let libtorch = match Self::from_env()? {
+            Some(libtorch) => libtorch,
+            None if Path::new("/usr/lib/libtorch.so").exists() => Self::configured("/usr".into())?,
+            None => return Err(LibtorchError::NotSetUp),
+        };
+        println!("cargo::rerun-if-changed={}", libtorch.lib_dir.display());
+        Ok(libtorch)
+    }
+
+    /// The libtorch that `LIBTORCH_USE_PYTORCH` or `LIBTORCH` chooses, if either is set.
+    ///
+    /// `LIBTORCH_INCLUDE`, `LIBTORCH_LIB` and `LIBTORCH_CXX11_ABI` adjust `LIBTORCH`.
+    pub fn from_env() -> Result<Option<Self>, LibtorchError> {
+        if env::var_os("LIBTORCH_USE_PYTORCH").is_some() {
+            return Self::at(pytorch_folder()?).map(Some);
+        }
+        absolute_path_in("LIBTORCH")?
+            .map(Self::configured)
+            .transpose()
+    }
+
+    /// The libtorch whose `include` and `lib` folders are in `root`.
+    pub fn at(root: impl AsRef<Path>) -> Result<Self, LibtorchError> {
+        let root = root.as_ref();
+        Self::checked(root, root, root)
+    }
+
+    /// The folder that `LIBTORCH` has to name for a build to use this libtorch.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The folders that a C++ compiler has to search for libtorch's headers.
+    pub fn include_dirs(&self) -> Vec<PathBuf> {
+        let frontend = self.include_dir.join("torch/csrc/api/include");
+        vec![self.include_dir.clone(), frontend]
+    }
+
+    /// The folder of the libraries.
+    pub fn lib_dir(&self) -> PathBuf {
+        self.lib_dir.clone()
+    }
+
+    /// Whether it has the CUDA library. This says nothing about a GPU or a driver.
+    pub fn has_cuda(&self) -> bool {
+        holds_any(&self.lib_dir, &CUDA_LIBRARIES)
+    }
+
+    /// The value of `_GLIBCXX_USE_CXX11_ABI` that C++ code has to be compiled with.
+    pub fn cxx11_abi(&self) -> bool {
+        self.cxx11_abi
+    }
+
+    fn configured(root: PathBuf) -> Result<Self, LibtorchError> {
+        let headers = absolute_path_in("LIBTORCH_INCLUDE")?.unwrap_or_else(|| root.clone());
+        let libraries = absolute_path_in("LIBTORCH_LIB")?.unwrap_or_else(|| root.clone());
+        Ok(Self {
+            cxx11_abi: env::var_os("LIBTORCH_CXX11_ABI").is_none_or(|abi| abi != "0"),
+            ..Self::checked(&root, &headers, &libraries)?
+        })
+    }
+
+    fn checked(root: &Path, headers: &Path, libraries: &Path) -> Result<Self, LibtorchError> {
+        let (include_dir, lib_dir) = (headers.join("include"), libraries.join("lib"));
+        let missing = |what, folder: &Path| LibtorchError::Missing {
+            what,
+            folder: folder.to_owned(),
+        };
+        if !holds_any(&lib_dir, &CPU_LIBRARIES) {
+            return Err(missing("libraries", &lib_dir));
+        }
+        let found =
+            version::read(root, &include_dir).ok_or_else(|| missing("headers", &include_dir))?;
+        if !version::is_supported(&found) && env::var_os("LIBTORCH_BYPASS_VERSION_CHECK").is_none()
+        {
+            let root = root.to_owned();
+            return Err(LibtorchError::WrongVersion { root, found });
+        }
+        Ok(Self {
+            root: canonical(root),
+            include_dir: canonical(&include_dir),
+            lib_dir: canonical(&lib_dir),
+            cxx11_abi: true,
+        })
+    }
+}
+
+/// Build scripts each run in their own package's folder, so a relative path cannot work.
+fn absolute_path_in(variable: &'static str) -> Result<Option<PathBuf>, LibtorchError> {
+    match env::var_os(variable).map(PathBuf::from) {
+        Some(path) if path.is_relative() => Err(LibtorchError::RelativePath { variable, path }),
+        path => Ok(path),
+    }
+}
+
+/// Asks the interpreter that `torch-sys` asks, without the seconds that `import torch` takes.
+fn pytorch_folder() -> Result<PathBuf, LibtorchError> {
+    const PRINT_FOLDER: &str =
+        "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])";
+    let python = if cfg!(windows) || env::var_os("VIRTUAL_ENV").is_some() {
+        "python"
+    } else {
+        "python3"
+    };
+    Command::new(python)
+        .args(["-X", "utf8", "-c", PRINT_FOLDER])
+        .stdin(Stdio::null())
+        .output()
+        .ok()
+        .filter(|output| output.status.success())
+        .map(|output| String::from_utf8_lossy(&output.stdout).trim_end().into())
+        .ok_or(LibtorchError::NoPytorch { python })
+}
+
+fn holds_any(folder: &Path, names: &[&str]) -> bool {
+    names.iter().any(|name| folder.join(name).exists())
+}
+
+fn canonical(path: &Path) -> PathBuf {
+    // Windows' canonical paths start with `\\?\`, which its C++ compiler refuses.
+    let resolved = if cfg!(windows) {
+        std::path::absolute(path)
+    } else {
+        path.canonicalize()
+    };
+    resolved.unwrap_or_else(|_| path.to_owned())
+}
