@@ -1,1 +1,25 @@
+//! Everything that needs the `download` feature.
+//!
+//! `data_set` and `libtorch` say what to get. Both go through `cache`, which publishes a folder once
+//! it is whole, and `remote`, which gets one checked file from wherever it can.
 
+mod archive;
+mod cache;
+mod check;
+mod compiler;
+mod data_set;
+mod error;
+mod fetcher;
+mod http;
+mod libtorch;
+mod progress;
+mod project;
+mod remote;
+#[cfg(test)]
+mod tests;
+
+pub use compiler::check_compiler;
+pub use data_set::DataSet;
+pub use error::Error;
+pub use fetcher::Fetcher;
+pub use libtorch::Flavor;

@@ -19,12 +19,8 @@ const VARIABLES: [&str; 6] = [
     "LIBTORCH_CXX11_ABI",
     "LIBTORCH_BYPASS_VERSION_CHECK",
 ];
-const CPU_LIBRARIES: [&str; 4] = [
-    "libtorch_cpu.so",
-    "libtorch_cpu.dylib",
-    "libtorch_cpu.a",
-    "torch_cpu.lib",
-];
+const CPU_LIBRARIES: [&str; 4] =
+    ["libtorch_cpu.so", "libtorch_cpu.dylib", "libtorch_cpu.a", "torch_cpu.lib"];
 const CUDA_LIBRARIES: [&str; 2] = ["libtorch_cuda.so", "torch_cuda.dll"];
 
 /// A libtorch that has its headers and libraries, and is of [`LIBTORCH_VERSION`].
@@ -62,9 +58,7 @@ impl Libtorch {
         if env::var_os("LIBTORCH_USE_PYTORCH").is_some() {
             return Self::at(pytorch_folder()?).map(Some);
         }
-        absolute_path_in("LIBTORCH")?
-            .map(Self::configured)
-            .transpose()
+        absolute_path_in("LIBTORCH")?.map(Self::configured).transpose()
     }
 
     /// The libtorch whose `include` and `lib` folders are in `root`.
@@ -110,10 +104,8 @@ impl Libtorch {
 
     fn checked(root: &Path, headers: &Path, libraries: &Path) -> Result<Self, LibtorchError> {
         let (include_dir, lib_dir) = (headers.join("include"), libraries.join("lib"));
-        let missing = |what, folder: &Path| LibtorchError::Missing {
-            what,
-            folder: folder.to_owned(),
-        };
+        let missing =
+            |what, folder: &Path| LibtorchError::Missing { what, folder: folder.to_owned() };
         if !holds_any(&lib_dir, &CPU_LIBRARIES) {
             return Err(missing("libraries", &lib_dir));
         }
@@ -145,11 +137,8 @@ fn absolute_path_in(variable: &'static str) -> Result<Option<PathBuf>, LibtorchE
 fn pytorch_folder() -> Result<PathBuf, LibtorchError> {
     const PRINT_FOLDER: &str =
         "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])";
-    let python = if cfg!(windows) || env::var_os("VIRTUAL_ENV").is_some() {
-        "python"
-    } else {
-        "python3"
-    };
+    let python =
+        if cfg!(windows) || env::var_os("VIRTUAL_ENV").is_some() { "python" } else { "python3" };
     Command::new(python)
         .args(["-X", "utf8", "-c", PRINT_FOLDER])
         .stdin(Stdio::null())
@@ -166,10 +155,6 @@ fn holds_any(folder: &Path, names: &[&str]) -> bool {
 
 fn canonical(path: &Path) -> PathBuf {
     // Windows' canonical paths start with `\\?\`, which its C++ compiler refuses.
-    let resolved = if cfg!(windows) {
-        std::path::absolute(path)
-    } else {
-        path.canonicalize()
-    };
+    let resolved = if cfg!(windows) { std::path::absolute(path) } else { path.canonicalize() };
     resolved.unwrap_or_else(|_| path.to_owned())
 }

@@ -41,9 +41,7 @@ fn link_on_linux(lib_dir: &Path, out_dir: &Path) -> Outcome {
     // forced in, since `libtorch.so` of the CPU install asks for CUDA libraries that are not there.
     for library in ["torch_cuda", "torch_hip"] {
         if lib_dir.join(format!("lib{library}.so")).exists() {
-            link_arg(&format!(
-                "-Wl,--push-state,--no-as-needed,-l{library},--pop-state"
-            ));
+            link_arg(&format!("-Wl,--push-state,--no-as-needed,-l{library},--pop-state"));
         }
     }
 

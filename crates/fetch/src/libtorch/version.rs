@@ -7,10 +7,7 @@ use std::path::Path;
 pub const LIBTORCH_VERSION: &str = "2.11.0";
 
 /// The version macros moved from the second of these to the first.
-const HEADERS: [&str; 2] = [
-    "torch/headeronly/version.h",
-    "torch/csrc/api/include/torch/version.h",
-];
+const HEADERS: [&str; 2] = ["torch/headeronly/version.h", "torch/csrc/api/include/torch/version.h"];
 
 /// The version, such as `2.11.0+cpu`, or `None` if the headers are not there.
 ///

@@ -1,0 +1,111 @@
+//! Brings libtorch to builds outside gradkiln's checkout.
+//!
+//! `torch-sys` has to find `LIBTORCH` in its environment, and no build script can put it there.
+
+mod init;
+mod package;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, bail, ensure};
+use gradkiln_fetch::{Fetcher, Flavor, check_compiler};
+
+const USAGE: &str = "\
+Finds or downloads libtorch, and hands it to cargo.
+
+Usage:
+  gradkiln-setup install [--device cpu|cuda] ARGS...   run `cargo install ARGS...` with libtorch
+  gradkiln-setup init [--device cpu|cuda]              make plain cargo work in this package
+
+Example:
+  gradkiln-setup install --git URL gradkiln-cli";
+
+enum Request {
+    Help,
+    Install { flavor: Flavor, arguments: Vec<OsString> },
+    Init { flavor: Option<Flavor> },
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<OsString> = env::args_os().skip(1).collect();
+    let (complaint, status) = match parse(&arguments).map(run) {
+        Ok(Ok(())) => return ExitCode::SUCCESS,
+        Ok(Err(error)) => (format!("{error:#}"), 1),
+        Err(problem) => (format!("{problem}\n\n{USAGE}"), 2),
+    };
+    say(&format!("error: {complaint}"));
+    ExitCode::from(status)
+}
+
+fn parse(arguments: &[OsString]) -> Result<Request> {
+    if arguments.iter().any(|word| word == "--help" || word == "-h") {
+        return Ok(Request::Help);
+    }
+    let (command, rest) = arguments.split_first().context("a command is needed")?;
+    let (flavor, rest) = take_device(rest)?;
+    match (command.to_str(), rest.first()) {
+        (Some("install"), Some(_)) => {
+            Ok(Request::Install { flavor: flavor.unwrap_or_default(), arguments: rest })
+        }
+        (Some("install"), None) => bail!("`install` needs the arguments for `cargo install`"),
+        (Some("init"), None) => Ok(Request::Init { flavor }),
+        (Some("init"), Some(extra)) => bail!("`init` does not take `{}`", extra.display()),
+        _ => bail!("there is no command `{}`", command.display()),
+    }
+}
+
+/// Splits `--device` and its value from the other arguments.
+fn take_device(arguments: &[OsString]) -> Result<(Option<Flavor>, Vec<OsString>)> {
+    let (mut flavor, mut rest) = (None, Vec::new());
+    let mut arguments = arguments.iter();
+    while let Some(argument) = arguments.next() {
+        let name = match argument.to_str().and_then(|word| word.strip_prefix("--device")) {
+            Some("") => arguments.next().and_then(|value| value.to_str()),
+            Some(joined) => joined.strip_prefix('='),
+            None => {
+                rest.push(argument.clone());
+                continue;
+            }
+        };
+        flavor =
+            Some(name.and_then(Flavor::from_name).context("`--device` takes `cpu` or `cuda`")?);
+    }
+    Ok((flavor, rest))
+}
+
+fn run(request: Request) -> Result<()> {
+    match request {
+        Request::Help => Ok(writeln!(io::stdout(), "{USAGE}")?),
+        Request::Install { flavor, arguments } => install(&fetcher()?, flavor, &arguments),
+        Request::Init { flavor } => init::init(&fetcher()?, flavor),
+    }
+}
+
+fn fetcher() -> Result<Fetcher> {
+    check_compiler()?;
+    Ok(Fetcher::from_env()?.show_progress(true))
+}
+
+fn install(fetcher: &Fetcher, flavor: Flavor, arguments: &[OsString]) -> Result<()> {
+    let libtorch = fetcher.libtorch(flavor)?;
+    say(&format!(
+        "Building against the libtorch in {}, which has to stay there",
+        libtorch.root().display()
+    ));
+    let mut install = cargo();
+    install.arg("install").args(arguments).env("LIBTORCH", libtorch.root());
+    ensure!(install.status().context("cannot run cargo")?.success(), "`cargo install` failed");
+    Ok(())
+}
+
+fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// Not `eprintln!`, which panics on a closed pipe.
+fn say(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}

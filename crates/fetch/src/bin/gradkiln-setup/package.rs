@@ -1,0 +1,98 @@
+//! What cargo knows about the package in the current folder.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::cargo;
+
+pub(crate) const HELPER: &str = "gradkiln-fetch";
+
+pub(crate) struct Package {
+    pub(crate) folder: PathBuf,
+    pub(crate) workspace: PathBuf,
+    pub(crate) target_dir: PathBuf,
+    pub(crate) build_script: Option<PathBuf>,
+    dependencies: Vec<Value>,
+}
+
+impl Package {
+    pub(crate) fn current() -> Result<Self> {
+        let manifest = path(&ask_cargo(&["locate-project"])?["root"])?;
+        let metadata = ask_cargo(&["metadata", "--no-deps", "--format-version=1"])?;
+        let package = items(&metadata["packages"])
+            .iter()
+            .find(|package| path(&package["manifest_path"]).is_ok_and(|path| path == manifest))
+            .with_context(|| {
+                format!("{} has no package: run this in a member's folder", manifest.display())
+            })?;
+        let build_script =
+            items(&package["targets"]).iter().find(|target| target["kind"][0] == "custom-build");
+        Ok(Self {
+            folder: manifest.with_file_name(""),
+            workspace: path(&metadata["workspace_root"])?,
+            target_dir: path(&metadata["target_directory"])?,
+            build_script: build_script.map(|target| path(&target["src_path"])).transpose()?,
+            dependencies: items(&package["dependencies"]).to_vec(),
+        })
+    }
+
+    pub(crate) fn has_helper(&self) -> bool {
+        self.dependencies
+            .iter()
+            .any(|dependency| dependency["name"] == HELPER && dependency["kind"] == "build")
+    }
+
+    /// The arguments for `cargo add` that take the helper from where the package takes gradkiln.
+    pub(crate) fn helper_source(&self) -> Option<Vec<String>> {
+        let is_ours = |name: &str| name == "gradkiln" || name.starts_with("gradkiln-");
+        let mut dependencies = self.dependencies.iter();
+        beside(dependencies.find(|dependency| dependency["name"].as_str().is_some_and(is_ours))?)
+    }
+}
+
+fn beside(dependency: &Value) -> Option<Vec<String>> {
+    if let Some(folder) = dependency["path"].as_str() {
+        let sibling = Path::new(folder).with_file_name("fetch");
+        return Some(vec![HELPER.into(), format!("--path={}", sibling.display())]);
+    }
+    let Some(git) = dependency["source"].as_str()?.strip_prefix("git+") else {
+        return Some(vec![format!("{HELPER}@{}", dependency["req"].as_str()?)]);
+    };
+    // A branch, tag or revision is in the query, as in `URL?tag=v1`, with its slashes escaped.
+    let (url, reference) =
+        git.split_once('?').map_or((git, None), |(url, query)| (url, Some(query)));
+    let reference = reference.map(|query| format!("--{}", query.replace("%2F", "/")));
+    Some([HELPER.into(), format!("--git={url}")].into_iter().chain(reference).collect())
+}
+
+fn ask_cargo(arguments: &[&str]) -> Result<Value> {
+    let output = cargo().args(arguments).output().context("cannot run cargo")?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{}", complaint.trim().trim_start_matches("error: "));
+    serde_json::from_slice(&output.stdout).context("cannot understand cargo's answer")
+}
+
+fn items(array: &Value) -> &[Value] {
+    array.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn path(text: &Value) -> Result<PathBuf> {
+    text.as_str().map(PathBuf::from).context("cargo's answer lacks a path")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_helper_comes_from_where_gradkiln_does() {
+        let git = json!({"source": "git+file:///gradkiln?branch=fix%2Flink", "req": "*"});
+        assert_eq!(beside(&git).unwrap(), [HELPER, "--git=file:///gradkiln", "--branch=fix/link"]);
+        let registry = json!({"source": "registry+file:///index", "req": "^0.1"});
+        assert_eq!(beside(&registry).unwrap(), ["gradkiln-fetch@^0.1"]);
+    }
+}

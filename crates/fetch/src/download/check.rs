@@ -1,0 +1,53 @@
+//! Telling a good copy of a file from a bad one.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+use sha2::{Digest, Sha256};
+use zip::ZipArchive;
+
+/// What a good copy satisfies. Digests are in lower-case hexadecimal.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Check<'a> {
+    Sha256(&'a str),
+    /// For gzip files that mirrors and distributions compress anew.
+    GunzippedSha256(&'a str),
+    /// For a zip with no known digest. It catches damage, and not a forgery.
+    ZipCrcs,
+}
+
+impl Check<'_> {
+    /// An error says what is wrong with the file.
+    pub(super) fn apply(self, path: &Path) -> Result<(), String> {
+        let file = File::open(path).map_err(|error| format!("it cannot be opened: {error}"))?;
+        let file = BufReader::with_capacity(1 << 16, file);
+        match self {
+            Self::Sha256(expected) => compare("its SHA-256", file, expected),
+            Self::GunzippedSha256(expected) => {
+                let contents = MultiGzDecoder::new(file);
+                compare("the SHA-256 of its contents", contents, expected)
+            }
+            Self::ZipCrcs => {
+                read_entries(file).map_err(|error| format!("it is not a whole zip file: {error}"))
+            }
+        }
+    }
+}
+
+fn compare(what: &str, mut bytes: impl Read, expected: &str) -> Result<(), String> {
+    let mut hasher = Sha256::new();
+    io::copy(&mut bytes, &mut hasher).map_err(|error| format!("it cannot be read: {error}"))?;
+    let found = format!("{:x}", hasher.finalize());
+    if found == expected { Ok(()) } else { Err(format!("{what} is {found}, not {expected}")) }
+}
+
+/// `zip` compares an entry's CRC when it is read to its end.
+fn read_entries(file: BufReader<File>) -> io::Result<()> {
+    let mut archive = ZipArchive::new(file)?;
+    for index in 0..archive.len() {
+        io::copy(&mut archive.by_index(index)?, &mut io::sink())?;
+    }
+    Ok(())
+}

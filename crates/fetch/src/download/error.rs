@@ -1,0 +1,159 @@
+//! What can go wrong, and what mends it.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::{error, fmt};
+
+use crate::{LIBTORCH_VERSION, LibtorchError};
+
+/// Why something could not be fetched or set up. Its text gives the cause and the fix.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// An environment variable is missing or malformed.
+    #[non_exhaustive]
+    Setting {
+        /// The variable's name.
+        variable: &'static str,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A file or folder could not be read or written, for instance because the disk is full.
+    #[non_exhaustive]
+    Io {
+        /// What was tried, such as `"write"`.
+        action: &'static str,
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system answered.
+        cause: io::Error,
+    },
+    /// No source gave a good copy.
+    #[non_exhaustive]
+    Unavailable {
+        /// Each source that was tried, with why it failed.
+        failures: Vec<String>,
+        /// The files that a user can supply instead.
+        files: Vec<String>,
+        /// Where to put them.
+        folder: PathBuf,
+    },
+    /// A file or folder on this machine is not what it should be.
+    #[non_exhaustive]
+    Corrupt {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// The libtorch that the user chose cannot be used.
+    Libtorch(LibtorchError),
+    /// CUDA was asked for, and the libtorch that the user chose lacks it.
+    #[non_exhaustive]
+    NoCuda {
+        /// That libtorch's folder.
+        root: PathBuf,
+    },
+    /// There is no such libtorch to download for this system.
+    #[non_exhaustive]
+    NoBuild {
+        /// `"CPU"` or `"CUDA"`.
+        flavor: &'static str,
+    },
+    /// The C++ compiler does not run.
+    #[non_exhaustive]
+    NoCompiler {
+        /// The command that was tried.
+        compiler: String,
+    },
+    /// What was built against the previous libtorch could not be removed.
+    #[non_exhaustive]
+    StaleBuild {
+        /// Cargo's complaint.
+        problem: String,
+    },
+}
+
+impl Error {
+    /// For `map_err`.
+    pub(super) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { action, path: path.to_owned(), cause }
+    }
+
+    pub(super) fn corrupt(path: &Path, problem: impl fmt::Display) -> Self {
+        Self::Corrupt { path: path.to_owned(), problem: problem.to_string() }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Setting { variable, problem } => write!(f, "{variable} {problem}"),
+            Self::Io { action, path, cause } => {
+                let fix = io_fix(cause.kind());
+                write!(f, "cannot {action} {}: {cause}{fix}", path.display())
+            }
+            Self::Unavailable { failures, files, folder } => {
+                writeln!(f, "the download failed:")?;
+                for failure in failures {
+                    writeln!(f, "  {failure}")?;
+                }
+                write!(
+                    f,
+                    "Check the network, set GRADKILN_MIRROR to a server that has the files, \
+                     or put them in {} by hand:",
+                    folder.display()
+                )?;
+                files.iter().try_for_each(|file| write!(f, "\n  {file}"))
+            }
+            Self::Corrupt { path, problem } => {
+                write!(f, "cannot use {}: {problem}. Delete it, and run this again", path.display())
+            }
+            Self::Libtorch(error) => error.fmt(f),
+            Self::NoCuda { root } => write!(
+                f,
+                "the libtorch in {} has no CUDA: unset LIBTORCH and LIBTORCH_USE_PYTORCH, or point \
+                 them at a CUDA build",
+                root.display()
+            ),
+            Self::NoBuild { flavor } => write!(
+                f,
+                "there is no {flavor} libtorch to download for {} on {}: install or build PyTorch \
+                 {LIBTORCH_VERSION}, and set LIBTORCH to its folder",
+                std::env::consts::OS,
+                std::env::consts::ARCH
+            ),
+            Self::NoCompiler { compiler } => write!(
+                f,
+                "a C++17 compiler is needed, and `{compiler}` does not run: install one \
+                 (`apt install g++`, `dnf install gcc-c++` or `xcode-select --install`), or set CXX"
+            ),
+            Self::StaleBuild { problem } => write!(
+                f,
+                "cannot remove what was built against the previous libtorch: {problem}. \
+                 Run `cargo clean`, and then this again"
+            ),
+        }
+    }
+}
+
+fn io_fix(kind: ErrorKind) -> &'static str {
+    match kind {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+            ". Free some space, or set GRADKILN_CACHE to a folder on a larger disk"
+        }
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem | ErrorKind::NotADirectory => {
+            ". Mend that, or set GRADKILN_CACHE to a folder that you can write to"
+        }
+        _ => "",
+    }
+}
+
+// The text already holds the cause, so a `source` would have it printed twice.
+impl error::Error for Error {}
+
+impl From<LibtorchError> for Error {
+    fn from(error: LibtorchError) -> Self {
+        Self::Libtorch(error)
+    }
+}

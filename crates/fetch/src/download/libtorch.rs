@@ -1,0 +1,144 @@
+//! Finding or downloading a libtorch.
+
+mod platform;
+mod python;
+mod wheels;
+
+use std::path::{Path, PathBuf};
+
+use super::check::Check;
+use super::remote::{Failures, Remote};
+use super::{Error, Fetcher, archive};
+use crate::{LIBTORCH_VERSION, Libtorch, LibtorchError};
+use platform::Platform;
+
+const GROUP: &str = "libtorch";
+/// The folder that `LIBTORCH` names. A wheel's libraries look for `nvidia` beside it.
+const ROOT: &str = "torch";
+
+/// Which devices a libtorch has to support.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Flavor {
+    /// The CPU. A libtorch with CUDA will do, if one is installed.
+    #[default]
+    Cpu,
+    /// The CPU and NVIDIA's GPUs.
+    Cuda,
+}
+
+impl Flavor {
+    /// The flavor named `cpu` or `cuda`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let all = [Self::Cpu, Self::Cuda];
+        all.into_iter().find(|flavor| flavor.name() == name)
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Cuda => "cuda",
+        }
+    }
+
+    fn accept(self, libtorch: Libtorch) -> Result<Libtorch, Error> {
+        if self == Self::Cuda && !libtorch.has_cuda() {
+            let root = libtorch.root().to_owned();
+            return Err(Error::NoCuda { root });
+        }
+        Ok(libtorch)
+    }
+}
+
+impl Fetcher {
+    /// A libtorch from the first of these: `LIBTORCH` or `LIBTORCH_USE_PYTORCH`, the cache, an
+    /// installed PyTorch of the right version, the official wheels, the official zip.
+    ///
+    /// If the environment chooses one that will not do, that is an error and the search ends.
+    pub fn libtorch(&self, flavor: Flavor) -> Result<Libtorch, Error> {
+        match Libtorch::from_env()? {
+            Some(chosen) => flavor.accept(chosen),
+            None => self.find_or_download(flavor),
+        }
+    }
+
+    pub(super) fn find_or_download(&self, flavor: Flavor) -> Result<Libtorch, Error> {
+        let name = format!("{LIBTORCH_VERSION}-{}", flavor.name());
+        let folder = self.cache_dir().join(GROUP).join(name);
+        if !folder.exists()
+            && let Some(installed) = python::installed_pytorch()
+            && let Ok(installed) = flavor.accept(installed)
+        {
+            return Ok(installed);
+        }
+        self.publish(GROUP, &folder, |staging| self.download_into(staging, flavor))?;
+        open(&folder, &folder)
+    }
+
+    fn download_into(&self, staging: &Path, flavor: Flavor) -> Result<Vec<PathBuf>, Error> {
+        let platform = Platform::current(flavor)?;
+        let zip = platform.zip.filter(|_| flavor == Flavor::Cpu);
+        let downloads = self.downloads(GROUP);
+        let mut failures = Failures::new();
+
+        let zip_is_at_hand = zip.is_some_and(|zip| downloads.join(zip).exists());
+        if !zip_is_at_hand
+            && let Some(used) = self.unpack_wheels(platform, flavor, staging, &mut failures)?
+        {
+            return Ok(used);
+        }
+        if let Some(zip) = zip
+            && let Some(used) = self.unpack_zip(zip, staging, &mut failures)?
+        {
+            return Ok(vec![used]);
+        }
+        let files = match zip {
+            Some(zip) => vec![zip.to_owned()],
+            None => platform.wheels().map(|wheel| wheel.file.into()).collect(),
+        };
+        Err(Error::Unavailable { failures, files, folder: downloads })
+    }
+
+    fn unpack_zip(
+        &self,
+        file: &str,
+        staging: &Path,
+        failures: &mut Failures,
+    ) -> Result<Option<PathBuf>, Error> {
+        let digest = self.libtorch_zip_sha256.as_deref();
+        let remote = Remote {
+            group: GROUP,
+            file,
+            check: digest.map_or(Check::ZipCrcs, Check::Sha256),
+            publishers: &["https://download.pytorch.org/libtorch/cpu"],
+        };
+        let Some(zip) = self.obtain(&remote, failures)? else {
+            return Ok(None);
+        };
+        self.reporter.say(format_args!("Unpacking {file}"));
+        archive::unpack(&zip, staging, |parts| match parts {
+            ["libtorch", rest @ ..]
+                if matches!(rest, ["include" | "lib" | "build-version", ..]) =>
+            {
+                Some([&[ROOT], rest].concat())
+            }
+            _ => None,
+        })?;
+        // Its name is all that vouches for a zip with no digest.
+        open(staging, &zip)?;
+        Ok(Some(zip))
+    }
+}
+
+/// The libtorch in one of our folders. If it is not sound, the fix is to delete `origin`.
+fn open(folder: &Path, origin: &Path) -> Result<Libtorch, Error> {
+    Libtorch::at(folder.join(ROOT)).map_err(|error| {
+        let problem = match error {
+            LibtorchError::WrongVersion { found, .. } => {
+                format!("it holds libtorch {found}, not {LIBTORCH_VERSION}")
+            }
+            _ => "it lacks libtorch's headers or libraries".to_owned(),
+        };
+        Error::corrupt(origin, problem)
+    })
+}

@@ -1,0 +1,147 @@
+//! Making a libtorch out of PyTorch's wheels.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::platform::{CUDA_REQUIREMENTS, Platform, Wheel};
+use super::{Flavor, GROUP, python};
+use crate::download::archive::{self, Placement};
+use crate::download::cache::create_empty;
+use crate::download::check::Check;
+use crate::download::remote::{Failures, Remote};
+use crate::{Error, Fetcher};
+
+impl Fetcher {
+    /// Returns the downloads that it used, or `None`, with nothing unpacked, if one cannot be had.
+    pub(super) fn unpack_wheels(
+        &self,
+        platform: &Platform,
+        flavor: Flavor,
+        staging: &Path,
+        failures: &mut Failures,
+    ) -> Result<Option<Vec<PathBuf>>, Error> {
+        let (pinned, placement): (Vec<&Wheel>, Placement) = match flavor {
+            Flavor::Cpu => (platform.wheels().collect(), place_for_cpu),
+            Flavor::Cuda => (vec![&platform.torch], place_for_cuda),
+        };
+        let mut wheels = Vec::new();
+        for wheel in pinned {
+            let Some(path) = self.obtain_wheel(wheel, failures)? else {
+                return Ok(None);
+            };
+            wheels.push(path);
+        }
+        if flavor == Flavor::Cuda {
+            let Some(paths) = self.obtain_cuda_wheels(failures)? else {
+                return Ok(None);
+            };
+            wheels.extend(paths);
+        }
+        self.reporter.say("Unpacking libtorch");
+        for wheel in &wheels {
+            archive::unpack(wheel, staging, placement)?;
+        }
+        Ok(Some(wheels))
+    }
+
+    fn obtain_wheel(
+        &self,
+        wheel: &Wheel,
+        failures: &mut Failures,
+    ) -> Result<Option<PathBuf>, Error> {
+        let remote = Remote {
+            group: GROUP,
+            file: wheel.file,
+            check: Check::Sha256(wheel.sha256),
+            publishers: &[],
+        };
+        if let Some(path) = self.obtain(&remote, failures)? {
+            return Ok(Some(path));
+        }
+
+        // pip writes in place, so a killed one may leave half a file under the final name.
+        let scratch = self.downloads(GROUP).join("pip");
+        create_empty(&scratch)?;
+        (self.reporter).say(format_args!("Downloading {} with pip", wheel.file));
+        let (fetched, kept) = (scratch.join(wheel.file), scratch.with_file_name(wheel.file));
+        let outcome = python::pip_download(&python::arguments_for(wheel), &scratch, self.reporter)
+            .and_then(|()| {
+                let checked = remote.check.apply(&fetched);
+                checked.map_err(|problem| format!("pip gave a bad {}: {problem}", wheel.file))
+            });
+        let path = match outcome {
+            Ok(()) => {
+                fs::rename(&fetched, &kept).map_err(Error::io("write", &kept))?;
+                Some(kept)
+            }
+            Err(reason) => {
+                failures.push(reason);
+                None
+            }
+        };
+        fs::remove_dir_all(&scratch).map_err(Error::io("delete", &scratch))?;
+        Ok(path)
+    }
+
+    /// These have no pinned digests. pip checks them, and those of an earlier run, against its index.
+    fn obtain_cuda_wheels(&self, failures: &mut Failures) -> Result<Option<Vec<PathBuf>>, Error> {
+        let folder = self.downloads(GROUP).join("cuda");
+        (self.reporter).say("Downloading NVIDIA's libraries with pip: several gigabytes");
+        if let Err(reason) = python::pip_download(&CUDA_REQUIREMENTS, &folder, self.reporter) {
+            failures.push(reason);
+            return Ok(None);
+        }
+        let entries = fs::read_dir(&folder).map_err(Error::io("read", &folder))?;
+        let paths = entries.map(|entry| Ok(entry.map_err(Error::io("read", &folder))?.path()));
+        paths.collect::<Result<_, _>>().map(Some)
+    }
+}
+
+fn place_for_cuda<'a>(parts: &[&'a str]) -> Option<Vec<&'a str>> {
+    let wanted = match parts {
+        ["torch", "lib", library] => !library.contains("python"),
+        ["torch", "include", ..] | ["torch", "version.py"] | ["nvidia", ..] => true,
+        _ => false,
+    };
+    wanted.then(|| parts.to_vec())
+}
+
+/// `torch-sys` links CUDA if it sees its library, so that has to be left out.
+fn place_for_cpu<'a>(parts: &[&'a str]) -> Option<Vec<&'a str>> {
+    const NEEDLESS: [&str; 5] = ["cuda", "nvrtc", "shm", "python", "global_deps"];
+    let wanted = match parts {
+        ["torch", "lib", library] => !NEEDLESS.iter().any(|word| library.contains(word)),
+        ["torch", "include", ..] | ["torch", "version.py"] => true,
+        ["nvidia", .., library] => matches!(*library, "libcupti.so.13" | "libcudart.so.13"),
+        _ => false,
+    };
+    wanted.then(|| parts.to_vec())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kept(placement: Placement, path: &str) -> bool {
+        placement(&path.split('/').collect::<Vec<_>>()).is_some()
+    }
+
+    #[test]
+    fn each_flavor_keeps_what_it_loads() {
+        for (path, for_cpu, for_cuda) in [
+            ("torch/include/c10/cuda/CUDAStream.h", true, true),
+            ("torch/lib/libtorch_cpu.so", true, true),
+            ("torch/lib/libarm_compute.so", true, true),
+            ("torch/lib/torch_cpu.lib", true, true),
+            ("nvidia/cu13/lib/libcudart.so.13", true, true),
+            ("torch/lib/libtorch_cuda.so", false, true),
+            ("torch/lib/libtorch_nvshmem.so", false, true),
+            ("nvidia/cu13/lib/libcublas.so.13", false, true),
+            ("torch/lib/libtorch_python.so", false, false),
+            ("torch/nn/modules/linear.py", false, false),
+        ] {
+            assert_eq!(kept(place_for_cpu, path), for_cpu, "{path}");
+            assert_eq!(kept(place_for_cuda, path), for_cuda, "{path}");
+        }
+    }
+}

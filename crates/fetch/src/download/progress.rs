@@ -1,0 +1,73 @@
+//! Telling the user what takes the time.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
+
+const BAR: &str = "{wide_bar} {bytes}/{total_bytes}, {bytes_per_sec}, {eta} left";
+const COUNTER: &str = "{bytes}, {bytes_per_sec}";
+/// A log gets a line at each quarter of a download, but no more often than this.
+const LEAST_BYTES_PER_LINE: u64 = 16 << 20;
+
+/// How much to print on standard error.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Reporter {
+    Silent,
+    Log,
+    Terminal,
+}
+
+impl Reporter {
+    pub(super) fn new(show: bool) -> Self {
+        match (show, io::stderr().is_terminal()) {
+            (false, _) => Self::Silent,
+            (true, false) => Self::Log,
+            (true, true) => Self::Terminal,
+        }
+    }
+
+    pub(super) fn say(self, line: impl Display) {
+        if self != Self::Silent {
+            // Not `eprintln!`, which panics on a closed pipe.
+            let _ = writeln!(io::stderr(), "{line}");
+        }
+    }
+
+    /// Starts to follow a download that has `done` bytes already.
+    pub(super) fn follow(self, done: u64, total: Option<u64>) -> Progress {
+        let bar = match self {
+            Self::Terminal => ProgressBar::no_length(),
+            Self::Silent | Self::Log => ProgressBar::hidden(),
+        };
+        let template = if total.is_some() { BAR } else { COUNTER };
+        if let Ok(style) = ProgressStyle::with_template(template) {
+            bar.set_style(style);
+        }
+        total.inspect(|&total| bar.set_length(total));
+        let bar = (bar.with_position(done)).with_finish(ProgressFinish::AndClear);
+        // The bytes of an earlier run must not count towards this one's rate.
+        bar.reset_eta();
+        Progress { reporter: self, bar }
+    }
+}
+
+/// One download's progress. Its bar goes when it is dropped.
+pub(super) struct Progress {
+    reporter: Reporter,
+    bar: ProgressBar,
+}
+
+impl Progress {
+    pub(super) fn advance(&self, bytes: u64) {
+        let before = self.bar.position();
+        self.bar.inc(bytes);
+        if let (Reporter::Log, Some(total)) = (self.reporter, self.bar.length()) {
+            let (done, stride) = (before + bytes, (total / 4).max(LEAST_BYTES_PER_LINE));
+            if done / stride > before / stride {
+                let (done, total) = (HumanBytes(done), HumanBytes(total));
+                self.reporter.say(format_args!("  {done} of {total}"));
+            }
+        }
+    }
+}

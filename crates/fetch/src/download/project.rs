@@ -1,0 +1,126 @@
+//! The `.libtorch` link through which plain `cargo` finds libtorch in a project.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+use super::{Error, Fetcher, Flavor};
+use crate::Libtorch;
+
+const LINK: &str = ".libtorch";
+/// A file in the target folder, which names the libtorch that the link led to during its builds.
+const STAMP: &str = "libtorch-root";
+/// The first is compiled against libtorch. Cleaning the second reruns each build script that links.
+const STALE_PACKAGES: [&str; 2] = ["torch-sys", "gradkiln-fetch"];
+
+impl Fetcher {
+    /// Points the link `.libtorch` in `workspace` at a [`libtorch`](Self::libtorch), for the `[env]`
+    /// entry of its `.cargo/config.toml` to name. With no `flavor`, a link that works is kept.
+    ///
+    /// Cargo cannot see that a link has moved, so this cleans what was built in `target_dir` against
+    /// another libtorch. If the user has chosen one in the environment, it is only checked.
+    pub fn set_up(
+        &self,
+        workspace: &Path,
+        target_dir: &Path,
+        flavor: Option<Flavor>,
+    ) -> Result<Libtorch, Error> {
+        if user_has_chosen(workspace) {
+            return self.libtorch(flavor.unwrap_or_default());
+        }
+        let (link, stamp) = (workspace.join(LINK), target_dir.join(STAMP));
+        let linked = Libtorch::at(&link).ok();
+        let libtorch = match (linked, flavor) {
+            (Some(linked), None) => linked,
+            _ => self.find_or_download(flavor.unwrap_or_default())?,
+        };
+
+        // In this order, a kill at any point leaves the rest to be done by the next run.
+        let root = link_destination(libtorch.root());
+        let leads_to = link.read_link().ok().map(|_| link_destination(&link));
+        let stamped = fs::read_to_string(&stamp).ok().map(PathBuf::from);
+        let built_against = stamped.as_ref().or(leads_to.as_ref());
+        if built_against.is_some_and(|previous| *previous != root) {
+            (self.reporter).say("libtorch has changed, so what links to it will be built again");
+            clean(workspace)?;
+        }
+        if leads_to.as_ref() != Some(&root) {
+            point(&link, &root).map_err(Error::io("make the link", &link))?;
+        }
+        if stamped.as_ref() != Some(&root) {
+            fs::create_dir_all(target_dir).map_err(Error::io("create", target_dir))?;
+            let text = root.to_string_lossy();
+            fs::write(&stamp, text.as_bytes()).map_err(Error::io("write", &stamp))?;
+        }
+        Ok(libtorch)
+    }
+}
+
+/// Under `cargo run`, the workspace's own `[env]` entry shows up as `LIBTORCH` too.
+fn user_has_chosen(workspace: &Path) -> bool {
+    let is_link = |path: &Path| {
+        let folder = path.parent().and_then(|parent| parent.canonicalize().ok());
+        path.ends_with(LINK) && folder == workspace.canonicalize().ok()
+    };
+    env::var_os("LIBTORCH_USE_PYTORCH").is_some()
+        || env::var_os("LIBTORCH").is_some_and(|path| !is_link(path.as_ref()))
+}
+
+/// Where `path` leads, even if nothing is there any more.
+fn link_destination(path: &Path) -> PathBuf {
+    let resolved = path.canonicalize().or_else(|_| path.read_link());
+    resolved.unwrap_or_else(|_| path.to_owned())
+}
+
+fn clean(workspace: &Path) -> Result<(), Error> {
+    // Cargo refuses to clean a package that the workspace does not use.
+    let lock_file = fs::read_to_string(workspace.join("Cargo.lock")).unwrap_or_default();
+    let packages: Vec<String> = (STALE_PACKAGES.iter())
+        .filter(|name| lock_file.contains(&format!("name = \"{name}\"")))
+        .map(|name| format!("--package={name}"))
+        .collect();
+    if packages.is_empty() {
+        return Ok(());
+    }
+    for profile in ["dev", "release"] {
+        let output = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+            .args(["clean", "--quiet", "--profile", profile])
+            .args(&packages)
+            .current_dir(workspace)
+            .output();
+        let problem = match output {
+            Ok(output) if output.status.success() => continue,
+            Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+            Err(error) => format!("cargo did not start: {error}"),
+        };
+        return Err(Error::StaleBuild { problem });
+    }
+    Ok(())
+}
+
+/// The rename replaces an old link at once, and refuses to replace a real folder.
+#[cfg(unix)]
+fn point(link: &Path, root: &Path) -> io::Result<()> {
+    let staged = link.with_added_extension(std::process::id().to_string());
+    std::os::unix::fs::symlink(root, &staged)?;
+    fs::rename(&staged, link).inspect_err(|_| drop(fs::remove_file(&staged)))
+}
+
+/// A junction, since a symbolic link takes special rights on Windows.
+#[cfg(windows)]
+fn point(link: &Path, root: &Path) -> io::Result<()> {
+    if link.is_symlink() {
+        fs::remove_dir(link)?;
+    }
+    let root = root.to_string_lossy();
+    let output = Command::new("cmd")
+        .args(["/C", "mklink", "/J"])
+        .arg(link)
+        .arg(root.trim_start_matches(r"\\?\"))
+        .output()?;
+    if output.status.success() {
+        Ok(())
+    } else {
+        Err(io::Error::other(String::from_utf8_lossy(&output.stderr)))
+    }
+}

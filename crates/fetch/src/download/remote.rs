@@ -1,0 +1,113 @@
+//! Getting one checked file: from the user's hand, a mirror or its publisher.
+
+use std::path::{Path, PathBuf};
+use std::{fs, thread};
+
+use super::check::Check;
+use super::http::{Failure, partial_size};
+use super::{Error, Fetcher};
+
+/// How often a server is asked again in a row with nothing gained.
+const RETRIES: u32 = 3;
+
+/// A file that can be downloaded.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Remote<'a> {
+    /// Its folder, both on a mirror and among the cache's downloads.
+    pub(super) group: &'a str,
+    pub(super) file: &'a str,
+    pub(super) check: Check<'a>,
+    /// The addresses of the folders in which its publishers keep it.
+    pub(super) publishers: &'a [&'a str],
+}
+
+/// The sources that have failed so far, each with its reason.
+pub(super) type Failures = Vec<String>;
+
+impl Fetcher {
+    /// A good copy among the cache's downloads, or `None` if every source has joined `failures`.
+    ///
+    /// The caller has to hold the lock of the remote's group.
+    pub(super) fn obtain(
+        &self,
+        remote: &Remote,
+        failures: &mut Failures,
+    ) -> Result<Option<PathBuf>, Error> {
+        let path = self.downloads(remote.group).join(remote.file);
+        if path.exists() {
+            // A download gets this name only once it is checked, so a bad file is the user's to delete.
+            (remote.check.apply(&path)).map_err(|problem| Error::corrupt(&path, problem))?;
+            return Ok(Some(path));
+        }
+        let partial = path.with_added_extension("part");
+        for url in self.addresses(remote) {
+            match self.download(&url, &partial, remote.check) {
+                Ok(()) => {
+                    fs::rename(&partial, &path).map_err(Error::io("write", &path))?;
+                    return Ok(Some(path));
+                }
+                Err(Failure::Passing(reason) | Failure::Lasting(reason)) => {
+                    failures.push(format!("{url} {reason}"));
+                }
+                Err(Failure::Local(error)) => return Err(error),
+            }
+        }
+        if self.mirror_only {
+            let skipped = remote.publishers.iter().map(|base| url(base, remote.file));
+            failures.extend(skipped.map(|url| format!("{url} is barred by GRADKILN_MIRROR_ONLY")));
+        }
+        Ok(None)
+    }
+
+    /// A mirror may keep its files in a folder for each group, or all in one.
+    fn addresses(&self, remote: &Remote) -> Vec<String> {
+        let mirrors = self.mirrors.iter();
+        let mut bases: Vec<String> = mirrors
+            .flat_map(|mirror| [format!("{mirror}/{}", remote.group), mirror.clone()])
+            .collect();
+        if !self.mirror_only {
+            bases.extend(remote.publishers.iter().map(|&base| base.to_owned()));
+        }
+        bases.iter().map(|base| url(base, remote.file)).collect()
+    }
+
+    fn download(&self, url: &str, partial: &Path, check: Check) -> Result<(), Failure> {
+        // Bytes left by another run or another server may be the bad ones, so this server is blamed
+        // only for a file that is all its own.
+        let inherited = partial_size(partial) > 0;
+        self.request_with_retries(url, partial)?;
+        let Err(problem) = check.apply(partial) else {
+            return Ok(());
+        };
+        fs::remove_file(partial).map_err(Error::io("delete", partial))?;
+        if inherited {
+            return self.download(url, partial, check);
+        }
+        Err(Failure::Lasting(format!("sent a bad file: {problem}")))
+    }
+
+    fn request_with_retries(&self, url: &str, partial: &Path) -> Result<(), Failure> {
+        let mut furthest = partial_size(partial);
+        let mut retries = 0;
+        loop {
+            let outcome = self.request(url, partial);
+            let reached = partial_size(partial);
+            if reached > furthest {
+                (furthest, retries) = (reached, 0);
+            }
+            match outcome {
+                Err(Failure::Passing(reason)) if retries < RETRIES => {
+                    (self.reporter).say(format_args!("{url} {reason}; trying again"));
+                    thread::sleep(self.retry_pause * (1 << retries));
+                    retries += 1;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+}
+
+/// S3 takes a `+` in a path for a space.
+fn url(base: &str, file: &str) -> String {
+    format!("{base}/{}", file.replace('+', "%2B"))
+}
