@@ -1,0 +1,123 @@
+//! The command line. It is parsed by hand, since every new user waits for this program to compile.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use gradkiln_fetch::{DataSet, Flavor};
+
+pub(crate) const USAGE: &str = "\
+Usage: cargo xtask COMMAND
+
+  train [ARGS]               build in release mode, and run `gradkiln train ARGS`
+  test [ARGS]                run every test; ARGS go to `cargo test`
+  bench [ARGS]               run the benchmarks; ARGS go to criterion
+  bench --peers [ARGS]       compare with the Python tools
+  setup [--device cpu|cuda]  find or download libtorch, after which plain cargo works
+  data NAME                  download and check a data set, and print its folder
+  sample [--from DIR]        cut the embedded sample from Fashion-MNIST again
+
+`train`, `test` and `bench` do the set-up themselves.";
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Task {
+    Help,
+    Setup(Option<Flavor>),
+    Data(DataSet),
+    Train(Vec<OsString>),
+    Test(Vec<OsString>),
+    Bench(Vec<OsString>),
+    BenchPeers(Vec<OsString>),
+    Sample(Option<PathBuf>),
+}
+
+impl Task {
+    pub(crate) fn parse(arguments: &[OsString]) -> Result<Self> {
+        let (command, rest) = arguments.split_first().context("a command is needed")?;
+        let asks_for_help = arguments.iter().any(|word| word == "--help" || word == "-h");
+        Ok(match command.to_str().unwrap_or_default() {
+            "train" => Self::Train(rest.to_vec()),
+            "test" => Self::Test(rest.to_vec()),
+            "bench" if rest.iter().any(|word| word == "--peers") => {
+                Self::BenchPeers(rest.iter().filter(|&word| word != "--peers").cloned().collect())
+            }
+            "bench" => Self::Bench(rest.to_vec()),
+            word if asks_for_help || word == "help" => Self::Help,
+            "setup" => Self::Setup(only_option("--device", rest)?.map(flavor).transpose()?),
+            "data" => Self::Data(data_set(rest)?),
+            "sample" => Self::Sample(only_option("--from", rest)?.map(PathBuf::from)),
+            _ => bail!("there is no command `{}`", command.display()),
+        })
+    }
+}
+
+/// The value of a command's one option, as in `--name VALUE` or `--name=VALUE`.
+fn only_option(name: &str, arguments: &[OsString]) -> Result<Option<OsString>> {
+    let value = match arguments {
+        [] => return Ok(None),
+        [flag, value] if flag == name => Some(value.clone()),
+        [joined] => joined
+            .to_str()
+            .and_then(|word| Some(word.strip_prefix(name)?.strip_prefix('=')?.into())),
+        _ => None,
+    };
+    value.map(Some).with_context(|| format!("this command takes only `{name}`, with a value"))
+}
+
+fn flavor(name: OsString) -> Result<Flavor> {
+    name.to_str()
+        .and_then(Flavor::from_name)
+        .with_context(|| format!("`--device` takes `cpu` or `cuda`, not `{}`", name.display()))
+}
+
+fn data_set(arguments: &[OsString]) -> Result<DataSet> {
+    let found = match arguments {
+        [name] => name.to_str().and_then(DataSet::from_name),
+        _ => None,
+    };
+    found.with_context(|| {
+        let names: Vec<&str> = DataSet::ALL.iter().map(|data_set| data_set.name()).collect();
+        format!("`data` takes one of {}", names.join(", "))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(line: &str) -> Vec<OsString> {
+        line.split_whitespace().map(OsString::from).collect()
+    }
+
+    #[test]
+    fn reads_each_command() {
+        for (line, task) in [
+            ("setup", Task::Setup(None)),
+            ("setup --device cuda", Task::Setup(Some(Flavor::Cuda))),
+            ("setup --device=cpu", Task::Setup(Some(Flavor::Cpu))),
+            ("setup --help", Task::Help),
+            ("data cifar10", Task::Data(DataSet::Cifar10)),
+            ("train --help", Task::Train(words("--help"))),
+            ("test -- --ignored", Task::Test(words("-- --ignored"))),
+            ("bench adamw", Task::Bench(words("adamw"))),
+            ("bench mlp --peers", Task::BenchPeers(words("mlp"))),
+            ("sample --from here", Task::Sample(Some("here".into()))),
+        ] {
+            assert_eq!(Task::parse(&words(line)).unwrap(), task, "{line}");
+        }
+    }
+
+    #[test]
+    fn says_what_would_be_right() {
+        for (line, hint) in [
+            ("", "a command is needed"),
+            ("trian", "no command `trian`"),
+            ("setup --device", "only `--device`, with a value"),
+            ("setup --device tpu", "`cpu` or `cuda`, not `tpu`"),
+            ("data imagenet", "one of mnist, fashion-mnist"),
+        ] {
+            let message = Task::parse(&words(line)).unwrap_err().to_string();
+            assert!(message.contains(hint), "{line}: {message}");
+        }
+    }
+}
