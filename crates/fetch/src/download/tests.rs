@@ -1,1 +1,93 @@
+//! Downloads of small made-up data sets, which the public catalogue cannot name.
 
+mod archives;
+mod caching;
+mod mirrors;
+mod resuming;
+#[path = "../../tests/fixtures/server.rs"]
+mod server;
+mod settings;
+#[path = "../../tests/fixtures/zip_file.rs"]
+mod zip_file;
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+
+use super::check::Check;
+use super::data_set::Listing;
+use super::{Error, Fetcher};
+use server::{Reply, Server};
+
+const FILE: &str = "toy.bin";
+
+fn contents() -> Vec<u8> {
+    (0..=250).cycle().take(1000).collect()
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}
+
+fn good_server() -> Server {
+    Server::start(|_, _| Reply::File(contents()))
+}
+
+/// A fetcher with a cache of its own, and no pause between retries.
+struct Rig {
+    fetcher: Fetcher,
+    cache: TempDir,
+}
+
+impl Rig {
+    fn new() -> Self {
+        let cache = tempfile::tempdir().unwrap();
+        let get = |name: &str| (name == "GRADKILN_CACHE").then(|| cache.path().into());
+        let mut fetcher = Fetcher::from_variables(get).unwrap();
+        fetcher.retry_pause = Duration::ZERO;
+        Self { fetcher, cache }
+    }
+
+    /// Fetches the data set `toy`, whose one file has to hold `contents()`, and reads that file.
+    fn fetch(&self, publishers: &[&Server]) -> Result<Vec<u8>, Error> {
+        let digest = sha256(&contents());
+        let folder = self.fetch_as(FILE, Check::Sha256(&digest), None, publishers)?;
+        Ok(fs::read(folder.join(FILE)).unwrap())
+    }
+
+    fn fetch_as(
+        &self,
+        file: &str,
+        check: Check,
+        unpacked: Option<&[&str]>,
+        publishers: &[&Server],
+    ) -> Result<PathBuf, Error> {
+        let publishers: Vec<&str> = publishers.iter().map(|server| server.url.as_str()).collect();
+        self.fetcher.listed(&Listing {
+            name: "toy",
+            publishers: &publishers,
+            files: &[(file, check)],
+            unpacked,
+        })
+    }
+
+    fn path(&self, relative: &str) -> PathBuf {
+        self.cache.path().join(PathBuf::from_iter(relative.split('/')))
+    }
+
+    fn put(&self, relative: &str, bytes: &[u8]) {
+        fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
+        fs::write(self.path(relative), bytes).unwrap();
+    }
+}
+
+#[track_caller]
+fn assert_fails_with<T: std::fmt::Debug>(outcome: Result<T, Error>, parts: &[&str]) {
+    let message = outcome.unwrap_err().to_string();
+    for part in parts {
+        assert!(message.contains(part), "`{part}` is not in: {message}");
+    }
+}

@@ -1,0 +1,88 @@
+use super::*;
+
+fn answering(status: u16) -> Server {
+    Server::start(move |_, _| Reply::Status(status))
+}
+
+#[test]
+fn after_a_403_and_a_503_the_next_mirror_is_used_and_a_second_load_asks_nobody() {
+    let (rig, servers) = (Rig::new(), [answering(403), answering(503), good_server()]);
+    let counts = || servers.each_ref().map(|server| server.requests().len());
+    for _ in 0..2 {
+        assert_eq!(rig.fetch(&servers.each_ref()).unwrap(), contents());
+        assert_eq!(counts(), [1, 4, 1], "only the 503 is worth retrying");
+    }
+}
+
+#[test]
+fn when_all_fail_the_error_gives_each_reason_and_a_place_that_works() {
+    let (rig, forbidden, busy) = (Rig::new(), answering(403), answering(503));
+    assert_fails_with(
+        rig.fetch(&[&forbidden, &busy]),
+        &[
+            &format!("{}/toy.bin answered 403 Forbidden", forbidden.url),
+            &format!("{}/toy.bin answered 503 Service Unavailable", busy.url),
+            &format!("{} by hand:\n  toy.bin", rig.path("downloads/toy").display()),
+        ],
+    );
+    assert!(!rig.path("data/toy").exists());
+
+    fs::write(rig.path("downloads/toy/toy.bin"), contents()).unwrap();
+    assert_eq!(rig.fetch(&[&forbidden]).unwrap(), contents());
+    assert_eq!(forbidden.requests().len(), 1);
+}
+
+#[test]
+fn a_busy_server_is_asked_again() {
+    let server = Server::start(|_, earlier| match earlier {
+        0 => Reply::Status(503),
+        1 => Reply::Status(429),
+        _ => Reply::File(contents()),
+    });
+    assert_eq!(Rig::new().fetch(&[&server]).unwrap(), contents());
+}
+
+#[test]
+fn the_users_mirror_comes_first_with_or_without_a_folder_for_each_set() {
+    for path in ["/toy/toy.bin", "/toy.bin"] {
+        let mirror = Server::start(move |request, _| match request.path == path {
+            true => Reply::File(contents()),
+            false => Reply::Status(404),
+        });
+        let (mut rig, publisher) = (Rig::new(), good_server());
+        rig.fetcher.mirrors = vec![mirror.url.clone()];
+        assert_eq!(rig.fetch(&[&publisher]).unwrap(), contents());
+        assert_eq!(publisher.requests(), []);
+    }
+}
+
+#[test]
+fn mirror_only_keeps_away_from_the_publisher() {
+    let (mut rig, publisher) = (Rig::new(), good_server());
+    rig.fetcher.mirror_only = true;
+    assert_fails_with(rig.fetch(&[&publisher]), &[&publisher.url, "GRADKILN_MIRROR_ONLY"]);
+    assert_eq!(publisher.requests(), []);
+}
+
+#[test]
+fn a_corrupt_copy_is_dropped_and_the_next_mirror_starts_afresh() {
+    let (rig, good) = (Rig::new(), good_server());
+    let corrupt = Server::start(|_, _| Reply::File(b"<html>Log in</html>".into()));
+    assert_fails_with(
+        rig.fetch(&[&corrupt]),
+        &["sent a bad file", &sha256(b"<html>Log in</html>"), &sha256(&contents())],
+    );
+    assert_eq!(rig.fetch(&[&corrupt, &good]).unwrap(), contents());
+    assert_eq!(good.requests()[0].from, 0);
+}
+
+#[test]
+fn a_server_that_cannot_be_reached_is_named() {
+    let mut rig = Rig::new();
+    // Nothing can listen on port 0.
+    rig.fetcher.mirrors = vec!["http://127.0.0.1:0".into()];
+    assert_fails_with(
+        rig.fetch(&[]),
+        &["127.0.0.1:0/toy.bin cannot be reached", "Check the network"],
+    );
+}
