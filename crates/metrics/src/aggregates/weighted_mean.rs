@@ -1,0 +1,27 @@
+use gradkiln_backend::Tensor;
+
+use crate::matrix::Matrix;
+use crate::{Error, Metric, Result, Sum};
+
+/// The mean of `(values, weights)`, two tensors of one shape.
+///
+/// A value of weight 0 is left out, even if it is NaN. Weights that sum to 0 are no data.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WeightedMean;
+
+impl Metric for WeightedMean {
+    type Input<'a> = (&'a Tensor, &'a Tensor);
+    type State = [Sum; 2];
+    type Value = f64;
+
+    fn observe(&self, input: Self::Input<'_>) -> Result<Self::State> {
+        let (values, weights) = Matrix::columns(input, ["values", "weights"])?;
+        let weighted = values.times(&weights)?.where_or(&weights, 0.0)?;
+        Ok([Sum::of_matrix(&weighted)?, Sum::of_matrix(&weights)?])
+    }
+
+    fn value(&self, [weighted, weight]: &Self::State) -> Result<f64> {
+        let weight = weight.get()?;
+        if weight == 0.0 { Err(Error::NoData) } else { Ok(weighted.get()? / weight) }
+    }
+}

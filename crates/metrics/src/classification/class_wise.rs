@@ -1,0 +1,103 @@
+//! What the metrics that score each class have in common. Each adds only its formula.
+
+use super::average::Tally;
+use crate::{Average, Result};
+
+/// A metric's score for each class in place of their average, from its `per_class` method.
+///
+/// A class that is ignored, or has no score, gives NaN.
+#[derive(Clone, Debug)]
+pub struct PerClass<M>(pub(super) M);
+
+pub(super) trait ClassWise {
+    type Tally: Tally;
+
+    const DEFAULT_AVERAGE: Average = Average::Macro;
+
+    /// The score of one class, or NaN if it has none.
+    fn score(&self, tally: &Self::Tally) -> f64;
+
+    /// Checks the metric's own settings.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Makes a [`ClassWise`] struct a metric, alone and inside [`PerClass`].
+///
+/// Its `average` field is an `Option<Average>`, and its `observer` turns batches into a `$state`
+/// and that into tallies.
+macro_rules! class_wise_metric {
+    ($metric:ident, $state:ty) => {
+        const _: () = {
+            use gradkiln_backend::Tensor;
+            use $crate::classification::class_wise::{ClassWise, PerClass};
+            use $crate::classification::problem::bad_option;
+            use $crate::{Average, Metric, Result};
+
+            impl $metric {
+                /// Chooses how the classes' scores become one number.
+                #[must_use]
+                pub fn average(mut self, average: Average) -> Self {
+                    self.average = Some(average);
+                    self
+                }
+
+                /// Gives each class's score in place of their average.
+                pub fn per_class(self) -> PerClass<Self> {
+                    PerClass(self)
+                }
+            }
+
+            impl Metric for $metric {
+                type Input<'a> = (&'a Tensor, &'a Tensor);
+                type State = $state;
+                type Value = f64;
+
+                fn observe(&self, input: Self::Input<'_>) -> Result<Self::State> {
+                    self.observer.observe(input)
+                }
+
+                fn value(&self, state: &Self::State) -> Result<f64> {
+                    self.check()?;
+                    Average::check(self.average, &self.observer.problem)?;
+                    let average = self.average.unwrap_or(Self::DEFAULT_AVERAGE);
+                    Ok(average.of(self.observer.tallies(state)?, |tally| self.score(tally)))
+                }
+
+                fn sharing_key(&self) -> Option<String> {
+                    Some(format!("{:?}", self.observer))
+                }
+            }
+
+            impl Metric for PerClass<$metric> {
+                type Input<'a> = (&'a Tensor, &'a Tensor);
+                type State = $state;
+                type Value = Vec<f64>;
+
+                fn observe(&self, input: Self::Input<'_>) -> Result<Self::State> {
+                    self.0.observe(input)
+                }
+
+                fn value(&self, state: &Self::State) -> Result<Vec<f64>> {
+                    self.0.check()?;
+                    if self.0.average.is_some() {
+                        return bad_option("`average` has no effect with `per_class`");
+                    }
+                    let tallies = self.0.observer.tallies(state)?.into_iter();
+                    Ok(tallies.map(|it| it.map_or(f64::NAN, |it| self.0.score(&it))).collect())
+                }
+
+                fn name(&self) -> String {
+                    self.0.name()
+                }
+
+                fn sharing_key(&self) -> Option<String> {
+                    self.0.sharing_key()
+                }
+            }
+        };
+    };
+}
+
+pub(super) use class_wise_metric;

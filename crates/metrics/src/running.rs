@@ -1,0 +1,105 @@
+use gradkiln_backend::State;
+
+use crate::{Error, Metric, Packed, Result, Statistic};
+
+/// A metric with the state of all the batches that it has seen.
+#[derive(Clone, Debug, Default)]
+pub struct Running<M> {
+    metric: M,
+    seen: Option<Packed>,
+}
+
+impl<M: Metric> Running<M> {
+    /// Starts with no data.
+    pub fn new(metric: M) -> Self {
+        Self { metric, seen: None }
+    }
+
+    /// The definition that this accumulates.
+    pub fn metric(&self) -> &M {
+        &self.metric
+    }
+
+    /// Accumulates a batch, and returns the value of that batch alone.
+    ///
+    /// A batch that is at fault is left out, so the value so far is unharmed. One whose examples
+    /// are all ignored gives [`Error::NoData`].
+    pub fn update(&mut self, input: M::Input<'_>) -> Result<M::Value> {
+        let batch = self.named(self.metric.observe(input))?;
+        let value = self.named(self.metric.value(&batch));
+        if matches!(value, Ok(_) | Err(Error::NoData)) {
+            self.absorb(batch.pack())?;
+        }
+        value
+    }
+
+    /// Accumulates a batch without waiting for its device.
+    ///
+    /// A bad shape is reported here. A bad value, such as a label out of range, is noted in the
+    /// state and reported by [`compute`](Self::compute).
+    pub fn add(&mut self, input: M::Input<'_>) -> Result<()> {
+        let batch = self.named(self.metric.observe(input))?;
+        self.absorb(batch.pack())
+    }
+
+    /// The value of all batches so far, as if they had been one.
+    pub fn compute(&self) -> Result<M::Value> {
+        let seen = self.seen.clone().ok_or(Error::NoData)?;
+        self.named(M::State::unpack(seen).and_then(|state| self.metric.value(&state)))
+    }
+
+    /// Forgets every batch.
+    pub fn reset(&mut self) {
+        self.seen = None;
+    }
+
+    /// Accumulates all that `other` has seen. Either may be empty, or on another device.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        if self.metric.sharing_key() != other.metric.sharing_key() {
+            let reason = "cannot merge with a metric that has other settings";
+            return self.named(Err(Error::BadState(reason.to_owned())));
+        }
+        other.seen.clone().map_or(Ok(()), |seen| self.absorb(seen))
+    }
+
+    /// A bit-exact copy of the state, on the CPU.
+    pub fn state(&self) -> Result<State> {
+        let mut saved = State::new();
+        saved.put("metric", &self.metric.name())?;
+        saved.put("empty", &self.seen.is_none())?;
+        if let Some(seen) = &self.seen {
+            saved.put_part("seen", &self.named(seen.to_state())?);
+        }
+        Ok(saved)
+    }
+
+    /// Replaces the state by one from [`state`](Self::state). An error changes nothing.
+    pub fn load_state(&mut self, saved: &State) -> Result<()> {
+        self.seen = self.named(self.read(saved))?;
+        Ok(())
+    }
+
+    fn read(&self, saved: &State) -> Result<Option<Packed>> {
+        let owner: String = saved.get("metric")?;
+        if owner != self.metric.name() {
+            return Err(Error::BadState(format!("the saved state belongs to `{owner}`")));
+        }
+        if saved.get("empty")? {
+            return Ok(None);
+        }
+        Ok(Some(M::State::load(&saved.part("seen"))?.pack()))
+    }
+
+    fn absorb(&mut self, batch: Packed) -> Result<()> {
+        let Some(seen) = &mut self.seen else {
+            self.seen = Some(batch);
+            return Ok(());
+        };
+        let merged = seen.absorb(batch);
+        self.named(merged)
+    }
+
+    fn named<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|error| error.in_metric(self.metric.name()))
+    }
+}

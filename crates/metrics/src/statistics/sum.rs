@@ -1,0 +1,32 @@
+use gradkiln_backend::Tensor;
+
+use crate::matrix::Matrix;
+use crate::{Count, Error, Result};
+
+/// A sum, kept as a 64-bit float on the device of its data.
+#[derive(Clone, Debug)]
+pub struct Sum(pub(crate) Matrix);
+
+impl Sum {
+    /// The sum of all the elements of `values`.
+    pub fn of(values: &Tensor) -> Result<Self> {
+        Self::of_matrix(&Matrix::column(values, "values")?)
+    }
+
+    pub(crate) fn of_matrix(values: &Matrix) -> Result<Self> {
+        values.sum().map(Self)
+    }
+
+    /// The sum. This waits for the device.
+    pub fn get(&self) -> Result<f64> {
+        Ok(self.0.to_vec()?.iter().sum())
+    }
+
+    /// The sum divided by `count`, or [`Error::NoData`] if that is 0.
+    pub fn per(&self, count: &Count) -> Result<f64> {
+        match count.get()? {
+            0 => Err(Error::NoData),
+            count => Ok(self.get()? / count as f64),
+        }
+    }
+}
