@@ -1,0 +1,164 @@
+// What `tch` lacks, behind a C interface. `src/shim.rs` is the only caller.
+//
+// A function that can fail returns null, or a message that lasts until this thread's next call.
+// Tensors are the `at::Tensor*` that `tch` holds, and new ones are the caller's to free.
+
+#include <ATen/Parallel.h>
+#include <ATen/autocast_mode.h>
+#include <ATen/core/grad_mode.h>
+#include <torch/version.h>
+
+#include <string>
+#include <vector>
+
+namespace {
+
+using Tensors = const at::Tensor* const*;
+
+// These follow the enums of the same names in `src/shim.rs`.
+enum class Unary : int { Neg, Sqrt, Abs, Sign, Reciprocal, Norm };
+enum class Binary : int { Add, Sub, Mul, Div, Min, Max };
+
+template <typename Body>
+const char* guarded(Body&& body) noexcept {
+  thread_local std::string message;
+  try {
+    body();
+    return nullptr;
+  } catch (const c10::Error& error) {
+    message = error.what_without_backtrace();
+  } catch (const std::exception& error) {
+    message = error.what();
+  } catch (...) {
+    message = "an unknown C++ exception";
+  }
+  return message.c_str();
+}
+
+std::vector<at::Tensor> list_of(Tensors tensors, size_t count) {
+  std::vector<at::Tensor> list;
+  list.reserve(count);
+  for (size_t i = 0; i < count; ++i) list.push_back(*tensors[i]);
+  return list;
+}
+
+void hand_over(std::vector<at::Tensor> list, at::Tensor** out) {
+  for (auto& tensor : list) *out++ = new at::Tensor(std::move(tensor));
+}
+
+std::vector<at::Tensor> unary(Unary op, at::TensorList list) {
+  switch (op) {
+    case Unary::Neg: return at::_foreach_neg(list);
+    case Unary::Sqrt: return at::_foreach_sqrt(list);
+    case Unary::Abs: return at::_foreach_abs(list);
+    case Unary::Sign: return at::_foreach_sign(list);
+    case Unary::Reciprocal: return at::_foreach_reciprocal(list);
+    case Unary::Norm: return at::_foreach_norm(list);
+  }
+  throw std::invalid_argument("unknown unary operation");
+}
+
+template <typename Right>
+std::vector<at::Tensor> binary(Binary op, at::TensorList left, const Right& right) {
+  switch (op) {
+    case Binary::Add: return at::_foreach_add(left, right);
+    case Binary::Sub: return at::_foreach_sub(left, right);
+    case Binary::Mul: return at::_foreach_mul(left, right);
+    case Binary::Div: return at::_foreach_div(left, right);
+    case Binary::Min: return at::_foreach_minimum(left, right);
+    case Binary::Max: return at::_foreach_maximum(left, right);
+  }
+  throw std::invalid_argument("unknown binary operation");
+}
+
+bool same_layout(const at::Tensor& a, const at::Tensor& b) {
+  if (a.sizes() != b.sizes()) return false;
+  for (int64_t axis = 0; axis < a.dim(); ++axis) {
+    if (a.size(axis) > 1 && a.stride(axis) != b.stride(axis)) return false;
+  }
+  return true;
+}
+
+at::DeviceType device_type(bool cuda) { return cuda ? at::kCUDA : at::kCPU; }
+
+}  // namespace
+
+extern "C" {
+
+const char* gradkiln_version() noexcept { return TORCH_VERSION; }
+
+const void* gradkiln_identity(const at::Tensor* tensor) noexcept {
+  return tensor->unsafeGetTensorImpl();
+}
+
+// The memory of a gapless CPU tensor of floats that is laid out as `like` is; otherwise null.
+const char* gradkiln_dense_floats(const at::Tensor* tensor, const at::Tensor* like, float** data,
+                                  int64_t* length) noexcept {
+  return guarded([&] {
+    bool dense = tensor->is_cpu() && tensor->layout() == at::kStrided &&
+                 tensor->scalar_type() == at::kFloat && !tensor->is_neg() &&
+                 tensor->is_non_overlapping_and_dense() && same_layout(*tensor, *like);
+    *data = dense ? tensor->data_ptr<float>() : nullptr;
+    *length = tensor->numel();
+  });
+}
+
+const char* gradkiln_mark_written(const at::Tensor* tensor) noexcept {
+  return guarded([&] { tensor->unsafeGetTensorImpl()->bump_version(); });
+}
+
+const char* gradkiln_set_grad(const at::Tensor* tensor, const at::Tensor* grad) noexcept {
+  return guarded([&] { tensor->mutable_grad() = grad ? *grad : at::Tensor(); });
+}
+
+const char* gradkiln_parallel_for(int64_t length, int64_t grain,
+                                  void (*body)(const void*, int64_t, int64_t),
+                                  const void* context) noexcept {
+  return guarded([&] {
+    at::parallel_for(0, length, grain,
+                     [&](int64_t start, int64_t end) { body(context, start, end); });
+  });
+}
+
+const char* gradkiln_foreach_unary(Unary op, Tensors list, size_t count,
+                                   at::Tensor** out) noexcept {
+  return guarded([&] { hand_over(unary(op, list_of(list, count)), out); });
+}
+
+// The right-hand side is the list `right`, or `scalar` when that is null.
+const char* gradkiln_foreach_binary(Binary op, Tensors left, Tensors right, double scalar,
+                                    size_t count, at::Tensor** out) noexcept {
+  return guarded([&] {
+    auto lefts = list_of(left, count);
+    hand_over(right ? binary(op, lefts, at::TensorList(list_of(right, count)))
+                    : binary(op, lefts, at::Scalar(scalar)),
+              out);
+  });
+}
+
+const char* gradkiln_foreach_copy(Tensors to, Tensors from, size_t count) noexcept {
+  return guarded([&] { at::_foreach_copy_(list_of(to, count), list_of(from, count)); });
+}
+
+bool gradkiln_swap_grad_mode(bool enabled) noexcept {
+  bool before = at::GradMode::is_enabled();
+  at::GradMode::set_enabled(enabled);
+  return before;
+}
+
+// Exchanges this thread's autocast settings with `*enabled` and `*scalar_type`.
+const char* gradkiln_swap_autocast(bool cuda, bool* enabled, int8_t* scalar_type) noexcept {
+  return guarded([&] {
+    auto device = device_type(cuda);
+    bool was_enabled = at::autocast::is_autocast_enabled(device);
+    auto was_type = at::autocast::get_autocast_dtype(device);
+    at::autocast::set_autocast_enabled(device, *enabled);
+    at::autocast::set_autocast_dtype(device, static_cast<at::ScalarType>(*scalar_type));
+    // The cache holds casts of weights, which the next update makes stale.
+    at::autocast::clear_cache();
+    *enabled = was_enabled;
+    *scalar_type = static_cast<int8_t>(was_type);
+  });
+}
+
+}  // extern "C"

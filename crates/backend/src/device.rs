@@ -1,0 +1,94 @@
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Device, Error, Result};
+
+/// A request for a device, written `auto`, `cpu`, `cuda` or `cuda:N`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+#[non_exhaustive]
+pub enum DeviceChoice {
+    /// The first GPU if there is one, and otherwise the CPU.
+    #[default]
+    Auto,
+    /// The CPU.
+    Cpu,
+    /// The GPU with this index. It is an error if there is none.
+    Cuda(usize),
+}
+
+impl DeviceChoice {
+    /// The device that this choice means on this machine.
+    pub fn resolve(self) -> Result<Device> {
+        let index = match self {
+            Self::Auto => return Ok(Device::cuda_if_available()),
+            Self::Cpu => return Ok(Device::Cpu),
+            Self::Cuda(index) => index,
+        };
+        let reason = match tch::Cuda::device_count() as usize {
+            gpus if index < gpus => return Ok(Device::Cuda(index)),
+            0 if tch::utils::has_cuda() => {
+                "CUDA sees no GPU. Check the driver with `nvidia-smi`, or choose `cpu`".into()
+            }
+            0 => "no GPU can be used, as this libtorch has no CUDA. Choose `cpu`, or run \
+                  `cargo xtask setup --device cuda` on a machine with an NVIDIA GPU"
+                .into(),
+            gpus => format!("the last GPU of this machine is cuda:{}", gpus - 1),
+        };
+        Err(Error::Device { requested: self.to_string(), reason })
+    }
+}
+
+impl FromStr for DeviceChoice {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "cpu" => Ok(Self::Cpu),
+            "cuda" => Ok(Self::Cuda(0)),
+            other => other
+                .strip_prefix("cuda:")
+                .and_then(|index| index.parse().ok())
+                .map(Self::Cuda)
+                .ok_or_else(|| Error::Device {
+                    requested: text.to_owned(),
+                    reason: "expected auto, cpu, cuda or cuda:N".into(),
+                }),
+        }
+    }
+}
+
+impl fmt::Display for DeviceChoice {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Auto => out.write_str("auto"),
+            Self::Cpu => out.write_str("cpu"),
+            Self::Cuda(index) => write!(out, "cuda:{index}"),
+        }
+    }
+}
+
+impl TryFrom<String> for DeviceChoice {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<DeviceChoice> for String {
+    fn from(choice: DeviceChoice) -> Self {
+        choice.to_string()
+    }
+}
+
+/// A device as PyTorch spells it, such as `cpu` or `cuda:0`.
+pub fn device_name(device: Device) -> String {
+    match device {
+        Device::Cuda(index) => DeviceChoice::Cuda(index).to_string(),
+        other => format!("{other:?}").to_lowercase(),
+    }
+}

@@ -1,0 +1,92 @@
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use crate::Mismatch;
+
+/// The result of a backend call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What can go wrong in the backend.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message describes its variant and fields")]
+pub enum Error {
+    #[error("libtorch: {0}")]
+    Torch(String),
+
+    #[error("{0}")]
+    Panic(String),
+
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: std::io::Error },
+
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: std::io::Error },
+
+    #[error("{}: {reason}", path.display())]
+    BadFile { path: PathBuf, reason: String },
+
+    #[error("{} has format {found}, and this version reads up to format {known}: upgrade gradkiln", path.display())]
+    NewerFormat { path: PathBuf, found: u32, known: u32 },
+
+    #[error("{origin} does not fit the model:\n{mismatch}")]
+    Mismatch { origin: String, mismatch: Box<Mismatch> },
+
+    #[error("the saved state's `{key}` {reason}")]
+    BadState { key: String, reason: String },
+
+    #[error("two tensors are registered as `{0}`: give each its own name")]
+    DuplicateName(String),
+
+    #[error("device `{requested}`: {reason}")]
+    Device { requested: String, reason: String },
+
+    #[error("{0}")]
+    BadArgument(String),
+}
+
+impl Error {
+    /// Drops the C++ stack trace, which tells a user nothing.
+    pub(crate) fn torch(message: &str) -> Self {
+        let cause = message.split("\nException raised from").next().unwrap_or(message);
+        Self::Torch(cause.trim().to_owned())
+    }
+
+    pub(crate) fn bad_file(path: &Path, reason: impl Into<String>) -> Self {
+        Self::BadFile { path: path.to_owned(), reason: reason.into() }
+    }
+
+    /// Whether the caller's files or settings are at fault, rather than the machine or the code.
+    pub fn is_bad_input(&self) -> bool {
+        !matches!(self, Self::Torch(_) | Self::Panic(_) | Self::Write { .. })
+    }
+}
+
+impl From<tch::TchError> for Error {
+    fn from(error: tch::TchError) -> Self {
+        match error {
+            tch::TchError::Torch(message) => Self::torch(&message),
+            other => Self::Torch(other.to_string()),
+        }
+    }
+}
+
+/// Runs `body`, and turns a panic into an error. `tch` panics on a bad shape or when memory runs out.
+///
+/// The gradient mode is put back, which `tch::no_grad` fails to do after a panic.
+pub fn catch_panic<T>(body: impl FnOnce() -> T) -> Result<T> {
+    let _restore = crate::GradMode::unchanged();
+    catch_unwind(AssertUnwindSafe(body)).map_err(|payload| {
+        let message = match payload.downcast_ref::<String>() {
+            Some(message) => message,
+            None => payload.downcast_ref::<&str>().copied().unwrap_or("a panic with no message"),
+        };
+        // `tch` unwraps its errors, so libtorch's message arrives in its debug form.
+        match message.split_once("`Err` value: Torch(\"") {
+            Some((_, quoted)) => Error::torch(
+                &quoted.trim_end_matches("\")").replace("\\n", "\n").replace("\\\"", "\""),
+            ),
+            None => Error::Panic(message.to_owned()),
+        }
+    })
+}

@@ -1,0 +1,86 @@
+//! Runs one element-wise formula over many tensors.
+//!
+//! A formula is generic over [`Real`]. With `Lanes` it is compiled into one vector loop
+//! (`fused`). With `Traced` it records its operations, which `lists` replays with libtorch's
+//! multi-tensor calls.
+
+mod fused;
+mod lanes;
+mod lists;
+mod real;
+mod trace;
+
+pub(crate) use fused::VectorUnit;
+pub use real::Real;
+
+use crate::{Error, GradMode, Result, Tensor, catch_panic};
+
+/// The most state tensors that a formula can have for each weight.
+pub const MAX_SLOTS: usize = 6;
+
+/// An update of one weight and its state, from its gradient.
+pub trait Formula: Sync {
+    /// Updates one element. Mark it `#[inline(always)]`, so that it gets the loop's instructions.
+    fn apply<R: Real>(&self, weight: &mut R, grad: R, state: &mut [R]);
+}
+
+/// The tensors that a formula works on for one weight. All have the same shape.
+#[derive(Clone, Copy, Debug)]
+pub struct Operands<'a> {
+    weight: &'a Tensor,
+    grad: &'a Tensor,
+    state: &'a [Tensor],
+}
+
+impl<'a> Operands<'a> {
+    /// `weight` and `state` will be written in place, and `grad` only read.
+    pub fn new(weight: &'a Tensor, grad: &'a Tensor, state: &'a [Tensor]) -> Self {
+        Self { weight, grad, state }
+    }
+
+    /// The weight, the gradient, then the state.
+    fn tensors(&self) -> impl Iterator<Item = &'a Tensor> + use<'a> {
+        [self.weight, self.grad].into_iter().chain(self.state)
+    }
+}
+
+/// How a formula is run. The results agree to rounding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum UpdatePath {
+    /// One vector pass for dense `f32` tensors on the CPU, and tensor lists for the rest.
+    #[default]
+    Fastest,
+    /// libtorch's multi-tensor operations, which work for every device, type and layout.
+    TensorList,
+}
+
+/// Applies `formula` to every element of every entry of `operands`.
+///
+/// Half-precision tensors are computed in `f32` and rounded once.
+pub fn apply_formula(
+    formula: &impl Formula,
+    operands: &[Operands],
+    path: UpdatePath,
+) -> Result<()> {
+    let slots = operands.first().map_or(0, |first| first.state.len());
+    if slots > MAX_SLOTS || operands.iter().any(|each| each.state.len() != slots) {
+        return Err(Error::BadArgument(format!(
+            "a formula takes the same number of state tensors for each weight, and at most {MAX_SLOTS}"
+        )));
+    }
+
+    let _no_grad = GradMode::set(false);
+    let (mut spans, mut others) = (Vec::with_capacity(operands.len()), Vec::new());
+    for &each in operands {
+        match path {
+            UpdatePath::Fastest if let Some(span) = fused::Span::of(each)? => spans.push(span),
+            _ => others.push(each),
+        }
+    }
+    // The lists go first, as they check shapes before they write.
+    if !others.is_empty() {
+        lists::run(&catch_panic(|| trace::Program::of(formula, slots))?, &others)?;
+    }
+    fused::run(formula, &spans, VectorUnit::best())
+}

@@ -1,0 +1,69 @@
+//! Guards for libtorch's per-thread modes. Each restores the mode when dropped, also in a panic.
+
+use std::marker::PhantomData;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Device, Result, shim};
+
+/// Keeps a guard on the thread whose mode it changed.
+type ThisThread = PhantomData<*const ()>;
+
+/// Turns the recording of gradients on or off until it is dropped.
+#[must_use]
+#[derive(Debug)]
+pub struct GradMode(bool, ThisThread);
+
+impl GradMode {
+    /// Records gradients, or does not.
+    pub fn set(enabled: bool) -> Self {
+        Self(shim::swap_grad_mode(enabled), PhantomData)
+    }
+
+    pub(crate) fn unchanged() -> Self {
+        let guard = Self::set(true);
+        shim::swap_grad_mode(guard.0);
+        guard
+    }
+}
+
+impl Drop for GradMode {
+    fn drop(&mut self) {
+        shim::swap_grad_mode(self.0);
+    }
+}
+
+/// The type in which a forward pass computes. Weights and updates stay as they are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Precision {
+    /// Every operation runs in the type of its inputs.
+    #[default]
+    Fp32,
+    /// Matrix products and convolutions run in `bfloat16`, as under `torch.autocast`.
+    Bf16,
+}
+
+/// Computes in a [`Precision`] until it is dropped.
+#[must_use]
+pub struct Autocast(shim::Autocast, ThisThread);
+
+impl Autocast {
+    /// Enters `precision` for tensors on devices of the type of `device`.
+    pub fn enter(device: Device, precision: Precision) -> Result<Self> {
+        const BFLOAT16: i8 = 15;
+        let enabled = precision == Precision::Bf16;
+        let mut settings =
+            shim::Autocast { cuda: device.is_cuda(), enabled, scalar_type: BFLOAT16 };
+        shim::swap_autocast(&mut settings)?;
+        Ok(Self(settings, PhantomData))
+    }
+}
+
+impl Drop for Autocast {
+    fn drop(&mut self) {
+        // These settings were in force before, so libtorch accepts them.
+        let _ = shim::swap_autocast(&mut self.0);
+    }
+}

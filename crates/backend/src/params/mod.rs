@@ -1,0 +1,191 @@
+//! A model's tensors, by name and in order.
+
+mod hints;
+mod var_store;
+mod weights;
+
+use std::fmt::Display;
+
+pub use hints::{Hints, LayerPattern};
+pub use weights::Mismatch;
+
+use crate::{Device, Error, Result, Tensor, shim};
+
+/// The ordered list of a model's named parameters and buffers, with its hints for grouping.
+///
+/// It holds handles: a clone, the model and an optimizer all see the same memory.
+#[derive(Clone, Debug)]
+pub struct Params {
+    device: Device,
+    entries: Vec<Param>,
+    hints: Hints,
+}
+
+/// A named tensor of a model.
+#[derive(Debug)]
+pub struct Param {
+    name: String,
+    tensor: Tensor,
+    is_buffer: bool,
+    /// Further names of a tied tensor.
+    aliases: Vec<String>,
+}
+
+impl Param {
+    /// The dotted path, such as `layer1.0.conv1.weight`. A tied tensor goes by its first.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The tensor itself.
+    pub fn tensor(&self) -> &Tensor {
+        &self.tensor
+    }
+
+    /// Whether it receives gradients. Buffers and frozen parameters do not.
+    pub fn is_trainable(&self) -> bool {
+        self.tensor.requires_grad()
+    }
+
+    /// Unfreezes or freezes it. Freezing drops its gradient, so that no stale one is applied.
+    pub fn set_trainable(&self, trainable: bool) -> Result<()> {
+        drop(self.tensor.f_set_requires_grad(trainable)?);
+        if trainable { Ok(()) } else { self.clear_grad() }
+    }
+
+    /// The gradient, if a backward pass has reached it since it was last cleared.
+    pub fn grad(&self) -> Option<Tensor> {
+        self.tensor.f_grad().ok().filter(Tensor::defined)
+    }
+
+    /// Drops the gradient, which is cheaper than zeroing it.
+    pub fn clear_grad(&self) -> Result<()> {
+        shim::set_grad(&self.tensor, None)
+    }
+
+    fn names(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.name).chain(&self.aliases)
+    }
+}
+
+impl Clone for Param {
+    fn clone(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            tensor: self.tensor.shallow_clone(),
+            is_buffer: self.is_buffer,
+            aliases: self.aliases.clone(),
+        }
+    }
+}
+
+impl Params {
+    /// An empty list, whose tensors will live on `device`.
+    pub fn new(device: Device) -> Self {
+        Self { device, entries: Vec::new(), hints: Hints::default() }
+    }
+
+    /// The device of the tensors.
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// The place to register tensors with no prefix.
+    pub fn root(&mut self) -> Scope<'_> {
+        Scope { params: self, prefix: String::new() }
+    }
+
+    /// The place to register tensors whose names start with `name.`.
+    pub fn scope(&mut self, name: impl Display) -> Scope<'_> {
+        Scope { params: self, prefix: format!("{name}.") }
+    }
+
+    /// The parameters in order of creation, frozen ones included, and tied ones once.
+    pub fn parameters(&self) -> impl Iterator<Item = &Param> {
+        self.entries.iter().filter(|entry| !entry.is_buffer)
+    }
+
+    /// The tensors that are saved but not trained, such as running statistics.
+    pub fn buffers(&self) -> impl Iterator<Item = &Param> {
+        self.entries.iter().filter(|entry| entry.is_buffer)
+    }
+
+    /// The parameter or buffer of this name.
+    pub fn get(&self, name: &str) -> Option<&Param> {
+        self.entries.iter().find(|entry| entry.names().any(|known| known == name))
+    }
+
+    /// The number of elements of all parameters.
+    pub fn element_count(&self) -> usize {
+        self.parameters().map(|param| param.tensor.numel()).sum()
+    }
+
+    /// What the model says about grouping its parameters.
+    pub fn hints(&self) -> &Hints {
+        &self.hints
+    }
+
+    /// The hints, to fill in.
+    pub fn hints_mut(&mut self) -> &mut Hints {
+        &mut self.hints
+    }
+
+    fn register(&mut self, name: String, tensor: &Tensor, is_buffer: bool) -> Result<()> {
+        if self.get(&name).is_some() {
+            return Err(Error::DuplicateName(name));
+        }
+        let identity = shim::identity(tensor);
+        match self.entries.iter_mut().find(|entry| shim::identity(&entry.tensor) == identity) {
+            Some(tied) => tied.aliases.push(name),
+            None => self.entries.push(Param {
+                name,
+                tensor: tensor.shallow_clone(),
+                is_buffer,
+                aliases: Vec::new(),
+            }),
+        }
+        Ok(())
+    }
+}
+
+/// A prefix under which a layer registers its tensors.
+#[derive(Debug)]
+pub struct Scope<'a> {
+    params: &'a mut Params,
+    prefix: String,
+}
+
+impl Scope<'_> {
+    /// The scope of a part of this layer.
+    pub fn scope(&mut self, name: impl Display) -> Scope<'_> {
+        Scope { params: self.params, prefix: format!("{}{name}.", self.prefix) }
+    }
+
+    /// Registers a parameter with this initial value, and returns the tensor to compute with.
+    ///
+    /// To tie two layers, register the tensor that the first one got back.
+    pub fn parameter(&mut self, name: &str, value: &Tensor) -> Result<Tensor> {
+        self.add(name, value, false)
+    }
+
+    /// Registers a tensor that is saved but not trained, and returns the tensor to compute with.
+    pub fn buffer(&mut self, name: &str, value: &Tensor) -> Result<Tensor> {
+        self.add(name, value, true)
+    }
+
+    fn add(&mut self, name: &str, value: &Tensor, is_buffer: bool) -> Result<Tensor> {
+        let identity = shim::identity(value);
+        let is_tied =
+            self.params.entries.iter().any(|entry| shim::identity(&entry.tensor) == identity);
+        let tensor = if is_tied {
+            value.shallow_clone()
+        } else {
+            // A copy, so that one initial value can start many tensors.
+            let copy =
+                value.f_detach()?.f_to_device_(self.params.device, value.f_kind()?, false, true)?;
+            copy.f_set_requires_grad(!is_buffer)?
+        };
+        self.params.register(format!("{}{name}", self.prefix), &tensor, is_buffer)?;
+        Ok(tensor)
+    }
+}

@@ -1,0 +1,120 @@
+//! Saving and loading weights by name.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use super::Param;
+use crate::{Error, GradMode, Params, Result, State, Tensor, tensor_file};
+
+/// How a set of weights differs from a model's.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// Names that only the model has.
+    pub missing: Vec<String>,
+    /// Names that only the weights have.
+    pub unexpected: Vec<String>,
+    /// Names whose shapes differ, with the model's shape and then the one found.
+    pub misshapen: Vec<(String, Vec<i64>, Vec<i64>)>,
+}
+
+impl Mismatch {
+    /// Whether the weights fit exactly.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let missing = self.missing.iter().map(|name| format!("  missing: {name}"));
+        let unexpected = self.unexpected.iter().map(|name| format!("  unexpected: {name}"));
+        let misshapen = self.misshapen.iter().map(|(name, expected, found)| {
+            format!("  misshapen: {name} has shape {found:?}, and the model's has {expected:?}")
+        });
+        out.write_str(&missing.chain(unexpected).chain(misshapen).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+impl Params {
+    /// Writes every parameter and buffer as safetensors, under each of its names.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let named = self.entries.iter().flat_map(|entry| {
+            entry.names().map(|name| (name.clone(), entry.tensor.shallow_clone()))
+        });
+        tensor_file::write(path.as_ref(), &named.collect(), None)
+    }
+
+    /// Loads a safetensors file. Unless all of it fits, nothing changes and the error lists why.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        self.copy_exactly(&tensor_file::read(path)?.tensors, &path.display())
+    }
+
+    /// Loads the tensors of a safetensors file that fit, and lists the others.
+    pub fn load_partial(&self, path: impl AsRef<Path>) -> Result<Mismatch> {
+        let tensors = tensor_file::read(path.as_ref())?.tensors;
+        let (pairs, mismatch) = self.pair_with(&tensors);
+        copy(&pairs)?;
+        Ok(mismatch)
+    }
+
+    /// A copy of every parameter and buffer.
+    pub fn state(&self) -> Result<State> {
+        let mut state = State::new();
+        for entry in &self.entries {
+            state.put_tensor(&entry.name, &entry.tensor)?;
+        }
+        Ok(state)
+    }
+
+    /// Goes back to a [`state`](Self::state). Unless all of it fits, nothing changes.
+    pub fn load_state(&self, state: &State) -> Result<()> {
+        self.copy_exactly(state.tensors(), &"the saved state")
+    }
+
+    fn copy_exactly(
+        &self,
+        tensors: &BTreeMap<String, Tensor>,
+        origin: &dyn fmt::Display,
+    ) -> Result<()> {
+        let (pairs, mismatch) = self.pair_with(tensors);
+        if !mismatch.is_empty() {
+            return Err(Error::Mismatch {
+                origin: origin.to_string(),
+                mismatch: Box::new(mismatch),
+            });
+        }
+        copy(&pairs)
+    }
+
+    fn pair_with<'a>(
+        &'a self,
+        tensors: &'a BTreeMap<String, Tensor>,
+    ) -> (Vec<(&'a Param, &'a Tensor)>, Mismatch) {
+        let mut pairs = Vec::new();
+        let mut mismatch = Mismatch::default();
+        for entry in &self.entries {
+            // Python's `save_model` keeps just one name of a tied tensor.
+            match entry.names().find_map(|name| tensors.get(name)) {
+                Some(found) if found.size() == entry.tensor.size() => pairs.push((entry, found)),
+                Some(found) => {
+                    mismatch.misshapen.push((entry.name.clone(), entry.tensor.size(), found.size()))
+                }
+                None => mismatch.missing.push(entry.name.clone()),
+            }
+        }
+        mismatch.unexpected =
+            tensors.keys().filter(|name| self.get(name).is_none()).cloned().collect();
+        (pairs, mismatch)
+    }
+}
+
+fn copy(pairs: &[(&Param, &Tensor)]) -> Result<()> {
+    let _no_grad = GradMode::set(false);
+    for (param, value) in pairs {
+        param.tensor.shallow_clone().f_copy_(value)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! What this process computes with, and its process-wide settings.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::formula::VectorUnit;
+use crate::{Error, Result, shim};
+
+/// A description of the loaded libtorch and the machine.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Runtime {
+    /// The version of libtorch that the program was built for.
+    pub libtorch_version: String,
+    /// The folder that libtorch was loaded from, where the system tells.
+    pub libtorch_dir: Option<PathBuf>,
+    /// Whether libtorch's CUDA library is loaded.
+    pub cuda_loaded: bool,
+    /// The number of usable GPUs.
+    pub gpus: usize,
+    /// The number of threads of one operation.
+    pub threads: usize,
+    /// The vector instructions that fused kernels use.
+    pub vector_instructions: &'static str,
+}
+
+impl Runtime {
+    /// Describes this process.
+    pub fn detect() -> Self {
+        Self {
+            libtorch_version: shim::version(),
+            libtorch_dir: loaded_libtorch_dir(),
+            cuda_loaded: tch::utils::has_cuda(),
+            gpus: tch::Cuda::device_count() as usize,
+            threads: tch::get_num_threads() as usize,
+            vector_instructions: VectorUnit::best().name(),
+        }
+    }
+}
+
+fn loaded_libtorch_dir() -> Option<PathBuf> {
+    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
+    let line = maps.lines().find_map(|line| line.strip_suffix("/libtorch_cpu.so"))?;
+    Some(line[line.find('/')?..].into())
+}
+
+/// Sets how many threads libtorch and the fused kernels use. Call it before the first operation.
+pub fn set_threads(count: usize) -> Result<()> {
+    // OpenMP ends the process when it cannot start a thread.
+    const MOST: usize = 1024;
+    if !(1..=MOST).contains(&count) {
+        return Err(Error::BadArgument(format!("threads must be from 1 to {MOST}, not {count}")));
+    }
+    tch::set_num_threads(count as i32);
+    Ok(())
+}
+
+/// Makes glibc keep freed memory for the next step. Elsewhere it does nothing.
+///
+/// By default each large activation is mapped, faulted in page by page and unmapped on every step.
+/// The setting holds for the whole process, which then stays at its peak size.
+pub fn tune_allocator() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for threshold in [libc::M_MMAP_THRESHOLD, libc::M_TRIM_THRESHOLD] {
+        #[allow(unsafe_code)]
+        // SAFETY: `mallopt` takes the allocator's lock, and ignores a value that it cannot use.
+        unsafe {
+            libc::mallopt(threshold, 1 << 30)
+        };
+    }
+}

@@ -1,0 +1,209 @@
+//! Safe calls into `csrc/shim.cpp`.
+#![allow(unsafe_code)]
+
+use std::borrow::Borrow;
+use std::ffi::{CStr, c_char, c_void};
+use std::ops::Range;
+use std::ptr;
+use std::sync::OnceLock;
+
+use torch_sys::C_tensor;
+
+use crate::{Error, Result, Tensor, catch_panic};
+
+/// An operation on each tensor of a list. The order is that of the C++ enum.
+#[derive(Clone, Copy, Debug)]
+#[repr(i32)]
+pub(crate) enum Unary {
+    Neg,
+    Sqrt,
+    Abs,
+    Sign,
+    Reciprocal,
+    Norm,
+}
+
+/// An operation on the pairs of two lists. The order is that of the C++ enum.
+#[derive(Clone, Copy, Debug)]
+#[repr(i32)]
+pub(crate) enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Min,
+    Max,
+}
+
+/// A thread's autocast settings for one type of device.
+pub(crate) struct Autocast {
+    pub(crate) cuda: bool,
+    pub(crate) enabled: bool,
+    /// A `c10::ScalarType`.
+    pub(crate) scalar_type: i8,
+}
+
+type Handle = *const C_tensor;
+type Failure = *const c_char;
+
+unsafe extern "C" {
+    safe fn gradkiln_version() -> *const c_char;
+    safe fn gradkiln_swap_grad_mode(enabled: bool) -> bool;
+    safe fn gradkiln_swap_autocast(cuda: bool, enabled: &mut bool, scalar_type: &mut i8)
+    -> Failure;
+    fn gradkiln_identity(tensor: Handle) -> *const c_void;
+    fn gradkiln_dense_floats(
+        tensor: Handle,
+        like: Handle,
+        data: &mut *mut f32,
+        len: &mut i64,
+    ) -> Failure;
+    fn gradkiln_mark_written(tensor: Handle) -> Failure;
+    fn gradkiln_set_grad(tensor: Handle, grad: Handle) -> Failure;
+    fn gradkiln_parallel_for(
+        len: i64,
+        grain: i64,
+        body: unsafe extern "C" fn(*const c_void, i64, i64),
+        context: *const c_void,
+    ) -> Failure;
+    fn gradkiln_foreach_unary(
+        op: Unary,
+        list: *const Handle,
+        count: usize,
+        out: *mut *mut C_tensor,
+    ) -> Failure;
+    fn gradkiln_foreach_binary(
+        op: Binary,
+        left: *const Handle,
+        right: *const Handle,
+        scalar: f64,
+        count: usize,
+        out: *mut *mut C_tensor,
+    ) -> Failure;
+    fn gradkiln_foreach_copy(to: *const Handle, from: *const Handle, count: usize) -> Failure;
+}
+
+fn check(failure: Failure) -> Result<()> {
+    if failure.is_null() {
+        return Ok(());
+    }
+    // SAFETY: the shim's message is a C string that lasts until this thread's next call.
+    Err(Error::torch(&unsafe { CStr::from_ptr(failure) }.to_string_lossy()))
+}
+
+fn handles(list: &[impl Borrow<Tensor>]) -> Vec<Handle> {
+    list.iter().map(|tensor| tensor.borrow().as_ptr()).collect()
+}
+
+/// Takes ownership of the `count` tensors that `call` writes to its argument.
+fn new_tensors(
+    count: usize,
+    call: impl FnOnce(*mut *mut C_tensor) -> Failure,
+) -> Result<Vec<Tensor>> {
+    let mut out = vec![ptr::null_mut(); count];
+    if count > 0 {
+        check(call(out.as_mut_ptr()))?;
+    }
+    // SAFETY: on success every entry is a tensor from `new`, which `tch` frees with `delete`.
+    Ok(out.into_iter().map(|tensor| unsafe { Tensor::from_ptr(tensor) }).collect())
+}
+
+/// The version of the libtorch headers that this build used.
+pub(crate) fn version() -> String {
+    // SAFETY: the result is a string literal.
+    unsafe { CStr::from_ptr(gradkiln_version()) }.to_string_lossy().into_owned()
+}
+
+/// Equal for two handles to one tensor, and different for its views and copies.
+pub(crate) fn identity(tensor: &Tensor) -> usize {
+    // SAFETY: the handle is live.
+    unsafe { gradkiln_identity(tensor.as_ptr()) }.addr()
+}
+
+/// The memory of a gapless `f32` CPU tensor that has the shape and strides of `like`.
+pub(crate) fn dense_floats(tensor: &Tensor, like: &Tensor) -> Result<Option<*mut [f32]>> {
+    let (mut data, mut len) = (ptr::null_mut(), 0);
+    // SAFETY: both handles are live.
+    check(unsafe { gradkiln_dense_floats(tensor.as_ptr(), like.as_ptr(), &mut data, &mut len) })?;
+    Ok((!data.is_null()).then(|| ptr::slice_from_raw_parts_mut(data, len as usize)))
+}
+
+/// Tells autograd of a write through a raw pointer, so that it refuses a stale graph.
+pub(crate) fn mark_written(tensor: &Tensor) -> Result<()> {
+    // SAFETY: the handle is live.
+    check(unsafe { gradkiln_mark_written(tensor.as_ptr()) })
+}
+
+pub(crate) fn set_grad(tensor: &Tensor, grad: Option<&Tensor>) -> Result<()> {
+    // SAFETY: both handles are live, and the shim accepts a null gradient.
+    check(unsafe { gradkiln_set_grad(tensor.as_ptr(), grad.map_or(ptr::null(), Tensor::as_ptr)) })
+}
+
+/// Splits `0..len` over libtorch's threads, in disjoint parts of about `grain` or more.
+pub(crate) fn parallel_for(
+    len: usize,
+    grain: usize,
+    body: &(dyn Fn(Range<usize>) + Sync),
+) -> Result<()> {
+    struct Job<'a> {
+        body: &'a (dyn Fn(Range<usize>) + Sync),
+        panic: OnceLock<Error>,
+    }
+
+    unsafe extern "C" fn run_part(job: *const c_void, start: i64, end: i64) {
+        // SAFETY: this is the `Job` below, which outlives the parallel region.
+        let job = unsafe { &*job.cast::<Job>() };
+        // A panic must not unwind through OpenMP.
+        if let Err(panic) = catch_panic(|| (job.body)(start as usize..end as usize)) {
+            job.panic.get_or_init(|| panic);
+        }
+    }
+
+    let job = Job { body, panic: OnceLock::new() };
+    // SAFETY: `run_part` matches its context, which is `Sync`.
+    check(unsafe {
+        gradkiln_parallel_for(len as i64, grain as i64, run_part, ptr::from_ref(&job).cast())
+    })?;
+    job.panic.into_inner().map_or(Ok(()), Err)
+}
+
+pub(crate) fn foreach_unary(op: Unary, list: &[impl Borrow<Tensor>]) -> Result<Vec<Tensor>> {
+    let list = handles(list);
+    // SAFETY: `list` and `out` both hold `list.len()` entries.
+    new_tensors(list.len(), |out| unsafe {
+        gradkiln_foreach_unary(op, list.as_ptr(), list.len(), out)
+    })
+}
+
+pub(crate) fn foreach_binary(op: Binary, left: &[Tensor], right: &[Tensor]) -> Result<Vec<Tensor>> {
+    assert_eq!(left.len(), right.len());
+    let (left, right) = (handles(left), handles(right));
+    // SAFETY: both lists and `out` hold `left.len()` entries.
+    new_tensors(left.len(), |out| unsafe {
+        gradkiln_foreach_binary(op, left.as_ptr(), right.as_ptr(), 0.0, left.len(), out)
+    })
+}
+
+pub(crate) fn foreach_scalar(op: Binary, left: &[Tensor], right: f64) -> Result<Vec<Tensor>> {
+    let left = handles(left);
+    // SAFETY: `left` and `out` hold `left.len()` entries, and a null list selects the scalar.
+    new_tensors(left.len(), |out| unsafe {
+        gradkiln_foreach_binary(op, left.as_ptr(), ptr::null(), right, left.len(), out)
+    })
+}
+
+pub(crate) fn foreach_copy(to: &[&Tensor], from: &[Tensor]) -> Result<()> {
+    assert_eq!(to.len(), from.len());
+    // SAFETY: both lists hold `to.len()` entries.
+    check(unsafe { gradkiln_foreach_copy(handles(to).as_ptr(), handles(from).as_ptr(), to.len()) })
+}
+
+/// Sets whether this thread records gradients, and returns whether it did.
+pub(crate) fn swap_grad_mode(enabled: bool) -> bool {
+    gradkiln_swap_grad_mode(enabled)
+}
+
+/// Exchanges `settings` with this thread's.
+pub(crate) fn swap_autocast(settings: &mut Autocast) -> Result<()> {
+    check(gradkiln_swap_autocast(settings.cuda, &mut settings.enabled, &mut settings.scalar_type))
+}

@@ -1,0 +1,105 @@
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Error, Result, Tensor, tensor_file};
+
+/// Named tensors and plain values: what an optimizer, a task or a whole fit needs to go on.
+///
+/// On disk it is one safetensors file with a checksum, so loading it cannot run code.
+#[derive(Debug, Default)]
+pub struct State {
+    tensors: BTreeMap<String, Tensor>,
+    values: BTreeMap<String, Value>,
+}
+
+impl State {
+    /// An empty state.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Stores a value. Wrap a number that may be NaN or infinite in [`Float`](crate::Float).
+    pub fn put(&mut self, key: impl Into<String>, value: &impl Serialize) -> Result<()> {
+        let key = key.into();
+        let value = serde_json::to_value(value)
+            .map_err(|error| bad_state(&key, format!("cannot be stored: {error}")))?;
+        self.values.insert(key, value);
+        Ok(())
+    }
+
+    /// The value stored under `key`.
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<T> {
+        let value = self.values.get(key).ok_or_else(|| bad_state(key, "is missing"))?;
+        T::deserialize(value).map_err(|error| bad_state(key, format!("cannot be read: {error}")))
+    }
+
+    /// Stores a copy of a tensor, so later steps do not change the state.
+    pub fn put_tensor(&mut self, key: impl Into<String>, tensor: &Tensor) -> Result<()> {
+        let source = tensor.f_detach()?;
+        let mut copy = source.f_empty_like()?;
+        copy.f_copy_(&source)?;
+        self.tensors.insert(key.into(), copy);
+        Ok(())
+    }
+
+    /// The tensor stored under `key`.
+    pub fn tensor(&self, key: &str) -> Result<&Tensor> {
+        self.tensors.get(key).ok_or_else(|| bad_state(key, "is missing"))
+    }
+
+    /// Every tensor, by key.
+    pub fn tensors(&self) -> &BTreeMap<String, Tensor> {
+        &self.tensors
+    }
+
+    /// Stores all of `part` under keys that start with `name/`.
+    pub fn put_part(&mut self, name: &str, part: &State) {
+        let outer = |key| format!("{name}/{key}");
+        self.tensors
+            .extend(part.tensors.iter().map(|(key, tensor)| (outer(key), tensor.shallow_clone())));
+        self.values.extend(part.values.iter().map(|(key, value)| (outer(key), value.clone())));
+    }
+
+    /// What [`put_part`](Self::put_part) stored under `name`. It is empty if nothing was.
+    pub fn part(&self, name: &str) -> State {
+        let inner = |key: &String| Some(key.strip_prefix(name)?.strip_prefix('/')?.to_owned());
+        State {
+            tensors: self
+                .tensors
+                .iter()
+                .filter_map(|(key, tensor)| Some((inner(key)?, tensor.shallow_clone())))
+                .collect(),
+            values: self
+                .values
+                .iter()
+                .filter_map(|(key, value)| Some((inner(key)?, value.clone())))
+                .collect(),
+        }
+    }
+
+    /// Writes the state. A failure or a kill leaves an earlier file at `path` whole.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let values = Value::from_iter(self.values.clone());
+        tensor_file::write(path.as_ref(), &self.tensors, Some(values.to_string()))
+    }
+
+    /// Reads a state onto the CPU.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let file = tensor_file::read(path)?;
+        let notes = file
+            .notes
+            .ok_or_else(|| Error::bad_file(path, "it holds only weights, not a saved state"))?;
+        let values = serde_json::from_str(&notes)
+            .map_err(|error| Error::bad_file(path, format!("its values are damaged: {error}")))?;
+        Ok(Self { tensors: file.tensors, values })
+    }
+}
+
+fn bad_state(key: &str, reason: impl Into<String>) -> Error {
+    Error::BadState { key: key.to_owned(), reason: reason.into() }
+}

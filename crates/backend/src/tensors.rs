@@ -1,0 +1,57 @@
+//! Tensor operations that `tch` lacks.
+
+use std::borrow::Borrow;
+
+use crate::shim::{self, Unary};
+use crate::{Device, Error, GradMode, Kind, Result, Tensor};
+
+/// Makes an `f32` CPU tensor by writing its zeroed, row-major memory in place.
+pub fn float_tensor(shape: &[i64], fill: impl FnOnce(&mut [f32])) -> Result<Tensor> {
+    let tensor = Tensor::f_empty(shape, (Kind::Float, Device::Cpu))?;
+    if let Some(memory) = shim::dense_floats(&tensor, &tensor)? {
+        #[allow(unsafe_code)]
+        // SAFETY: the tensor is new, so nothing else sees its memory, which is initialised first.
+        fill(unsafe {
+            memory.cast::<f32>().write_bytes(0, memory.len());
+            &mut *memory
+        });
+    }
+    Ok(tensor)
+}
+
+/// A copy of an `[N, C, H, W]` tensor whose channels are adjacent in memory.
+///
+/// Convolutions with such a weight are faster, and keep their outputs in that layout.
+pub fn channels_last(tensor: &Tensor) -> Result<Tensor> {
+    let (count, channels, height, width) = tensor.size4()?;
+    // Explicit strides, as `contiguous` leaves those of a single channel ambiguous.
+    let strides = [height * width * channels, 1, width * channels, channels];
+    let mut copy = Tensor::f_empty_strided(
+        [count, channels, height, width],
+        strides,
+        (tensor.f_kind()?, tensor.device()),
+    )?;
+    copy.f_copy_(tensor)?;
+    Ok(copy)
+}
+
+/// The Euclidean norm of each tensor, on its device, from one multi-tensor call.
+pub fn norms(tensors: &[impl Borrow<Tensor>]) -> Result<Vec<Tensor>> {
+    let _no_grad = GradMode::set(false);
+    shim::foreach_unary(Unary::Norm, tensors)
+}
+
+/// Replaces the gradient of `tensor`. With `None` it has none, and optimizers skip it.
+pub fn set_grad(tensor: &Tensor, grad: Option<&Tensor>) -> Result<()> {
+    if let Some(grad) = grad {
+        let describe =
+            |tensor: &Tensor| Ok::<_, Error>((tensor.f_kind()?, tensor.size(), tensor.device()));
+        let (expected, found) = (describe(tensor)?, describe(grad)?);
+        if expected != found {
+            return Err(Error::BadArgument(format!(
+                "the gradient is {found:?}, but its tensor is {expected:?}"
+            )));
+        }
+    }
+    shim::set_grad(tensor, grad)
+}
