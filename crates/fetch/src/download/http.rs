@@ -64,8 +64,15 @@ pub(super) fn partial_size(partial: &Path) -> u64 {
 }
 
 fn agent(url: &str, patience: Duration) -> Agent {
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, and these files are public"
+    )]
+    let crypto = rustls::crypto::ring::default_provider();
     // The system's roots include those of a company's proxy.
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(crypto.into());
     let mut config = Agent::config_builder()
         .tls_config(tls.build())
         .user_agent(concat!("gradkiln/", env!("CARGO_PKG_VERSION")))

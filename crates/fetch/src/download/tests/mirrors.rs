@@ -86,3 +86,13 @@ fn a_server_that_cannot_be_reached_is_named() {
         &["127.0.0.1:0/toy.bin cannot be reached", "Check the network"],
     );
 }
+
+#[test]
+fn a_failed_handshake_is_an_error() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut rig = Rig::new();
+    let mirror = format!("https://{}", listener.local_addr().unwrap());
+    rig.fetcher.mirrors = vec![mirror.clone()];
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    assert_fails_with(rig.fetch(&[]), &[&mirror]);
+}
