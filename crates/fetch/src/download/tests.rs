@@ -21,6 +21,7 @@ use super::check::Check;
 use super::data_set::Listing;
 use super::{Error, Fetcher};
 use server::{Reply, Server};
+pub(super) use zip_file::zip_of;
 
 const FILE: &str = "toy.bin";
 
@@ -28,7 +29,7 @@ fn contents() -> Vec<u8> {
     (0..=250).cycle().take(1000).collect()
 }
 
-fn sha256(bytes: &[u8]) -> String {
+pub(super) fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
 
@@ -37,13 +38,13 @@ fn good_server() -> Server {
 }
 
 /// A fetcher with a cache of its own, and no pause between retries.
-struct Rig {
-    fetcher: Fetcher,
+pub(super) struct Rig {
+    pub(super) fetcher: Fetcher,
     cache: TempDir,
 }
 
 impl Rig {
-    fn new() -> Self {
+    pub(super) fn new() -> Self {
         let cache = tempfile::tempdir().unwrap();
         let get = |name: &str| (name == "GRADKILN_CACHE").then(|| cache.path().into());
         let mut fetcher = Fetcher::from_variables(get).unwrap();
@@ -74,11 +75,11 @@ impl Rig {
         })
     }
 
-    fn path(&self, relative: &str) -> PathBuf {
+    pub(super) fn path(&self, relative: &str) -> PathBuf {
         self.cache.path().join(PathBuf::from_iter(relative.split('/')))
     }
 
-    fn put(&self, relative: &str, bytes: &[u8]) {
+    pub(super) fn put(&self, relative: &str, bytes: &[u8]) {
         fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
         fs::write(self.path(relative), bytes).unwrap();
     }

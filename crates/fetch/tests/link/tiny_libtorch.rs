@@ -12,7 +12,7 @@ const CPU: &str = "int cuda_is_registered; int has_cuda(void) { return cuda_is_r
 const CUDA: &str = "extern int cuda_is_registered;
     __attribute__((constructor)) static void enlist(void) { cuda_is_registered = 1; }";
 
-/// As in the install cut from the wheel, `libtorch.so` needs a CUDA library that is not there.
+/// As in a wheel cut down by hand, `libtorch.so` needs a CUDA library that is not there.
 pub(crate) fn build(root: &Path, openmp: &str) -> PathBuf {
     write(root.join(VERSION_HEADER), &version_header("2.11.0"));
     compile(root, openmp, OPENMP, None);

@@ -12,8 +12,8 @@ pub(super) struct Wheel {
 }
 
 pub(super) struct Platform {
-    os: &'static str,
-    arch: &'static str,
+    pub(super) os: &'static str,
+    pub(super) arch: &'static str,
     pub(super) torch: Wheel,
     /// Where the wheel is a CUDA build, those that even its CPU library cannot load without.
     pub(super) nvidia: &'static [Wheel],

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::platform::{CUDA_REQUIREMENTS, Platform, Wheel};
-use super::{Flavor, GROUP, python};
+use super::{Flavor, GROUP, ROOT, python};
 use crate::download::archive::{self, Placement};
 use crate::download::cache::create_empty;
 use crate::download::check::Check;
@@ -40,6 +40,9 @@ impl Fetcher {
         self.reporter.say("Unpacking libtorch");
         for wheel in &wheels {
             archive::unpack(wheel, staging, placement)?;
+        }
+        if flavor == Flavor::Cpu && !platform.nvidia.is_empty() {
+            detach_from_cuda(staging)?;
         }
         Ok(Some(wheels))
     }
@@ -97,6 +100,15 @@ impl Fetcher {
     }
 }
 
+/// Replaces `libtorch.so`, which only loads the other libraries, with a linker script.
+///
+/// A CUDA build's asks for `libtorch_cuda.so`. It also exports bits of the C++ library, for which a
+/// linker may keep it, as GNU ld always does, and the program would then not start.
+fn detach_from_cuda(staging: &Path) -> Result<(), Error> {
+    let path = staging.join(ROOT).join("lib/libtorch.so");
+    fs::write(&path, "INPUT(-ltorch_cpu)\n").map_err(Error::io("write", &path))
+}
+
 fn place_for_cuda<'a>(parts: &[&'a str]) -> Option<Vec<&'a str>> {
     let wanted = match parts {
         ["torch", "lib", library] => !library.contains("python"),
@@ -121,6 +133,28 @@ fn place_for_cpu<'a>(parts: &[&'a str]) -> Option<Vec<&'a str>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::download::tests::{Rig, sha256, zip_of};
+
+    fn wheel_at_hand(rig: &Rig, file: &'static str, entries: &[(&str, &str)]) -> Wheel {
+        let bytes = zip_of(entries);
+        rig.put(&format!("downloads/libtorch/{file}"), &bytes);
+        Wheel { file, sha256: sha256(&bytes).leak() }
+    }
+
+    #[test]
+    fn what_is_cut_from_a_cuda_build_for_the_cpu_does_not_lead_back_to_cuda() {
+        let rig = Rig::new();
+        let torch = wheel_at_hand(&rig, "torch.whl", &[("torch/lib/libtorch.so", "needs CUDA")]);
+        let cupti = wheel_at_hand(&rig, "cupti.whl", &[("nvidia/lib/libcupti.so.13", "")]);
+        let platform =
+            Platform { os: "linux", arch: "any", torch, nvidia: vec![cupti].leak(), zip: None };
+
+        let used = rig.fetcher.unpack_wheels(&platform, Flavor::Cpu, &rig.path("out"), &mut vec![]);
+        assert_eq!(used.unwrap().unwrap().len(), 2);
+        assert!(rig.path("out/nvidia/lib/libcupti.so.13").exists());
+        let libtorch = fs::read_to_string(rig.path("out/torch/lib/libtorch.so")).unwrap();
+        assert_eq!(libtorch, "INPUT(-ltorch_cpu)\n");
+    }
 
     fn kept(placement: Placement, path: &str) -> bool {
         placement(&path.split('/').collect::<Vec<_>>()).is_some()

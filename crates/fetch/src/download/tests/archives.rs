@@ -2,7 +2,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use tar::{EntryType, Header};
 
-use super::zip_file::{damage, zip_of};
+use super::zip_file::damage;
 use super::*;
 use crate::download::archive::unpack;
 
