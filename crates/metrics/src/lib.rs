@@ -1,18 +1,47 @@
-//! Exact metrics for tensors and arrays.
+//! Exact metrics for tensors and arrays: however the data is cut into batches or spread over
+//! processes, the value is that of the whole.
+//!
+//! A [`Metric`] is a stateless definition, whose state is built from mergeable [`Statistic`]s.
+//! [`Running`] holds that state, and a [`Collection`] makes one metric of several.
+//!
+//! ```
+//! use gradkiln_backend::Tensor;
+//! use gradkiln_metrics::{Accuracy, Running};
+//!
+//! let logits = Tensor::from_slice2(&[[2.0, -1.0], [0.5, 0.0], [0.0, 3.0]]);
+//! let mut accuracy = Running::new(Accuracy::default());
+//!
+//! assert_eq!(accuracy.update((&logits, &Tensor::from_slice(&[0, 0, 1])))?, 1.0);
+//! assert_eq!(accuracy.update((&logits, &Tensor::from_slice(&[1, 1, 0])))?, 0.0);
+//! assert_eq!(accuracy.compute()?, 0.5);
+//! # Ok::<(), gradkiln_metrics::Error>(())
+//! ```
 
 mod aggregates;
+mod arrays;
 mod classification;
+mod collection;
 mod error;
 mod matrix;
 mod metric;
+mod regression;
 mod running;
+mod sequences;
 mod statistics;
 mod value;
 
 pub use aggregates::{Maximum, Mean, Minimum, Total, WeightedMean};
-pub use classification::{Accuracy, Average, PerClass, Predictions, Problem};
+pub use arrays::to_tensor;
+pub use classification::{
+    Accuracy, Auroc, Average, AveragePrecision, CalibrationError, CohenKappa, ConfusionMatrix, F1,
+    FBeta, Jaccard, Matthews, Norm, PerClass, Precision, Predictions, Problem, Recall, Specificity,
+    TopKAccuracy,
+};
+pub use collection::Collection;
 pub use error::{Error, Result};
 pub use metric::Metric;
+pub use regression::{ExplainedVariance, Mae, Mape, Mse, Pearson, R2, Rmse, Spearman};
 pub use running::Running;
+pub use sequences::{BitsPerByte, Perplexity};
 pub use statistics::{Concat, Count, Max, Min, Moments, Packed, Statistic, Sum};
 pub use value::Value;

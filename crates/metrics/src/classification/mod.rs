@@ -1,14 +1,48 @@
-//! Metrics of classifiers.
+//! Metrics of classifiers, and the shared layers that they are built from.
+//!
+//! A [`Problem`] says how inputs become a [`Batch`]. An observer (`outcomes` or `ranking`) reduces
+//! that to a state and then to a tally for each class, which a metric scores and averages.
 
 mod accuracy;
+mod agreement;
+mod auroc;
 mod average;
+mod average_precision;
 mod batch;
+mod calibration_error;
 mod class_wise;
+mod cohen_kappa;
+mod confusion_matrix;
+mod curve;
+mod f1;
+mod f_beta;
 mod faults;
+mod jaccard;
+mod matthews;
 mod outcomes;
+mod precision;
 mod problem;
+mod ranking;
+mod recall;
+mod specificity;
+mod top_k_accuracy;
 
 pub use accuracy::Accuracy;
+pub use auroc::Auroc;
 pub use average::Average;
+pub use average_precision::AveragePrecision;
+pub(crate) use batch::Batch;
+pub use calibration_error::{CalibrationError, Norm};
 pub use class_wise::PerClass;
+pub use cohen_kappa::CohenKappa;
+pub use confusion_matrix::ConfusionMatrix;
+pub use f_beta::FBeta;
+pub use f1::F1;
+pub(crate) use faults::{Faults, Health};
+pub use jaccard::Jaccard;
+pub use matthews::Matthews;
+pub use precision::Precision;
 pub use problem::{Predictions, Problem};
+pub use recall::Recall;
+pub use specificity::Specificity;
+pub use top_k_accuracy::TopKAccuracy;

@@ -68,6 +68,11 @@ impl Matrix {
         )
     }
 
+    /// This column or row, repeated to the shape of `other`.
+    pub(crate) fn repeated_like(&self, other: &Self) -> Result<Self> {
+        self.zip(other, |cell, _| cell, Tensor::f_expand_as)
+    }
+
     pub(crate) fn abs(&self) -> Result<Self> {
         self.map(f64::abs, Tensor::f_abs)
     }

@@ -27,10 +27,8 @@ impl Concat {
 
     /// The rows, in the order in which they were merged. This waits for the device.
     pub fn rows(&self) -> Result<Array2<f64>> {
-        let cells = self.cells()?;
-        Ok(Array2::from_shape_fn((self.len(), self.width), |(row, at)| {
-            cells[row * self.width + at]
-        }))
+        let rows = Array2::from_shape_vec((self.len(), self.width), self.cells()?);
+        Ok(rows.expect("every batch has the same width"))
     }
 
     /// The elements, row by row.

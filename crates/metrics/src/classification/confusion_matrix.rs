@@ -1,0 +1,54 @@
+use gradkiln_backend::Tensor;
+use gradkiln_backend::ndarray::ArrayD;
+
+use super::batch::Batch;
+use super::faults::{Faults, Health};
+use super::outcomes::OutcomeCounter;
+use super::problem::Task;
+use crate::{Count, Error, Metric, Problem, Result};
+
+/// How often each label (the row) met each decision (the column).
+///
+/// Its shape is `[2, 2]` in a binary problem, `[C, C]` in a multi-class one, and `[C, 2, 2]` in a
+/// multi-label one. Counts cannot be NaN, so a NaN prediction is an error here.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ConfusionMatrix {
+    problem: Problem,
+}
+
+impl ConfusionMatrix {
+    /// The matrix of `problem`.
+    pub fn new(problem: Problem) -> Self {
+        Self { problem }
+    }
+}
+
+impl Metric for ConfusionMatrix {
+    type Input<'a> = (&'a Tensor, &'a Tensor);
+    type State = (Count, Faults);
+    type Value = ArrayD<i64>;
+
+    fn observe(&self, input: Self::Input<'_>) -> Result<Self::State> {
+        if !self.problem.is_multiclass() {
+            return OutcomeCounter::new(self.problem).observe(input);
+        }
+        let batch = Batch::read(&self.problem, input)?;
+        let cells = batch.labels.times(batch.classes as f64)?.plus(&batch.decisions)?;
+        Ok((Count::histogram(&cells, &batch.kept, [batch.classes; 2])?, batch.faults))
+    }
+
+    fn value(&self, (counts, faults): &Self::State) -> Result<ArrayD<i64>> {
+        if faults.check(&self.problem)? == Health::Diverged {
+            return Err(Error::BadInput("a prediction is not a number".to_owned()));
+        }
+        counts.require_data()?;
+        let [classes, _] = counts.0.shape();
+        let shape = match self.problem.task {
+            Task::Binary => vec![2, 2],
+            Task::Multiclass => vec![classes, classes],
+            Task::Multilabel => vec![classes, 2, 2],
+        };
+        ArrayD::from_shape_vec(shape, counts.0.to_vec()?.into_owned())
+            .map_err(|_| Error::BadState("the counts are of another kind of problem".to_owned()))
+    }
+}

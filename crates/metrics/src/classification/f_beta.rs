@@ -1,0 +1,46 @@
+use super::class_wise::{ClassWise, class_wise_metric};
+use super::outcomes::{OutcomeCounter, OutcomeState, Outcomes};
+use super::problem::bad_option;
+use crate::{Average, Problem, Result};
+
+/// The harmonic mean of precision and recall, with recall `beta` times as important.
+///
+/// The default average is [`Average::Macro`].
+#[derive(Clone, Copy, Debug)]
+pub struct FBeta {
+    observer: OutcomeCounter,
+    average: Option<Average>,
+    beta: f64,
+}
+
+impl FBeta {
+    /// The F-score for `beta` in `problem`.
+    pub fn new(problem: Problem, beta: f64) -> Self {
+        Self { observer: OutcomeCounter::new(problem), average: None, beta }
+    }
+}
+
+impl ClassWise for FBeta {
+    type Tally = Outcomes;
+
+    fn score(&self, class: &Outcomes) -> f64 {
+        if class.true_positives == 0 {
+            return 0.0;
+        }
+        let weight = self.beta * self.beta;
+        (1.0 + weight) * class.true_positives as f64
+            / (weight * class.actual() as f64 + class.predicted() as f64)
+    }
+
+    fn check(&self) -> Result<()> {
+        if !(0.0..f64::INFINITY).contains(&self.beta) {
+            return bad_option(format!(
+                "`beta` is {}, but must be finite and at least 0",
+                self.beta
+            ));
+        }
+        Ok(())
+    }
+}
+
+class_wise_metric!(FBeta, OutcomeState);

@@ -1,0 +1,118 @@
+//! The order in which the scores put each class's examples, for metrics over every threshold.
+
+use gradkiln_backend::Tensor;
+use gradkiln_backend::ndarray::ArrayViewMut1;
+
+use super::batch::Batch;
+use super::curve::{Curve, Step};
+use super::faults::{Faults, Health};
+use super::problem::bad_option;
+use crate::matrix::Matrix;
+use crate::{Concat, Count, Error, Predictions, Problem, Result};
+
+/// Scores and labels if the ranking is exact, or the negatives and positives of each class and bin.
+pub(crate) type RankingState = ([Concat; 2], Count, Faults);
+
+/// Stands for an ignored label among those stored. Dropping its row would wait for a GPU.
+const IGNORED: f64 = -1.0;
+
+/// Gathers the [`Curve`] of each class, against all the others.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Ranker {
+    pub(crate) problem: Problem,
+    pub(crate) bins: Option<usize>,
+}
+
+impl Ranker {
+    pub(crate) fn observe(&self, input: (&Tensor, &Tensor)) -> Result<RankingState> {
+        self.problem.require_scores()?;
+        let batch = Batch::read(&self.problem, input)?;
+        let Some(bins) = self.bins else {
+            let labels = Concat::of_matrix(batch.labels.where_or(&batch.kept, IGNORED)?)?;
+            return Ok(([Concat::of_matrix(batch.scores)?, labels], Count::new(0), batch.faults));
+        };
+        let class = batch.scores.column_indices()?;
+        let is_positive = match self.problem.is_multiclass() {
+            true => batch.labels.equals(&class)?,
+            false => batch.labels.clone(),
+        };
+        let row = bin_of(&batch.probabilities()?, bins)?.plus(&class.times(bins as f64)?)?;
+        let cells = row.times(2.0)?.plus(&is_positive)?;
+        let kept = batch.kept.repeated_like(&cells)?;
+        let counts = Count::histogram(&cells, &kept, [batch.classes * bins, 2])?;
+        Ok((Default::default(), counts, batch.faults))
+    }
+
+    pub(crate) fn tallies(&self, state: &RankingState) -> Result<Vec<Option<Curve>>> {
+        let ([scores, labels], counts, faults) = state;
+        let health = faults.check(&self.problem)?;
+        let curves = match self.bins {
+            Some(bins) => binned_curves(counts, bins)?,
+            None => self.exact_curves(scores, labels)?,
+        };
+        if curves.iter().all(|curve| curve.steps.is_empty()) {
+            return Err(Error::NoData);
+        }
+        let is_scored = |class| health == Health::Sound && !self.problem.ignores_class(class);
+        Ok(curves.into_iter().enumerate().map(|(at, it)| is_scored(at).then_some(it)).collect())
+    }
+
+    fn exact_curves(&self, scores: &Concat, labels: &Concat) -> Result<Vec<Curve>> {
+        let (mut scores, labels) = (scores.rows()?, labels.rows()?);
+        let is_multiclass = self.problem.is_multiclass();
+        if labels.dim() != (scores.nrows(), if is_multiclass { 1 } else { scores.ncols() }) {
+            return Err(Error::BadState("the scores are of another kind of problem".to_owned()));
+        }
+        if is_multiclass && self.problem.predictions == Predictions::Logits {
+            scores.rows_mut().into_iter().for_each(to_log_odds);
+        }
+        let curves = scores.columns().into_iter().enumerate().map(|(class, scores)| {
+            let (column, positive) = if is_multiclass { (0, class as f64) } else { (class, 1.0) };
+            let examples = scores.into_iter().zip(labels.column(column));
+            Curve::new(examples.filter(|&(_, &label)| label != IGNORED).map(|(&score, &label)| {
+                let positives = i64::from(label == positive);
+                Step { score, negatives: 1 - positives, positives }
+            }))
+        });
+        Ok(curves.collect())
+    }
+}
+
+/// The index of each probability among `bins` equal ranges, of which the last includes 1.
+pub(super) fn bin_of(probabilities: &Matrix, bins: usize) -> Result<Matrix> {
+    check_bins(bins)?;
+    probabilities.times(bins as f64)?.to_indices(bins)
+}
+
+fn check_bins(bins: usize) -> Result<()> {
+    const MOST: usize = 1 << 24;
+    match bins {
+        1..=MOST => Ok(()),
+        _ => bad_option(format!("`bins` is {bins}, but must be from 1 to {MOST}")),
+    }
+}
+
+fn binned_curves(counts: &Count, bins: usize) -> Result<Vec<Curve>> {
+    check_bins(bins)?;
+    let step = |(bin, &[negatives, positives]): (usize, &[i64; 2])| Step {
+        score: bin as f64,
+        negatives,
+        positives,
+    };
+    let curve = |class: &[[i64; 2]]| Curve::new(class.iter().enumerate().map(step));
+    Ok(counts.rows()?.chunks(bins).map(curve).collect())
+}
+
+/// Replaces logits by the log-odds of their softmax.
+///
+/// These rank as the probabilities do, but confident ones do not all round to 1.
+fn to_log_odds(mut logits: ArrayViewMut1<f64>) {
+    let ranked = logits.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1));
+    let Some((top, &best)) = ranked else { return };
+    let rest = || logits.iter().enumerate().filter(|&(at, _)| at != top).map(|(_, &logit)| logit);
+    let second = rest().fold(f64::MIN, f64::max);
+    let rest_sum: f64 = rest().map(|logit| (logit - second).exp()).sum();
+    let sum = 1.0 + rest_sum * (second - best).exp();
+    logits.mapv_inplace(|logit| logit - best - (sum - (logit - best).exp()).ln());
+    logits[top] = best - second - rest_sum.ln();
+}

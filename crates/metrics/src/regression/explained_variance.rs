@@ -1,0 +1,28 @@
+use gradkiln_backend::Tensor;
+
+use super::pair;
+use super::r2::share_explained;
+use crate::{Metric, Moments, R2, Result};
+
+/// The share of one output's variance that is explained. Unlike [`R2`], it forgives a constant bias.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ExplainedVariance;
+
+impl Metric for ExplainedVariance {
+    type Input<'a> = (&'a Tensor, &'a Tensor);
+    type State = Moments;
+    type Value = f64;
+
+    fn observe(&self, input: Self::Input<'_>) -> Result<Moments> {
+        R2.observe(input)
+    }
+
+    fn value(&self, moments: &Moments) -> Result<f64> {
+        let (_, [[error_variance, _], [_, variance]]) = pair::bivariate(moments)?;
+        Ok(share_explained(error_variance, variance))
+    }
+
+    fn sharing_key(&self) -> Option<String> {
+        R2.sharing_key()
+    }
+}
