@@ -3,7 +3,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Device, Error, Result};
+use crate::{Device, Error, Kind, Result};
 
 /// A request for a device, written `auto`, `cpu`, `cuda` or `cuda:N`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,4 +91,11 @@ pub fn device_name(device: Device) -> String {
         Device::Cuda(index) => DeviceChoice::Cuda(index).to_string(),
         other => format!("{other:?}").to_lowercase(),
     }
+}
+
+/// The fastest type for matrix products that need only two or three digits.
+///
+/// That is `f32` on every CPU, as those without `bfloat16` instructions emulate it slowly.
+pub fn rough_matmul_kind(device: Device) -> Kind {
+    if device.is_cuda() { Kind::BFloat16 } else { Kind::Float }
 }

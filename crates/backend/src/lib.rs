@@ -34,7 +34,7 @@ mod tensor_file;
 mod tensors;
 
 pub use atomic::write_atomically;
-pub use device::{DeviceChoice, device_name};
+pub use device::{DeviceChoice, device_name, rough_matmul_kind};
 pub use error::{Error, Result, catch_panic};
 pub use float_json::Float;
 pub use formula::{Formula, MAX_SLOTS, Operands, Real, UpdatePath, apply_formula};
@@ -45,5 +45,5 @@ pub use runtime::{Runtime, set_threads, tune_allocator};
 pub use state::State;
 pub use tch::nn::{Module, ModuleT};
 pub use tch::{Device, Kind, Tensor};
-pub use tensors::{channels_last, float_tensor, norms, set_grad};
+pub use tensors::{channels_last, float_tensor, norms, set_grad, widened};
 pub use {ndarray, tch};

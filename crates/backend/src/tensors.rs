@@ -55,3 +55,11 @@ pub fn set_grad(tensor: &Tensor, grad: Option<&Tensor>) -> Result<()> {
     }
     shim::set_grad(tensor, grad)
 }
+
+/// An `f32` copy of a half-precision tensor. Any other is returned as it is, sharing its memory.
+pub fn widened(tensor: &Tensor) -> Result<Tensor> {
+    match tensor.f_kind()? {
+        Kind::Half | Kind::BFloat16 => Ok(tensor.f_to_kind(Kind::Float)?),
+        _ => Ok(tensor.shallow_clone()),
+    }
+}

@@ -3,7 +3,7 @@
 use super::Operands;
 use super::trace::{Operation, Program, Value};
 use crate::shim::{self, Binary, Unary};
-use crate::{Error, Kind, Result, Tensor};
+use crate::{Error, Result, Tensor, widened};
 
 /// Each operation makes a temporary for its whole list, so lists end at about this many elements.
 const LIST_ELEMENTS: usize = 1 << 24;
@@ -70,13 +70,6 @@ fn run_list(program: &Program, operands: &[Operands]) -> Result<()> {
         }
     }
     writes.iter().try_for_each(|(input, values)| shim::foreach_copy(&column(*input), values))
-}
-
-fn widened(tensor: &Tensor) -> Result<Tensor> {
-    match tensor.f_kind()? {
-        Kind::Half | Kind::BFloat16 => Ok(tensor.f_to_kind(Kind::Float)?),
-        _ => Ok(tensor.shallow_clone()),
-    }
 }
 
 /// The tensors of a value. A constant takes the shapes of the weights.

@@ -63,6 +63,11 @@ impl Param {
         shim::set_grad(&self.tensor, None)
     }
 
+    /// Whether both are handles to one tensor.
+    pub fn is_same(&self, other: &Param) -> bool {
+        shim::identity(&self.tensor) == shim::identity(&other.tensor)
+    }
+
     fn names(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.name).chain(&self.aliases)
     }

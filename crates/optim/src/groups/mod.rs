@@ -1,0 +1,143 @@
+//! Parameter groups: by hand, or as timm builds them for weight decay and layer decay.
+
+mod layer_decay;
+mod layers;
+mod patterns;
+mod weight_decay;
+
+use gradkiln_backend::{Param, Params};
+
+pub use layer_decay::LayerDecayGroups;
+pub use patterns::matching;
+pub use weight_decay::WeightDecayGroups;
+
+use crate::error::non_negative;
+use crate::{AnyRule, Error, Result};
+
+/// Parameters that share their settings. What a group leaves out is the optimizer's.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Group {
+    /// The name by which the optimizer finds it.
+    pub name: String,
+    /// Its parameters.
+    pub params: Vec<Param>,
+    /// Its own learning rate.
+    pub lr: Option<f64>,
+    /// What multiplies its rate, with any schedule or none.
+    pub lr_scale: f64,
+    /// Its own weight decay.
+    pub weight_decay: Option<f64>,
+    /// Whether it goes to its rule's fallback, as Muon's heads and embeddings go to AdamW.
+    pub use_fallback: bool,
+    /// Its own rule, or the same rule with other options.
+    pub rule: Option<AnyRule>,
+}
+
+impl Group {
+    /// A group with no settings of its own.
+    pub fn new<'a>(name: impl Into<String>, params: impl IntoIterator<Item = &'a Param>) -> Self {
+        let params = params.into_iter().cloned().collect();
+        Self {
+            name: name.into(),
+            params,
+            lr: None,
+            lr_scale: 1.0,
+            weight_decay: None,
+            use_fallback: false,
+            rule: None,
+        }
+    }
+
+    /// A group of the parameters that [`matching`] finds.
+    pub fn matching(
+        name: impl Into<String>,
+        params: &Params,
+        patterns: &[impl AsRef<str>],
+    ) -> Result<Self> {
+        Ok(Self::new(name, matching(params, patterns)?))
+    }
+
+    /// With its own learning rate.
+    #[must_use]
+    pub fn lr(self, lr: f64) -> Self {
+        Self { lr: Some(lr), ..self }
+    }
+
+    /// With its rate multiplied.
+    #[must_use]
+    pub fn lr_scale(self, lr_scale: f64) -> Self {
+        Self { lr_scale, ..self }
+    }
+
+    /// With its own weight decay.
+    #[must_use]
+    pub fn weight_decay(self, weight_decay: f64) -> Self {
+        Self { weight_decay: Some(weight_decay), ..self }
+    }
+
+    /// Sent to its rule's fallback, or not.
+    #[must_use]
+    pub fn use_fallback(self, use_fallback: bool) -> Self {
+        Self { use_fallback, ..self }
+    }
+
+    /// With its own rule.
+    #[must_use]
+    pub fn rule(self, rule: impl Into<AnyRule>) -> Self {
+        Self { rule: Some(rule.into()), ..self }
+    }
+
+    /// Checks its settings, and that it can join `others`.
+    pub(crate) fn check(&self, others: &[Group]) -> Result<()> {
+        let refuse = |reason: String| Err(Error::Groups(format!("`{}` {reason}", self.name)));
+        for (setting, value) in [
+            ("lr", self.lr),
+            ("lr_scale", Some(self.lr_scale)),
+            ("weight_decay", self.weight_decay),
+        ] {
+            non_negative(&format!("{}.{setting}", self.name), value.unwrap_or(0.0))?;
+        }
+        if self.params.is_empty() {
+            return refuse("has no parameters".into());
+        }
+        if others.iter().any(|other| other.name == self.name) {
+            return refuse("is the name of two groups".into());
+        }
+        for (index, param) in self.params.iter().enumerate() {
+            let earlier = others.iter().map(|other| (&other.name, &other.params[..]));
+            for (group, params) in earlier.chain([(&self.name, &self.params[..index])]) {
+                if params.iter().any(|other| other.is_same(param)) {
+                    return refuse(format!(
+                        "has `{}`, which is already in `{group}`",
+                        param.name()
+                    ));
+                }
+                // State is saved by name.
+                if params.iter().any(|other| other.name() == param.name()) {
+                    return refuse(format!(
+                        "has a second tensor named `{}`, after the one in `{group}`",
+                        param.name()
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Adds `param` to the group that has the name of `blank`, which starts that group if it is new.
+fn file_under(groups: &mut Vec<Group>, blank: Group, param: &Param) {
+    let index = groups.iter().position(|group| group.name == blank.name).unwrap_or(groups.len());
+    if index == groups.len() {
+        groups.push(blank);
+    }
+    groups[index].params.push(param.clone());
+}
+
+/// An empty group named `{prefix}{decay|no_decay}[_fallback]`.
+fn blank_group(prefix: &str, weight_decay: Option<f64>, use_fallback: bool) -> Group {
+    let decay = if weight_decay.is_some() { "decay" } else { "no_decay" };
+    let name = format!("{prefix}{decay}{}", if use_fallback { "_fallback" } else { "" });
+    Group::new(name, []).weight_decay(weight_decay.unwrap_or(0.0)).use_fallback(use_fallback)
+}

@@ -1,0 +1,92 @@
+use gradkiln_backend::{Params, UpdatePath};
+
+use super::Optimizer;
+use crate::error::{non_negative, positive};
+use crate::groups::Group;
+use crate::schedules::{Constant, Schedule};
+use crate::{AnyRule, Error, Result};
+
+/// The settings of an [`Optimizer`]. What is left out is the rule's default.
+#[must_use]
+pub struct OptimizerBuilder {
+    pub(super) rule: AnyRule,
+    pub(super) lr: Option<f64>,
+    pub(super) weight_decay: Option<f64>,
+    pub(super) schedule: Box<dyn Schedule>,
+    pub(super) maximize: bool,
+    pub(super) max_grad_norm: Option<f64>,
+    pub(super) max_grad_value: Option<f64>,
+    pub(super) path: UpdatePath,
+}
+
+impl OptimizerBuilder {
+    pub(super) fn new(rule: AnyRule) -> Self {
+        Self {
+            rule,
+            lr: None,
+            weight_decay: None,
+            schedule: Box::new(Constant::default()),
+            maximize: false,
+            max_grad_norm: None,
+            max_grad_value: None,
+            path: UpdatePath::default(),
+        }
+    }
+
+    /// The learning rate of groups that have none of their own.
+    pub fn lr(self, lr: f64) -> Self {
+        Self { lr: Some(lr), ..self }
+    }
+
+    /// The weight decay of groups that have none of their own.
+    pub fn weight_decay(self, weight_decay: f64) -> Self {
+        Self { weight_decay: Some(weight_decay), ..self }
+    }
+
+    /// What scales every group's rate from step to step.
+    pub fn schedule(self, schedule: impl Schedule) -> Self {
+        Self { schedule: Box::new(schedule), ..self }
+    }
+
+    /// Whether to climb the objective instead of descending it.
+    pub fn maximize(self, maximize: bool) -> Self {
+        Self { maximize, ..self }
+    }
+
+    /// Applies [`clip_grad_norm`](crate::clip_grad_norm) before each update.
+    pub fn max_grad_norm(self, max_norm: f64) -> Self {
+        Self { max_grad_norm: Some(max_norm), ..self }
+    }
+
+    /// Applies [`clip_grad_value`](crate::clip_grad_value) before each update, ahead of the norm.
+    pub fn max_grad_value(self, max_value: f64) -> Self {
+        Self { max_grad_value: Some(max_value), ..self }
+    }
+
+    /// How element-wise rules run. Set it to test a rule on the path that a GPU takes.
+    pub fn path(self, path: UpdatePath) -> Self {
+        Self { path, ..self }
+    }
+
+    /// An optimizer with every parameter in one group, named `all`.
+    pub fn build(self, params: &Params) -> Result<Optimizer> {
+        self.build_groups([Group::new("all", params.parameters())])
+    }
+
+    /// An optimizer over these groups.
+    pub fn build_groups(self, groups: impl IntoIterator<Item = Group>) -> Result<Optimizer> {
+        self.rule.check()?;
+        self.schedule.check()?;
+        self.lr.map_or(Ok(()), |lr| non_negative("lr", lr))?;
+        self.weight_decay.map_or(Ok(()), |decay| non_negative("weight_decay", decay))?;
+        self.max_grad_norm.map_or(Ok(()), |norm| positive("max_grad_norm", norm))?;
+        self.max_grad_value.map_or(Ok(()), |value| positive("max_grad_value", value))?;
+
+        let mut optimizer = Optimizer::without_groups(self);
+        groups.into_iter().try_for_each(|group| optimizer.add_group(group))?;
+        if optimizer.groups.is_empty() {
+            return Err(Error::Groups("there is no parameter to optimize".into()));
+        }
+        Ok(optimizer)
+    }
+}

@@ -1,0 +1,265 @@
+//! The optimizer: groups, their rates, and the step.
+
+mod builder;
+mod cohort;
+mod state;
+
+use std::fmt;
+
+use gradkiln_backend::{GradMode, Param, Params, Tensor, widened};
+
+pub use builder::OptimizerBuilder;
+use cohort::Cohort;
+
+use crate::any_rule::Kind;
+use crate::clip::joint_norm;
+use crate::error::non_negative;
+use crate::groups::Group;
+use crate::rules::LbfgsMemory;
+use crate::schedules::{Position, Report, Schedule};
+use crate::{AnyRule, Error, Result, Tick, clip_grad_norm, clip_grad_value};
+
+/// Updates groups of parameters by a rule, on a schedule.
+///
+/// A group's rate is its learning rate, times its `lr_scale`, times the schedule's factor.
+/// Parameters without a gradient are skipped.
+pub struct Optimizer {
+    settings: OptimizerBuilder,
+    groups: Vec<Group>,
+    /// Empty under L-BFGS, which treats all parameters as one vector.
+    cohorts: Vec<Cohort>,
+    lbfgs_memory: LbfgsMemory,
+    steps: u64,
+    reports: Vec<Report>,
+}
+
+impl Optimizer {
+    /// An optimizer for every parameter, at the rule's default rate and weight decay.
+    pub fn new(rule: impl Into<AnyRule>, params: &Params) -> Result<Self> {
+        Self::builder(rule).build(params)
+    }
+
+    /// Starts an optimizer with a rate, a schedule, clipping or groups.
+    pub fn builder(rule: impl Into<AnyRule>) -> OptimizerBuilder {
+        OptimizerBuilder::new(rule.into())
+    }
+
+    fn without_groups(settings: OptimizerBuilder) -> Self {
+        Self {
+            settings,
+            groups: Vec::new(),
+            cohorts: Vec::new(),
+            lbfgs_memory: LbfgsMemory::default(),
+            steps: 0,
+            reports: Vec::new(),
+        }
+    }
+
+    /// Drops the gradients of its parameters.
+    pub fn zero_grad(&self) -> Result<()> {
+        Ok(self.parameters().try_for_each(Param::clear_grad)?)
+    }
+
+    /// Updates the parameters from their gradients, and advances the schedule.
+    pub fn step(&mut self) -> Result<()> {
+        if self.evaluates_repeatedly() {
+            return Err(Error::Lbfgs(
+                "evaluates the loss several times in a step: call `step_with`",
+            ));
+        }
+        let _no_grad = GradMode::set(false);
+        let factor = self.checked_factor()?;
+        if let Some(max_value) = self.settings.max_grad_value {
+            clip_grad_value(self.parameters(), max_value)?;
+        }
+        if let Some(max_norm) = self.settings.max_grad_norm {
+            drop(clip_grad_norm(self.parameters(), max_norm)?);
+        }
+        let norm = match self.cohorts.iter().any(|cohort| cohort.rule.max_grad_norm().is_some()) {
+            true => {
+                Some(joint_norm(&self.parameters().filter_map(Param::grad).collect::<Vec<_>>())?)
+            }
+            false => None,
+        };
+
+        for cohort in &mut self.cohorts {
+            let group = &self.groups[cohort.group];
+            let (lr, weight_decay) = self.settings.rates_of(group);
+            let tick = Tick {
+                count: 0,
+                lr: lr * factor * cohort.lr_scale,
+                weight_decay,
+                path: self.settings.path,
+            };
+            let excess = norm.as_ref().zip(cohort.rule.max_grad_norm());
+            let excess =
+                excess.map(|(norm, most)| norm.f_div_scalar(most)?.f_clamp_min(1.0)).transpose()?;
+            cohort.update(tick, |grad| {
+                let grad = if self.settings.maximize { grad.f_neg()? } else { grad };
+                Ok(if let Some(excess) = &excess { widened(&grad)?.f_div(excess)? } else { grad })
+            })?;
+        }
+        self.steps += 1;
+        Ok(())
+    }
+
+    /// Drops the gradients, runs the backward pass of `loss`, and steps.
+    pub fn backward_step(&mut self, loss: &Tensor) -> Result<()> {
+        self.zero_grad()?;
+        loss.f_backward()?;
+        self.step()
+    }
+
+    /// Steps with any rule, and returns the loss from before the step.
+    ///
+    /// `evaluate` computes the loss, runs its backward pass and returns it. Gradients are dropped
+    /// before each call. L-BFGS calls it several times, and every other rule once.
+    pub fn step_with<E: From<Error>>(
+        &mut self,
+        mut evaluate: impl FnMut() -> Result<Tensor, E>,
+    ) -> Result<Tensor, E> {
+        let Kind::Lbfgs(lbfgs) = &self.settings.rule.kind else {
+            self.zero_grad()?;
+            let loss = evaluate()?;
+            self.step()?;
+            return Ok(loss);
+        };
+        let lr = self.settings.rates_of(&self.groups[0]).0 * self.checked_factor()?;
+        let loss = lbfgs.step(&mut self.lbfgs_memory, &self.groups[0].params, lr, &mut evaluate)?;
+        self.steps += 1;
+        Ok(loss)
+    }
+
+    /// Whether [`step_with`](Self::step_with) may evaluate the loss more than once.
+    pub fn evaluates_repeatedly(&self) -> bool {
+        matches!(self.settings.rule.kind, Kind::Lbfgs(_))
+    }
+
+    /// The number of steps taken, which is the schedule's position.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// The rate of the next step for a group with no rate or scale of its own.
+    pub fn lr(&self) -> f64 {
+        self.settings.lr.unwrap_or(self.settings.rule.defaults().lr) * self.factor()
+    }
+
+    /// The rate of the next step for one group.
+    pub fn group_lr(&self, name: &str) -> Result<f64> {
+        Ok(self.settings.rates_of(&self.groups[self.index_of(name)?]).0 * self.factor())
+    }
+
+    /// Changes the learning rate of groups that have none of their own.
+    pub fn set_lr(&mut self, lr: f64) -> Result<()> {
+        non_negative("lr", lr)?;
+        self.settings.lr = Some(lr);
+        Ok(())
+    }
+
+    /// Replaces the schedule. It goes on from [`steps`](Self::steps), not from zero.
+    pub fn set_schedule(&mut self, schedule: impl Schedule) -> Result<()> {
+        schedule.check()?;
+        self.settings.schedule = Box::new(schedule);
+        Ok(())
+    }
+
+    /// Tells the schedule a validation score, for [`Plateau`](crate::schedules::Plateau).
+    pub fn report(&mut self, score: f64) {
+        self.reports.push(Report::new(self.steps, score));
+    }
+
+    /// The groups, in the order in which they were added.
+    pub fn groups(&self) -> &[Group] {
+        &self.groups
+    }
+
+    /// The parameters of all groups.
+    pub fn parameters(&self) -> impl Iterator<Item = &Param> {
+        self.groups.iter().flat_map(|group| &group.params)
+    }
+
+    /// Adds a group, also in mid-run. A parameter can be in only one.
+    pub fn add_group(&mut self, group: Group) -> Result<()> {
+        group.check(&self.groups)?;
+        if self.evaluates_repeatedly() {
+            self.check_lbfgs_group(&group)?;
+        } else {
+            let rule = group.rule.as_ref().unwrap_or(&self.settings.rule);
+            self.cohorts.extend(Cohort::of_group(self.groups.len(), &group, rule)?);
+        }
+        self.groups.push(group);
+        Ok(())
+    }
+
+    /// Stops a group from getting gradients and updates. Its state is kept.
+    pub fn freeze(&mut self, name: &str) -> Result<()> {
+        self.set_trainable(name, false)
+    }
+
+    /// Lets a frozen group train again.
+    pub fn unfreeze(&mut self, name: &str) -> Result<()> {
+        self.set_trainable(name, true)
+    }
+
+    fn set_trainable(&self, name: &str, trainable: bool) -> Result<()> {
+        let params = &self.groups[self.index_of(name)?].params;
+        Ok(params.iter().try_for_each(|param| param.set_trainable(trainable))?)
+    }
+
+    fn index_of(&self, name: &str) -> Result<usize> {
+        self.groups.iter().position(|group| group.name == name).ok_or_else(|| {
+            let names: Vec<_> = self.groups.iter().map(|group| group.name.as_str()).collect();
+            Error::Groups(format!("none is named `{name}`; they are {}", names.join(", ")))
+        })
+    }
+
+    fn factor(&self) -> f64 {
+        self.settings.schedule.factor(Position::new(self.steps, &self.reports))
+    }
+
+    fn checked_factor(&self) -> Result<f64> {
+        let factor = self.factor();
+        non_negative("the schedule's factor", factor).map(|()| factor)
+    }
+
+    /// Its line search needs the true gradient of the very loss that it sees.
+    fn check_lbfgs_group(&self, group: &Group) -> Result<()> {
+        let settings = &self.settings;
+        let problem = if !self.groups.is_empty() || group.rule.is_some() {
+            "takes a single group of parameters"
+        } else if settings.rates_of(group).1 != 0.0 {
+            "has no weight decay: add the penalty to the loss"
+        } else if settings.max_grad_norm.or(settings.max_grad_value).is_some() {
+            "cannot work with clipped gradients"
+        } else if settings.maximize {
+            "cannot maximize: negate the objective"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Lbfgs(problem))
+    }
+}
+
+impl OptimizerBuilder {
+    /// A group's scaled rate before the schedule, and its weight decay.
+    fn rates_of(&self, group: &Group) -> (f64, f64) {
+        let defaults = group.rule.as_ref().unwrap_or(&self.rule).defaults();
+        let lr = group.lr.or(self.lr).unwrap_or(defaults.lr);
+        (
+            lr * group.lr_scale,
+            group.weight_decay.or(self.weight_decay).unwrap_or(defaults.weight_decay),
+        )
+    }
+}
+
+impl fmt::Debug for Optimizer {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = out.debug_struct("Optimizer");
+        fields
+            .field("rule", &self.settings.rule)
+            .field("lr", &self.lr())
+            .field("steps", &self.steps)
+            .finish_non_exhaustive()
+    }
+}

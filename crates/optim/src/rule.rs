@@ -1,0 +1,201 @@
+//! Element-wise update rules.
+
+use gradkiln_backend::{Formula, Operands, Real, Tensor, UpdatePath, apply_formula, widened};
+
+use crate::{Error, Result};
+
+const MAX_FACTORS: usize = 6;
+
+/// An optimizer that treats each element on its own, written once as its paper prints it.
+///
+/// The formula is compiled into one vector loop for the CPU, and is replayed with libtorch's
+/// multi-tensor operations for other devices, types and layouts.
+///
+/// ```
+/// use gradkiln_optim::{Real, Rule, Slot, Step};
+///
+/// #[derive(Clone)]
+/// struct Signum {
+///     momentum: f64,
+/// }
+///
+/// impl Rule for Signum {
+///     fn slots(&self) -> Vec<Slot> {
+///         vec![Slot::zeros("average")]
+///     }
+///
+///     #[inline(always)]
+///     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
+///         state[0] = state[0].lerp(grad, 1.0 - self.momentum);
+///         *weight = *weight * step.shrink - step.lr * state[0].sign();
+///     }
+/// }
+/// ```
+pub trait Rule: Clone + Send + Sync + 'static {
+    /// The state that each weight needs, in the order of `update`'s `state`. At most six.
+    fn slots(&self) -> Vec<Slot>;
+
+    /// Updates one element, and applies the weight decay.
+    ///
+    /// Mark it `#[inline(always)]`, so that it is compiled with the loop's vector instructions.
+    fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]);
+
+    /// Up to six numbers that depend on the step count, such as bias corrections.
+    /// They are worked out once in `f64`, and reach `update` as [`Step::factors`].
+    fn factors(&self, _tick: &Tick) -> Vec<f64> {
+        Vec::new()
+    }
+
+    /// The rate and weight decay to use when none is given.
+    fn defaults(&self) -> Defaults {
+        Defaults::lr(1e-3)
+    }
+
+    /// Refuses options that are out of range, with [`Error::setting`].
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A state tensor with the shape of its weight.
+#[derive(Clone, Copy, Debug)]
+pub struct Slot {
+    name: &'static str,
+    initial: f64,
+}
+
+impl Slot {
+    /// A slot that starts at zero.
+    pub fn zeros(name: &'static str) -> Self {
+        Self::filled(name, 0.0)
+    }
+
+    /// A slot that starts at `initial`.
+    pub fn filled(name: &'static str, initial: f64) -> Self {
+        Self { name, initial }
+    }
+}
+
+/// A rule's own rate and weight decay.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Defaults {
+    /// The learning rate.
+    pub lr: f64,
+    /// The weight decay.
+    pub weight_decay: f64,
+}
+
+impl Defaults {
+    /// This rate, and no weight decay.
+    pub fn lr(lr: f64) -> Self {
+        Self { lr, weight_decay: 0.0 }
+    }
+
+    /// With this weight decay.
+    #[must_use]
+    pub fn weight_decay(self, weight_decay: f64) -> Self {
+        Self { weight_decay, ..self }
+    }
+}
+
+/// One update of one parameter, as the host sees it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Tick {
+    /// Which update of this parameter it is, from 1.
+    pub count: u64,
+    /// The rate, after the schedule and the group's scale.
+    pub lr: f64,
+    /// The group's weight decay.
+    pub weight_decay: f64,
+    pub(crate) path: UpdatePath,
+}
+
+impl Tick {
+    /// `1 - beta^count`: the share of its full size that a moving average from zero has reached.
+    pub fn bias_correction(&self, beta: f64) -> f64 {
+        1.0 - beta.powf(self.count as f64)
+    }
+
+    /// `1 - lr * weight_decay`, by which decoupled weight decay multiplies a weight.
+    pub fn shrink(&self) -> f64 {
+        1.0 - self.lr * self.weight_decay
+    }
+}
+
+/// One update, as a formula sees it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Step<R> {
+    /// The rate, after the schedule and the group's scale.
+    pub lr: R,
+    /// The group's weight decay.
+    pub weight_decay: R,
+    /// `1 - lr * weight_decay`, by which decoupled weight decay multiplies a weight.
+    pub shrink: R,
+    /// What [`Rule::factors`] returned, followed by zeros.
+    pub factors: [R; MAX_FACTORS],
+}
+
+impl<R: Real> Step<R> {
+    /// Applies the weight decay, and returns the gradient to go on with. Decoupled decay shrinks
+    /// the weight, as in AdamW. The other kind joins the gradient, as an L2 penalty would.
+    #[inline(always)]
+    pub fn decay(&self, weight: &mut R, grad: R, decoupled: bool) -> R {
+        if decoupled {
+            *weight *= self.shrink;
+            grad
+        } else {
+            grad + self.weight_decay * *weight
+        }
+    }
+}
+
+/// A rule with one update's numbers. It owns them all, so the compiler can keep them in registers.
+struct Bound<T> {
+    rule: T,
+    tick: Tick,
+    factors: [f64; MAX_FACTORS],
+}
+
+impl<T: Rule> Formula for Bound<T> {
+    #[inline(always)]
+    fn apply<R: Real>(&self, weight: &mut R, grad: R, state: &mut [R]) {
+        let [a, b, c, d, e, f] = self.factors;
+        let step = Step {
+            lr: R::constant(self.tick.lr),
+            weight_decay: R::constant(self.tick.weight_decay),
+            shrink: R::constant(self.tick.shrink()),
+            // Not `map`, which is not always inlined.
+            factors: [
+                R::constant(a),
+                R::constant(b),
+                R::constant(c),
+                R::constant(d),
+                R::constant(e),
+                R::constant(f),
+            ],
+        };
+        self.rule.update(&step, weight, grad, state);
+    }
+}
+
+pub(crate) fn run_rule(rule: &impl Rule, tick: &Tick, operands: &[Operands]) -> Result<()> {
+    let mut bound = Bound { rule: rule.clone(), tick: *tick, factors: [0.0; MAX_FACTORS] };
+    let factors = rule.factors(tick);
+    let Some(places) = bound.factors.get_mut(..factors.len()) else {
+        return Err(Error::setting("factors", factors.len(), "at most 6 numbers"));
+    };
+    places.copy_from_slice(&factors);
+    Ok(apply_formula(&bound, operands, tick.path)?)
+}
+
+/// The state of a half-precision weight is `f32`: in `bfloat16`, an average with beta 0.999 stalls.
+pub(crate) fn initial_state(
+    rule: &impl Rule,
+    weight: &Tensor,
+) -> Result<Vec<(&'static str, Tensor)>> {
+    let like = widened(weight)?;
+    rule.slots().iter().map(|slot| Ok((slot.name, like.f_full_like(slot.initial)?))).collect()
+}

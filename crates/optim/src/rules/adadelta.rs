@@ -1,0 +1,38 @@
+use gradkiln_backend::options;
+
+use crate::error::{fraction, non_negative};
+use crate::{Defaults, Real, Result, Rule, Slot, Step};
+
+options! {
+    /// Adadelta, as `torch.optim.Adadelta`. The default rate is 1.
+    pub struct Adadelta {
+        /// The decay of both averages.
+        rho: f64 = 0.9,
+        /// Added under both square roots.
+        eps: f64 = 1e-6,
+    }
+}
+
+impl Rule for Adadelta {
+    fn slots(&self) -> Vec<Slot> {
+        vec![Slot::zeros("square_avg"), Slot::zeros("acc_delta")]
+    }
+
+    #[inline(always)]
+    fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
+        let [grad_square, delta_square] = state else { return };
+        let grad = grad + step.weight_decay * *weight;
+        *grad_square = *grad_square * self.rho + grad * grad * (1.0 - self.rho);
+        let delta = ((*delta_square + self.eps) / (*grad_square + self.eps)).sqrt() * grad;
+        *delta_square = *delta_square * self.rho + delta * delta * (1.0 - self.rho);
+        *weight -= step.lr * delta;
+    }
+
+    fn defaults(&self) -> Defaults {
+        Defaults::lr(1.0)
+    }
+
+    fn check(&self) -> Result<()> {
+        fraction("rho", self.rho).and(non_negative("eps", self.eps))
+    }
+}

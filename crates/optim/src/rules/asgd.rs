@@ -1,0 +1,48 @@
+use gradkiln_backend::options;
+
+use crate::error::non_negative;
+use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
+
+options! {
+    /// Averaged SGD, as `torch.optim.ASGD`. The default rate is 0.01.
+    ///
+    /// The average is the state tensor `ax`. A scheduled rate takes effect at once, where
+    /// PyTorch's is one step late.
+    pub struct Asgd {
+        /// The decay of both the weight and the rate.
+        lambd: f64 = 1e-4,
+        /// The power of the rate's decay.
+        alpha: f64 = 0.75,
+        /// The update after which averaging starts.
+        t0: f64 = 1e6,
+    }
+}
+
+impl Rule for Asgd {
+    fn slots(&self) -> Vec<Slot> {
+        vec![Slot::zeros("ax")]
+    }
+
+    fn factors(&self, tick: &Tick) -> Vec<f64> {
+        let earlier = (tick.count - 1) as f64;
+        let rate = tick.lr / (1.0 + self.lambd * tick.lr * earlier).powf(self.alpha);
+        vec![rate, 1.0 - self.lambd * rate, (earlier - self.t0).max(1.0).recip()]
+    }
+
+    #[inline(always)]
+    fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
+        let [rate, shrink, share, ..] = step.factors;
+        let grad = grad + step.weight_decay * *weight;
+        *weight = *weight * shrink - rate * grad;
+        state[0] += (*weight - state[0]) * share;
+    }
+
+    fn defaults(&self) -> Defaults {
+        Defaults::lr(1e-2)
+    }
+
+    fn check(&self) -> Result<()> {
+        non_negative("lambd", self.lambd)?;
+        non_negative("alpha", self.alpha).and(non_negative("t0", self.t0))
+    }
+}

@@ -1,0 +1,91 @@
+use gradkiln_backend::{Tensor, options};
+
+use super::cautious::{agreeing, descent};
+use super::lars::trust_ratio;
+use super::{Adam, AdamW};
+use crate::error::non_negative;
+use crate::rule::initial_state;
+use crate::{AnyRule, Defaults, Result, Rule, TensorRule, Tick};
+
+options! {
+    /// Adam with each tensor's step sized by its weight's norm, as timm's `Lamb`.
+    /// The default rate is 1e-3, and the default weight decay 0.01.
+    pub struct Lamb {
+        /// The decays of the averages of the gradient and of its square.
+        betas: [f64; 2] = [0.9, 0.999],
+        /// Added to the denominator.
+        eps: f64 = 1e-6,
+        /// Whether to correct the averages for starting at zero.
+        bias_correction: bool = true,
+        /// Whether the gradient is averaged, instead of summed with decay.
+        grad_averaging: bool = true,
+        /// The limit on the norm of all gradients together. 0 means none.
+        max_grad_norm: f64 = 1.0,
+        /// Whether to cap the trust ratio at 1.
+        trust_clip: bool = false,
+        /// Whether tensors without weight decay get a trust ratio too.
+        always_adapt: bool = false,
+        /// Whether to drop the elements of a step that go against the gradient.
+        caution: bool = false,
+        /// Whether weight decay shrinks the weight directly.
+        decoupled_weight_decay: bool = false,
+    }
+}
+
+impl Lamb {
+    fn adam(&self) -> Adam {
+        Adam::default().betas(self.betas).eps(self.eps)
+    }
+}
+
+impl TensorRule for Lamb {
+    fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
+        initial_state(&self.adam(), weight)
+    }
+
+    fn update(
+        &self,
+        tick: &Tick,
+        weight: &mut Tensor,
+        grad: &Tensor,
+        state: &mut [Tensor],
+    ) -> Result<()> {
+        // A sum is the average over `1 - beta`, and an endless count needs no correction.
+        let scale = if self.grad_averaging { 1.0 } else { (1.0 - self.betas[0]).recip() };
+        let count = if self.bias_correction { tick.count } else { u64::MAX };
+        let mut direction =
+            descent(&self.adam(), &Tick { lr: scale, count, ..*tick }, grad, state)?;
+        if self.caution {
+            direction = agreeing(&direction, grad);
+        }
+        if self.decoupled_weight_decay {
+            *weight *= tick.shrink();
+        } else {
+            direction += &*weight * tick.weight_decay;
+        }
+        if tick.weight_decay != 0.0 || self.always_adapt {
+            let ratio = trust_ratio(weight, &direction, |weight, direction| weight / direction);
+            direction *= if self.trust_clip { ratio.clamp_max(1.0) } else { ratio };
+        }
+        *weight -= direction * tick.lr;
+        Ok(())
+    }
+
+    fn defaults(&self) -> Defaults {
+        AdamW::default().defaults()
+    }
+
+    fn check(&self) -> Result<()> {
+        self.adam().check().and(non_negative("max_grad_norm", self.max_grad_norm))
+    }
+
+    fn max_grad_norm(&self) -> Option<f64> {
+        (self.max_grad_norm > 0.0).then_some(self.max_grad_norm)
+    }
+}
+
+impl From<Lamb> for AnyRule {
+    fn from(rule: Lamb) -> Self {
+        Self::from_tensor_rule(rule)
+    }
+}

@@ -1,0 +1,34 @@
+use gradkiln_backend::options;
+
+use crate::error::decays;
+use crate::{Defaults, Real, Result, Rule, Slot, Step};
+
+options! {
+    /// Lion, as timm's `Lion`: a step of one size, by the sign of the momentum.
+    /// The default rate is 1e-4.
+    pub struct Lion {
+        /// The share of the momentum in the step's direction, and the momentum's own decay.
+        betas: [f64; 2] = [0.9, 0.99],
+    }
+}
+
+impl Rule for Lion {
+    fn slots(&self) -> Vec<Slot> {
+        vec![Slot::zeros("exp_avg")]
+    }
+
+    #[inline(always)]
+    fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
+        let direction = state[0].lerp(grad, 1.0 - self.betas[0]).sign();
+        *weight = *weight * step.shrink - step.lr * direction;
+        state[0] = state[0].lerp(grad, 1.0 - self.betas[1]);
+    }
+
+    fn defaults(&self) -> Defaults {
+        Defaults::lr(1e-4)
+    }
+
+    fn check(&self) -> Result<()> {
+        decays("betas", &self.betas)
+    }
+}

@@ -1,0 +1,128 @@
+use gradkiln_backend::{Tensor, options, rough_matmul_kind};
+use serde::{Deserialize, Serialize};
+
+use super::{AdamW, NAdamW};
+use crate::error::{at_least_one, decays, non_negative, positive};
+use crate::{AnyRule, Defaults, Fallback, Result, TensorRule, Tick};
+
+/// The polynomial of each Newton–Schulz step, as timm's `quintic`. Further steps repeat the last.
+const COEFFICIENTS: [[f64; 3]; 5] = [
+    [4.0848, -6.8946, 2.9270],
+    [3.9505, -6.3029, 2.6377],
+    [3.7418, -5.5913, 2.3037],
+    [2.8769, -3.1427, 1.2046],
+    [2.8366, -3.0525, 1.2012],
+];
+
+options! {
+    /// Momentum made orthogonal, as timm's `Muon`. The default rate is 0.02.
+    ///
+    /// A convolution counts as a matrix with a row for each output channel. Tensors that are no
+    /// useful matrix, and groups marked `use_fallback`, go to AdamW.
+    pub struct Muon {
+        /// The decay of the gradient's average.
+        momentum: f64 = 0.95,
+        /// Whether to step from where the momentum leads. The fallback is then NAdamW.
+        nesterov: bool = false,
+        /// The number of Newton–Schulz steps.
+        ns_steps: u64 = 5,
+        /// The least norm to divide by, and the fallback's `eps`.
+        eps: f64 = 1e-7,
+        /// How a step's size follows the matrix's shape.
+        adjust_lr: MuonScale = MuonScale::MatchRmsAdamw,
+        /// The fallback's betas.
+        betas: [f64; 2] = [0.9, 0.95],
+        /// The fallback's rate, as a multiple of Muon's.
+        fallback_lr_scale: f64 = 1.0,
+    }
+}
+
+/// What multiplies Muon's rate for a matrix of `rows` by `columns`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum MuonScale {
+    /// `0.2 * sqrt(max(rows, columns))`, so that AdamW's rates carry over.
+    MatchRmsAdamw,
+    /// `sqrt(max(1, rows / columns))`.
+    Original,
+    /// `sqrt(rows / columns)`.
+    RmsToRms,
+}
+
+impl Muon {
+    /// Moves every singular value of `matrix` close to 1.
+    fn orthogonalise(&self, matrix: &Tensor, is_tall: bool) -> Tensor {
+        // The Gram matrix of the short side is the smaller one.
+        let wide = |matrix: Tensor| if is_tall { matrix.tr() } else { matrix };
+        let mut x = wide(matrix.to_kind(rough_matmul_kind(matrix.device())));
+        x = &x / x.norm().clamp_min(self.eps);
+        for step in 0..self.ns_steps as usize {
+            let [a, b, c] = COEFFICIENTS[step.min(COEFFICIENTS.len() - 1)];
+            let gram = x.mm(&x.tr());
+            let polynomial = &gram * b + gram.mm(&gram) * c;
+            x = (&x * a).addmm(&polynomial, &x);
+        }
+        wide(x).to_kind(matrix.kind())
+    }
+}
+
+impl TensorRule for Muon {
+    fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
+        Ok(vec![("momentum_buffer", weight.zeros_like())])
+    }
+
+    fn update(
+        &self,
+        tick: &Tick,
+        weight: &mut Tensor,
+        grad: &Tensor,
+        state: &mut [Tensor],
+    ) -> Result<()> {
+        let average = state[0].lerp_(grad, 1.0 - self.momentum);
+        let matrix =
+            if self.nesterov { grad.lerp(&average, self.momentum) } else { average }.flatten(1, -1);
+        let (rows, columns) =
+            matrix.size2().map(|(rows, columns)| (rows as f64, columns as f64))?;
+        let scale = match self.adjust_lr {
+            MuonScale::MatchRmsAdamw => 0.2 * rows.max(columns).sqrt(),
+            MuonScale::Original => (rows / columns).max(1.0).sqrt(),
+            MuonScale::RmsToRms => (rows / columns).sqrt(),
+        };
+        let direction = self.orthogonalise(&matrix, rows > columns).reshape_as(weight);
+        *weight *= tick.shrink();
+        *weight -= direction * (tick.lr * scale);
+        Ok(())
+    }
+
+    fn defaults(&self) -> Defaults {
+        Defaults::lr(0.02)
+    }
+
+    fn check(&self) -> Result<()> {
+        decays("momentum", &[self.momentum]).and(decays("betas", &self.betas))?;
+        at_least_one("ns_steps", self.ns_steps).and(positive("eps", self.eps))?;
+        non_negative("fallback_lr_scale", self.fallback_lr_scale)
+    }
+
+    fn fallback(&self) -> Option<Fallback> {
+        let rule: AnyRule = match self.nesterov {
+            true => NAdamW::default().betas(self.betas).eps(self.eps).into(),
+            false => AdamW::default().betas(self.betas).eps(self.eps).into(),
+        };
+        Some(Fallback::new(rule, self.fallback_lr_scale, is_no_useful_matrix))
+    }
+}
+
+impl From<Muon> for AnyRule {
+    fn from(rule: Muon) -> Self {
+        Self::from_tensor_rule(rule)
+    }
+}
+
+fn is_no_useful_matrix(shape: &[i64]) -> bool {
+    let [rows @ (2..), (2..), ..] = *shape else { return true };
+    let columns: i64 = shape[1..].iter().product();
+    let (short, long) = (rows.min(columns), rows.max(columns));
+    short < 4 || long > 128 * short
+}

@@ -1,0 +1,43 @@
+use gradkiln_backend::options;
+
+use super::Adam;
+use super::adam::advance_moments;
+use crate::error::{decays, non_negative};
+use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
+
+options! {
+    /// AdamW with Nesterov momentum, as timm's `NAdamW`.
+    /// The default rate is 1e-3, and the default weight decay 0.01.
+    pub struct NAdamW {
+        /// The decays of the averages of the gradient and of its square.
+        betas: [f64; 2] = [0.9, 0.999],
+        /// Added to the denominator.
+        eps: f64 = 1e-8,
+    }
+}
+
+impl Rule for NAdamW {
+    fn slots(&self) -> Vec<Slot> {
+        Adam::default().slots()
+    }
+
+    fn factors(&self, tick: &Tick) -> Vec<f64> {
+        Adam::default().betas(self.betas).factors(tick)
+    }
+
+    #[inline(always)]
+    fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
+        let [step_size, unbias, ..] = step.factors;
+        let [mean, square] = advance_moments(state, grad, self.betas);
+        let ahead = mean.lerp(grad, 1.0 - self.betas[0]);
+        *weight = *weight * step.shrink - step_size * ahead / (square.sqrt() * unbias + self.eps);
+    }
+
+    fn defaults(&self) -> Defaults {
+        Defaults::lr(1e-3).weight_decay(0.01)
+    }
+
+    fn check(&self) -> Result<()> {
+        decays("betas", &self.betas).and(non_negative("eps", self.eps))
+    }
+}

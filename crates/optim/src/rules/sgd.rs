@@ -1,0 +1,59 @@
+use gradkiln_backend::options;
+
+use crate::error::{fraction, non_negative, require};
+use crate::{Real, Result, Rule, Slot, Step, Tick};
+
+options! {
+    /// Stochastic gradient descent, as `torch.optim.SGD`. The default rate is 1e-3.
+    pub struct Sgd {
+        /// The share of the velocity that each step keeps.
+        momentum: f64 = 0.0,
+        /// The share of each gradient after the first that the velocity leaves out.
+        dampening: f64 = 0.0,
+        /// Whether to step from where the velocity leads.
+        nesterov: bool = false,
+        /// Whether weight decay shrinks the weight directly, as in timm's `SGDW`.
+        decoupled_weight_decay: bool = false,
+    }
+}
+
+impl Rule for Sgd {
+    fn slots(&self) -> Vec<Slot> {
+        Vec::from_iter((self.momentum != 0.0).then(|| Slot::zeros("momentum_buffer")))
+    }
+
+    fn factors(&self, tick: &Tick) -> Vec<f64> {
+        vec![if tick.count == 1 { 1.0 } else { 1.0 - self.dampening }]
+    }
+
+    #[inline(always)]
+    fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
+        let [intake, ..] = step.factors;
+        let mut direction = step.decay(weight, grad, self.decoupled_weight_decay);
+        if let [velocity] = state {
+            *velocity = *velocity * self.momentum + direction * intake;
+            direction =
+                if self.nesterov { direction + *velocity * self.momentum } else { *velocity };
+        }
+        *weight -= step.lr * direction;
+    }
+
+    fn check(&self) -> Result<()> {
+        non_negative("momentum", self.momentum)?;
+        fraction("dampening", self.dampening)?;
+        let has_momentum = self.momentum > 0.0;
+        require(
+            has_momentum || self.dampening == 0.0,
+            "dampening",
+            self.dampening,
+            "0 without momentum",
+        )?;
+        let can_look_ahead = has_momentum && self.dampening == 0.0;
+        require(
+            can_look_ahead || !self.nesterov,
+            "nesterov",
+            true,
+            "false without momentum or with dampening",
+        )
+    }
+}

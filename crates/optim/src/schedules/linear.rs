@@ -1,0 +1,35 @@
+use gradkiln_backend::options;
+
+use super::{Position, Schedule, between};
+use crate::Result;
+use crate::error::{at_least_one, non_negative};
+
+options! {
+    /// A straight line, as PyTorch's `LinearLR`. By default it falls from 1 to 0.
+    pub struct Linear {
+        /// Its length in steps, after which the last factor holds.
+        steps: u64 = 0,
+        /// The first factor.
+        start: f64 = 1.0,
+        /// The last factor.
+        end: f64 = 0.0,
+    }
+}
+
+impl Linear {
+    /// A line of `steps` steps.
+    pub fn new(steps: u64) -> Self {
+        Self { steps, ..Self::default() }
+    }
+}
+
+impl Schedule for Linear {
+    fn factor(&self, position: Position) -> f64 {
+        between(self.start, self.end, position.progress(self.steps))
+    }
+
+    fn check(&self) -> Result<()> {
+        at_least_one("steps", self.steps)?;
+        non_negative("start", self.start).and(non_negative("end", self.end))
+    }
+}

@@ -1,0 +1,150 @@
+//! Schedules: a factor for each optimizer step, by which every group's rate is multiplied.
+//!
+//! A schedule has no state. It is a function of the optimizer's step count and reported scores, so
+//! it never changes the configured rate, and restoring the optimizer restores it.
+//!
+//! ```
+//! use gradkiln_optim::schedules::{Cosine, Position, Schedule};
+//!
+//! let schedule = Cosine::new(4).with_warmup(2);
+//! assert_eq!([0, 1, 2, 6].map(|step| schedule.factor(Position::at(step))), [0.0, 0.5, 1.0, 0.0]);
+//! ```
+
+mod compose;
+mod constant;
+mod cosine;
+mod exponential;
+mod linear;
+mod multi_step;
+mod one_cycle;
+mod plateau;
+mod polynomial;
+mod step_decay;
+mod warmup_stable_decay;
+
+use gradkiln_backend::Float;
+use serde::{Deserialize, Serialize};
+
+pub use compose::{Product, Sequence};
+pub use constant::Constant;
+pub use cosine::Cosine;
+pub use exponential::Exponential;
+pub use linear::Linear;
+pub use multi_step::MultiStep;
+pub use one_cycle::OneCycle;
+pub use plateau::Plateau;
+pub use polynomial::Polynomial;
+pub use step_decay::StepDecay;
+pub use warmup_stable_decay::WarmupStableDecay;
+
+use crate::Result;
+
+/// The factor on the learning rate at each step. A closure from the step to the factor is one too.
+pub trait Schedule: Send + 'static {
+    /// The factor for the step at `position`.
+    fn factor(&self, position: Position) -> f64;
+
+    /// Refuses options that are out of range, with [`Error::setting`](crate::Error::setting).
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// This schedule for `steps` steps, and then `next` from its own start.
+    fn then<Next: Schedule>(self, steps: u64, next: Next) -> Sequence<Self, Next>
+    where
+        Self: Sized,
+    {
+        Sequence { first: self, steps, next }
+    }
+
+    /// Both factors multiplied.
+    fn times<Other: Schedule>(self, other: Other) -> Product<Self, Other>
+    where
+        Self: Sized,
+    {
+        Product(self, other)
+    }
+
+    /// A rise from 0 to 1 over `steps` steps, and then this schedule from its start.
+    fn with_warmup(self, steps: u64) -> Sequence<Linear, Self>
+    where
+        Self: Sized,
+    {
+        Linear::new(steps.max(1)).start(0.0).end(1.0).then(steps, self)
+    }
+}
+
+impl<F: Fn(u64) -> f64 + Send + 'static> Schedule for F {
+    fn factor(&self, position: Position) -> f64 {
+        self(position.step())
+    }
+}
+
+impl Schedule for Box<dyn Schedule> {
+    fn factor(&self, position: Position) -> f64 {
+        (**self).factor(position)
+    }
+
+    fn check(&self) -> Result<()> {
+        (**self).check()
+    }
+}
+
+/// A score that was reported after some number of steps.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Report {
+    steps: u64,
+    score: Float,
+}
+
+impl Report {
+    pub(crate) fn new(steps: u64, score: f64) -> Self {
+        Self { steps, score: Float(score) }
+    }
+}
+
+/// How far a schedule has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Position<'a> {
+    steps: u64,
+    /// The optimizer's step count when this schedule took over.
+    start: u64,
+    reports: &'a [Report],
+}
+
+impl<'a> Position<'a> {
+    /// The position after `step` steps, with no scores.
+    pub fn at(step: u64) -> Self {
+        Self::new(step, &[])
+    }
+
+    pub(crate) fn new(steps: u64, reports: &'a [Report]) -> Self {
+        Self { steps, start: 0, reports }
+    }
+
+    /// The number of steps since this schedule began.
+    pub fn step(&self) -> u64 {
+        self.steps - self.start
+    }
+
+    /// The scores given to [`Optimizer::report`](crate::Optimizer::report) since it began.
+    pub fn scores(&self) -> impl Iterator<Item = f64> + use<'a> {
+        let start = self.start;
+        self.reports.iter().filter(move |report| report.steps >= start).map(|report| report.score.0)
+    }
+
+    /// The share of `steps` that has passed, at most 1.
+    fn progress(&self, steps: u64) -> f64 {
+        (self.step() as f64 / steps as f64).min(1.0)
+    }
+}
+
+/// The value at `share` of the way from `start` to `end`.
+fn between(start: f64, end: f64, share: f64) -> f64 {
+    start * (1.0 - share) + end * share
+}
+
+/// Bends a share of the way so that it starts and ends gently.
+fn cosine_ease(share: f64) -> f64 {
+    (1.0 - (std::f64::consts::PI * share).cos()) / 2.0
+}

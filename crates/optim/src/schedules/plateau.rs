@@ -1,0 +1,52 @@
+use gradkiln_backend::options;
+
+use super::{Position, Schedule};
+use crate::Result;
+use crate::error::{decays, fraction, non_negative};
+
+options! {
+    /// A drop whenever the score stops improving, as PyTorch's `ReduceLROnPlateau`.
+    ///
+    /// Scores come from [`Optimizer::report`](crate::Optimizer::report), which a fit calls with
+    /// its watched value after each validation.
+    pub struct Plateau {
+        /// What each drop multiplies the factor by.
+        gamma: f64 = 0.1,
+        /// The number of scores without a gain to put up with.
+        patience: u64 = 10,
+        /// The least change that is a gain, as a share of the best score's size.
+        threshold: f64 = 1e-4,
+        /// Whether `threshold` is an amount instead of a share.
+        absolute: bool = false,
+        /// The number of scores after a drop that do not count against the patience.
+        cooldown: u64 = 0,
+        /// The least factor.
+        floor: f64 = 0.0,
+        /// Whether higher scores are better.
+        maximize: bool = false,
+    }
+}
+
+impl Schedule for Plateau {
+    fn factor(&self, position: Position) -> f64 {
+        let (mut factor, mut best, mut misses, mut cooling) = (1.0_f64, f64::INFINITY, 0, 0);
+        for score in position.scores().map(|score| if self.maximize { -score } else { score }) {
+            let is_relative = !self.absolute && best.is_finite();
+            let margin = if is_relative { self.threshold * best.abs() } else { self.threshold };
+            (best, misses) = if score < best - margin { (score, 0) } else { (best, misses + 1) };
+            if cooling > 0 {
+                (cooling, misses) = (cooling - 1, 0);
+            }
+            if misses > self.patience {
+                factor = (factor * self.gamma).max(self.floor);
+                (cooling, misses) = (self.cooldown, 0);
+            }
+        }
+        factor
+    }
+
+    fn check(&self) -> Result<()> {
+        decays("gamma", &[self.gamma])?;
+        non_negative("threshold", self.threshold).and(fraction("floor", self.floor))
+    }
+}
