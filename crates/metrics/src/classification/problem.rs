@@ -42,7 +42,7 @@ impl Problem {
         Self::new(Task::Multiclass, predictions)
     }
 
-    /// Labels and predictions have one shape, whose last axis holds a binary problem for each class.
+    /// Labels and predictions have one shape, whose last axis is a binary problem for each class.
     pub fn multilabel(predictions: Predictions) -> Self {
         Self::new(Task::Multilabel, predictions)
     }
@@ -57,7 +57,7 @@ impl Problem {
         self
     }
 
-    /// Predicts a binary or multi-label class when its probability exceeds this. The default is 0.5.
+    /// The probability that a binary or multi-label score must exceed. The default is 0.5.
     #[must_use]
     pub fn threshold(mut self, probability: f64) -> Self {
         self.threshold = Some(probability);

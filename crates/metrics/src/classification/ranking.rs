@@ -39,7 +39,7 @@ impl Ranker {
         let row = bin_of(&batch.probabilities()?, bins)?.plus(&class.times(bins as f64)?)?;
         let cells = row.times(2.0)?.plus(&is_positive)?;
         let kept = batch.kept.repeated_like(&cells)?;
-        let counts = Count::histogram(&cells, &kept, [batch.classes * bins, 2])?;
+        let counts = Count::histogram(&cells, &kept, [batch.classes.saturating_mul(bins), 2])?;
         Ok((Default::default(), counts, batch.faults))
     }
 
@@ -85,11 +85,7 @@ pub(super) fn bin_of(probabilities: &Matrix, bins: usize) -> Result<Matrix> {
 }
 
 fn check_bins(bins: usize) -> Result<()> {
-    const MOST: usize = 1 << 24;
-    match bins {
-        1..=MOST => Ok(()),
-        _ => bad_option(format!("`bins` is {bins}, but must be from 1 to {MOST}")),
-    }
+    if bins == 0 { bad_option("`bins` is 0") } else { Ok(()) }
 }
 
 fn binned_curves(counts: &Count, bins: usize) -> Result<Vec<Curve>> {

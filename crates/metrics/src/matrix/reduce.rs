@@ -4,7 +4,10 @@ use gradkiln_backend::{Device, Kind, Tensor};
 
 use super::elementwise::larger;
 use super::{Cells, Matrix, Shape, signed};
-use crate::Result;
+use crate::{Error, Result};
+
+/// The most cells in a histogram, which is 2 GiB of them. Rust aborts when an allocation fails.
+const HISTOGRAM_LIMIT: usize = 1 << 28;
 
 impl Matrix {
     pub(crate) fn sum(&self) -> Result<Self> {
@@ -39,7 +42,13 @@ impl Matrix {
 
     /// The sum of the `weights` at each of these indices, which count row by row through `shape`.
     pub(crate) fn histogram(&self, weights: &Self, shape: Shape) -> Result<Self> {
-        let len = shape[0] * shape[1];
+        let [rows, columns] = shape;
+        let len = rows.saturating_mul(columns);
+        if len > HISTOGRAM_LIMIT {
+            return Err(Error::BadInput(format!(
+                "a table of {rows} × {columns} counts is too large: use fewer classes or bins"
+            )));
+        }
         if let (Cells::Host(indices), Cells::Host(weights)) = (&self.cells, &weights.cells) {
             let mut sums = vec![0.0; len];
             for (&index, weight) in indices.iter().zip(weights) {

@@ -4,7 +4,7 @@ use super::pair;
 use super::r2::share_explained;
 use crate::{Metric, Moments, R2, Result};
 
-/// The share of one output's variance that is explained. Unlike [`R2`], it forgives a constant bias.
+/// The share of one output's variance that is explained. Unlike [`R2`], it forgives a fixed bias.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ExplainedVariance;
 
