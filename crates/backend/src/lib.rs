@@ -18,9 +18,10 @@
 //! # Ok::<(), gradkiln_backend::Error>(())
 //! ```
 
-mod atomic;
+mod catalogue;
 mod device;
 mod error;
+mod files;
 mod float_json;
 mod formula;
 mod modes;
@@ -33,9 +34,10 @@ mod state;
 mod tensor_file;
 mod tensors;
 
-pub use atomic::write_atomically;
+pub use catalogue::{Catalogue, Options, suggest};
 pub use device::{DeviceChoice, device_name, rough_matmul_kind};
 pub use error::{Error, Result, catch_panic};
+pub use files::{FolderLock, write_atomically};
 pub use float_json::Float;
 pub use formula::{Formula, MAX_SLOTS, Operands, Real, UpdatePath, apply_formula};
 pub use modes::{Autocast, GradMode, Precision};
@@ -45,5 +47,8 @@ pub use runtime::{Runtime, set_threads, tune_allocator};
 pub use state::State;
 pub use tch::nn::{Module, ModuleT};
 pub use tch::{Device, Kind, Tensor};
-pub use tensors::{channels_last, float_tensor, norms, set_grad, widened};
+pub use tensors::{
+    channels_last, float_tensor, norms, ready_value, set_grad, tensor_bytes, tensor_from_array,
+    widened,
+};
 pub use {ndarray, tch};

@@ -7,7 +7,7 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Kind, Result, Tensor, write_atomically};
+use crate::{Error, Kind, Result, Tensor, tensor_bytes, write_atomically};
 
 const FORMAT: u32 = 1;
 
@@ -51,7 +51,7 @@ pub(crate) fn write(
         path: path.to_owned(),
         cause: std::io::Error::other(reason),
     };
-    let buffers = tensors.values().map(bytes_of).collect::<Result<Vec<_>>>()?;
+    let buffers = tensors.values().map(tensor_bytes).collect::<Result<Vec<_>>>()?;
     let mut views = BTreeMap::new();
     for ((name, tensor), bytes) in tensors.iter().zip(&buffers) {
         let kind = tensor.f_kind()?;
@@ -114,13 +114,6 @@ pub(crate) fn read(path: &Path) -> Result<TensorFile> {
         tensors.insert(name, tensor);
     }
     Ok(TensorFile { tensors, notes: metadata.notes })
-}
-
-/// The elements in row-major order, whatever the tensor's layout and device.
-fn bytes_of(tensor: &Tensor) -> Result<Vec<u8>> {
-    let mut bytes = vec![0; tensor.numel() * tensor.f_kind()?.elt_size_in_bytes()];
-    tensor.f_copy_data_u8(&mut bytes, tensor.numel())?;
-    Ok(bytes)
 }
 
 fn checksum(views: &BTreeMap<String, TensorView>, notes: &str) -> u32 {

@@ -2,6 +2,9 @@
 
 use std::borrow::Borrow;
 
+use ndarray::{ArrayBase, Data, Dimension};
+use tch::kind::Element;
+
 use crate::shim::{self, Unary};
 use crate::{Device, Error, GradMode, Kind, Result, Tensor};
 
@@ -62,4 +65,23 @@ pub fn widened(tensor: &Tensor) -> Result<Tensor> {
         Kind::Half | Kind::BFloat16 => Ok(tensor.f_to_kind(Kind::Float)?),
         _ => Ok(tensor.shallow_clone()),
     }
+}
+
+/// The value of a one-element tensor, unless reading it would wait for a device.
+pub fn ready_value(tensor: &Tensor) -> Result<Option<f64>> {
+    Ok((tensor.device() == Device::Cpu).then(|| f64::try_from(tensor)).transpose()?)
+}
+
+/// The elements in row-major order, whatever the tensor's layout and device.
+pub fn tensor_bytes(tensor: &Tensor) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; tensor.numel() * tensor.f_kind()?.elt_size_in_bytes()];
+    tensor.f_copy_data_u8(&mut bytes, tensor.numel())?;
+    Ok(bytes)
+}
+
+/// A CPU tensor with the shape and elements of `array`. `tch` alone takes only row-major arrays.
+pub fn tensor_from_array(
+    array: &ArrayBase<impl Data<Elem: Element>, impl Dimension>,
+) -> Result<Tensor> {
+    Ok(Tensor::try_from(&array.as_standard_layout())?)
 }

@@ -13,12 +13,6 @@ pub enum Error {
     #[error("`{name}` must be {expected}, not {value}")]
     Setting { name: String, value: String, expected: String },
 
-    #[error("there is no optimizer named `{0}`")]
-    UnknownRule(String),
-
-    #[error("the options of `{rule}`: {reason}")]
-    Options { rule: String, reason: String },
-
     #[error("the pattern `{pattern}` {reason}")]
     Pattern { pattern: String, reason: String },
 

@@ -45,7 +45,9 @@ pub use any_rule::AnyRule;
 pub use clip::{clip_grad_norm, clip_grad_value};
 pub use ema::Ema;
 pub use error::{Error, Result};
-pub use gradkiln_backend::{Hints, LayerPattern, Param, Params, Real, State, UpdatePath, tch};
+pub use gradkiln_backend::{
+    Catalogue, Hints, LayerPattern, Param, Params, Real, State, UpdatePath, tch,
+};
 pub use optimizer::{Optimizer, OptimizerBuilder};
 pub use rule::{Defaults, Rule, Slot, Step, Tick};
 pub use tensor_rule::{Fallback, TensorRule};

@@ -1,5 +1,6 @@
 //! A model's tensors, by name and in order.
 
+mod export;
 mod hints;
 mod var_store;
 mod weights;
@@ -9,7 +10,7 @@ use std::fmt::Display;
 pub use hints::{Hints, LayerPattern};
 pub use weights::Mismatch;
 
-use crate::{Device, Error, Result, Tensor, shim};
+use crate::{Device, Error, GradMode, Result, Tensor, shim};
 
 /// The ordered list of a model's named parameters and buffers, with its hints for grouping.
 ///
@@ -123,6 +124,18 @@ impl Params {
     /// The number of elements of all parameters.
     pub fn element_count(&self) -> usize {
         self.parameters().map(|param| param.tensor.numel()).sum()
+    }
+
+    /// Whether no parameter or buffer holds a NaN or an infinity. It waits for the device.
+    pub fn all_finite(&self) -> Result<bool> {
+        let _no_grad = GradMode::set(false);
+        for entry in &self.entries {
+            // Zero times a value is NaN unless the value is finite.
+            if f64::try_from(entry.tensor.f_mul_scalar(0.0)?.f_sum(None)?)?.is_nan() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// What the model says about grouping its parameters.

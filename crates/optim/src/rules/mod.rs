@@ -34,7 +34,7 @@ pub use adamax::Adamax;
 pub use adamw::AdamW;
 pub use adan::Adan;
 pub use asgd::Asgd;
-pub use catalogue::{by_name, default_options, names};
+pub use catalogue::catalogue;
 pub use cautious::{Cautious, CautiousAdan};
 pub use lamb::Lamb;
 pub use lars::Lars;

@@ -22,7 +22,7 @@ mod polynomial;
 mod step_decay;
 mod warmup_stable_decay;
 
-use gradkiln_backend::Float;
+use gradkiln_backend::{Catalogue, Float};
 use serde::{Deserialize, Serialize};
 
 pub use compose::{Product, Sequence};
@@ -38,6 +38,24 @@ pub use step_decay::StepDecay;
 pub use warmup_stable_decay::WarmupStableDecay;
 
 use crate::Result;
+
+/// The schedules by name, for configuration files.
+pub fn catalogue() -> Catalogue<Box<dyn Schedule>> {
+    fn boxed(schedule: impl Schedule) -> Box<dyn Schedule> {
+        Box::new(schedule)
+    }
+    Catalogue::new("schedule")
+        .with("constant", Constant::default(), boxed)
+        .with("cosine", Cosine::default(), boxed)
+        .with("linear", Linear::default(), boxed)
+        .with("step", StepDecay::default(), boxed)
+        .with("multi-step", MultiStep::default(), boxed)
+        .with("exponential", Exponential::default(), boxed)
+        .with("polynomial", Polynomial::default(), boxed)
+        .with("one-cycle", OneCycle::default(), boxed)
+        .with("warmup-stable-decay", WarmupStableDecay::default(), boxed)
+        .with("plateau", Plateau::default(), boxed)
+}
 
 /// The factor on the learning rate at each step. A closure from the step to the factor is one too.
 pub trait Schedule: Send + 'static {

@@ -20,10 +20,11 @@ fn a_tied_parameter_is_updated_once() -> Result<()> {
 
 #[test]
 fn no_rule_makes_nan_from_zeros_or_moves_a_parameter_without_a_gradient() -> Result<()> {
-    for name in rules::names() {
+    for name in rules::catalogue().names() {
         let mut params = filled(0.0, &[("conv", &[8, 4, 3, 3]), ("bias", &[4]), ("scalar", &[])]);
         let unused = params.root().parameter("unused", &Tensor::from(1.0_f32))?;
-        let mut optimizer = Optimizer::new(rules::by_name(name, &Default::default())?, &params)?;
+        let mut optimizer =
+            Optimizer::new(rules::catalogue().build(name, &Default::default())?, &params)?;
         for _ in 0..7 {
             drop(optimizer.step_with(|| {
                 fill_grads(&params, 0.0);
@@ -76,7 +77,7 @@ fn muon_hands_to_adamw_what_it_cannot_or_should_not_orthogonalise() -> Result<()
 fn settings_out_of_range_are_refused_by_name() {
     let params = filled(0.0, &[("w", &[])]);
     let named = |name, options: serde_json::Value| {
-        rules::by_name(name, options.as_object().unwrap()).unwrap_err()
+        rules::catalogue().build(name, options.as_object().unwrap()).unwrap_err().into()
     };
     for (error, expected) in [
         (
@@ -93,9 +94,9 @@ fn settings_out_of_range_are_refused_by_name() {
             "no weight decay",
         ),
         (Optimizer::new(Lbfgs::default(), &params).unwrap().step().unwrap_err(), "`step_with`"),
-        (named("adam", json!({"momentum": 0.9})), "unknown field `momentum`"),
+        (named("adam", json!({"momentum": 0.9})), "has no option `momentum`"),
         (named("sgd", json!({"momentum": "high"})), "`momentum`: invalid type"),
-        (named("adamm", json!({})), "no optimizer named `adamm`"),
+        (named("adamm", json!({})), "no optimizer named `adamm`; did you mean `adam`?"),
     ] {
         assert!(error.to_string().contains(expected), "{error}");
     }

@@ -26,7 +26,7 @@ impl Case {
         let mut options = self.options.clone();
         let [lr, decay, ..] = ["lr", "weight_decay", "maximize", "skip", "bf16"]
             .map(|key| options.remove(key)?.as_f64());
-        let rule = rules::by_name(&self.rule, &options).unwrap();
+        let rule = rules::catalogue().build(&self.rule, &options).unwrap();
         let defaults = rule.defaults();
         let builder = Optimizer::builder(rule).maximize(self.is("maximize"));
         builder.lr(lr.unwrap_or(defaults.lr)).weight_decay(decay.unwrap_or(defaults.weight_decay))
@@ -137,18 +137,21 @@ fn shaped(flat: &Tensor) -> impl Iterator<Item = Tensor> + use<> {
 #[test]
 fn every_rule_and_option_has_a_case() {
     let cases = Recording::open().cases;
-    for name in rules::names() {
+    for name in rules::catalogue().names() {
         assert!(cases.iter().any(|case| case.rule == name), "{name} has no case");
     }
-    for name in rules::names().into_iter().filter(|name| !name.starts_with('c')) {
+    for name in rules::catalogue().names().into_iter().filter(|name| !name.starts_with('c')) {
         let tried: BTreeSet<_> = cases
             .iter()
             .filter(|case| case.rule == name)
             .flat_map(|case| case.options.keys())
             .collect();
         // `caution` has its cases under the name `clamb`.
-        for option in
-            rules::default_options(name).unwrap().keys().filter(|option| *option != "caution")
+        for option in rules::catalogue()
+            .options(name, &Map::new())
+            .unwrap()
+            .keys()
+            .filter(|option| *option != "caution")
         {
             assert!(tried.contains(option), "{name} has no case for {option}");
         }

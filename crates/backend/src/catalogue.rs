@@ -1,0 +1,96 @@
+//! Things that a configuration file chooses by name, with their options.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::{Error, Result};
+
+/// Options by name, as a configuration file gives them.
+pub type Options = Map<String, Value>;
+
+/// A table of named members, such as optimizers or models, each with options of its own.
+pub struct Catalogue<T> {
+    /// What a member is, for messages.
+    noun: &'static str,
+    members: Vec<Member<T>>,
+}
+
+struct Member<T> {
+    name: &'static str,
+    defaults: Options,
+    make: Box<dyn Fn(&Options) -> serde_json::Result<T>>,
+}
+
+impl<T: 'static> Catalogue<T> {
+    /// An empty table, whose members messages call `noun`.
+    pub fn new(noun: &'static str) -> Self {
+        Self { noun, members: Vec::new() }
+    }
+
+    /// Adds a member. `defaults` is a struct of its options.
+    #[must_use]
+    pub fn with<O: Serialize + DeserializeOwned + 'static>(
+        mut self,
+        name: &'static str,
+        defaults: O,
+        make: fn(O) -> T,
+    ) -> Self {
+        let defaults =
+            serde_json::to_value(defaults).and_then(serde_json::from_value).unwrap_or_default();
+        let make = move |options: &Options| O::deserialize(options).map(make);
+        self.members.push(Member { name, defaults, make: Box::new(make) });
+        self
+    }
+
+    /// The members' names.
+    pub fn names(&self) -> Vec<&'static str> {
+        self.members.iter().map(|member| member.name).collect()
+    }
+
+    /// Every option of the member `name`: its defaults, with `chosen` on top.
+    pub fn options(&self, name: &str, chosen: &Options) -> Result<Options> {
+        let member = self.find(name)?;
+        let refuse = |reason| Error::BadArgument(format!("the {} `{name}` {reason}", self.noun));
+        let mut options = member.defaults.clone();
+        // One at a time, so that an error can name its option.
+        for (key, value) in chosen {
+            if options.insert(key.clone(), value.clone()).is_none() {
+                let advice = suggest(key, member.defaults.keys().map(String::as_str));
+                return Err(refuse(format!("has no option `{key}`; {advice}")));
+            }
+            (member.make)(&options)
+                .map_err(|error| refuse(format!("cannot take this `{key}`: {error}")))?;
+        }
+        Ok(options)
+    }
+
+    /// The member `name`, with `chosen` on top of its default options.
+    pub fn build(&self, name: &str, chosen: &Options) -> Result<T> {
+        let options = self.options(name, chosen)?;
+        (self.find(name)?.make)(&options)
+            .map_err(|error| Error::BadArgument(format!("the {} `{name}`: {error}", self.noun)))
+    }
+
+    fn find(&self, name: &str) -> Result<&Member<T>> {
+        self.members.iter().find(|member| member.name == name).ok_or_else(|| {
+            Error::BadArgument(format!(
+                "there is no {} named `{name}`; {}",
+                self.noun,
+                suggest(name, self.names())
+            ))
+        })
+    }
+}
+
+/// Advice for a `word` that is none of the `choices`: the closest one, or else all of them.
+pub fn suggest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
+    let choices: Vec<_> = choices.into_iter().collect();
+    let word = word.to_lowercase();
+    let likeness = |choice: &str| strsim::jaro_winkler(&word, &choice.to_lowercase());
+    match choices.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(closest) if likeness(closest) > 0.82 => format!("did you mean `{closest}`?"),
+        Some(_) => format!("the choices are {}", choices.join(", ")),
+        None => "there are none".into(),
+    }
+}
