@@ -1,0 +1,61 @@
+use gradkiln_backend::ndarray::{ArrayBase, Data, Dimension};
+use gradkiln_backend::tch::kind::Element;
+use gradkiln_backend::{Tensor, tensor_bytes, tensor_from_array};
+
+use crate::dataset::check_indices;
+use crate::{Batch, Dataset, Draw, Error, Result};
+
+/// Inputs and targets in memory, with one example for each index of their first dimension.
+#[derive(Debug)]
+pub struct Arrays {
+    inputs: Tensor,
+    targets: Tensor,
+}
+
+impl Arrays {
+    /// Shares the memory of two tensors on one device.
+    pub fn new(inputs: &Tensor, targets: &Tensor) -> Result<Self> {
+        let (input_shape, target_shape) = (inputs.size(), targets.size());
+        if input_shape.is_empty() || input_shape.first() != target_shape.first() {
+            return Err(Error::BadArgument(format!(
+                "inputs of shape {input_shape:?} and targets of shape {target_shape:?} must have the same number of rows"
+            )));
+        }
+        Ok(Self { inputs: inputs.f_detach()?, targets: targets.f_detach()? })
+    }
+
+    /// Copies two arrays of any layout, and keeps their element types.
+    pub fn from_ndarray(
+        inputs: &ArrayBase<impl Data<Elem: Element>, impl Dimension>,
+        targets: &ArrayBase<impl Data<Elem: Element>, impl Dimension>,
+    ) -> Result<Self> {
+        Self::new(&tensor_from_array(inputs)?, &tensor_from_array(targets)?)
+    }
+
+    /// A copy of the examples at `indices`, such as one part of a [`Split`](crate::Split).
+    pub fn select(&self, indices: &[usize]) -> Result<Self> {
+        let (inputs, targets) = self.batch(indices, Draw::default())?;
+        Ok(Self { inputs, targets })
+    }
+}
+
+impl Dataset for Arrays {
+    type Batch = (Tensor, Tensor);
+
+    fn examples(&self) -> usize {
+        self.inputs.examples()
+    }
+
+    fn batch(&self, indices: &[usize], _draw: Draw) -> Result<Self::Batch> {
+        check_indices(indices, self.examples())?;
+        let indices: Vec<_> = indices.iter().map(|&index| index as i64).collect();
+        let indices = Tensor::f_from_slice(&indices)?.f_to_device(self.inputs.device())?;
+        Ok((self.inputs.f_index_select(0, &indices)?, self.targets.f_index_select(0, &indices)?))
+    }
+
+    fn fingerprint(&self) -> Option<u32> {
+        let append =
+            |digest, tensor| Some(crc32c::crc32c_append(digest, &tensor_bytes(tensor).ok()?));
+        [&self.inputs, &self.targets].into_iter().try_fold(0, append)
+    }
+}

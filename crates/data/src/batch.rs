@@ -1,0 +1,53 @@
+use gradkiln_backend::Tensor;
+
+/// What a task gets for one step. Tensors and their pairs, triples and vectors are batches.
+pub trait Batch {
+    /// The number of examples, which weights this batch in means and accumulated gradients.
+    fn examples(&self) -> usize;
+
+    /// Calls `visit` on each tensor, so that a fit can move it to its device.
+    fn visit(&mut self, visit: &mut dyn FnMut(&mut Tensor));
+}
+
+impl Batch for Tensor {
+    fn examples(&self) -> usize {
+        self.size().first().map_or(1, |&rows| rows as usize)
+    }
+
+    fn visit(&mut self, visit: &mut dyn FnMut(&mut Tensor)) {
+        visit(self);
+    }
+}
+
+impl<A: Batch, B: Batch> Batch for (A, B) {
+    fn examples(&self) -> usize {
+        self.0.examples()
+    }
+
+    fn visit(&mut self, visit: &mut dyn FnMut(&mut Tensor)) {
+        self.0.visit(visit);
+        self.1.visit(visit);
+    }
+}
+
+impl<A: Batch, B: Batch, C: Batch> Batch for (A, B, C) {
+    fn examples(&self) -> usize {
+        self.0.examples()
+    }
+
+    fn visit(&mut self, visit: &mut dyn FnMut(&mut Tensor)) {
+        self.0.visit(visit);
+        self.1.visit(visit);
+        self.2.visit(visit);
+    }
+}
+
+impl<B: Batch> Batch for Vec<B> {
+    fn examples(&self) -> usize {
+        self.first().map_or(0, B::examples)
+    }
+
+    fn visit(&mut self, visit: &mut dyn FnMut(&mut Tensor)) {
+        self.iter_mut().for_each(|part| part.visit(visit));
+    }
+}

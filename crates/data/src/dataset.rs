@@ -1,0 +1,50 @@
+use gradkiln_backend::Random;
+
+use crate::{Batch, Error, Result};
+
+/// Numbered examples that can be gathered into a batch in any order.
+///
+/// A batch must follow from its arguments alone. That lets a run resume in mid-epoch.
+pub trait Dataset {
+    /// What it gathers. Its tensors may be on any device.
+    type Batch: Batch;
+
+    /// The number of examples.
+    fn examples(&self) -> usize;
+
+    /// The examples at `indices`, in that order. Anything random comes from `draw`.
+    fn batch(&self, indices: &[usize], draw: Draw) -> Result<Self::Batch>;
+
+    /// A digest of the contents, by which a resumed run notices other data.
+    fn fingerprint(&self) -> Option<u32> {
+        None
+    }
+}
+
+/// The source of one epoch's randomness.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Draw {
+    seed: u64,
+    epoch: u64,
+}
+
+impl Draw {
+    /// The draw of `epoch` in the run with `seed`.
+    pub fn new(seed: u64, epoch: u64) -> Self {
+        Self { seed, epoch }
+    }
+
+    /// The stream for one purpose and example. It does not depend on the example's batch.
+    pub fn random(&self, purpose: &str, index: usize) -> Random {
+        Random::new(self.seed, purpose, self.epoch, index as u64)
+    }
+}
+
+pub(crate) fn check_indices(indices: &[usize], examples: usize) -> Result<()> {
+    match indices.iter().find(|&&index| index >= examples) {
+        Some(index) => {
+            Err(Error::BadArgument(format!("there is no example {index} among {examples}")))
+        }
+        None => Ok(()),
+    }
+}

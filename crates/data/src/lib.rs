@@ -1,0 +1,36 @@
+//! Readers, seeded splits, augmentation, and the loader that turns a data set into batches.
+//!
+//! ```
+//! use gradkiln_data::{Arrays, Loader, ndarray};
+//!
+//! let inputs = ndarray::Array2::<f32>::zeros((10, 3));
+//! let labels = ndarray::Array1::from_iter(0..10_i64);
+//! let loader = Loader::new(Arrays::from_ndarray(&inputs, &labels)?, 4)?.shuffled(0);
+//!
+//! let mut sizes = Vec::new();
+//! for batch in loader.epoch(1) {
+//!     let (inputs, _labels) = batch?;
+//!     sizes.push(inputs.size()[0]);
+//! }
+//! assert_eq!(sizes, [4, 4, 2]);
+//! # Ok::<(), gradkiln_data::Error>(())
+//! ```
+
+mod arrays;
+mod batch;
+mod dataset;
+mod error;
+mod images;
+mod loader;
+mod readers;
+mod split;
+
+pub use arrays::Arrays;
+pub use batch::Batch;
+pub use dataset::{Dataset, Draw};
+pub use error::{Error, Result};
+pub use gradkiln_backend::ndarray;
+pub use images::{Augment, Images};
+pub use loader::{Loader, Pass};
+pub use readers::{ImageSplits, read_cifar, read_idx, read_idx_bytes};
+pub use split::{Split, split_at_random, split_by_class};

@@ -1,0 +1,106 @@
+use gradkiln_backend::catch_panic;
+
+use crate::{Batch, Dataset, Draw, Error, Result};
+
+/// Cuts a data set into batches, epoch by epoch.
+///
+/// It has no state: an epoch's batches follow from the seed and the epoch's number.
+pub struct Loader<B> {
+    dataset: Box<dyn Dataset<Batch = B>>,
+    batch_size: usize,
+    seed: Option<u64>,
+    drop_last: bool,
+}
+
+impl<B: Batch> Loader<B> {
+    /// Batches of `batch_size` examples in order. The last may be shorter.
+    pub fn new(dataset: impl Dataset<Batch = B> + 'static, batch_size: usize) -> Result<Self> {
+        if batch_size == 0 {
+            return Err(Error::BadArgument("the batch size must be at least 1".into()));
+        }
+        Ok(Self { dataset: Box::new(dataset), batch_size, seed: None, drop_last: false })
+    }
+
+    /// Takes each epoch in a new order. The seed also drives the data set's augmentation.
+    #[must_use]
+    pub fn shuffled(self, seed: u64) -> Self {
+        Self { seed: Some(seed), ..self }
+    }
+
+    /// Leaves out each epoch's last batch if it is short.
+    #[must_use]
+    pub fn drop_last(self) -> Self {
+        Self { drop_last: true, ..self }
+    }
+
+    /// The number of examples in the data set.
+    pub fn examples(&self) -> usize {
+        self.dataset.examples()
+    }
+
+    /// The number of batches in an epoch.
+    pub fn batches(&self) -> usize {
+        if self.drop_last {
+            self.examples() / self.batch_size
+        } else {
+            self.examples().div_ceil(self.batch_size)
+        }
+    }
+
+    /// Everything that decides its batches, in words, for telling two loaders apart.
+    pub fn identity(&self) -> String {
+        let order = self.seed.map_or("in order".into(), |seed| format!("shuffled by seed {seed}"));
+        let digest = self
+            .dataset
+            .fingerprint()
+            .map_or(String::new(), |digest| format!(" (checksum {digest:08x})"));
+        format!(
+            "{} examples{digest} in {} batches of {}, {order}",
+            self.examples(),
+            self.batches(),
+            self.batch_size
+        )
+    }
+
+    /// The batches of one epoch.
+    pub fn epoch(&self, epoch: u64) -> Pass<'_, B> {
+        let draw = Draw::new(self.seed.unwrap_or(0), epoch);
+        let mut order: Vec<_> = (0..self.examples()).collect();
+        if self.seed.is_some() {
+            draw.random("shuffle", 0).shuffle(&mut order);
+        }
+        Pass { loader: self, draw, order, next: 0, end: self.batches() }
+    }
+}
+
+/// An iterator over the batches of one epoch.
+pub struct Pass<'a, B> {
+    loader: &'a Loader<B>,
+    draw: Draw,
+    order: Vec<usize>,
+    next: usize,
+    end: usize,
+}
+
+impl<B> Pass<'_, B> {
+    /// Only these batches of the epoch. The others are never loaded.
+    #[must_use]
+    pub fn within(self, batches: std::ops::Range<usize>) -> Self {
+        Self { next: batches.start, end: self.end.min(batches.end), ..self }
+    }
+
+    fn indices(&self, batch: usize) -> Option<&[usize]> {
+        self.order.chunks(self.loader.batch_size).nth(batch).filter(|_| batch < self.end)
+    }
+}
+
+impl<B: Batch> Iterator for Pass<'_, B> {
+    type Item = Result<B>;
+
+    fn next(&mut self) -> Option<Result<B>> {
+        let indices = self.indices(self.next)?;
+        let batch = catch_panic(|| self.loader.dataset.batch(indices, self.draw));
+        self.next += 1;
+        Some(batch.unwrap_or_else(|panic| Err(panic.into())))
+    }
+}

@@ -1,0 +1,134 @@
+//! The binary version of CIFAR: records of one or two label bytes and three planes of 32×32.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{ImageSplits, files_in, numbered_classes};
+use crate::{Error, Images, Result};
+
+const PLANE: usize = 32 * 32;
+
+struct Variant {
+    /// The class is the last: CIFAR-100 has its superclass first.
+    label_bytes: usize,
+    classes: usize,
+    is_train: fn(&str) -> bool,
+    test: &'static str,
+    class_names: &'static str,
+}
+
+const VARIANTS: [Variant; 2] = [
+    Variant {
+        label_bytes: 1,
+        classes: 10,
+        is_train: |name| name.starts_with("data_batch_") && name.ends_with(".bin"),
+        test: "test_batch.bin",
+        class_names: "batches.meta.txt",
+    },
+    Variant {
+        label_bytes: 2,
+        classes: 100,
+        is_train: |name| name == "train.bin",
+        test: "test.bin",
+        class_names: "fine_label_names.txt",
+    },
+];
+
+/// Reads the binary version of CIFAR-10 or CIFAR-100, or gives `None` if the folder has neither.
+///
+/// The files may be in `folder`, or in the folder that their archive unpacks into it.
+pub fn read_cifar(folder: impl AsRef<Path>) -> Result<Option<ImageSplits>> {
+    let folder = folder.as_ref();
+    let files = files_in(
+        folder,
+        &["cifar-10-batches-bin", "cifar-100-binary", "cifar-10-batches-py", "cifar-100-python"],
+    )?;
+    let paths = |is_wanted: &dyn Fn(&str) -> bool| {
+        files.iter().filter(|(name, _)| is_wanted(name)).map(|(_, path)| path).collect::<Vec<_>>()
+    };
+
+    let found: Vec<_> =
+        VARIANTS.iter().filter(|variant| !paths(&variant.is_train).is_empty()).collect();
+    let is_pickled =
+        paths(&|name| matches!(name, "data_batch_1" | "batches.meta" | "train" | "meta")).len()
+            >= 2;
+    let variant = match found[..] {
+        [variant] => variant,
+        [] if is_pickled => {
+            return Err(Error::bad_file(
+                folder,
+                "this is CIFAR's Python version, a pickle: use its binary version, or the names `cifar10` and `cifar100`",
+            ));
+        }
+        [] => return Ok(None),
+        _ => {
+            return Err(Error::bad_file(
+                folder,
+                "it holds both CIFAR-10 and CIFAR-100: name the folder of one",
+            ));
+        }
+    };
+
+    let classes = match paths(&|name| name == variant.class_names).first() {
+        Some(path) => variant.read_class_names(path)?,
+        None => numbered_classes(variant.classes),
+    };
+    let test = paths(&|name| name == variant.test);
+    Ok(Some(ImageSplits {
+        train: variant.read(&paths(&variant.is_train), &classes)?,
+        test: (!test.is_empty()).then(|| variant.read(&test, &classes)).transpose()?,
+    }))
+}
+
+impl Variant {
+    fn read_class_names(&self, path: &Path) -> Result<Vec<String>> {
+        let text = fs::read_to_string(path).map_err(Error::read(path))?;
+        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+        let names: Vec<_> = lines.filter(|line| !line.is_empty()).map(String::from).collect();
+        if names.len() != self.classes {
+            return Err(Error::bad_file(
+                path,
+                format!("it names {} classes, not {}", names.len(), self.classes),
+            ));
+        }
+        Ok(names)
+    }
+
+    fn read(&self, paths: &[&PathBuf], classes: &[String]) -> Result<Images> {
+        let record_bytes = self.label_bytes + 3 * PLANE;
+        let (mut pixels, mut labels) = (Vec::new(), Vec::new());
+        for path in paths {
+            let bytes = fs::read(path).map_err(Error::read(path))?;
+            if bytes.is_empty() || bytes.len() % record_bytes != 0 {
+                return Err(Error::bad_file(
+                    path,
+                    format!(
+                        "it is truncated or not CIFAR-{}: {} bytes are no whole number of {record_bytes}-byte records",
+                        self.classes,
+                        bytes.len()
+                    ),
+                ));
+            }
+            pixels.reserve_exact(bytes.len());
+            for (index, record) in bytes.chunks_exact(record_bytes).enumerate() {
+                let (label, planes) = (record[self.label_bytes - 1], &record[self.label_bytes..]);
+                if usize::from(label) >= self.classes {
+                    return Err(Error::bad_file(
+                        path,
+                        format!(
+                            "record {} has the label {label}, which is out of range: the classes are 0 to {}",
+                            index + 1,
+                            self.classes - 1
+                        ),
+                    ));
+                }
+                labels.push(label.into());
+                pixels.extend(
+                    (0..PLANE)
+                        .flat_map(|at| [planes[at], planes[PLANE + at], planes[2 * PLANE + at]]),
+                );
+            }
+        }
+        Images::new(pixels, [32, 32, 3], labels, classes.to_vec())
+    }
+}

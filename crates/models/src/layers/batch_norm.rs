@@ -1,0 +1,41 @@
+use gradkiln_backend::{ModuleT, Result, Scope, Tensor};
+
+use super::filled;
+
+const MOMENTUM: f64 = 0.1;
+const EPS: f64 = 1e-5;
+
+/// Normalises each channel over the batch, as `torch.nn.BatchNorm1d` and `BatchNorm2d`.
+#[derive(Debug)]
+pub struct BatchNorm {
+    weight: Tensor,
+    bias: Tensor,
+    running_mean: Tensor,
+    running_var: Tensor,
+    num_batches_tracked: Tensor,
+}
+
+impl BatchNorm {
+    /// Registers a scale and a shift for each channel, and the running statistics.
+    pub fn new(mut scope: Scope, channels: i64) -> Result<Self> {
+        let (zeros, ones) = (filled(&[channels], 0.0)?, filled(&[channels], 1.0)?);
+        Ok(Self {
+            weight: scope.parameter("weight", &ones)?,
+            bias: scope.parameter("bias", &zeros)?,
+            running_mean: scope.buffer("running_mean", &zeros)?,
+            running_var: scope.buffer("running_var", &ones)?,
+            num_batches_tracked: scope.buffer("num_batches_tracked", &Tensor::from(0_i64))?,
+        })
+    }
+}
+
+impl ModuleT for BatchNorm {
+    fn forward_t(&self, inputs: &Tensor, train: bool) -> Tensor {
+        if train {
+            drop(self.num_batches_tracked.shallow_clone().g_add_scalar_(1));
+        }
+        let [weight, bias, mean, variance] =
+            [&self.weight, &self.bias, &self.running_mean, &self.running_var].map(Some);
+        inputs.batch_norm(weight, bias, mean, variance, train, MOMENTUM, EPS, true)
+    }
+}

@@ -1,0 +1,58 @@
+use gradkiln_backend::{Module, Result, Scope, Tensor, channels_last, options};
+
+use super::uniform;
+
+options! {
+    /// The settings of a [`Conv2d`], with PyTorch's defaults.
+    pub struct Conv2dOptions {
+        /// The distance between windows.
+        stride: i64 = 1,
+        /// The zeros added on each side.
+        padding: i64 = 0,
+        /// Whether it has a bias.
+        bias: bool = true,
+    }
+}
+
+/// A square convolution, as `torch.nn.Conv2d`. It computes in channels-last layout, which is faster.
+#[derive(Debug)]
+pub struct Conv2d {
+    weight: Tensor,
+    bias: Option<Tensor>,
+    options: Conv2dOptions,
+}
+
+impl Conv2d {
+    /// Registers `weight` and `bias` for windows of `size` by `size`.
+    pub fn new(
+        mut scope: Scope,
+        inputs: i64,
+        outputs: i64,
+        size: i64,
+        options: Conv2dOptions,
+    ) -> Result<Self> {
+        let fan_in = inputs.saturating_mul(size).saturating_mul(size);
+        let weight = scope.parameter(
+            "weight",
+            &channels_last(&uniform(&[outputs, inputs, size, size], fan_in)?)?,
+        )?;
+        let bias = options
+            .bias
+            .then(|| scope.parameter("bias", &uniform(&[outputs], fan_in)?))
+            .transpose()?;
+        Ok(Self { weight, bias, options })
+    }
+}
+
+impl Module for Conv2d {
+    fn forward(&self, images: &Tensor) -> Tensor {
+        images.conv2d(
+            &self.weight,
+            self.bias.as_ref(),
+            self.options.stride,
+            self.options.padding,
+            1,
+            1,
+        )
+    }
+}

@@ -1,0 +1,35 @@
+//! Layers. Each registers its tensors in the [`Scope`](gradkiln_backend::Scope) that it is given.
+//!
+//! Initial values are drawn on the CPU, so a seed gives the same weights on every device.
+
+mod batch_norm;
+mod conv2d;
+mod linear;
+
+use gradkiln_backend::{Device, Error, Kind, Result, Tensor};
+
+pub use batch_norm::BatchNorm;
+pub use conv2d::{Conv2d, Conv2dOptions};
+pub use linear::Linear;
+
+/// Past this, a mistyped size would exhaust memory before any message.
+const MOST_ELEMENTS: i64 = 1 << 31;
+
+/// An `f32` tensor of `value`, for a layer's sizes that are not yet checked.
+pub(crate) fn filled(shape: &[i64], value: f64) -> Result<Tensor> {
+    let elements = shape
+        .iter()
+        .try_fold(1_i64, |elements, &side| elements.checked_mul(side).filter(|_| side >= 1));
+    if elements.is_none_or(|elements| elements > MOST_ELEMENTS) {
+        return Err(Error::BadArgument(format!(
+            "a layer cannot have the shape {shape:?}: each size must be at least 1, and their product at most 2^31"
+        )));
+    }
+    Ok(Tensor::f_full(shape, value, (Kind::Float, Device::Cpu))?)
+}
+
+/// PyTorch's default for weights and biases: uniform within `1 / sqrt(fan_in)` of zero.
+fn uniform(shape: &[i64], fan_in: i64) -> Result<Tensor> {
+    let bound = (fan_in as f64).sqrt().recip();
+    Ok(filled(shape, 0.0)?.f_uniform_(-bound, bound)?)
+}

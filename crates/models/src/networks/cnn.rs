@@ -1,0 +1,38 @@
+use gradkiln_backend::tch::nn;
+use gradkiln_backend::{LayerPattern, ModuleT, Params, Result, options};
+
+use super::{Architecture, image_sides, mark_head};
+use crate::layers::{Conv2d, Conv2dOptions, Linear};
+
+options! {
+    /// The classic small image network: `conv1` and `conv2` of 3×3, each with ReLU and 2×2 max
+    /// pooling, then `fc1` with ReLU, and `fc2`.
+    pub struct Cnn {
+        /// The channels of the two convolutions.
+        channels: [i64; 2] = [32, 64],
+        /// The units of `fc1`.
+        hidden_dim: i64 = 128,
+    }
+}
+
+impl Architecture for Cnn {
+    fn build(&self, params: &mut Params, input: &[i64], outputs: i64) -> Result<Box<dyn ModuleT>> {
+        let ([colours, height, width], [first, second]) =
+            (image_sides("cnn", input, 4)?, self.channels);
+        let same_size = Conv2dOptions::default().padding(1);
+        let conv1 = Conv2d::new(params.scope("conv1"), colours, first, 3, same_size.clone())?;
+        let conv2 = Conv2d::new(params.scope("conv2"), first, second, 3, same_size)?;
+        let fc1 =
+            Linear::new(params.scope("fc1"), second * (height / 4) * (width / 4), self.hidden_dim)?;
+        let fc2 = Linear::new(params.scope("fc2"), self.hidden_dim, outputs)?;
+        params.hints_mut().layers = vec![LayerPattern::new(r"conv(\d)"), LayerPattern::new("fc1")];
+        mark_head(params, "fc2");
+
+        Ok(Box::new(nn::func(move |images| {
+            // Pooling before ReLU gives the same result on a quarter of the elements.
+            let maps = images.apply(&conv1).max_pool2d_default(2).relu_();
+            let maps = maps.apply(&conv2).max_pool2d_default(2).relu_();
+            maps.flatten(1, -1).apply(&fc1).relu_().apply(&fc2)
+        })))
+    }
+}
