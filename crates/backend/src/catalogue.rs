@@ -19,8 +19,10 @@ pub struct Catalogue<T> {
 struct Member<T> {
     name: &'static str,
     defaults: Options,
-    make: Box<dyn Fn(&Options) -> serde_json::Result<T>>,
+    make: Box<Maker<T>>,
 }
+
+type Maker<T> = dyn Fn(&Options) -> serde_json::Result<T>;
 
 impl<T: 'static> Catalogue<T> {
     /// An empty table, whose members messages call `noun`.

@@ -1,0 +1,86 @@
+//! The weighted mean of a logged number.
+
+use gradkiln_backend::{Kind, Tensor, ready_value};
+
+use crate::{Error, Result};
+
+/// A number to log: an `f64`, or a tensor of one element, which stays on its device.
+pub trait Number: sealed::Read {}
+
+impl<T: sealed::Read> Number for T {}
+
+mod sealed {
+    use gradkiln_backend::Tensor;
+
+    pub enum Form<'a> {
+        Host(f64),
+        Tensor(&'a Tensor),
+    }
+
+    pub trait Read {
+        fn form(&self) -> Form<'_>;
+    }
+
+    impl Read for f64 {
+        fn form(&self) -> Form<'_> {
+            Form::Host(*self)
+        }
+    }
+
+    impl Read for Tensor {
+        fn form(&self) -> Form<'_> {
+            Form::Tensor(self)
+        }
+    }
+
+    impl<T: Read> Read for &T {
+        fn form(&self) -> Form<'_> {
+            (**self).form()
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Mean {
+    on_host: f64,
+    /// The part of the sum that could not be read without waiting.
+    on_device: Option<Tensor>,
+    weight: f64,
+}
+
+impl Mean {
+    pub(super) fn from_parts([sum, weight]: [f64; 2]) -> Self {
+        Self { on_host: sum, on_device: None, weight }
+    }
+
+    /// The weighted sum and the weight.
+    pub(super) fn parts(&self) -> Result<[f64; 2]> {
+        Ok([self.on_host + self.on_device.as_ref().map_or(Ok(0.0), f64::try_from)?, self.weight])
+    }
+
+    pub(super) fn add(&mut self, name: &str, number: &impl Number, examples: usize) -> Result<()> {
+        let weight = examples as f64;
+        match number.form() {
+            sealed::Form::Host(value) => self.on_host += value * weight,
+            sealed::Form::Tensor(tensor) if tensor.numel() != 1 => {
+                let reason = format!(
+                    "it has the shape {:?}, and must be one number: take its mean",
+                    tensor.size()
+                );
+                return Err(Error::BadLog { name: name.into(), reason });
+            }
+            sealed::Form::Tensor(tensor) if let Some(value) = ready_value(tensor)? => {
+                self.on_host += value * weight
+            }
+            sealed::Form::Tensor(tensor) => {
+                let term = tensor.f_detach()?.f_to_kind(Kind::Double)?.f_mul_scalar(weight)?;
+                self.on_device = Some(match &self.on_device {
+                    Some(sum) => sum.f_add(&term)?,
+                    None => term,
+                });
+            }
+        }
+        self.weight += weight;
+        Ok(())
+    }
+}

@@ -1,0 +1,216 @@
+//! What a task sees of its fit, and where it logs.
+
+mod ledger;
+mod mean;
+
+use std::collections::BTreeMap;
+
+use gradkiln_backend::Tensor;
+use gradkiln_metrics::Metric;
+
+pub(crate) use ledger::Ledger;
+pub use mean::Number;
+
+use crate::Result;
+use crate::error::look_up;
+
+/// The part of a fit that is running. Its name starts the names of its values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Training, with values named `train/…`.
+    Train,
+    /// Validation, with values named `val/…`.
+    Val,
+    /// The final test, with values named `test/…`.
+    Test,
+    /// An [`evaluate`](crate::evaluate) outside a fit, with values named `eval/…`.
+    Eval,
+}
+
+impl Stage {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Train => "train",
+            Self::Val => "val",
+            Self::Test => "test",
+            Self::Eval => "eval",
+        }
+    }
+}
+
+/// How often a logged value is reported. Outside training there are no steps, only the whole pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Per {
+    /// For each logged optimizer step.
+    Step,
+    /// For each epoch, over all its examples.
+    Epoch,
+    /// Both, as `NAME_step` and `NAME_epoch`.
+    Both,
+}
+
+/// A task's view of the fit. It holds the state of what is logged, for this stage alone.
+pub struct Context {
+    stage: Stage,
+    pub(crate) epoch: u64,
+    pub(crate) step: u64,
+    pub(crate) optimizer: Option<String>,
+    /// The size of the batch, which weights logged numbers.
+    pub(crate) examples: usize,
+    /// Set while L-BFGS evaluates a batch again.
+    pub(crate) is_muted: bool,
+    pub(crate) of_step: Ledger,
+    pub(crate) of_epoch: Ledger,
+    /// The fit's latest values.
+    pub(crate) latest: BTreeMap<String, f64>,
+}
+
+impl Context {
+    pub(crate) fn new(stage: Stage) -> Self {
+        let (of_step, of_epoch, latest) = Default::default();
+        Self {
+            stage,
+            epoch: 0,
+            step: 0,
+            optimizer: None,
+            examples: 1,
+            is_muted: false,
+            of_step,
+            of_epoch,
+            latest,
+        }
+    }
+
+    /// The stage that is running.
+    pub fn stage(&self) -> Stage {
+        self.stage
+    }
+
+    /// Whether the stage is training, for dropout and batch normalisation.
+    pub fn is_training(&self) -> bool {
+        self.stage == Stage::Train
+    }
+
+    /// The epoch, from 1.
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// The number of optimizer steps before this one.
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    /// In a training step with named optimizers, the one whose loss is wanted.
+    pub fn optimizer(&self) -> Option<&str> {
+        self.optimizer.as_deref()
+    }
+
+    /// Adds a batch to a metric or a collection, whose value is reported and reset each epoch.
+    pub fn log<M: Metric>(&mut self, name: &str, metric: &M, input: M::Input<'_>) -> Result<()> {
+        self.per(Per::Epoch).log(name, metric, input)
+    }
+
+    /// Logs an `f64` or a one-element tensor. The epoch's value is its mean, weighted by batch size.
+    pub fn log_value(&mut self, name: &str, value: impl Number) -> Result<()> {
+        self.per(Per::Epoch).log_value(name, value)
+    }
+
+    /// Logs each entry of a map, or of any list of names and numbers.
+    pub fn log_values(
+        &mut self,
+        values: impl IntoIterator<Item = (impl AsRef<str>, impl Number)>,
+    ) -> Result<()> {
+        self.per(Per::Epoch).log_values(values)
+    }
+
+    /// Logs per step or both ways, as in `cx.per(Per::Step).log_value("kl", &kl)`.
+    pub fn per(&mut self, per: Per) -> Logger<'_> {
+        Logger { cx: self, per }
+    }
+
+    /// A value by its full name, such as `val/loss`: this pass's so far, or else the fit's latest.
+    /// It waits for the device, so it suits [`Task::epoch_end`](crate::Task::epoch_end).
+    pub fn value(&self, name: &str) -> Result<f64> {
+        let mut values = self.latest.clone();
+        values.extend(self.of_epoch.values(self.stage)?);
+        look_up(&values, name)
+    }
+
+    /// The loss has one name for steps and epochs.
+    pub(crate) fn log_loss(&mut self, loss: &Tensor) -> Result<()> {
+        let name =
+            self.optimizer.as_ref().map_or("loss".into(), |optimizer| format!("loss/{optimizer}"));
+        self.per(Per::Epoch).add_number(&name, &loss)?;
+        if self.is_training() { self.per(Per::Step).add_number(&name, &loss) } else { Ok(()) }
+    }
+
+    /// Describes this place in the fit, should the task's `method` fail there.
+    pub(crate) fn place<'a>(&self, method: &'a str) -> impl FnOnce() -> String + use<'a> {
+        let (stage, epoch, step) = (self.stage.name(), self.epoch, self.step);
+        move || format!("the task's `{method}` failed ({stage}, epoch {epoch}, after {step} steps)")
+    }
+}
+
+/// Logs with a chosen [`Per`]. Its methods are those of the [`Context`].
+pub struct Logger<'a> {
+    cx: &'a mut Context,
+    per: Per,
+}
+
+impl Logger<'_> {
+    /// As [`Context::log`].
+    pub fn log<M: Metric>(&mut self, name: &str, metric: &M, input: M::Input<'_>) -> Result<()> {
+        ledger::check_name(name)?;
+        match self.ledgers() {
+            [None, None] => Ok(()),
+            [Some((ledger, suffix)), None] | [None, Some((ledger, suffix))] => {
+                Ok(ledger.running(name, suffix, metric)?.add(input)?)
+            }
+            [Some((of_step, step_suffix)), Some((of_epoch, epoch_suffix))] => {
+                let mut batch = gradkiln_metrics::Running::new(metric.clone());
+                batch.add(input)?;
+                of_step.running(name, step_suffix, metric)?.merge(&batch)?;
+                Ok(of_epoch.running(name, epoch_suffix, metric)?.merge(&batch)?)
+            }
+        }
+    }
+
+    /// As [`Context::log_value`].
+    pub fn log_value(&mut self, name: &str, value: impl Number) -> Result<()> {
+        ledger::check_name(name)?;
+        self.add_number(name, &value)
+    }
+
+    /// As [`Context::log_values`].
+    pub fn log_values(
+        &mut self,
+        values: impl IntoIterator<Item = (impl AsRef<str>, impl Number)>,
+    ) -> Result<()> {
+        values.into_iter().try_for_each(|(name, value)| self.log_value(name.as_ref(), value))
+    }
+
+    fn add_number(&mut self, name: &str, value: &impl Number) -> Result<()> {
+        let examples = self.cx.examples;
+        let mut ledgers = self.ledgers().into_iter().flatten();
+        ledgers
+            .try_for_each(|(ledger, suffix)| ledger.mean(name, suffix)?.add(name, value, examples))
+    }
+
+    /// The step's and the epoch's ledger, where wanted, each with the ending of its names.
+    fn ledgers(&mut self) -> [Option<(&mut Ledger, &'static str)>; 2] {
+        let has_steps = self.cx.is_training();
+        let (step, epoch) = match self.per {
+            _ if self.cx.is_muted => (None, None),
+            Per::Step if has_steps => (Some(""), None),
+            Per::Step | Per::Epoch => (None, Some("")),
+            Per::Both => (has_steps.then_some("_step"), Some("_epoch")),
+        };
+        [
+            step.map(|suffix| (&mut self.cx.of_step, suffix)),
+            epoch.map(|suffix| (&mut self.cx.of_epoch, suffix)),
+        ]
+    }
+}

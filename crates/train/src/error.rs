@@ -1,0 +1,64 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use gradkiln_backend::suggest;
+use gradkiln_backend::tch::TchError;
+
+/// The result of a call to the trainer.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What can go wrong in a fit.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message describes its variant and fields")]
+pub enum Error {
+    #[error("{0}")]
+    Setting(String),
+
+    #[error("`{name}` is not logged; {advice}")]
+    NotLogged { name: String, advice: String },
+
+    #[error("`{name}` cannot be logged: {reason}")]
+    BadLog { name: String, reason: String },
+
+    /// An error or a panic in the task's own code.
+    #[error("{place}: {cause}")]
+    Task { place: String, cause: Box<dyn std::error::Error + Send + Sync> },
+
+    #[error("cannot resume from {}: {reason}", path.display())]
+    Resume { path: PathBuf, reason: String },
+
+    #[error(transparent)]
+    Backend(#[from] gradkiln_backend::Error),
+
+    #[error(transparent)]
+    Data(#[from] gradkiln_data::Error),
+
+    #[error(transparent)]
+    Metric(#[from] gradkiln_metrics::Error),
+
+    #[error(transparent)]
+    Optim(#[from] gradkiln_optim::Error),
+}
+
+impl From<TchError> for Error {
+    fn from(error: TchError) -> Self {
+        Self::Backend(error.into())
+    }
+}
+
+/// The value of `name`, or an error that says what is logged instead.
+pub(crate) fn look_up(values: &BTreeMap<String, f64>, name: &str) -> Result<f64> {
+    values.get(name).copied().ok_or_else(|| Error::NotLogged {
+        name: name.into(),
+        advice: suggest(name, values.keys().map(String::as_str)),
+    })
+}
+
+pub(crate) fn require(holds: bool, complaint: impl Into<String>) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Setting(complaint.into())) }
+}
+
+pub(crate) fn unwritable(path: &std::path::Path) -> impl Fn(std::io::Error) -> Error {
+    |cause| gradkiln_backend::Error::Write { path: path.to_owned(), cause }.into()
+}

@@ -1,0 +1,76 @@
+//! Starting a fit.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
+
+use gradkiln_backend::device_name;
+use gradkiln_data::Loader;
+use gradkiln_optim::Ema;
+
+use super::{Fit, Progress};
+use crate::checkpoints::Store;
+use crate::error::require;
+use crate::{Context, Examples, Optimizers, Plan, Record, Result, Stage, Stop, Task, Trainer};
+
+impl<'a, T: Task> Fit<'a, T> {
+    pub(crate) fn start(
+        Trainer { settings, sinks }: &'a mut Trainer,
+        task: &'a mut T,
+        optimizers: Optimizers<'a>,
+        train: &'a Loader<T::Batch>,
+        val: Option<&'a Loader<T::Batch>>,
+    ) -> Result<Self> {
+        let settings = &*settings;
+        settings.check(val.is_some())?;
+        require(train.batches() > 0, "the training data has no batch")?;
+        require(val.is_none_or(|val| val.batches() > 0), "the validation data has no batch")?;
+        let names: BTreeSet<_> = optimizers.0.iter().map(|named| &named.0).collect();
+        require(
+            !names.is_empty() && names.len() == optimizers.0.len(),
+            "a fit needs an optimizer, and each needs its own name",
+        )?;
+
+        let average = |decay| Ema::new(task.params(), decay).map(Ema::with_warmup);
+        let mut fit = Self {
+            ema: settings.average_weights.map(average).transpose()?,
+            store: settings.checkpoints.as_ref().map(Store::open).transpose()?,
+            identity: BTreeMap::new(),
+            progress: Progress::default(),
+            cx: Context::new(Stage::Train),
+            best_weights: None,
+            pass: None,
+            launched_at: Instant::now(),
+            is_saved: false,
+            is_stop_requested: false,
+            stop_reason: None,
+            settings,
+            sinks,
+            task,
+            optimizers,
+            train,
+            val,
+        };
+        let warnings = fit.resume()?;
+        // The first checkpoint records where the logs stand, so even an early kill repeats no line.
+        fit.save_checkpoint()?;
+        warnings.iter().try_for_each(|warning| fit.emit(Record::Warning(warning)))?;
+        fit.emit(Record::Start(&fit.plan()))?;
+        Ok(fit)
+    }
+
+    pub(super) fn plan(&self) -> Plan {
+        Plan {
+            parameters: self.task.params().element_count(),
+            device: device_name(self.task.params().device()),
+            examples: Examples {
+                train: self.train.examples(),
+                val: self.val.map_or(0, Loader::examples),
+                test: 0,
+            },
+            steps_per_epoch: self.settings.steps_per_epoch(self.train.batches()),
+            last_step: self.settings.total_steps(self.train.batches()),
+            may_stop_early: self.settings.stop != Stop::Never || self.settings.max_time.is_some(),
+            resumed_at: self.progress.steps,
+        }
+    }
+}

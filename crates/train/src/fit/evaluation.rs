@@ -1,0 +1,87 @@
+//! Passes without updates: validation, the final test, and evaluation outside a fit.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
+
+use gradkiln_backend::{GradMode, Precision};
+use gradkiln_data::Loader;
+
+use super::calls::{forward, on_device, run_hook};
+use super::{Fit, Scored, unwrapped, wrapped};
+use crate::{Context, Result, Stage, StopReason, Task};
+
+/// The loss and logged values of `task` over all of `loader`, named `eval/…`.
+pub fn evaluate<T: Task>(task: &mut T, loader: &Loader<T::Batch>) -> Result<BTreeMap<String, f64>> {
+    run_pass(task, loader.epoch(0), Context::new(Stage::Eval), 0, Precision::Fp32)
+}
+
+fn run_pass<T: Task>(
+    task: &mut T,
+    batches: impl Iterator<Item = gradkiln_data::Result<T::Batch>>,
+    mut cx: Context,
+    seed: u64,
+    precision: Precision,
+) -> Result<BTreeMap<String, f64>> {
+    let _no_grad = GradMode::set(false);
+    run_hook(task, &mut cx, seed, "epoch_start", T::epoch_start)?;
+    for batch in batches {
+        let batch = on_device(batch?, task.params().device())?;
+        drop(forward(task, &batch, &mut cx, precision)?);
+    }
+    run_hook(task, &mut cx, seed, "epoch_end", T::epoch_end)?;
+    cx.of_epoch.values(cx.stage())
+}
+
+impl<T: Task> Fit<'_, T> {
+    /// Validates the present or averaged weights. An interruption abandons the pass.
+    pub(super) fn validate(&mut self) -> Result<()> {
+        let Some(val) = self.val else { return Ok(()) };
+        let (interrupt, mut is_whole) = (&self.settings.interrupt, true);
+        let batches = val.epoch(0).within(0..self.settings.limit_val_batches).take_while(|_| {
+            is_whole = !interrupt.load(Ordering::Relaxed);
+            is_whole
+        });
+        let values = self.with_reported_weights(|fit| fit.run_stage(Stage::Val, batches))?;
+        if !is_whole {
+            self.stop_reason = Some(StopReason::Interrupted);
+            return Ok(());
+        }
+        self.progress.validation = Some(Scored {
+            epoch: self.cx.epoch,
+            step: self.progress.steps,
+            values: wrapped(&values),
+        });
+        self.cx.latest.extend(values);
+        self.is_saved = false;
+        Ok(())
+    }
+
+    /// The latest validation's values, if no step has come since.
+    pub(super) fn fresh_validation(&self) -> Option<BTreeMap<String, f64>> {
+        let latest = self.progress.validation.as_ref()?;
+        (latest.step == self.progress.steps).then(|| unwrapped(&latest.values))
+    }
+
+    pub(super) fn run_stage(
+        &mut self,
+        stage: Stage,
+        batches: impl Iterator<Item = gradkiln_data::Result<T::Batch>>,
+    ) -> Result<BTreeMap<String, f64>> {
+        let mut cx = Context::new(stage);
+        (cx.epoch, cx.step, cx.latest) = (self.cx.epoch, self.cx.step, self.cx.latest.clone());
+        run_pass(self.task, batches, cx, self.settings.seed, self.settings.precision)
+    }
+
+    /// Runs `body` with the averaged weights in the model, if there are any.
+    pub(super) fn with_reported_weights<R>(
+        &mut self,
+        body: impl FnOnce(&mut Self) -> Result<R>,
+    ) -> Result<R> {
+        let Some(ema) = &self.ema else { return body(self) };
+        let trained = self.task.params().state()?;
+        ema.copy_to_model()?;
+        let outcome = body(self);
+        self.task.params().load_state(&trained)?;
+        outcome
+    }
+}

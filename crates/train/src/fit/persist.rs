@@ -1,0 +1,125 @@
+//! A whole fit as one `State`, and the way back.
+
+use std::collections::BTreeMap;
+
+use gradkiln_backend::State;
+
+use super::{Fit, unwrapped, wrapped};
+use crate::context::Ledger;
+use crate::task::guarded;
+use crate::{Error, Result, StopReason, Task};
+
+impl<T: Task> Fit<'_, T> {
+    /// Writes a checkpoint, if there is a folder for them and anything new to save.
+    pub(super) fn save_checkpoint(&mut self) -> Result<()> {
+        if self.store.is_none() || self.is_saved {
+            return Ok(());
+        }
+        // A finite loss says nothing about the update that followed it.
+        if !self.task.params().all_finite()? {
+            self.stop_reason = Some(StopReason::NonFinite);
+            return Ok(());
+        }
+        let state = self.state()?;
+        let best: Vec<_> = self.progress.ranking.iter().map(|&(step, _)| step).collect();
+        self.store
+            .as_mut()
+            .map_or(Ok(()), |store| store.save(self.progress.steps, &state, &best))?;
+        self.is_saved = true;
+        Ok(())
+    }
+
+    /// Goes on from the newest checkpoint, if there is one, and returns any warnings.
+    pub(super) fn resume(&mut self) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        let Some(store) = &self.store else { return Ok(warnings) };
+        self.identity = self.describe();
+        if let Some((path, state)) = store.newest(&mut warnings)? {
+            self.load_state(&state)
+                .map_err(|error| Error::Resume { path, reason: error.to_string() })?;
+            self.is_saved = true;
+        }
+        Ok(warnings)
+    }
+
+    fn describe(&self) -> BTreeMap<String, String> {
+        let settings = self.settings;
+        let watch = self.watch();
+        let names: Vec<_> = self.optimizers.0.iter().map(|named| &named.0).collect();
+        let facts = [
+            ("the training data", self.train.identity()),
+            ("the validation data", self.val.map_or("absent".into(), |val| val.identity())),
+            ("the number of batches in an epoch", self.batches_per_epoch().to_string()),
+            ("the number of batches in a step", settings.accumulate.to_string()),
+            ("the seed", settings.seed.to_string()),
+            ("the list of optimizers", format!("{names:?}")),
+            (
+                "the watched value",
+                format!("the {} {}", if watch.maximize { "highest" } else { "lowest" }, watch.name),
+            ),
+            ("the averaging of weights", if self.ema.is_some() { "on" } else { "off" }.into()),
+            (
+                "the restoring of the best weights",
+                if settings.restores_best() { "on" } else { "off" }.into(),
+            ),
+        ];
+        facts.into_iter().map(|(subject, fact)| (subject.to_owned(), fact)).collect()
+    }
+
+    fn state(&mut self) -> Result<State> {
+        let mut state = State::new();
+        state.put("identity", &self.identity)?;
+        state.put("progress", &self.progress)?;
+        state.put("seconds", &self.seconds())?;
+        state.put("latest", &wrapped(&self.cx.latest))?;
+        state.put_part("model", &self.task.params().state()?);
+        state.put_part("task", &guarded(self.cx.place("save_state"), || self.task.save_state())?);
+        state.put_part("logged", &self.cx.of_epoch.state()?);
+        for (index, (_, optimizer)) in self.optimizers.0.iter().enumerate() {
+            state.put_part(&format!("optimizer.{index}"), &optimizer.state()?);
+        }
+        if let Some(ema) = &self.ema {
+            state.put_part("average", &ema.state()?);
+        }
+        if let Some(best) = &self.best_weights {
+            state.put_part("best", best);
+        }
+        let mut of_sinks = State::new();
+        self.sinks.iter_mut().try_for_each(|sink| sink.save_state(&mut of_sinks))?;
+        state.put_part("sinks", &of_sinks);
+        Ok(state)
+    }
+
+    fn load_state(&mut self, state: &State) -> Result<()> {
+        let saved: BTreeMap<String, String> = state.get("identity")?;
+        let changes = self.identity.iter().filter_map(|(subject, now)| {
+            saved
+                .get(subject)
+                .filter(|before| *before != now)
+                .map(|before| format!("{subject} was {before}, and is now {now}"))
+        });
+        let changes: Vec<_> = changes.collect();
+        if !changes.is_empty() {
+            return Err(Error::Setting(changes.join("; ")));
+        }
+
+        self.task.params().load_state(&state.part("model"))?;
+        for (index, (_, optimizer)) in self.optimizers.0.iter_mut().enumerate() {
+            optimizer.load_state(&state.part(&format!("optimizer.{index}")))?;
+        }
+        if let Some(ema) = &mut self.ema {
+            ema.load_state(&state.part("average"))?;
+        }
+        self.best_weights = Some(state.part("best")).filter(|best| !best.tensors().is_empty());
+        self.progress = state.get("progress")?;
+        self.progress.seconds = state.get("seconds")?;
+        self.cx.of_epoch = Ledger::from_state(&state.part("logged"))?;
+        self.cx.latest = unwrapped(&state.get("latest")?);
+        self.cx.epoch = self.progress.epochs + u64::from(self.progress.batches > 0);
+        self.cx.step = self.progress.steps;
+        guarded(self.cx.place("load_state"), || self.task.load_state(&state.part("task")))?;
+
+        // Last, as it shortens the logs, which a refusal must leave alone.
+        self.sinks.iter_mut().try_for_each(|sink| sink.load_state(&state.part("sinks")))
+    }
+}

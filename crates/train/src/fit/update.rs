@@ -1,0 +1,154 @@
+//! One optimizer step, and the two ends of a training epoch.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use gradkiln_backend::{GradMode, Random, State, Tensor, ready_value};
+use gradkiln_data::Batch;
+
+use super::calls::{forward, on_device, run_hook};
+use super::{Fit, monitor};
+use crate::task::guarded;
+use crate::{Error, Record, Result, Stage, StopReason, Task, Values, ValuesKind};
+
+/// Why an optimizer's evaluation gave no loss.
+enum Abort {
+    NonFinite,
+    Failed(Error),
+}
+
+impl<E: Into<Error>> From<E> for Abort {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl<T: Task> Fit<'_, T> {
+    pub(super) fn train_step(&mut self) -> Result<()> {
+        let started = Instant::now();
+        self.is_saved = false;
+        if self.progress.batches == 0 {
+            self.cx.epoch = self.progress.epochs + 1;
+            self.cx.of_epoch.clear();
+            run_hook(self.task, &mut self.cx, self.settings.seed, "epoch_start", T::epoch_start)?;
+        }
+
+        // After an error there is no pass, and the next step makes one at the same place.
+        let remaining = self.progress.batches..self.batches_per_epoch();
+        let mut pass =
+            self.pass.take().unwrap_or_else(|| self.train.epoch(self.cx.epoch).within(remaining));
+        let device = self.task.params().device();
+        let window =
+            pass.by_ref().take(self.settings.accumulate).map(|batch| on_device(batch?, device));
+        let window = window.collect::<Result<Vec<_>>>()?;
+
+        let is_logged = (self.progress.steps + 1).is_multiple_of(self.settings.log_every);
+        let before =
+            (is_logged && self.settings.monitor).then(|| self.task.params().state()).transpose()?;
+        self.progress.lr = self.optimizer().lr();
+        self.cx.of_step.clear();
+        match (0..self.optimizers.0.len()).try_for_each(|index| self.update(index, &window)) {
+            Ok(()) => self.ema.as_mut().map_or(Ok(()), |ema| ema.update())?,
+            Err(Abort::NonFinite) => return self.log_step(BTreeMap::new()),
+            Err(Abort::Failed(error)) => return Err(error),
+        }
+        self.pass = Some(pass);
+        self.progress.batches += window.len();
+        self.progress.steps += 1;
+        self.cx.step = self.progress.steps;
+
+        self.emit(Record::Progress { epoch: self.cx.epoch, step: self.progress.steps })?;
+        if is_logged {
+            self.log_step(before.map_or(Ok(BTreeMap::new()), |before| {
+                monitor::sizes(self.task.params(), &before)
+            })?)?;
+        }
+        self.progress.train_seconds += started.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    /// Steps one optimizer on the batches of `window`, as if they were one batch.
+    fn update(&mut self, index: usize, window: &[T::Batch]) -> Result<(), Abort> {
+        let Self { task, cx, settings, optimizers, .. } = self;
+        let (name, optimizer) = &mut optimizers.0[index];
+        cx.optimizer = (!name.is_empty()).then(|| name.clone());
+        let examples: usize = window.iter().map(Batch::examples).sum();
+        let _grad_mode = GradMode::set(true);
+
+        // L-BFGS must see one function, and the batch must leave its mark on the buffers once.
+        let repeats = optimizer.evaluates_repeatedly();
+        let buffers_before = repeats.then(|| buffers_of(&**task)).transpose()?;
+        let mut buffers_after = None;
+        let outcome = optimizer.step_with(|| {
+            cx.is_muted = buffers_after.is_some();
+            restore_buffers(&**task, buffers_before.as_ref().filter(|_| cx.is_muted))?;
+            Random::new(settings.seed, "step", index as u64, cx.step).seed_libtorch();
+
+            let mut total: Option<Tensor> = None;
+            for batch in window {
+                let loss = forward(*task, batch, cx, settings.precision)?;
+                if !cx.is_muted && ready_value(&loss)?.is_some_and(|loss| !loss.is_finite()) {
+                    return Err(Abort::NonFinite);
+                }
+                let share = if window.len() == 1 {
+                    loss
+                } else {
+                    loss.f_mul_scalar(batch.examples() as f64 / examples as f64)?
+                };
+                guarded(cx.place("step"), || {
+                    Ok(share.f_backward().map_err(gradkiln_backend::Error::from)?)
+                })?;
+                total = Some(match total {
+                    Some(total) => total.f_add(&share.f_detach()?)?,
+                    None => share.f_detach()?,
+                });
+            }
+            if repeats && !cx.is_muted {
+                buffers_after = Some(buffers_of(&**task)?);
+            }
+            Ok(total.unwrap_or_default())
+        });
+        (cx.optimizer, cx.is_muted) = (None, false);
+        restore_buffers(&**task, buffers_after.as_ref())?;
+        outcome.map(drop)
+    }
+
+    fn log_step(&mut self, mut values: BTreeMap<String, f64>) -> Result<()> {
+        values.extend(self.cx.of_step.values(Stage::Train)?);
+        let values = self.values(ValuesKind::Step, values);
+        self.stop_unless_finite(&values);
+        self.emit(Record::Values(&values))
+    }
+
+    pub(super) fn end_epoch(&mut self) -> Result<Values> {
+        run_hook(self.task, &mut self.cx, self.settings.seed, "epoch_end", T::epoch_end)?;
+        let values = self.values(ValuesKind::Epoch, self.cx.of_epoch.values(Stage::Train)?);
+        let train_seconds = Some(std::mem::take(&mut self.progress.train_seconds));
+        (self.progress.epochs, self.progress.batches) = (self.cx.epoch, 0);
+        (self.pass, self.is_saved) = (None, false);
+        Ok(Values { train_seconds, ..values })
+    }
+
+    pub(super) fn stop_unless_finite(&mut self, values: &Values) {
+        let is_loss = |name: &str| name.split('/').nth(1) == Some("loss");
+        if values.values.iter().any(|(name, value)| is_loss(name) && !value.is_finite()) {
+            self.stop_reason = Some(StopReason::NonFinite);
+        }
+    }
+}
+
+fn buffers_of(task: &impl Task) -> Result<State> {
+    let mut state = State::new();
+    task.params()
+        .buffers()
+        .try_for_each(|buffer| state.put_tensor(buffer.name(), buffer.tensor()))?;
+    Ok(state)
+}
+
+fn restore_buffers(task: &impl Task, saved: Option<&State>) -> Result<()> {
+    let Some(saved) = saved else { return Ok(()) };
+    for buffer in task.params().buffers() {
+        buffer.tensor().shallow_clone().f_copy_(saved.tensor(buffer.name())?)?;
+    }
+    Ok(())
+}

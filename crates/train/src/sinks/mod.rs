@@ -1,0 +1,37 @@
+//! Receivers of a fit's [`Record`]s. A fit prints and writes nothing but through these.
+
+mod json_lines;
+mod log_file;
+mod tensorboard;
+mod terminal;
+
+use gradkiln_backend::State;
+
+pub use json_lines::JsonLines;
+pub use tensorboard::TensorBoard;
+pub use terminal::Terminal;
+
+use crate::{Record, Result};
+
+/// A receiver of records. A closure that takes a [`Record`] is one.
+pub trait Sink {
+    /// Takes the next record. An error ends the fit.
+    fn write(&mut self, record: Record) -> Result<()>;
+
+    /// Notes in a checkpoint how far it has come, under keys of its own.
+    fn save_state(&mut self, _state: &mut State) -> Result<()> {
+        Ok(())
+    }
+
+    /// Goes back to that point, since a resumed fit sends the later records again.
+    fn load_state(&mut self, _state: &State) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<F: FnMut(Record)> Sink for F {
+    fn write(&mut self, record: Record) -> Result<()> {
+        self(record);
+        Ok(())
+    }
+}

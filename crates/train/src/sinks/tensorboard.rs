@@ -1,0 +1,93 @@
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use gradkiln_backend::State;
+use prost::Message;
+
+use super::Sink;
+use super::log_file::LogFile;
+use crate::{Record, Result};
+
+/// Writes values as TensorBoard scalars, with their names as tags and the step as the x axis.
+#[derive(Debug)]
+pub struct TensorBoard(LogFile);
+
+// The fields of TensorFlow's `Event` and `Summary` messages that scalars need.
+#[derive(Message)]
+struct Event {
+    #[prost(double, tag = "1")]
+    wall_time: f64,
+    #[prost(uint64, tag = "2")]
+    step: u64,
+    #[prost(string, optional, tag = "3")]
+    file_version: Option<String>,
+    #[prost(message, optional, tag = "5")]
+    summary: Option<Scalars>,
+}
+
+#[derive(Message)]
+struct Scalars {
+    #[prost(message, repeated, tag = "1")]
+    values: Vec<Scalar>,
+}
+
+#[derive(Message)]
+struct Scalar {
+    #[prost(string, tag = "1")]
+    tag: String,
+    // Optional, or a zero would be left out and the scalar lost.
+    #[prost(float, optional, tag = "2")]
+    value: Option<f32>,
+}
+
+impl TensorBoard {
+    /// Adds to the event file in `folder`, and makes both if needed.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        LogFile::open(folder.as_ref().join("events.out.tfevents.gradkiln")).map(Self)
+    }
+
+    /// Frames an event as a TFRecord: its length and its bytes, each followed by a checksum.
+    fn append(&mut self, event: Event) -> Result<()> {
+        let wall_time =
+            SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
+        let bytes = Event { wall_time, ..event }.encode_to_vec();
+        let length = (bytes.len() as u64).to_le_bytes();
+        let checksum = |part: &[u8]| {
+            crc32c::crc32c(part).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes()
+        };
+        self.0.append(&[&length[..], &checksum(&length), &bytes, &checksum(&bytes)].concat())
+    }
+}
+
+impl Sink for TensorBoard {
+    fn write(&mut self, record: Record) -> Result<()> {
+        let Record::Values(values) = record else { return Ok(()) };
+        if self.0.length()? == 0 {
+            self.append(Event { file_version: Some("brain.Event:2".into()), ..Event::default() })?;
+        }
+        let fields = [
+            ("lr", Some(values.lr)),
+            ("epoch", Some(values.epoch as f64)),
+            ("train_seconds", values.train_seconds),
+            ("patience", values.patience),
+        ];
+        let named =
+            values.values.iter().map(|(name, value)| (name.as_str(), Some(*value))).chain(fields);
+        let scalars = named.filter_map(|(tag, value)| {
+            Some(Scalar { tag: tag.into(), value: Some(value? as f32) })
+        });
+        self.append(Event {
+            step: values.step,
+            summary: Some(Scalars { values: scalars.collect() }),
+            ..Event::default()
+        })
+    }
+
+    fn save_state(&mut self, state: &mut State) -> Result<()> {
+        self.0.save_state(state)
+    }
+
+    fn load_state(&mut self, state: &State) -> Result<()> {
+        self.0.load_state(state)
+    }
+}

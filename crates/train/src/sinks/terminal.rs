@@ -1,0 +1,163 @@
+use std::collections::BTreeMap;
+use std::fmt::Write as _;
+use std::io::{self, Write};
+
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+
+use super::Sink;
+use crate::{Plan, Record, Result, Summary, Values, ValuesKind};
+
+/// Prints a line for each epoch to standard error, and on a terminal a bar with rate and time left.
+#[derive(Debug, Default)]
+pub struct Terminal {
+    plan: Option<Plan>,
+    bar: Option<ProgressBar>,
+}
+
+impl Terminal {
+    /// A sink that has printed nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn print(&self, line: &str) {
+        // A closed pipe is no reason to lose a fit.
+        let write = || drop(writeln!(io::stderr(), "{line}"));
+        self.bar.as_ref().map_or_else(write, |bar| bar.suspend(write));
+    }
+
+    /// The bar spans the whole fit, or one epoch when the end is not known.
+    fn show_progress(&mut self, epoch: u64, step: u64) {
+        let Some(plan) = &self.plan else { return };
+        let (length, position) = match plan.may_stop_early {
+            true => (plan.steps_per_epoch, (step - 1) % plan.steps_per_epoch + 1),
+            false => (plan.last_step, step),
+        };
+        let bar = self.bar.get_or_insert_with(|| new_bar(length, position));
+        if position < bar.position() {
+            bar.reset();
+        }
+        if bar.prefix().is_empty() || (step - 1).is_multiple_of(plan.steps_per_epoch) {
+            bar.set_prefix(format!("epoch {epoch}"));
+        }
+        bar.set_position(position);
+    }
+
+    fn values_line(&self, values: &Values) -> String {
+        let mut line = match (values.kind, &self.plan) {
+            (ValuesKind::Step, _) => format!("step {}", values.step),
+            (_, Some(plan)) if !plan.may_stop_early => {
+                let last = plan.last_step.div_ceil(plan.steps_per_epoch).to_string();
+                format!("epoch {:>1$}/{last}", values.epoch, last.len())
+            }
+            _ => format!("epoch {:>3}", values.epoch),
+        };
+        let _ = write!(line, "{}  lr {:.2e}", listed(&values.values), values.lr);
+        if let Some(patience) = values.patience {
+            let _ = write!(line, "  patience {patience}");
+        }
+        if let Some(seconds) = values.train_seconds {
+            let _ = write!(line, "  {}", duration(seconds));
+        }
+        line
+    }
+}
+
+impl Sink for Terminal {
+    fn write(&mut self, record: Record) -> Result<()> {
+        match record {
+            Record::Start(plan) => {
+                self.print(&opening(plan));
+                self.plan = Some(plan.clone());
+            }
+            Record::Progress { epoch, step } => self.show_progress(epoch, step),
+            Record::Values(values)
+                if values.kind == ValuesKind::Epoch || values.values.contains_key("val/loss") =>
+            {
+                self.print(&self.values_line(values));
+            }
+            Record::Values(values) => {
+                if let (Some(bar), Some(loss)) = (&self.bar, values.values.get("train/loss")) {
+                    bar.set_message(format!("loss {}", number(*loss)));
+                }
+            }
+            Record::Warning(warning) => self.print(&format!("warning: {warning}")),
+            Record::End(summary) => {
+                self.bar = None;
+                self.print(&closing(summary));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// It draws only on a terminal, and clears itself when dropped.
+fn new_bar(length: u64, position: u64) -> ProgressBar {
+    let template = "{prefix} {wide_bar} {pos}/{len}  {rate} steps/s  {eta} left  {msg}";
+    let rate = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+        let _ = write!(out, "{:.1}", state.per_sec());
+    };
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar =
+        ProgressBar::new(length).with_style(style.with_key("rate", rate)).with_position(position);
+    // The steps of an earlier launch must not count toward the rate.
+    bar.reset_eta();
+    bar
+}
+
+fn opening(plan: &Plan) -> String {
+    let mut line = format!(
+        "training {} parameters on {}, with {} updates per epoch",
+        plan.parameters, plan.device, plan.steps_per_epoch
+    );
+    if plan.resumed_at > 0 {
+        let _ = write!(line, "; resuming after step {}", plan.resumed_at);
+    }
+    line
+}
+
+fn closing(summary: &Summary) -> String {
+    let (total, each) =
+        (duration(summary.seconds), duration(summary.seconds / summary.epochs.max(1) as f64));
+    let mut text = format!(
+        "stopped in epoch {}, after {} steps, as {}: {total} in all, {each} per epoch",
+        summary.epochs, summary.steps, summary.stop_reason
+    );
+    if !summary.metrics.is_empty() {
+        let weights = match summary.best_epoch {
+            Some(epoch) if summary.restored_best => format!("best weights (epoch {epoch})"),
+            _ => "final weights".into(),
+        };
+        let _ = write!(text, "\n{weights}:{}", listed(&summary.metrics));
+    }
+    text
+}
+
+/// Each stage's loss comes first. Values per class are left to the files.
+fn listed(values: &BTreeMap<String, f64>) -> String {
+    let is_per_class =
+        |name: &str| name.rsplit('/').next().is_some_and(|last| last.parse::<usize>().is_ok());
+    let mut shown: Vec<_> = values.iter().filter(|(name, _)| !is_per_class(name)).collect();
+    shown.sort_by_key(|(name, _)| {
+        (!name.starts_with("train/"), !name.starts_with("val/"), !name.contains("/loss"))
+    });
+    shown.into_iter().map(|(name, value)| format!("  {name} {}", number(*value))).collect()
+}
+
+fn number(value: f64) -> String {
+    if value == 0.0 || (1e-3..1e6).contains(&value.abs()) {
+        format!("{value:.4}")
+    } else {
+        format!("{value:.3e}")
+    }
+}
+
+fn duration(seconds: f64) -> String {
+    match seconds {
+        ..1.0 => format!("{:.0} ms", seconds * 1e3),
+        ..120.0 => format!("{seconds:.1} s"),
+        ..7200.0 => format!("{:.1} min", seconds / 60.0),
+        _ => format!("{:.1} h", seconds / 3600.0),
+    }
+}

@@ -1,0 +1,52 @@
+use gradkiln_backend::{Params, State, Tensor, catch_panic};
+use gradkiln_data::Batch;
+
+use crate::{Context, Error, Result};
+
+/// The result of a task's own code, in which `?` works on any error.
+pub type TaskResult<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// A model, and how a batch becomes its loss.
+///
+/// A panic in these methods, as `tch` raises on a bad shape, becomes an error of the fit.
+pub trait Task {
+    /// What the loaders yield. It arrives on the device of the parameters.
+    type Batch: Batch;
+
+    /// Every parameter and buffer, for checkpoints and the best weights.
+    fn params(&self) -> &Params;
+
+    /// The mean loss of one batch, in training, validation and test alike.
+    /// The fit logs it, and in training runs its backward pass.
+    fn step(&mut self, batch: &Self::Batch, cx: &mut Context) -> TaskResult<Tensor>;
+
+    /// Runs before each pass over the data of any stage.
+    fn epoch_start(&mut self, _cx: &mut Context) -> TaskResult<()> {
+        Ok(())
+    }
+
+    /// Runs after each such pass, and can read values and log further ones for stopping to watch.
+    /// A training epoch ends after its validation.
+    fn epoch_end(&mut self, _cx: &mut Context) -> TaskResult<()> {
+        Ok(())
+    }
+
+    /// What a checkpoint needs of the task besides its `params`.
+    fn save_state(&self) -> TaskResult<State> {
+        Ok(State::new())
+    }
+
+    /// Goes on from what [`save_state`](Self::save_state) gave. Its tensors are on the CPU.
+    fn load_state(&mut self, _state: &State) -> TaskResult<()> {
+        Ok(())
+    }
+}
+
+/// Runs a task's own code, and names the `place` if it fails or panics.
+pub(crate) fn guarded<T>(
+    place: impl FnOnce() -> String,
+    code: impl FnOnce() -> TaskResult<T>,
+) -> Result<T> {
+    let outcome = catch_panic(code).unwrap_or_else(|panic| Err(panic.into()));
+    outcome.map_err(|cause| Error::Task { place: place(), cause })
+}
