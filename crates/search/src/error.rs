@@ -1,0 +1,80 @@
+use std::fmt::Display;
+
+/// The result of a call to a study or a trial.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What an objective returns. Any error converts to it with `?`.
+pub type ObjectiveResult = Result<f64, Box<dyn std::error::Error>>;
+
+/// What can go wrong in a search, and the ways in which a trial leaves its objective early.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message describes its variant and fields")]
+pub enum Error {
+    #[error("trial {trial} was pruned")]
+    Pruned { trial: usize },
+
+    #[error("trial {trial} was given back, to be run later")]
+    GivenBack { trial: usize },
+
+    #[error("trial {trial} is no longer this worker's: it was taken for lost")]
+    Lost { trial: usize },
+
+    #[error("every point of the search space has been tried")]
+    Exhausted,
+
+    #[error("{count} trials in a row failed; the last, trial {trial}: {reason}")]
+    Failing { count: usize, trial: usize, reason: String },
+
+    #[error("the parameter `{name}` {problem}")]
+    Param { name: String, problem: String },
+
+    #[error("`{name}` must be {expected}, not {value}")]
+    Setting { name: String, value: String, expected: String },
+
+    #[error("the storage address {0}")]
+    Address(String),
+
+    #[error("the study `{name}` in {storage} {problem}")]
+    Study { name: String, storage: String, problem: String },
+
+    #[error("{storage}: {reason}")]
+    Storage { storage: String, reason: String },
+
+    #[error("cannot start a thread: {0}")]
+    Thread(String),
+}
+
+impl Error {
+    pub(crate) fn param(name: &str, problem: impl Display) -> Self {
+        Self::Param { name: name.into(), problem: problem.to_string() }
+    }
+
+    pub(crate) fn setting(name: &str, value: impl Display, expected: &str) -> Self {
+        Self::Setting { name: name.into(), value: value.to_string(), expected: expected.into() }
+    }
+
+    pub(crate) fn unknown_name(setting: &str, name: &str, known: &[&str]) -> Self {
+        Self::setting(setting, format!("`{name}`"), &format!("one of {}", known.join(", ")))
+    }
+
+    pub(crate) fn thread(error: std::io::Error) -> Self {
+        Self::Thread(error.to_string())
+    }
+}
+
+pub(crate) fn require(holds: bool, name: &str, value: impl Display, expected: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::setting(name, value, expected)) }
+}
+
+/// An error and its causes on one line, less the causes that its message already quotes.
+pub(crate) fn describe(error: &dyn std::error::Error) -> String {
+    let mut line = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        let cause = cause.to_string();
+        if !line.contains(&cause) {
+            line = format!("{line}: {cause}");
+        }
+    }
+    line
+}

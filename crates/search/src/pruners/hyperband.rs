@@ -1,0 +1,79 @@
+use super::successive_halving::{full_length, misses_a_rung, rungs, validate_rungs};
+use super::{Progress, Pruner};
+use crate::error::require;
+use crate::{Result, TrialRecord};
+
+/// Hyperband (Li et al., 2018): brackets of successive halving that start to prune ever later,
+/// for when it is not known how early a good trial shows.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Hyperband {
+    min_steps: u32,
+    max_steps: Option<u32>,
+    reduction: u32,
+}
+
+impl Default for Hyperband {
+    fn default() -> Self {
+        Self { min_steps: 1, max_steps: None, reduction: 3 }
+    }
+}
+
+impl Hyperband {
+    /// The step of the keenest bracket's first rung (1).
+    pub fn min_steps(self, min_steps: u32) -> Self {
+        Self { min_steps, ..self }
+    }
+
+    /// The last step of a full trial. By default it is the first complete trial's, and nothing is
+    /// pruned until there is one.
+    pub fn max_steps(self, steps: u32) -> Self {
+        Self { max_steps: Some(steps), ..self }
+    }
+
+    /// One in this many trials passes a rung (3).
+    pub fn reduction(self, reduction: u32) -> Self {
+        Self { reduction, ..self }
+    }
+
+    /// Each bracket's share of the trials, such that all brackets spend about as many steps.
+    fn shares(&self, brackets: usize) -> Vec<f64> {
+        let size = |halvings| f64::from(self.reduction).powi(halvings) / f64::from(halvings + 1);
+        let sizes = (0..brackets as i32).rev().map(size);
+        let total: f64 = sizes.clone().sum();
+        sizes.map(|size| size / total).collect()
+    }
+}
+
+impl Pruner for Hyperband {
+    fn should_prune(&self, progress: &Progress) -> bool {
+        let Some(max_steps) = self.max_steps.or_else(|| full_length(progress.trials)) else {
+            return false;
+        };
+        let first_rungs: Vec<_> =
+            rungs(self.min_steps, self.reduction).take_while(|&rung| rung <= max_steps).collect();
+        let shares = self.shares(first_rungs.len());
+        let own = bracket(progress.trial, &shares);
+        let is_rival = |other: &TrialRecord| bracket(other, &shares) == own;
+        // Pruning at the last step would save nothing.
+        progress.step < max_steps
+            && own.is_some_and(|own| {
+                misses_a_rung(progress, first_rungs[own], self.reduction, is_rival)
+            })
+    }
+
+    fn validate(&self) -> Result<()> {
+        validate_rungs(self.min_steps, self.reduction)?;
+        let max_steps = self.max_steps.unwrap_or(u32::MAX);
+        require(max_steps >= self.min_steps, "max_steps", max_steps, "at least `min_steps`")
+    }
+}
+
+/// Multiples of the golden ratio fill the unit interval evenly, so even a few trials keep the shares.
+fn bracket(trial: &TrialRecord, shares: &[f64]) -> Option<usize> {
+    let mut place = (trial.origin() as f64 * std::f64::consts::GOLDEN_RATIO).fract();
+    shares.iter().position(|share| {
+        place -= share;
+        place < 0.0
+    })
+}

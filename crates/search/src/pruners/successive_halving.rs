@@ -1,0 +1,82 @@
+use super::{Progress, Pruner};
+use crate::error::require;
+use crate::{Result, TrialRecord, TrialState};
+
+/// Asynchronous successive halving (Li et al., 2020).
+///
+/// Rungs stand at `min_steps`, `min_steps × reduction`, and so on. A trial passes one if its value
+/// there is in the best `1 / reduction` of those that have reached it.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct SuccessiveHalving {
+    min_steps: Option<u32>,
+    reduction: u32,
+}
+
+impl Default for SuccessiveHalving {
+    fn default() -> Self {
+        Self { min_steps: None, reduction: 4 }
+    }
+}
+
+impl SuccessiveHalving {
+    /// The step of the first rung. By default it is a hundredth of the first complete trial's
+    /// steps, and nothing is pruned until there is one.
+    pub fn min_steps(self, steps: u32) -> Self {
+        Self { min_steps: Some(steps), ..self }
+    }
+
+    /// One in this many trials passes a rung (4).
+    pub fn reduction(self, reduction: u32) -> Self {
+        Self { reduction, ..self }
+    }
+}
+
+impl Pruner for SuccessiveHalving {
+    fn should_prune(&self, progress: &Progress) -> bool {
+        let guess = || full_length(progress.trials).map(|steps| (steps / 100).max(1));
+        (self.min_steps.or_else(guess))
+            .is_some_and(|first_rung| misses_a_rung(progress, first_rung, self.reduction, |_| true))
+    }
+
+    fn validate(&self) -> Result<()> {
+        validate_rungs(self.min_steps.unwrap_or(1), self.reduction)
+    }
+}
+
+pub(super) fn validate_rungs(min_steps: u32, reduction: u32) -> Result<()> {
+    require(min_steps >= 1, "min_steps", min_steps, "at least 1")?;
+    require(reduction >= 2, "reduction", reduction, "at least 2")
+}
+
+/// The last step of the first complete trial that reported any.
+pub(super) fn full_length(trials: &[TrialRecord]) -> Option<u32> {
+    let mut complete = trials.iter().filter(|trial| trial.state == TrialState::Complete);
+    complete.find_map(|trial| trial.reports.keys().next_back().copied())
+}
+
+pub(super) fn rungs(first: u32, reduction: u32) -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(first), move |rung| rung.checked_mul(reduction))
+}
+
+/// Whether the report reaches a rung that the trial does not pass among its rivals.
+pub(super) fn misses_a_rung(
+    &Progress { step, value, trial, trials, direction }: &Progress,
+    first_rung: u32,
+    reduction: u32,
+    is_rival: impl Fn(&TrialRecord) -> bool,
+) -> bool {
+    let previous = trial.reports.range(..step).next_back().map(|(&step, _)| step);
+    let reached = rungs(first_rung, reduction).take_while(|&rung| rung <= step);
+    reached.filter(|&rung| Some(rung) > previous).any(|rung| {
+        // A lost trial's reports live on in its retry.
+        let rivals =
+            trials.iter().filter(|other| other.state != TrialState::Lost && is_rival(other));
+        let losses: Vec<_> = rivals
+            .filter_map(|other| other.reports.range(rung..).next())
+            .map(|(_, &value)| direction.loss(value))
+            .collect();
+        let ahead = losses.iter().filter(|&&loss| loss < direction.loss(value)).count();
+        value.is_nan() || ahead >= (losses.len() / reduction as usize).max(1)
+    })
+}

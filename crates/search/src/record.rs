@@ -1,0 +1,169 @@
+//! What a study knows of a trial.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use crate::{Distribution, Json, Value};
+
+/// The keys of a trial's system attributes. Those without our prefix mean the same to Optuna.
+pub(crate) mod keys {
+    pub(crate) const FIXED_PARAMS: &str = "fixed_params";
+    pub(crate) const ORIGIN: &str = "failed_trial";
+    pub(crate) const RETRY_HISTORY: &str = "retry_history";
+    pub(crate) const REASON: &str = "fail_reason";
+    pub(crate) const LOST: &str = "gradkiln:lost";
+}
+
+/// Whether a study seeks low or high values.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Direction {
+    /// Lower is better.
+    #[default]
+    Minimize,
+    /// Higher is better.
+    Maximize,
+}
+
+impl Direction {
+    /// `value` on a scale where lower is better, and NaN is as bad as can be.
+    pub fn loss(self, value: f64) -> f64 {
+        match self {
+            _ if value.is_nan() => f64::INFINITY,
+            Self::Minimize => value,
+            Self::Maximize => -value,
+        }
+    }
+}
+
+/// Where a trial stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum TrialState {
+    /// Enqueued, given back, or to be tried again: the next free worker takes it.
+    #[default]
+    Waiting,
+    /// A worker has it.
+    Running,
+    /// Its objective returned a value.
+    Complete,
+    /// It was ended early, as unpromising.
+    Pruned,
+    /// Its objective returned an error or NaN, or panicked.
+    Failed,
+    /// Its worker died or fell silent. Optuna shows it as failed.
+    Lost,
+}
+
+impl TrialState {
+    /// Whether the trial will never change again.
+    pub fn is_finished(self) -> bool {
+        !matches!(self, Self::Waiting | Self::Running)
+    }
+
+    /// Whether the trial counts towards a study's total: it is complete or pruned.
+    pub fn counts(self) -> bool {
+        matches!(self, Self::Complete | Self::Pruned)
+    }
+}
+
+/// One parameter of a trial.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Param {
+    pub(crate) name: String,
+    pub(crate) distribution: Distribution,
+    /// The number, or the index of the option.
+    pub(crate) raw: f64,
+}
+
+impl Param {
+    /// The name that the objective gave it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What it was drawn from.
+    pub fn distribution(&self) -> &Distribution {
+        &self.distribution
+    }
+
+    /// What was drawn.
+    pub fn value(&self) -> Value {
+        match &self.distribution {
+            Distribution::Int(_) => Value::Int(self.raw as i64),
+            Distribution::Float(_) => Value::Float(self.raw),
+            Distribution::Choice(options) => options[self.raw as usize].clone(),
+        }
+    }
+
+    /// The value's place in its distribution, from 0 to 1, on the scale that is searched.
+    pub fn position(&self) -> f64 {
+        self.distribution.scale().position_of(self.raw)
+    }
+}
+
+/// A trial as the study has stored it.
+#[derive(Debug, Clone, Default)]
+pub struct TrialRecord {
+    /// Its place in the study, from 0.
+    pub number: usize,
+    /// Where it stands.
+    pub state: TrialState,
+    /// What the objective returned or, for a pruned trial, reported last. Never NaN.
+    pub value: Option<f64>,
+    /// The parameters, in the order that the objective asked for them.
+    pub params: Vec<Param>,
+    /// The intermediate values, by step.
+    pub reports: BTreeMap<u32, f64>,
+    /// What the objective has stored with [`Trial::set_attr`](crate::Trial::set_attr).
+    pub attrs: BTreeMap<String, Json>,
+    /// When a worker last took it.
+    pub started: Option<SystemTime>,
+    /// When it finished.
+    pub finished: Option<SystemTime>,
+    pub(crate) system_attrs: BTreeMap<String, Json>,
+    /// By this machine's clock. Optuna's workers send none unless they are told to.
+    pub(crate) heartbeat: Option<SystemTime>,
+}
+
+impl TrialRecord {
+    /// The value of the parameter `name`, if the trial has it.
+    pub fn param(&self, name: &str) -> Option<Value> {
+        self.find(name).map(Param::value)
+    }
+
+    /// The number of the lost trial that this one first was, or else its own.
+    pub fn origin(&self) -> usize {
+        let origin = self.system_attrs.get(keys::ORIGIN).and_then(Json::as_u64);
+        origin.map_or(self.number, |number| number as usize)
+    }
+
+    /// Why it failed or was lost.
+    pub fn reason(&self) -> Option<&str> {
+        self.system_attrs.get(keys::REASON)?.as_str()
+    }
+
+    /// How long it ran.
+    pub fn duration(&self) -> Option<Duration> {
+        self.finished?.duration_since(self.started?).ok()
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<&Param> {
+        self.params.iter().find(|param| param.name == name)
+    }
+
+    /// The values that it was enqueued with.
+    pub(crate) fn fixed_params(&self) -> Option<&serde_json::Map<String, Json>> {
+        self.system_attrs.get(keys::FIXED_PARAMS)?.as_object()
+    }
+
+    /// The value of a complete trial, on a scale where lower is better.
+    pub(crate) fn loss(&self, direction: Direction) -> Option<f64> {
+        self.value.filter(|_| self.state == TrialState::Complete).map(|value| direction.loss(value))
+    }
+}
+
+/// The complete trial with the best value; of equals, the first.
+pub(crate) fn best(trials: &[TrialRecord], direction: Direction) -> Option<&TrialRecord> {
+    let losses = trials.iter().filter_map(|trial| Some((trial.loss(direction)?, trial)));
+    losses.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, trial)| trial)
+}

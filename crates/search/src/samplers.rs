@@ -1,0 +1,143 @@
+//! What picks the parameters of a trial.
+//!
+//! A sampler answers with a *position* from 0 to 1, and the study turns that into a value, whatever
+//! the type, step and scale. The study also moves it off any point that has been tried.
+
+mod cma_es;
+mod grid;
+mod quasi_random;
+mod random;
+mod tpe;
+
+pub use cma_es::CmaEs;
+pub use grid::Grid;
+pub use quasi_random::QuasiRandom;
+pub use random::Random;
+pub use tpe::Tpe;
+
+use rand::RngExt;
+
+use crate::seed::{self, Generator};
+use crate::{Direction, Distribution, Error, Result, TrialRecord};
+
+/// The names that [`by_name`] knows. The first is the default.
+pub const NAMES: [&str; 5] = ["tpe", "random", "grid", "quasi-random", "cma-es"];
+
+/// The sampler with one of the [`NAMES`], with its default settings.
+pub fn by_name(name: &str) -> Result<Box<dyn Sampler>> {
+    Ok(match name {
+        "tpe" => Tpe::default().into(),
+        "random" => Random::default().into(),
+        "grid" => Grid::default().into(),
+        "quasi-random" => QuasiRandom::default().into(),
+        "cma-es" => CmaEs::default().into(),
+        _ => return Err(Error::unknown_name("sampler", name, &NAMES)),
+    })
+}
+
+/// Picks parameters. A study can be resumed exactly if the answer depends on the request alone.
+pub trait Sampler: Send {
+    /// The position of the requested parameter, from 0 to 1.
+    ///
+    /// A sampler that picks several parameters together adds the others to the trial's `plan`.
+    /// The study then takes them from there, without a call.
+    fn sample(&mut self, request: &Request, plan: &mut Vec<Proposal>) -> f64;
+
+    /// For a grid, how many evenly spaced values it takes from a continuous or logarithmic range.
+    fn resolution(&self) -> Option<u64> {
+        None
+    }
+
+    /// Checks the settings, when the study is opened.
+    fn validate(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<S: Sampler + 'static> From<S> for Box<dyn Sampler> {
+    fn from(sampler: S) -> Self {
+        Box::new(sampler)
+    }
+}
+
+/// A parameter that a trial has asked for.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Request<'a> {
+    /// The parameter's name.
+    pub name: &'a str,
+    /// The values that it can take.
+    pub distribution: &'a Distribution,
+    /// The trial that asks, with the parameters that it has so far.
+    pub trial: &'a TrialRecord,
+    /// Every trial of the study, by number.
+    pub trials: &'a [TrialRecord],
+    /// Whether low or high values are sought.
+    pub direction: Direction,
+    /// The study's seed.
+    pub seed: u64,
+    /// The trial's place among those that are not retries.
+    pub index: usize,
+}
+
+impl Request<'_> {
+    /// A uniform position that depends only on the seed, the index and the name.
+    pub fn uniform(&self) -> f64 {
+        self.generator().random()
+    }
+
+    fn generator(&self) -> Generator {
+        seed::generator(self.seed, self.index, self.name)
+    }
+
+    /// The parameters to pick together: the requested one first, then the undecided ones that all
+    /// `examples` have. In a space that branches, those are the rest of the branch.
+    fn companions<'a>(
+        &'a self,
+        plan: &[Proposal],
+        examples: impl DoubleEndedIterator<Item = &'a TrialRecord> + Clone,
+    ) -> Vec<(&'a str, &'a Distribution)> {
+        let is_decided = |name: &str| {
+            name == self.name
+                || self.trial.find(name).is_some()
+                || plan.iter().any(|proposal| proposal.name == name)
+        };
+        let latest = examples.clone().next_back().map_or(&[][..], |trial| &trial.params);
+        let others = latest.iter().enumerate().filter(|&(place, param)| {
+            // Nearly always, a parameter has the same place in every trial.
+            let has_it = |trial: &TrialRecord| {
+                trial.params.get(place).is_some_and(|other| other.name == param.name)
+                    || trial.find(&param.name).is_some()
+            };
+            !is_decided(&param.name) && examples.clone().all(has_it)
+        });
+        let others = others.map(|(_, param)| (param.name(), param.distribution()));
+        std::iter::once((self.name, self.distribution)).chain(others).collect()
+    }
+}
+
+/// A position for a parameter that the trial has not yet asked for.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Proposal {
+    pub(crate) name: String,
+    pub(crate) distribution: Distribution,
+    pub(crate) position: f64,
+}
+
+impl Proposal {
+    /// It is used if the trial asks for `name` with this very `distribution`.
+    pub fn new(name: &str, distribution: &Distribution, position: f64) -> Self {
+        Self { name: name.into(), distribution: distribution.clone(), position }
+    }
+}
+
+/// Adds all but the first of a joint sample to the plan, and returns the first.
+fn plan_the_rest(
+    group: &[(&str, &Distribution)],
+    positions: &[f64],
+    plan: &mut Vec<Proposal>,
+) -> f64 {
+    let rest = group.iter().zip(positions).skip(1);
+    plan.extend(rest.map(|((name, space), &position)| Proposal::new(name, space, position)));
+    positions[0]
+}

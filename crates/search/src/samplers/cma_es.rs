@@ -1,0 +1,98 @@
+mod strategy;
+
+use self::strategy::Strategy;
+use super::{Proposal, Request, Sampler, Tpe, plan_the_rest};
+use crate::error::require;
+use crate::{Distribution, Result, TrialRecord, TrialState};
+
+/// The covariance matrix adaptation evolution strategy (Hansen, 2016), for smooth objectives and
+/// hundreds of trials.
+///
+/// It moves the numeric parameters that every complete trial has, and leaves choices and
+/// conditional parameters to [`Tpe`]. Its state is replayed from the trials, so workers share it
+/// and nothing is stored. Pruned and failed trials rank last in their generation.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct CmaEs {
+    population: Option<usize>,
+    initial_step: f64,
+    fallback: Tpe,
+}
+
+impl Default for CmaEs {
+    fn default() -> Self {
+        Self { population: None, initial_step: 0.2, fallback: Tpe::default() }
+    }
+}
+
+impl CmaEs {
+    /// How many trials make a generation. The default is 4 + ⌊3 ln(dimensions)⌋.
+    pub fn population(self, trials: usize) -> Self {
+        Self { population: Some(trials), ..self }
+    }
+
+    /// The first generation's standard deviation around the middle, as a share of each range (0.2).
+    pub fn initial_step(self, initial_step: f64) -> Self {
+        Self { initial_step, ..self }
+    }
+}
+
+impl Sampler for CmaEs {
+    fn sample(&mut self, request: &Request, plan: &mut Vec<Proposal>) -> f64 {
+        let mut space = shared_numbers(request);
+        let Some(asked) = space.iter().position(|&(name, _)| name == request.name) else {
+            // The fallback's plan is dropped, as it would cover our parameters too.
+            return self.fallback.sample(request, &mut Vec::new());
+        };
+
+        let evaluated: Vec<_> = (request.trials.iter())
+            .filter(|trial| trial.state.counts() || trial.state == TrialState::Failed)
+            .filter_map(|trial| {
+                let loss = trial.loss(request.direction).unwrap_or(f64::INFINITY);
+                Some((loss, point(trial, &space)?))
+            })
+            .collect();
+        let population = self.population.unwrap_or(4 + (3.0 * (space.len() as f64).ln()) as usize);
+        let mut strategy = Strategy::new(space.len(), self.initial_step);
+        for generation in evaluated.chunks_exact(population) {
+            let mut ranked: Vec<_> = generation.iter().collect();
+            ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let parents: Vec<_> = ranked[..population / 2].iter().map(|(_, at)| &at[..]).collect();
+            strategy = (strategy.evolve(&parents, population))
+                .unwrap_or_else(|| Strategy::new(space.len(), self.initial_step));
+        }
+
+        let mut positions = strategy.sample(&mut request.generator());
+        space.swap(0, asked);
+        positions.swap(0, asked);
+        plan_the_rest(&space, &positions, plan)
+    }
+
+    fn validate(&self) -> Result<()> {
+        let (population, step) = (self.population.unwrap_or(2), self.initial_step);
+        require(population >= 2, "population", population, "at least 2")?;
+        require(step > 0.0 && step <= 1.0, "initial_step", step, "above 0 and at most 1")
+    }
+}
+
+/// The numeric parameters of every complete trial, with their latest ranges.
+fn shared_numbers<'a>(request: &Request<'a>) -> Vec<(&'a str, &'a Distribution)> {
+    let complete = || request.trials.iter().filter(|trial| trial.state == TrialState::Complete);
+    let latest = complete().next_back().map_or(&[][..], |trial| &trial.params);
+    (latest.iter())
+        .filter(|param| !matches!(param.distribution, Distribution::Choice(_)))
+        .filter(|param| complete().all(|trial| trial.find(&param.name).is_some()))
+        .map(|param| match param.name() {
+            name if name == request.name => (name, request.distribution),
+            name => (name, param.distribution()),
+        })
+        .collect()
+}
+
+fn point(trial: &TrialRecord, space: &[(&str, &Distribution)]) -> Option<Vec<f64>> {
+    let position = |&(name, distribution): &(&str, &Distribution)| {
+        let scale = distribution.scale();
+        Some(scale.position_of(trial.find(name)?.raw.clamp(scale.low, scale.high)))
+    };
+    space.iter().map(position).collect()
+}

@@ -1,0 +1,191 @@
+//! A density over the unit cube: one kernel for each trial, and a broad one as the prior.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::axis::Axis;
+use crate::Distribution;
+use crate::scale::Scale;
+use crate::seed::Generator;
+
+/// A kernel this far below the highest, in the logarithm, adds nothing that a comparison could see.
+const NEGLIGIBLE: f32 = -16.0;
+
+/// Stored by axis, in single precision, so that the loops over kernels are vectorised.
+pub(super) struct Mixture {
+    weights: Vec<f64>,
+    /// The logarithm of each kernel's weighted density at its centre, up to a shared constant.
+    log_peaks: Vec<f32>,
+    factors: Vec<Factor>,
+}
+
+/// The kernels along one axis. The prior's comes last.
+enum Factor {
+    /// Gaussians, cut off at 0 and 1.
+    Range { scale: Scale, centres: Vec<f32>, inverse_widths: Vec<f32> },
+    /// A trial's own option has the weight `1 + smoothing`, and any other has `smoothing`.
+    Options { count: usize, centres: Vec<f32>, smoothing: f64 },
+}
+
+impl Mixture {
+    pub(super) fn fit(
+        axes: &[&Axis],
+        trials: &[usize],
+        weights: impl Iterator<Item = f64>,
+    ) -> Self {
+        let weights: Vec<_> = weights.chain([1.0]).collect();
+        let total: f64 = weights.iter().sum();
+        let mut peaks: Vec<_> = weights.iter().map(|weight| Product::of(weight / total)).collect();
+        let fit = |axis: &&Axis| match axis.distribution() {
+            Distribution::Choice(options) => {
+                Factor::options(axis, options.len(), trials, &mut peaks)
+            }
+            _ => Factor::range(axis, trials, &mut peaks),
+        };
+        let factors = axes.iter().map(fit).collect();
+        Self { weights, log_peaks: peaks.iter().map(|peak| peak.ln() as f32).collect(), factors }
+    }
+
+    pub(super) fn sample(&self, generator: &mut Generator) -> Vec<f64> {
+        let mut remaining = generator.random::<f64>() * self.weights.iter().sum::<f64>();
+        let is_drawn = |weight: &f64| {
+            remaining -= weight;
+            remaining < 0.0
+        };
+        let kernel = self.weights.iter().position(is_drawn).unwrap_or(0);
+        self.factors.iter().map(|factor| factor.sample(kernel, generator)).collect()
+    }
+
+    pub(super) fn log_density(&self, point: &[f64]) -> f32 {
+        let mut terms = self.log_peaks.clone();
+        for (factor, &position) in self.factors.iter().zip(point) {
+            factor.attenuate(position as f32, &mut terms);
+        }
+        let highest = terms.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+        let relative = terms.iter().map(|term| term - highest).filter(|&term| term > NEGLIGIBLE);
+        highest + relative.map(f32::exp).sum::<f32>().ln()
+    }
+}
+
+impl Factor {
+    fn range(axis: &Axis, trials: &[usize], peaks: &mut [Product]) -> Self {
+        let gaps = widest_gaps(axis, trials);
+        let narrowest = 1.0 / (trials.len() + 2).min(100) as f64;
+        let kernels = trials.iter().map(|&trial| {
+            let (observation, width) = (axis.at(trial), gaps[trial].max(narrowest));
+            // A discrete value is spread over its cell, which adds a uniform variable's variance.
+            (observation.position, (width * width + observation.cell.powi(2) / 12.0).sqrt())
+        });
+        let (centres, inverse_widths) = (kernels.chain([(0.5, 1.0)]).zip(peaks))
+            .map(|((centre, width), peak)| {
+                let inside = 1.0 - tail(centre / width) - tail((1.0 - centre) / width);
+                peak.multiply(1.0 / (width * inside));
+                (centre as f32, (1.0 / width) as f32)
+            })
+            .unzip();
+        Self::Range { scale: axis.distribution().scale(), centres, inverse_widths }
+    }
+
+    fn options(axis: &Axis, count: usize, trials: &[usize], peaks: &mut [Product]) -> Self {
+        let smoothing = 1.0 / peaks.len() as f64;
+        let own = (1.0 + smoothing) / (1.0 + count as f64 * smoothing);
+        for (kernel, peak) in peaks.iter_mut().enumerate() {
+            peak.multiply(if kernel < trials.len() { own } else { 1.0 / count as f64 });
+        }
+        let centres = trials.iter().map(|&trial| axis.at(trial).position as f32).collect();
+        Self::Options { count, centres, smoothing }
+    }
+
+    /// A position that is exactly a value's, so that a candidate is judged as it would be tried.
+    fn sample(&self, kernel: usize, generator: &mut Generator) -> f64 {
+        match self {
+            // At least a third of the draws are inside, as no width is much over 1.
+            Self::Range { scale, centres, inverse_widths } => loop {
+                let offset: f64 = generator.sample(StandardNormal);
+                let position =
+                    f64::from(centres[kernel]) + offset / f64::from(inverse_widths[kernel]);
+                if (0.0..=1.0).contains(&position) {
+                    break scale.position_of(scale.raw_at(position));
+                }
+            },
+            &Self::Options { count, ref centres, smoothing } => {
+                let stays = generator.random::<f64>() * (1.0 + count as f64 * smoothing) < 1.0;
+                match centres.get(kernel) {
+                    Some(&centre) if stays => centre.into(),
+                    _ => (generator.random_range(0..count) as f64 + 0.5) / count as f64,
+                }
+            }
+        }
+    }
+
+    /// Lowers each kernel's logarithm by its fall from its centre to `position`.
+    fn attenuate(&self, position: f32, terms: &mut [f32]) {
+        match self {
+            Self::Range { centres, inverse_widths, .. } => {
+                for ((term, centre), inverse_width) in
+                    terms.iter_mut().zip(centres).zip(inverse_widths)
+                {
+                    let distance = (position - centre) * inverse_width;
+                    *term -= 0.5 * distance * distance;
+                }
+            }
+            Self::Options { count, centres, smoothing } => {
+                let (fall, half_cell) = ((1.0 + 1.0 / smoothing).ln() as f32, 0.5 / *count as f32);
+                for (term, centre) in terms.iter_mut().zip(centres) {
+                    *term -= if (position - centre).abs() < half_cell { 0.0 } else { fall };
+                }
+            }
+        }
+    }
+}
+
+/// By trial number, the distance to the farther of its two neighbours among `trials`.
+/// A lone trial's neighbours are the ends of the axis.
+fn widest_gaps(axis: &Axis, trials: &[usize]) -> Vec<f64> {
+    let mut gaps = vec![f64::NAN; axis.trials()];
+    trials.iter().for_each(|&trial| gaps[trial] = 0.0);
+    let mut previous = None;
+    for &trial in axis.sorted() {
+        if gaps[trial].is_nan() {
+            continue;
+        }
+        let position = axis.at(trial).position;
+        if let Some((neighbour, its_position)) = previous.replace((trial, position)) {
+            gaps[trial] = position - its_position;
+            gaps[neighbour] = gaps[trial].max(gaps[neighbour]);
+        } else if trials.len() == 1 {
+            gaps[trial] = position.max(1.0 - position);
+        }
+    }
+    gaps
+}
+
+/// The mass of a standard normal distribution above `deviations`.
+fn tail(deviations: f64) -> f64 {
+    if deviations > 5.0 { 0.0 } else { 0.5 * libm::erfc(deviations * FRAC_1_SQRT_2) }
+}
+
+/// A product of any length that takes a logarithm only when it nears the end of a float's range.
+struct Product {
+    factor: f64,
+    log: f64,
+}
+
+impl Product {
+    fn of(factor: f64) -> Self {
+        Self { factor, log: 0.0 }
+    }
+
+    fn multiply(&mut self, by: f64) {
+        self.factor *= by;
+        if !(1e-200..1e200).contains(&self.factor) {
+            *self = Self { factor: 1.0, log: self.ln() };
+        }
+    }
+
+    fn ln(&self) -> f64 {
+        self.log + self.factor.ln()
+    }
+}

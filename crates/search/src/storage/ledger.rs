@@ -1,0 +1,139 @@
+//! A worker's copy of a study, kept in step with the database if there is one.
+
+use std::collections::BTreeMap;
+
+use super::connection::{Cell, Connection, Fault};
+use super::database::{Access, Database};
+use super::{Changes, Wanted, read, studies, write};
+use crate::{Direction, Json, Result, TrialRecord};
+
+pub(crate) struct Ledger {
+    trials: Vec<TrialRecord>,
+    backing: Backing,
+}
+
+enum Backing {
+    Memory { attrs: BTreeMap<String, Json> },
+    Database(Box<Database>, Rows),
+}
+
+/// Where the study is in its database.
+struct Rows {
+    study: i64,
+    /// Each trial's row, by number.
+    ids: Vec<i64>,
+    /// The connection, and its data version, that the trials were last read from.
+    seen: Option<(u64, Cell)>,
+}
+
+impl Ledger {
+    pub(crate) fn in_memory() -> Self {
+        Self { trials: Vec::new(), backing: Backing::Memory { attrs: BTreeMap::new() } }
+    }
+
+    pub(crate) fn open(mut database: Database, wanted: &Wanted) -> Result<(Self, Direction)> {
+        let (study, direction) = studies::open(&mut database, wanted)?;
+        let rows = Rows { study, ids: Vec::new(), seen: None };
+        let backing = Backing::Database(Box::new(database), rows);
+        Ok((Self { trials: Vec::new(), backing }, direction))
+    }
+
+    /// The trials as of the last transaction.
+    pub(crate) fn known(&self) -> &[TrialRecord] {
+        &self.trials
+    }
+
+    /// The trials as they are now.
+    pub(crate) fn read(&mut self) -> Result<&[TrialRecord]> {
+        if let Backing::Database(database, rows) = &mut self.backing {
+            database.transact(Access::Read, |db, connection| {
+                rows.refresh(db, connection, &mut self.trials)
+            })?;
+        }
+        Ok(&self.trials)
+    }
+
+    /// Shows `decide` the trials as they are now, and makes its changes before any other worker
+    /// makes one. It is called again if the transaction has to be repeated.
+    pub(crate) fn update<T>(
+        &mut self,
+        mut decide: impl FnMut(&[TrialRecord], &mut Changes) -> Result<T>,
+    ) -> Result<T> {
+        let mut decide = |trials: &[TrialRecord]| {
+            let mut changes = Changes::new();
+            decide(trials, &mut changes).map(|output| (output, changes))
+        };
+        let (output, changes) = match &mut self.backing {
+            Backing::Memory { .. } => decide(&self.trials)?,
+            Backing::Database(database, rows) => {
+                let (decision, created) = database.transact(Access::Write, |db, connection| {
+                    if let Some(lock) = db.dialect().lock_study {
+                        db.run(lock, &[rows.study.into()])?;
+                    }
+                    rows.refresh(db, connection, &mut self.trials)?;
+                    let decision = decide(&self.trials);
+                    let created = match &decision {
+                        Ok((_, changes)) => write::write(db, rows.study, &rows.ids, changes)?,
+                        Err(_) => Vec::new(),
+                    };
+                    Ok((decision, created))
+                })?;
+                rows.ids.extend(created);
+                decision?
+            }
+        };
+        for (number, change) in changes {
+            change.apply(number, &mut self.trials);
+        }
+        Ok(output)
+    }
+
+    /// The id by which heartbeats name a trial.
+    pub(crate) fn row_id(&self, number: usize) -> i64 {
+        match &self.backing {
+            Backing::Memory { .. } => number as i64,
+            Backing::Database(_, rows) => rows.ids[number],
+        }
+    }
+
+    pub(crate) fn attrs(&mut self) -> Result<BTreeMap<String, Json>> {
+        match &mut self.backing {
+            Backing::Memory { attrs } => Ok(attrs.clone()),
+            Backing::Database(database, rows) => {
+                database.transact(Access::Read, |db, _| studies::attrs(db, rows.study))
+            }
+        }
+    }
+
+    /// Stores an attribute, unless there is one and `replace` is false. Returns what is now stored.
+    pub(crate) fn set_attr(&mut self, key: &str, value: Json, replace: bool) -> Result<Json> {
+        match &mut self.backing {
+            Backing::Memory { attrs } => {
+                if replace {
+                    attrs.remove(key);
+                }
+                Ok(attrs.entry(key.into()).or_insert(value).clone())
+            }
+            Backing::Database(database, rows) => database.transact(Access::Write, |db, _| {
+                studies::set_attr(db, rows.study, (key, &value), replace)
+            }),
+        }
+    }
+}
+
+impl Rows {
+    fn refresh(
+        &mut self,
+        db: &mut dyn Connection,
+        connection: u64,
+        trials: &mut Vec<TrialRecord>,
+    ) -> Result<(), Fault> {
+        let version = db.dialect().data_version.map(|sql| db.cell(sql, &[])).transpose()?;
+        let version = version.map(|version| (connection, version));
+        if version.is_none() || version != self.seen {
+            read::refresh(db, self.study, &mut self.ids, trials)?;
+            self.seen = version;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! Loads trials from their rows.
+
+use std::time::{Duration, SystemTime};
+
+use super::connection::{Cell, Connection, Fault, id_list};
+use super::encoding;
+use crate::record::keys;
+use crate::{TrialRecord, TrialState};
+
+/// Brings `trials`, and the row `ids` that go with them, up to date.
+///
+/// A finished trial never changes, so only the others and the new ones are read.
+pub(super) fn refresh(
+    db: &mut dyn Connection,
+    study: i64,
+    ids: &mut Vec<i64>,
+    trials: &mut Vec<TrialRecord>,
+) -> Result<(), Fault> {
+    let new = db.rows(
+        "SELECT trial_id FROM trials WHERE study_id = $1 AND trial_id > $2 ORDER BY trial_id",
+        &[study.into(), ids.last().copied().unwrap_or(0).into()],
+    )?;
+    let new = new.iter().map(|[id]| id.int()).collect::<Result<Vec<_>, _>>()?;
+    let unfinished = trials.iter().filter(|trial| !trial.state.is_finished());
+    let (wanted, records) = unfinished
+        .map(|trial| (ids[trial.number], trial.number))
+        .chain(new.iter().copied().zip(trials.len()..))
+        .map(|(id, number)| (id, TrialRecord { number, ..TrialRecord::default() }))
+        .unzip();
+
+    for record in (Batch { db, ids: wanted, records }).load()? {
+        match trials.get_mut(record.number) {
+            Some(known) => *known = record,
+            None => trials.push(record),
+        }
+    }
+    ids.extend(new);
+    Ok(())
+}
+
+/// Empty records to fill in, by ascending row id.
+struct Batch<'a> {
+    db: &'a mut dyn Connection,
+    ids: Vec<i64>,
+    records: Vec<TrialRecord>,
+}
+
+impl Batch<'_> {
+    /// States are read first: if one is final, so is all that is read after it.
+    fn load(mut self) -> Result<Vec<TrialRecord>, Fault> {
+        if self.ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.load_states()?;
+        let columns = "param_name, param_value, distribution_json";
+        self.each("trial_params", columns, "param_id", |trial, [name, raw, distribution]| {
+            trial.params.push(encoding::read_param(name, raw, distribution)?);
+            Ok(())
+        })?;
+        self.each("trial_values", "value, value_type", "trial_id", |trial, [number, kind]| {
+            trial.value = Some(encoding::read_float(number, kind)?);
+            Ok(())
+        })?;
+        let columns = "step, intermediate_value, intermediate_value_type";
+        self.each("trial_intermediate_values", columns, "step", |trial, [step, number, kind]| {
+            let step = u32::try_from(step.int()?).map_err(|_| step.is_not("a step"))?;
+            trial.reports.insert(step, encoding::read_float(number, kind)?);
+            Ok(())
+        })?;
+        self.each("trial_user_attributes", "key, value_json", "key", |trial, [key, value]| {
+            trial.attrs.insert(key.text()?.into(), encoding::read_json(value)?);
+            Ok(())
+        })?;
+        self.each("trial_system_attributes", "key, value_json", "key", |trial, [key, value]| {
+            if key.text()? == keys::LOST && trial.state == TrialState::Failed {
+                trial.state = TrialState::Lost;
+            }
+            trial.system_attrs.insert(key.text()?.into(), encoding::read_json(value)?);
+            Ok(())
+        })?;
+        Ok(self.records)
+    }
+
+    fn load_states(&mut self) -> Result<(), Fault> {
+        let tables = "trials LEFT JOIN trial_heartbeats USING (trial_id)";
+        let times = "CAST(datetime_start AS TEXT), CAST(datetime_complete AS TEXT)";
+        let columns = format!("state, {times}, {}", self.db.dialect().silence);
+        // A trial that was deleted since it was last seen has no row, and stays failed.
+        self.records.iter_mut().for_each(|trial| trial.state = TrialState::Failed);
+        self.each(tables, &columns, "trial_id", |trial, [state, started, finished, silence]| {
+            trial.state = encoding::read_state(state)?;
+            trial.started = started.non_null().map(encoding::read_time).transpose()?;
+            trial.finished = finished.non_null().map(encoding::read_time).transpose()?;
+            // The database measures the silence, so the workers' clocks need not agree.
+            if let Some(seconds) = silence.non_null() {
+                let silence = Duration::try_from_secs_f64(seconds.float()?).unwrap_or_default();
+                trial.heartbeat = SystemTime::now().checked_sub(silence);
+            }
+            Ok(())
+        })
+    }
+
+    /// Calls `fill` with each row of `table` that belongs to one of the trials.
+    fn each<const N: usize>(
+        &mut self,
+        table: &str,
+        columns: &str,
+        order: &str,
+        fill: impl Fn(&mut TrialRecord, &[Cell; N]) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let listed = self.db.dialect().listed_ids;
+        let sql = format!(
+            "SELECT {columns}, trial_id FROM {table} WHERE trial_id IN {listed} ORDER BY {order}"
+        );
+        for row in self.db.run(&sql, &[id_list(&self.ids)])? {
+            let Some((cells, [id])) = row.split_first_chunk() else { continue };
+            let Ok(index) = self.ids.binary_search(&id.int()?) else { continue };
+            let trial = &mut self.records[index];
+            fill(trial, cells).map_err(|fault| match fault {
+                Fault::Fatal(reason) => Fault::Fatal(format!("trial {}: {reason}", trial.number)),
+                passing => passing,
+            })?;
+        }
+        Ok(())
+    }
+}

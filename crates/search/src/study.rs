@@ -1,0 +1,137 @@
+mod builder;
+mod claim;
+mod event;
+mod limits;
+mod optimize;
+mod outcome;
+mod summary;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use builder::StudyBuilder;
+pub use event::Event;
+pub(crate) use event::Listener;
+pub use limits::Limits;
+pub use summary::{StopReason, Summary};
+
+use self::builder::Settings;
+use crate::pruners::Pruner;
+use crate::record::{self, keys};
+use crate::samplers::Sampler;
+use crate::storage::{Change, Heartbeat, Held, Ledger};
+use crate::untried::Untried;
+use crate::{Direction, Error, Json, Result, Storage, TrialRecord, Value};
+
+/// One worker's handle on a search. Clones share it, and can go to other threads.
+#[derive(Clone)]
+pub struct Study(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub settings: Settings,
+    pub direction: Direction,
+    pub pruner: Box<dyn Pruner>,
+    /// `None` when points may be repeated.
+    pub untried: Option<Untried>,
+    pub held: Held,
+    state: Mutex<State>,
+}
+
+pub(crate) struct State {
+    pub ledger: Ledger,
+    pub sampler: Box<dyn Sampler>,
+    /// Started with the first trial, so that a reader has no thread.
+    heartbeat: Option<Heartbeat>,
+}
+
+impl Study {
+    /// Starts to describe a study that is kept in `storage`.
+    pub fn builder(storage: Storage) -> StudyBuilder {
+        StudyBuilder::new(storage)
+    }
+
+    /// Its name in the storage.
+    pub fn name(&self) -> &str {
+        &self.0.settings.name
+    }
+
+    /// Whether it seeks low or high values.
+    pub fn direction(&self) -> Direction {
+        self.0.direction
+    }
+
+    /// Every worker's trials, by number.
+    pub fn trials(&self) -> Result<Vec<TrialRecord>> {
+        Ok(self.lock().ledger.read()?.to_vec())
+    }
+
+    /// The complete trial with the best value; of equals, the first.
+    pub fn best_trial(&self) -> Result<Option<TrialRecord>> {
+        Ok(record::best(self.lock().ledger.read()?, self.direction()).cloned())
+    }
+
+    /// Adds a trial with these values to the queue, ahead of any that the sampler would pick.
+    /// The sampler picks the parameters that it leaves out.
+    ///
+    /// Returns false, and adds nothing, if the same values were enqueued before. So every worker,
+    /// and every resumed run, can make the same call.
+    pub fn enqueue<K, V>(&self, params: impl IntoIterator<Item = (K, V)>) -> Result<bool>
+    where
+        K: Into<String>,
+        V: Into<Value>,
+    {
+        let mut fixed = serde_json::Map::new();
+        for (name, value) in params {
+            let (name, value) = (name.into(), value.into());
+            if value.as_f64().is_some_and(|number| !number.is_finite()) {
+                return Err(Error::param(&name, format!("cannot be enqueued as {value}")));
+            }
+            fixed.insert(name, serde_json::json!(value));
+        }
+        self.lock().ledger.update(|trials, changes| {
+            let is_new = trials.iter().all(|trial| trial.fixed_params() != Some(&fixed));
+            if is_new {
+                let new = [Change::Create, Change::system_attr(keys::FIXED_PARAMS, fixed.clone())];
+                changes.extend(new.map(|change| (trials.len(), change)));
+            }
+            Ok(is_new)
+        })
+    }
+
+    /// The study's attributes, which Optuna calls user attributes.
+    pub fn attrs(&self) -> Result<BTreeMap<String, Json>> {
+        self.lock().ledger.attrs()
+    }
+
+    /// Sets or replaces an attribute.
+    pub fn set_attr(&self, key: &str, value: impl Into<Json>) -> Result<()> {
+        self.lock().ledger.set_attr(key, value.into(), true).map(drop)
+    }
+
+    /// Sets an attribute unless it is set, and returns what it now is. Of workers that race, one
+    /// wins and all get its value.
+    pub fn set_attr_if_absent(&self, key: &str, value: impl Into<Json>) -> Result<Json> {
+        self.lock().ledger.set_attr(key, value.into(), false)
+    }
+
+    /// A sampler or pruner that panics leaves the ledger as it was, so the poison means nothing.
+    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn announce(&self, event: &Event) {
+        if let Some(listener) = &self.0.settings.patience.listener {
+            listener(event);
+        }
+    }
+}
+
+impl fmt::Debug for Study {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Study")
+            .field("name", &self.name())
+            .field("storage", &self.0.settings.storage)
+            .finish_non_exhaustive()
+    }
+}

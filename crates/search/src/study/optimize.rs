@@ -1,0 +1,163 @@
+//! The loop that calls an objective.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::claim::{Caller, Claim};
+use crate::error::require;
+use crate::{Error, Event, Limits, ObjectiveResult, Result};
+use crate::{StopReason, Study, Summary, Trial, TrialState};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+
+impl Study {
+    /// Calls `objective` with one trial after another, on this thread, until a limit is reached.
+    ///
+    /// A limit on trials is the study's total of complete and pruned ones, so the same call
+    /// finishes an interrupted study, and workers that make it together reach the total exactly.
+    /// Each waits for the others' last trials, in case one has to be tried again.
+    ///
+    /// A trial whose objective returns an error or NaN, or panics, is failed with that reason, and
+    /// the study goes on. Too many in a row give [`Error::Failing`].
+    pub fn optimize(
+        &self,
+        limits: impl Into<Limits>,
+        objective: impl FnMut(&mut Trial) -> ObjectiveResult,
+    ) -> Result<Summary> {
+        let run = Run::new(self, limits.into());
+        run.summarise(run.work(objective)?)
+    }
+
+    /// Is [`Study::optimize`] on several threads at once.
+    pub fn optimize_threads(
+        &self,
+        threads: usize,
+        limits: impl Into<Limits>,
+        objective: impl Fn(&mut Trial) -> ObjectiveResult + Sync,
+    ) -> Result<Summary> {
+        require(threads > 0, "threads", threads, "at least 1")?;
+        let run = Run::new(self, limits.into());
+        let reasons: Vec<_> = thread::scope(|scope| {
+            let work = || run.work(&objective).inspect_err(|_| run.halt());
+            let spawn = |_| thread::Builder::new().spawn_scoped(scope, work);
+            let workers = (0..threads).map(spawn).collect::<Result<Vec<_>, _>>();
+            let workers = workers.inspect_err(|_| run.halt()).map_err(Error::thread)?;
+            let results = workers.into_iter().map(thread::ScopedJoinHandle::join);
+            results
+                .map(|result| result.unwrap_or_else(|panic| resume_unwind(panic)))
+                .collect::<Result<_>>()
+        })?;
+        let cut_short = [StopReason::Interrupted, StopReason::Time];
+        let reason = cut_short.into_iter().find(|reason| reasons.contains(reason));
+        run.summarise(reason.unwrap_or(reasons[0]))
+    }
+}
+
+/// What the threads of one call share.
+struct Run<'a> {
+    study: &'a Study,
+    limits: Limits,
+    start: Instant,
+    halted: AtomicBool,
+    failures_in_a_row: AtomicUsize,
+}
+
+impl<'a> Run<'a> {
+    fn new(study: &'a Study, limits: Limits) -> Self {
+        let (halted, failures_in_a_row) = Default::default();
+        Self { study, limits, start: Instant::now(), halted, failures_in_a_row }
+    }
+
+    fn halt(&self) {
+        self.halted.store(true, Relaxed);
+    }
+
+    fn work(&self, mut objective: impl FnMut(&mut Trial) -> ObjectiveResult) -> Result<StopReason> {
+        loop {
+            let mut trial = match self.next_trial()? {
+                Ok(trial) => trial,
+                Err(reason) => return Ok(reason),
+            };
+            let number = trial.number();
+            let result = catch_unwind(AssertUnwindSafe(|| objective(&mut trial)));
+            let result = result.unwrap_or_else(|panic| {
+                trial.raised = None;
+                Err(format!("the objective panicked: {}", message(panic.as_ref())).into())
+            });
+            if result.is_err() && matches!(trial.raised, Some(Error::GivenBack { .. })) {
+                self.halt();
+            }
+            match self.study.tell(trial, result)? {
+                TrialState::Failed => self.count_failure(number)?,
+                state if state.counts() => self.failures_in_a_row.store(0, Relaxed),
+                _ => {}
+            }
+        }
+    }
+
+    /// Waits until there is a trial to run, or a reason to stop.
+    fn next_trial(&self) -> Result<Result<Trial, StopReason>> {
+        let mut pause = SHORTEST_PAUSE;
+        let mut announced = false;
+        loop {
+            if self.halted.load(Relaxed) || self.study.0.settings.patience.stop.load(Relaxed) {
+                return Ok(Err(StopReason::Interrupted));
+            }
+            if self.limits.time.is_some_and(|limit| self.start.elapsed() >= limit) {
+                return Ok(Err(StopReason::Time));
+            }
+            match self.study.claim(self.limits.trials, Caller::Optimize)? {
+                Claim::Granted(trial) => return Ok(Ok(trial)),
+                Claim::Refused { reason, running: 0 } => return Ok(Err(reason)),
+                Claim::Refused { running, .. } if pause == LONGEST_PAUSE && !announced => {
+                    announced = true;
+                    self.study.announce(&Event::WaitingForWorkers { running });
+                }
+                Claim::Refused { .. } => {}
+            }
+            thread::sleep(pause);
+            pause = (pause * 2).min(LONGEST_PAUSE);
+        }
+    }
+
+    fn count_failure(&self, trial: usize) -> Result<()> {
+        let count = self.failures_in_a_row.fetch_add(1, Relaxed) + 1;
+        let has_worked = self.study.lock().ledger.known().iter().any(|trial| trial.state.counts());
+        let limit = self.study.0.settings.max_failures;
+        if count < limit.saturating_mul(if has_worked { 10 } else { 1 }) {
+            return Ok(());
+        }
+        Err(self.failing(count, trial))
+    }
+
+    fn failing(&self, count: usize, trial: usize) -> Error {
+        let reason = self.study.lock().ledger.known()[trial].reason().unwrap_or_default().into();
+        Error::Failing { count, trial, reason }
+    }
+
+    fn summarise(&self, reason: StopReason) -> Result<Summary> {
+        let mut state = self.study.lock();
+        let trials = state.ledger.read()?;
+        let summary = Summary::new(reason, trials, self.study.direction());
+        let last_failure = trials.iter().rposition(|trial| trial.state == TrialState::Failed);
+        drop(state);
+        match last_failure {
+            // A small space can run out before the failures reach their limit.
+            Some(trial)
+                if reason == StopReason::Exhausted && summary.complete + summary.pruned == 0 =>
+            {
+                Err(self.failing(summary.failed, trial))
+            }
+            _ => Ok(summary),
+        }
+    }
+}
+
+fn message(panic: &(dyn Any + Send)) -> &str {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    formatted.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("with no message")
+}

@@ -1,0 +1,170 @@
+mod suggest;
+
+use std::fmt;
+use std::time::SystemTime;
+
+use crate::error::require;
+use crate::pruners::Progress;
+use crate::samplers::Proposal;
+use crate::storage::{Change, Changes};
+use crate::{Error, Json, Result, Study, TrialRecord, TrialState};
+
+/// One run of the objective: it hands out parameters, and takes in progress.
+///
+/// Pass its errors on with `?`, in any error type. The trial remembers what it raised, so the
+/// study can tell a pruned trial from a failed one. A trial that is dropped unfinished is given back.
+pub struct Trial {
+    pub(crate) study: Study,
+    lease: Lease,
+    origin: usize,
+    /// Its place among the trials that are not retries. It keys the random numbers, so a lost
+    /// trial does not shift those of the trials after it.
+    index: usize,
+    /// What the sampler has picked ahead, for parameters that go together.
+    plan: Vec<Proposal>,
+    /// The error by which the objective is expected to leave.
+    pub(crate) raised: Option<Error>,
+    is_held: bool,
+}
+
+/// A trial that is given back runs again under its number, so the start tells whose it is.
+#[derive(Clone, Copy)]
+struct Lease {
+    number: usize,
+    started: Option<SystemTime>,
+}
+
+impl Lease {
+    fn record(self, trials: &[TrialRecord]) -> Result<&TrialRecord> {
+        let record = &trials[self.number];
+        let is_ours = record.state == TrialState::Running && record.started == self.started;
+        if is_ours { Ok(record) } else { Err(Error::Lost { trial: self.number }) }
+    }
+}
+
+impl Trial {
+    pub(crate) fn new(study: &Study, trials: &[TrialRecord], number: usize) -> Self {
+        let origin = trials[number].origin();
+        Self {
+            study: study.clone(),
+            lease: Lease { number, started: trials[number].started },
+            origin,
+            index: trials.iter().take(origin).filter(|t| t.origin() == t.number).count(),
+            plan: Vec::new(),
+            raised: None,
+            is_held: true,
+        }
+    }
+
+    /// Its place in the study, from 0.
+    pub fn number(&self) -> usize {
+        self.lease.number
+    }
+
+    /// The number of the lost trial that this one first was, or else its own. Name checkpoints by it.
+    pub fn origin(&self) -> usize {
+        self.origin
+    }
+
+    /// The trial so far. A retry starts with the lost trial's parameters, reports and attributes.
+    pub fn record(&self) -> TrialRecord {
+        self.study.lock().ledger.known()[self.number()].clone()
+    }
+
+    /// Stores an intermediate value, in place of any at that step, and asks the pruner about it.
+    ///
+    /// Fails with [`Error::Pruned`] if the trial should end. Steps count work done, such as epochs.
+    pub fn report(&mut self, step: u32, value: f64) -> Result<()> {
+        require(i32::try_from(step).is_ok(), "step", step, "below 2^31")?;
+        self.change(|| Change::Report { step, value })?;
+        let state = self.study.lock();
+        let (trials, direction) = (state.ledger.known(), self.study.direction());
+        let progress = Progress { trials, trial: &trials[self.number()], step, value, direction };
+        let should_prune = self.study.0.pruner.should_prune(&progress);
+        drop(state);
+        self.raised.take_if(|earlier| matches!(earlier, Error::Pruned { .. }));
+        if should_prune { Err(self.prune()) } else { Ok(()) }
+    }
+
+    /// Sets or replaces an attribute, which Optuna calls a user attribute.
+    pub fn set_attr(&mut self, key: &str, value: impl Into<Json>) -> Result<()> {
+        let value = value.into();
+        self.change(|| Change::Attr(key.into(), value.clone()))
+    }
+
+    /// The error that ends this trial as pruned, whatever the pruner thinks.
+    #[must_use = "the objective has to return it"]
+    pub fn prune(&mut self) -> Error {
+        self.raised.insert(Error::Pruned { trial: self.number() }).clone()
+    }
+
+    /// The error that puts this trial back in the queue, with its number, parameters and reports,
+    /// and stops [`Study::optimize`]. It is neither a failure nor a retry.
+    #[must_use = "the objective has to return it"]
+    pub fn give_back(&mut self) -> Error {
+        self.raised.insert(Error::GivenBack { trial: self.number() }).clone()
+    }
+
+    fn change(&mut self, change: impl Fn() -> Change) -> Result<()> {
+        let lease = self.lease;
+        let result = self.study.lock().ledger.update(|trials, changes| {
+            changes.push((lease.record(trials)?.number, change()));
+            Ok(())
+        });
+        self.noting(result)
+    }
+
+    /// Remembers a fault of the storage, which is not the objective's.
+    fn noting<T>(&mut self, result: Result<T>) -> Result<T> {
+        if let Err(error @ Error::Storage { .. }) = &result {
+            self.raised = Some(error.clone());
+        }
+        result
+    }
+
+    /// Makes the changes that lead to `state`, if the trial is still ours. Returns how it ended.
+    pub(crate) fn end(
+        &mut self,
+        state: TrialState,
+        ending: impl Fn(&TrialRecord) -> Vec<Change>,
+    ) -> Result<TrialState> {
+        let lease = self.lease;
+        let mut was_sent = false;
+        let study = self.study.clone();
+        let mut guard = study.lock();
+        let result = guard.ledger.update(|trials, changes: &mut Changes| {
+            let Ok(record) = lease.record(trials) else {
+                // A commit can succeed though its answer never arrives.
+                let is_done = was_sent && trials[lease.number].state == state;
+                return Ok(if is_done { state } else { TrialState::Lost });
+            };
+            changes.extend(ending(record).into_iter().map(|change| (lease.number, change)));
+            was_sent = true;
+            Ok(state)
+        });
+        // Still under the lock, or another thread could take the trial and lose its heartbeat here.
+        self.release();
+        result
+    }
+
+    /// Stops the heartbeat. If the trial is still running, it will be found lost.
+    pub(crate) fn release(&mut self) {
+        self.is_held = false;
+        self.study.0.held.lock().remove(&self.number());
+    }
+}
+
+impl Drop for Trial {
+    fn drop(&mut self) {
+        if self.is_held {
+            // Should this fail, the trial is found lost, and is tried again that way.
+            _ = self.end(TrialState::Waiting, |_| vec![Change::Requeue]);
+        }
+    }
+}
+
+impl fmt::Debug for Trial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Trial").field("number", &self.number()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,88 @@
+//! Finds a parameter's value: the one that it has, the enqueued one, or the sampler's.
+
+use super::Trial;
+use crate::samplers::{Proposal, Request, Sampler};
+use crate::storage::Change;
+use crate::study::State;
+use crate::{Distribution, Error, Param, Result, Space, TrialRecord, Value};
+
+impl Trial {
+    /// The value of the parameter `name`, drawn from `space`. Asking again gives the same value.
+    ///
+    /// Between trials a name may change its bounds and step, but not its type, scale or options.
+    pub fn suggest<S: Space>(&mut self, name: &str, space: S) -> Result<S::Output> {
+        let length = name.chars().count();
+        if !(1..=512).contains(&length) || name.contains('\0') {
+            return Err(Error::param(
+                name,
+                "needs a name of 1 to 512 characters, none of them NUL",
+            ));
+        }
+        let distribution = space.distribution().normalised(name)?;
+        let study = self.study.clone();
+        let State { ledger, sampler, .. } = &mut *study.lock();
+        let param = ledger.update(|trials, changes| {
+            let record = self.lease.record(trials)?;
+            check_compatible(trials, name, &distribution)?;
+            let stored = record.param(name);
+            let raw = match stored.clone().map(Ok).or_else(|| enqueued(record, name)).transpose()? {
+                Some(value) => distribution.raw_of(&value).ok_or_else(|| {
+                    Error::param(
+                        name,
+                        format!("is set to {value}, outside its space: {distribution}"),
+                    )
+                })?,
+                None => self.sample(sampler.as_mut(), trials, name, &distribution),
+            };
+            let param = Param { name: name.into(), distribution: distribution.clone(), raw };
+            if stored.is_none() {
+                changes.push((record.number, Change::Param(param.clone())));
+            }
+            Ok(param)
+        });
+        Ok(space.output(&self.noting(param)?))
+    }
+
+    fn sample(
+        &mut self,
+        sampler: &mut dyn Sampler,
+        trials: &[TrialRecord],
+        name: &str,
+        distribution: &Distribution,
+    ) -> f64 {
+        let (study, trial) = (&self.study.0, &trials[self.lease.number]);
+        let fits =
+            |proposal: &&Proposal| proposal.name == name && proposal.distribution == *distribution;
+        let position = match self.plan.iter().find(fits) {
+            Some(planned) => planned.position,
+            None => {
+                let (seed, index, direction) = (study.settings.seed, self.index, study.direction);
+                let request = Request { name, distribution, trial, trials, direction, seed, index };
+                sampler.sample(&request, &mut self.plan)
+            }
+        };
+        match study.untried {
+            Some(untried) => untried.nearest(trials, trial, distribution, position),
+            None => distribution.scale().raw_at(position),
+        }
+    }
+}
+
+fn enqueued(trial: &TrialRecord, name: &str) -> Option<Result<Value>> {
+    let json = trial.fixed_params()?.get(name)?;
+    let unusable = |_| Error::param(name, format!("cannot take the enqueued value {json}"));
+    Some(serde_json::from_value(json.clone()).map_err(unusable))
+}
+
+fn check_compatible(trials: &[TrialRecord], name: &str, distribution: &Distribution) -> Result<()> {
+    let latest = trials.iter().rev().find_map(|trial| Some((trial.number, trial.find(name)?)));
+    match latest {
+        Some((number, Param { distribution: earlier, .. }))
+            if !earlier.is_compatible(distribution) =>
+        {
+            let problem = format!("cannot be {distribution}: in trial {number} it is {earlier}");
+            Err(Error::param(name, problem))
+        }
+        _ => Ok(()),
+    }
+}
