@@ -48,6 +48,7 @@ impl Distribution {
             (step.is_some_and(|step| (high - low) / step > 4e15), "has too many steps"),
             (log && low <= 0.0, "is logarithmic, so it must start above 0"),
             (log && stepped, "cannot both be logarithmic and have a step"),
+            (!self.scale().span().1.is_finite(), "has too long a step"),
         ];
         faults.into_iter().find_map(|(present, problem)| present.then_some(problem))
     }

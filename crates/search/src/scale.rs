@@ -68,19 +68,23 @@ impl Scale {
         }
     }
 
+    /// The position of `raw` or, if that is out of range, of the nearer end.
     pub(crate) fn position_of(self, raw: f64) -> f64 {
         let (start, length) = self.span();
-        if length > 0.0 { ((self.warp(raw) - start) / length).clamp(0.0, 1.0) } else { 0.5 }
+        let offset = self.warp(raw.clamp(self.low, self.high)) - start;
+        if length > 0.0 { (offset / length).clamp(0.0, 1.0) } else { 0.5 }
     }
 
     /// The length of the cell of `raw` in the unit interval: 0 on a continuous scale.
     pub(crate) fn cell_length(self, raw: f64) -> f64 {
-        self.step.map_or(0.0, |step| {
-            (self.warp(raw + step / 2.0) - self.warp(raw - step / 2.0)) / self.span().1
-        })
+        let Some(step) = self.step else { return 0.0 };
+        let cell = self.warp(raw + step / 2.0) - self.warp(raw - step / 2.0);
+        let (_, length) = self.span();
+        if cell < length { cell / length } else { 1.0 }
     }
 
-    fn span(self) -> (f64, f64) {
+    /// Where the cells start and how far they stretch, in the logarithm if the scale has one.
+    pub(crate) fn span(self) -> (f64, f64) {
         let margin = self.step.unwrap_or(0.0) / 2.0;
         let start = self.warp(self.low - margin);
         (start, self.warp(self.high + margin) - start)

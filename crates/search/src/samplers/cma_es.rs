@@ -91,8 +91,7 @@ fn shared_numbers<'a>(request: &Request<'a>) -> Vec<(&'a str, &'a Distribution)>
 
 fn point(trial: &TrialRecord, space: &[(&str, &Distribution)]) -> Option<Vec<f64>> {
     let position = |&(name, distribution): &(&str, &Distribution)| {
-        let scale = distribution.scale();
-        Some(scale.position_of(trial.find(name)?.raw.clamp(scale.low, scale.high)))
+        Some(distribution.scale().position_of(trial.find(name)?.raw))
     };
     space.iter().map(position).collect()
 }

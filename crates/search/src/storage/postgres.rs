@@ -22,7 +22,8 @@ const DIALECT: Dialect = Dialect {
     // The key spells "gradkiln".
     lock_schema: Some("SELECT pg_advisory_xact_lock(x'677261646b696c6e'::bigint)"),
     data_version: None,
-    find_table: "SELECT 1 WHERE to_regclass($1::text) IS NOT NULL",
+    // `to_regclass` answers from a cache, which can miss a table made while we waited for the lock.
+    find_table: "SELECT 1 FROM pg_class WHERE relname = $1 AND pg_table_is_visible(oid)",
     listed_ids: "(SELECT value::integer FROM json_array_elements_text($1))",
     now: "clock_timestamp()",
     // Nobody is to blame for the time that the server was down.

@@ -1,0 +1,118 @@
+//! Databases that are busy, gone, damaged or of another version.
+
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{fs, thread};
+
+use gradkiln_search::{Direction, Error, Event, Trial};
+
+use crate::storages::{Place, states};
+use crate::studies::{depth_and_activation, parabola};
+
+on_storages!([sqlite, postgres]:
+    refuses_a_newer_schema_by_name,
+    refuses_the_other_direction_and_a_missing_study,
+    names_a_damaged_parameter,
+    tries_points_again_after_a_run_that_only_failed,
+);
+
+fn execute(place: &Place, sql: &str) {
+    #[cfg(feature = "postgres")]
+    if place.address.starts_with("postgresql") {
+        let mut client = postgres::Client::connect(&place.address, postgres::NoTls).unwrap();
+        return client.batch_execute(sql).unwrap();
+    }
+    rusqlite::Connection::open(&place.address).unwrap().execute_batch(sql).unwrap();
+}
+
+fn refuses_a_newer_schema_by_name(place: &Place) {
+    place.open();
+    execute(place, "UPDATE alembic_version SET version_num = 'v9.0.0.a'");
+    let message = place.builder().open().unwrap_err().to_string();
+    assert!(message.contains("schema 12, revision v9.0.0.a, and this build reads"), "{message}");
+    execute(place, "UPDATE version_info SET schema_version = 13");
+    assert!(place.builder().open().unwrap_err().to_string().contains("schema 13"));
+}
+
+fn refuses_the_other_direction_and_a_missing_study(place: &Place) {
+    assert!(place.builder().load().is_err());
+    place.builder().direction(Direction::Maximize).open().unwrap();
+    assert_eq!(place.open().direction(), Direction::Maximize);
+    let error = place.builder().direction(Direction::Minimize).open().unwrap_err();
+    assert!(error.to_string().ends_with("maximises, and cannot be opened to minimise"));
+    let error = place.builder().name("other").load().unwrap_err();
+    assert!(error.to_string().ends_with(r#"does not exist; the studies there are ["study"]"#));
+}
+
+fn names_a_damaged_parameter(place: &Place) {
+    place.open().optimize(1, depth_and_activation).unwrap();
+    execute(place, "UPDATE trial_params SET param_value = 2 WHERE param_name = 'activation'");
+    let message = place.builder().open().unwrap_err().to_string();
+    assert!(message.ends_with("trial 0: the parameter `activation` (one of [relu, gelu]) holds 2"));
+}
+
+fn tries_points_again_after_a_run_that_only_failed(place: &Place) {
+    let broken = |trial: &mut Trial| depth_and_activation(trial).and(Err("a bug".into()));
+    let error = place.open().optimize(20, broken).unwrap_err();
+    assert!(matches!(error, Error::Failing { count: 6, .. }), "{error}");
+    assert_eq!(place.open().optimize(20, depth_and_activation).unwrap().complete, 6);
+}
+
+#[test]
+fn waits_for_a_locked_file_and_says_so() {
+    let place = Place::sqlite().unwrap();
+    let (sender, waiting) = mpsc::channel();
+    let notify = move |event: &Event| _ = sender.send(event.to_string());
+    let patient = place.builder().on_event(notify).open().unwrap();
+    let impatient = place.builder().patience(Duration::ZERO).open().unwrap();
+
+    let other = rusqlite::Connection::open(&place.address).unwrap();
+    other.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    let worker = thread::spawn(move || patient.optimize(1, parabola).unwrap().complete);
+    assert!(impatient.ask().unwrap_err().to_string().contains("database is locked (gave up"));
+    assert!(waiting.recv().unwrap().starts_with("waiting for"));
+    drop(other);
+    assert_eq!(worker.join().unwrap(), 1);
+    assert_eq!(states(&impatient).len(), 1);
+}
+
+#[test]
+fn leaves_another_kind_of_file_alone() {
+    let place = Place::sqlite().unwrap();
+    fs::write(&place.address, "precious notes").unwrap();
+    let message = place.builder().open().unwrap_err().to_string();
+    assert_eq!(message, format!("{}: file is not a database", place.address));
+    assert_eq!(fs::read_to_string(&place.address).unwrap(), "precious notes");
+}
+
+#[test]
+fn a_closed_study_is_one_file() {
+    let place = Place::sqlite().unwrap();
+    place.open().optimize(3, parabola).unwrap();
+    let folder = std::path::Path::new(&place.address).parent().unwrap();
+    assert_eq!(fs::read_dir(folder).unwrap().count(), 1);
+}
+
+#[cfg(feature = "postgres")]
+#[test]
+fn a_server_that_fails_is_no_failure_of_the_objective_and_shows_no_password() {
+    use crate::cluster::{Cluster, PASSWORD};
+    use gradkiln_search::Study;
+
+    let Some(cluster) = Cluster::start() else { return };
+    let address = cluster.database();
+    let builder = |address: &str| Study::builder(address.parse().unwrap()).patience(Duration::ZERO);
+    let wrong = builder(&address.replace(PASSWORD, &format!("{PASSWORD}x"))).open().unwrap_err();
+    assert!(wrong.to_string().contains("password authentication failed"), "{wrong}");
+    let plain = builder(&format!("{address}?sslmode=require")).open().unwrap_err();
+    assert!(plain.to_string().contains("TLS"), "{plain}");
+
+    let study = builder(&address).open().unwrap();
+    let objective = |trial: &mut Trial| {
+        cluster.stop();
+        parabola(trial)
+    };
+    let gone = study.optimize(1, objective).unwrap_err();
+    assert!(matches!(gone, Error::Storage { .. }), "{gone}");
+    assert!(!format!("{wrong:?} {plain:?} {gone:?} {study:?}").contains(PASSWORD));
+}

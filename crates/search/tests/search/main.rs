@@ -1,0 +1,17 @@
+//! The crate's tests, in one binary.
+
+#[macro_use]
+mod storages;
+
+mod addresses;
+#[cfg(feature = "postgres")]
+mod cluster;
+mod databases;
+mod importances;
+mod kills;
+mod optuna;
+mod pruners;
+mod samplers;
+mod spaces;
+mod studies;
+mod workers;
