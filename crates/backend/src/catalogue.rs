@@ -85,14 +85,25 @@ impl<T: 'static> Catalogue<T> {
     }
 }
 
+/// The one of `choices` that `word` is probably a slip for.
+pub fn closest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let rated = choices
+        .into_iter()
+        .map(|choice| (strsim::jaro_winkler(&word, &choice.to_lowercase()), choice));
+    // The first of equals wins.
+    rated
+        .filter(|(likeness, _)| *likeness > 0.82)
+        .min_by(|a, b| b.0.total_cmp(&a.0))
+        .map(|(_, choice)| choice)
+}
+
 /// Advice for a `word` that is none of the `choices`: the closest one, or else all of them.
 pub fn suggest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
     let choices: Vec<_> = choices.into_iter().collect();
-    let word = word.to_lowercase();
-    let likeness = |choice: &str| strsim::jaro_winkler(&word, &choice.to_lowercase());
-    match choices.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(closest) if likeness(closest) > 0.82 => format!("did you mean `{closest}`?"),
-        Some(_) => format!("the choices are {}", choices.join(", ")),
-        None => "there are none".into(),
+    match closest(word, choices.iter().copied()) {
+        Some(closest) => format!("did you mean `{closest}`?"),
+        None if choices.is_empty() => "there are none".into(),
+        None => format!("the choices are {}", choices.join(", ")),
     }
 }

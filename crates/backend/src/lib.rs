@@ -34,7 +34,7 @@ mod state;
 mod tensor_file;
 mod tensors;
 
-pub use catalogue::{Catalogue, Options, suggest};
+pub use catalogue::{Catalogue, Options, closest, suggest};
 pub use device::{DeviceChoice, device_name, rough_matmul_kind};
 pub use error::{Error, Result, catch_panic};
 pub use files::{FolderLock, write_atomically};

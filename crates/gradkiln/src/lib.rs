@@ -1,1 +1,52 @@
-//! The front door.
+//! Train neural networks on libtorch, with PyTorch's numbers and runs that survive being killed.
+//!
+//! This crate is the front door. It re-exports the others, for a model and a loop of your own (see
+//! `examples/mnist.rs`), and it turns a [`Recipe`] into a [`Run`], as the `gradkiln` command does:
+//!
+//! ```
+//! use gradkiln::{Model, Recipe, Run};
+//!
+//! # let scratch = tempfile::tempdir().unwrap();
+//! # let folder = scratch.path();
+//! let recipe = Recipe::builder().set("model.name", "mlp").set("train.epochs", 2).build()?;
+//! let summary = Run::new(recipe).folder(folder).train()?.summary;
+//! assert!(summary.value("test/accuracy")? > 0.7);
+//!
+//! let model = Model::open(folder)?;
+//! assert_eq!(model.classes()[9], "Ankle boot");
+//! # Ok::<(), gradkiln::Error>(())
+//! ```
+//!
+//! Every package with a program or test that uses it needs `gradkiln_fetch::link_libtorch()` in its
+//! build script, so that it finds libtorch when it starts.
+
+mod doctor;
+mod error;
+mod model;
+mod recipe;
+mod run;
+mod sources;
+mod stored;
+
+pub use doctor::{Diagnosis, doctor};
+pub use error::{Error, Result};
+pub use gradkiln_backend::{self as backend, Device, Kind, Params, Tensor, ndarray, tch};
+pub use model::Model;
+pub use recipe::{Recipe, RecipeBuilder};
+pub use run::{Outcome, Run};
+pub use sources::image_data_set;
+pub use {
+    gradkiln_data as data, gradkiln_metrics as metrics, gradkiln_models as models,
+    gradkiln_optim as optim, gradkiln_train as train,
+};
+
+/// The names that a program with its own task needs most.
+pub mod prelude {
+    pub use gradkiln_backend::{Device, DeviceChoice, Kind, Module, ModuleT, Params, Tensor};
+    pub use gradkiln_data::Loader;
+    pub use gradkiln_models::cross_entropy;
+    pub use gradkiln_optim::Optimizer;
+    pub use gradkiln_optim::schedules::Schedule;
+    pub use gradkiln_train::sinks::Terminal;
+    pub use gradkiln_train::{Context, Task, TaskResult, Trainer};
+}

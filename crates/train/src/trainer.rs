@@ -146,6 +146,11 @@ impl Trainer {
         self.settings.total_steps(train.batches())
     }
 
+    /// Refuses settings that are out of range or would do nothing, as starting a fit does.
+    pub fn check(&self, has_validation: bool) -> Result<()> {
+        self.settings.check(has_validation)
+    }
+
     /// Starts a fit, or resumes one from its checkpoints. Pass `None` for no validation.
     pub fn fit<'a, T: Task>(
         &'a mut self,

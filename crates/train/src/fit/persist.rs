@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use gradkiln_backend::State;
 
-use super::{Fit, unwrapped, wrapped};
+use super::{Fit, Progress, unwrapped, wrapped};
 use crate::context::Ledger;
+use crate::error::require;
 use crate::task::guarded;
 use crate::{Error, Result, StopReason, Task};
 
@@ -99,9 +100,14 @@ impl<T: Task> Fit<'_, T> {
                 .map(|before| format!("{subject} was {before}, and is now {now}"))
         });
         let changes: Vec<_> = changes.collect();
-        if !changes.is_empty() {
-            return Err(Error::Setting(changes.join("; ")));
-        }
+        require(changes.is_empty(), changes.join("; "))?;
+
+        let progress: Progress = state.get("progress")?;
+        let (done, allowed) = (progress.steps, self.settings.total_steps(self.train.batches()));
+        require(
+            done <= allowed,
+            format!("it has done {done} steps, and the limits now allow only {allowed}"),
+        )?;
 
         self.task.params().load_state(&state.part("model"))?;
         for (index, (_, optimizer)) in self.optimizers.0.iter_mut().enumerate() {
@@ -111,8 +117,7 @@ impl<T: Task> Fit<'_, T> {
             ema.load_state(&state.part("average"))?;
         }
         self.best_weights = Some(state.part("best")).filter(|best| !best.tensors().is_empty());
-        self.progress = state.get("progress")?;
-        self.progress.seconds = state.get("seconds")?;
+        self.progress = Progress { seconds: state.get("seconds")?, ..progress };
         self.cx.of_epoch = Ledger::from_state(&state.part("logged"))?;
         self.cx.latest = unwrapped(&state.get("latest")?);
         self.cx.epoch = self.progress.epochs + u64::from(self.progress.batches > 0);

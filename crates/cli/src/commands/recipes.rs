@@ -1,0 +1,22 @@
+use clap::Args;
+use gradkiln::Recipe;
+
+use crate::output::{Result, print, table};
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  gradkiln recipes mnist > mine.toml")]
+pub(crate) struct Recipes {
+    /// The recipe to print as TOML, with every default filled in
+    name: Option<String>,
+}
+
+impl Recipes {
+    pub(super) fn run(self) -> Result {
+        match self.name {
+            Some(name) => print(&Recipe::builder().base(name).build()?.to_toml()),
+            None => print(&table(&Vec::from_iter(
+                Recipe::builtin().map(|(name, purpose)| [name.into(), purpose.into()]),
+            ))),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use gradkiln::Run;
+use gradkiln::train::StopReason;
+
+use crate::output::{Failure, Result, print};
+use crate::recipe_flags::RecipeFlags;
+use crate::signals::Signals;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  gradkiln train
+  gradkiln train --data mnist --model cnn --epochs 3
+  gradkiln train fashion-mnist --out runs/long --resume")]
+pub(crate) struct Train {
+    /// The run folder; by default a new one in runs/
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Start, go on, or find the work done, as the run folder calls for
+    #[arg(long, requires = "out")]
+    resume: bool,
+
+    /// Write the final weights here too
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+
+    /// Print the summary on standard output
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    recipe: RecipeFlags,
+}
+
+impl Train {
+    pub(super) fn run(self) -> Result {
+        let recipe = self.recipe.builder().build()?;
+        let signals = Signals::listen()?;
+        let run =
+            Run::new(recipe).resume(self.resume).verbose(true).interrupt(signals.interrupt.clone());
+        let run = self.out.into_iter().fold(run, Run::folder);
+        let outcome = self.save.into_iter().fold(run, Run::save).train()?;
+
+        if self.json {
+            print(&outcome.summary_json())?;
+        }
+        match outcome.summary.stop_reason {
+            StopReason::NonFinite => Err(Failure::new(
+                1,
+                "training diverged: try a lower --learning-rate, or --set optim.max_grad_norm=1",
+            )),
+            StopReason::Interrupted => Err(signals.failure(format!(
+                "to go on, repeat the command with --out {} --resume",
+                outcome.folder.display()
+            ))),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The flags that set a recipe's keys.
+
+use clap::Args;
+use gradkiln::{Recipe, RecipeBuilder};
+
+/// Declares each flag with its recipe key. `text` is taken as it is, and `value` as TOML if it can be.
+macro_rules! recipe_flags {
+    ($( $heading:literal { $( $(#[$attribute:meta])* $flag:ident $value_name:literal => $form:ident $key:literal, )* } )*) => {
+        #[derive(Args)]
+        struct KeyFlags {$($(
+            $(#[$attribute])*
+            #[arg(long, value_name = $value_name, help_heading = $heading, allow_negative_numbers = true)]
+            $flag: Option<String>,
+        )*)*}
+
+        impl KeyFlags {
+            fn apply(&self, mut recipe: RecipeBuilder) -> RecipeBuilder {
+                $($( if let Some(given) = &self.$flag {
+                    recipe = $form(recipe, $key, given);
+                } )*)*
+                recipe
+            }
+        }
+    };
+}
+
+fn text(recipe: RecipeBuilder, key: &str, given: &str) -> RecipeBuilder {
+    recipe.set(key, given)
+}
+
+fn value(recipe: RecipeBuilder, key: &str, given: &str) -> RecipeBuilder {
+    recipe.set_text(key, given)
+}
+
+recipe_flags! {
+    "Data" {
+        /// sample (embedded), mnist, fashion-mnist, cifar10, cifar100, or a folder of IDX or CIFAR files
+        data "NAME|PATH" => text "data.source",
+        /// A fraction of the training data (0.1), a path, test, or none
+        val "VAL" => value "data.val",
+    }
+    "Model" {
+        /// linear, mlp, cnn or convnet
+        model "NAME" => text "model.name",
+        /// Start from these safetensors weights
+        load "FILE" => text "weights.load",
+    }
+    "Optimizer" {
+        /// sgd, adam, adamw, adamax, nadam, radam, rmsprop, adagrad, adadelta, lion, lamb, muon, lbfgs, …
+        optim "NAME" => text "optim.name",
+        /// The learning rate, or a schedule's peak
+        #[arg(visible_alias = "lr")]
+        learning_rate "RATE" => value "optim.lr",
+        /// Weight decay, for all but biases and norm scales
+        weight_decay "DECAY" => value "optim.weight_decay",
+        /// Each layer's rate over the next one's
+        layer_decay "FACTOR" => value "groups.layer_decay",
+        /// constant, cosine, linear, step, one-cycle, plateau, …
+        schedule "NAME" => text "schedule.name",
+    }
+    "How much to train" {
+        /// The number of passes over the data
+        epochs "N" => value "train.epochs",
+        /// The number of optimizer steps; without --epochs it replaces the recipe's length
+        max_steps "N" => value "train.max_steps",
+        /// A limit on this launch, such as 90s or 2h
+        max_time "TIME" => value "train.max_time",
+        /// The examples in a batch
+        batch_size "N|full" => value "train.batch_size",
+        /// The batches in an optimizer step
+        accumulate "N" => value "train.accumulate",
+        /// Early stopping: none, patience or plateau
+        stop "RULE" => text "stop.name",
+        /// The value that stopping and best checkpoints watch (val/loss)
+        watch "NAME" => text "train.watch",
+        /// End each epoch after N batches
+        limit_train_batches "N" => value "train.limit_train_batches",
+        /// End each validation after N batches
+        limit_val_batches "N" => value "train.limit_val_batches",
+        /// Log every N steps (50)
+        log_every "N" => value "train.log_every",
+        /// Validate every N steps instead of every epoch
+        val_every "N" => value "train.val_every",
+        /// Save a checkpoint every N steps instead of every epoch
+        checkpoint_every "N" => value "checkpoint.every",
+    }
+    "Where and how" {
+        /// The seed of the first weights, the split, the order and dropout (0)
+        seed "N" => value "seed",
+        /// auto, cpu, cuda or cuda:N
+        device "DEVICE" => text "device",
+        /// fp32 or bf16
+        precision "TYPE" => text "precision",
+        /// The threads of one operation
+        threads "N" => value "threads",
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct RecipeFlags {
+    /// A TOML file or a built-in name; by default `plain` with --model, else the one for the data
+    recipe: Option<String>,
+
+    /// Any recipe key, such as model.hidden_dim=256 or optim.momentum=0.9
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    set: Vec<(String, String)>,
+
+    #[command(flatten)]
+    keys: KeyFlags,
+
+    /// Skip the weights that do not fit, and list them
+    #[arg(long, help_heading = "Model")]
+    load_partial: bool,
+
+    /// Leave the parameters that match this shell pattern as they are
+    #[arg(long, value_name = "PATTERN", help_heading = "Model")]
+    freeze: Vec<String>,
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(key, value)| (key.into(), value.into()))
+        .ok_or("expected KEY=VALUE, such as optim.momentum=0.9")
+}
+
+impl RecipeFlags {
+    pub(crate) fn builder(&self) -> RecipeBuilder {
+        let mut recipe =
+            self.keys.apply(self.recipe.iter().fold(Recipe::builder(), RecipeBuilder::base));
+        if self.load_partial {
+            recipe = recipe.set("weights.load_partial", true);
+        }
+        if !self.freeze.is_empty() {
+            recipe = recipe.set("weights.freeze", self.freeze.clone());
+        }
+        self.set.iter().fold(recipe, |recipe, (key, given)| recipe.set_text(key, given))
+    }
+}

@@ -1,0 +1,78 @@
+use std::path::Path;
+
+use gradkiln_backend as backend;
+
+/// The result of building a recipe, running it, or using its model.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What can go wrong in a run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message describes its variant and fields")]
+pub enum Error {
+    /// A recipe, a flag or a path that cannot be used as it is.
+    #[error("{0}")]
+    BadInput(String),
+
+    #[error(transparent)]
+    Backend(#[from] backend::Error),
+
+    #[error(transparent)]
+    Data(#[from] gradkiln_data::Error),
+
+    #[error(transparent)]
+    Fetch(#[from] gradkiln_fetch::Error),
+
+    #[error(transparent)]
+    Metric(#[from] gradkiln_metrics::Error),
+
+    #[error(transparent)]
+    Optim(#[from] gradkiln_optim::Error),
+
+    #[error(transparent)]
+    Train(#[from] gradkiln_train::Error),
+}
+
+impl Error {
+    /// Whether the user's settings or files are at fault, rather than the machine or the network.
+    pub fn is_bad_input(&self) -> bool {
+        use {
+            gradkiln_data::Error as Data, gradkiln_optim::Error as Optim,
+            gradkiln_train::Error as Train,
+        };
+        match self {
+            Self::Backend(error)
+            | Self::Data(Data::Backend(error))
+            | Self::Optim(Optim::Backend(error))
+            | Self::Train(
+                Train::Backend(error)
+                | Train::Data(Data::Backend(error))
+                | Train::Optim(Optim::Backend(error)),
+            ) => error.is_bad_input(),
+            Self::Fetch(_) | Self::Train(Train::Task { .. }) => false,
+            _ => true,
+        }
+    }
+
+    pub(crate) fn bad_file(path: &Path, reason: impl std::fmt::Display) -> Self {
+        backend::Error::BadFile { path: path.to_owned(), reason: reason.to_string() }.into()
+    }
+
+    pub(crate) fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Self {
+        |cause| backend::Error::Read { path: path.to_owned(), cause }.into()
+    }
+
+    pub(crate) fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Self {
+        |cause| backend::Error::Write { path: path.to_owned(), cause }.into()
+    }
+}
+
+impl From<backend::tch::TchError> for Error {
+    fn from(error: backend::tch::TchError) -> Self {
+        Self::Backend(error.into())
+    }
+}
+
+pub(crate) fn require(holds: bool, complaint: impl Into<String>) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::BadInput(complaint.into())) }
+}

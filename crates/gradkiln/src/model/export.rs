@@ -1,0 +1,34 @@
+use std::path::{Path, PathBuf};
+
+use gradkiln_backend::{Kind, Tensor};
+
+use super::{Card, Model};
+use crate::Result;
+use crate::error::require;
+use crate::stored::{read_json, write_json};
+
+impl Model {
+    /// Writes [`forward`](Self::forward) as TorchScript, and returns the path of the JSON file
+    /// beside it that gives the sizes and classes.
+    pub fn export(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = path.as_ref();
+        let card_path = path.with_extension("json");
+        let is_ours =
+            |extension| matches!(extension, Some("json" | "safetensors" | "toml" | "jsonl"));
+        require(
+            !is_ours(path.extension().and_then(|extension| extension.to_str())),
+            format!("{} is no name for TorchScript: end it in `.pt`", path.display()),
+        )?;
+        let is_free = !card_path.exists() || read_json::<Card>(&card_path).is_ok();
+        require(
+            is_free,
+            format!("the export would overwrite {}: choose another name", card_path.display()),
+        )?;
+
+        let shape = [&[2], self.input_shape()].concat();
+        let example = Tensor::f_zeros(shape, (Kind::Float, self.params.device()))?;
+        self.params.export(path, &example, |inputs| self.infer(inputs))?;
+        write_json(&card_path, &self.card)?;
+        Ok(card_path)
+    }
+}

@@ -1,0 +1,149 @@
+//! A base recipe with settings on top.
+
+use std::path::Path;
+
+use toml::{Table, Value};
+
+use super::resolve::resolve;
+use super::text::RecipeText;
+use super::{Recipe, keys};
+use crate::sources::Source;
+use crate::{Error, Result};
+
+/// Sections whose keys belong to their `name`, with the keys that outlast a change of it.
+const NAMED_SECTIONS: [(&str, &[&str]); 4] = [
+    ("model", &[]),
+    ("optim", &["max_grad_norm", "max_grad_value"]),
+    ("schedule", &["warmup", "length"]),
+    ("stop", &[]),
+];
+
+/// Keys that say one thing in two ways, so that setting the first drops the base's second.
+const RIVALS: [(&str, &str); 9] = [
+    ("train.epochs", "train.max_steps"),
+    ("train.max_steps", "train.epochs"),
+    ("train.val_every", "train.val_every_epochs"),
+    ("train.val_every_epochs", "train.val_every"),
+    ("checkpoint.every", "checkpoint.every_epochs"),
+    ("checkpoint.every_epochs", "checkpoint.every"),
+    ("train.watch", "train.watch_mode"),
+    ("groups.layer_decay", "groups.by"),
+    ("optim.weight_decay", "groups.by"),
+];
+
+/// Builds a [`Recipe`] from a base and settings on top of it.
+///
+/// Without a named base, the base is `plain` if `model.name` is set, and otherwise the recipe that
+/// is tuned for the kind of data.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct RecipeBuilder {
+    base: Option<String>,
+    settings: Vec<(String, Value)>,
+}
+
+impl RecipeBuilder {
+    /// The base: the name of a built-in recipe, or the path of a TOML file.
+    pub fn base(self, name_or_path: impl Into<String>) -> Self {
+        Self { base: Some(name_or_path.into()), ..self }
+    }
+
+    /// Sets a key, such as `optim.lr`, to a number, a string, a boolean or a vector of them.
+    pub fn set(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.settings.retain(|(earlier, _)| earlier != key);
+        self.settings.push((key.into(), value.into()));
+        self
+    }
+
+    /// Sets a key from text as a person types it: a TOML value, or else a string without quotes.
+    pub fn set_text(self, key: &str, text: &str) -> Self {
+        let number = || text.trim().parse::<f64>().ok().map(Value::Float);
+        let value =
+            text.trim().parse::<Value>().ok().filter(|value| !value.is_datetime()).or_else(number);
+        self.set(key.trim(), value.unwrap_or_else(|| text.into()))
+    }
+
+    /// Checks every key and value, and fills in the defaults. No data is read yet.
+    pub fn build(&self) -> Result<Recipe> {
+        let base = RecipeText::open(&self.base.clone().map_or_else(|| self.default_base(), Ok)?)?;
+        let mut table = table_of(&base)?;
+        apply(&mut table, &self.settings);
+
+        let place_of =
+            |key: &str| self.setting(key).is_none().then(|| base.place_of(key)).flatten();
+        let sections = resolve(table).map_err(|fault| {
+            Error::BadInput(
+                place_of(&fault.key).map_or(String::new(), |place| format!("{place}: "))
+                    + &fault.message,
+            )
+        })?;
+        Ok(Recipe { base: base.name, sections })
+    }
+
+    fn setting(&self, key: &str) -> Option<&Value> {
+        self.settings.iter().find(|setting| setting.0 == key).map(|setting| &setting.1)
+    }
+
+    fn default_base(&self) -> Result<String> {
+        if self.setting("model.name").is_some() {
+            return Ok("plain".into());
+        }
+        let source = self.setting("data.source").and_then(Value::as_str).unwrap_or("sample");
+        Ok(Source::find(source)?.tuned_recipe().into())
+    }
+}
+
+/// The settings of `text`, on top of the built-in recipe that its `base` key names.
+fn table_of(text: &RecipeText) -> Result<Table> {
+    let mut own = text.table.clone();
+    if let Some(folder) = &text.folder {
+        for key in ["data.source", "data.val", "weights.load"] {
+            anchor(&mut own, key, folder);
+        }
+    }
+    let Some(base) = own.remove("base") else { return Ok(own) };
+    let Some(name) = base.as_str().filter(|name| super::builtin::text_of(name).is_some()) else {
+        let advice = gradkiln_backend::suggest(
+            base.as_str().unwrap_or_default(),
+            Recipe::builtin().map(|recipe| recipe.0),
+        );
+        return Err(Error::bad_file(
+            Path::new(&text.name),
+            format!("`base` must be a built-in recipe, not {base}; {advice}"),
+        ));
+    };
+    let mut table = table_of(&RecipeText::open(name)?)?;
+    apply(&mut table, &keys::flattened(&own));
+    Ok(table)
+}
+
+/// A relative path in a file starts from that file's folder if it exists there.
+fn anchor(table: &mut Table, key: &str, folder: &Path) {
+    let Some(text) = keys::get(table, key).and_then(Value::as_str) else { return };
+    let is_name = Source::is_name(text) || matches!(text, "test" | "none");
+    if let Some(path) =
+        folder.join(text).to_str().filter(|path| !is_name && Path::new(path).exists())
+    {
+        keys::set(table, key, path.into());
+    }
+}
+
+fn apply(table: &mut Table, settings: &[(String, Value)]) {
+    // First goes what the settings outdate, so that their order does not matter.
+    for (key, value) in settings {
+        RIVALS
+            .iter()
+            .filter(|rivals| rivals.0 == key)
+            .for_each(|rivals| keys::remove(table, rivals.1));
+        let renamed =
+            NAMED_SECTIONS.iter().find(|(section, _)| key.strip_suffix(".name") == Some(section));
+        if let Some((section, lasting)) =
+            renamed.filter(|_| keys::get(table, key).is_some_and(|name| name != value))
+            && let Some(Value::Table(section)) = table.get_mut(*section)
+        {
+            // A constant rate has no warm-up, unless that is asked for too.
+            section.retain(|key, _| lasting.contains(&key) && value.as_str() != Some("constant"));
+        }
+    }
+    settings.iter().for_each(|(key, value)| keys::set(table, key, value.clone()));
+}

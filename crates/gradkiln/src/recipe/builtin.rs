@@ -1,0 +1,12 @@
+/// The built-in recipes. The first line of each says what it is for.
+pub(super) const ALL: &[(&str, &str)] = &[
+    ("plain", include_str!("../../recipes/plain.toml")),
+    ("sample", include_str!("../../recipes/sample.toml")),
+    ("mnist", include_str!("../../recipes/mnist.toml")),
+    ("fashion-mnist", include_str!("../../recipes/fashion-mnist.toml")),
+    ("cifar10", include_str!("../../recipes/cifar10.toml")),
+];
+
+pub(super) fn text_of(name: &str) -> Option<&'static str> {
+    ALL.iter().find(|recipe| recipe.0 == name).map(|recipe| recipe.1)
+}

@@ -1,0 +1,131 @@
+//! The keys of a recipe, with the defaults of `plain`.
+
+use gradkiln_backend::{DeviceChoice, Options, Precision};
+use serde::{Deserialize, Serialize};
+
+use super::values::{BatchSize, GroupBy, Time, Validation, WatchMode};
+
+/// Declares tables of keys, each key with its default. `keys` refuses the unknown ones.
+macro_rules! sections {
+    ($( $(#[$doc:meta])* $name:ident { $( $(#[$attribute:meta])* $key:ident: $kind:ty = $default:expr, )* } )*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(default, expecting = "a table of settings")]
+        pub(crate) struct $name {
+            $( $(#[$attribute])* pub(crate) $key: $kind, )*
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $( $key: $default, )* }
+            }
+        }
+    )*};
+}
+
+sections! {
+    Sections {
+        format: u32 = crate::stored::FORMAT,
+        seed: u64 = 0,
+        device: DeviceChoice = DeviceChoice::Auto,
+        precision: Precision = Precision::Fp32,
+        threads: Option<usize> = None,
+        data: Data = Data::default(),
+        augment: Augment = Augment::default(),
+        model: Model = Model::default(),
+        weights: Weights = Weights::default(),
+        optim: Optim = Optim::default(),
+        groups: Groups = Groups::default(),
+        schedule: Schedule = Schedule::default(),
+        train: Train = Train::default(),
+        stop: Stop = Stop::default(),
+        checkpoint: Checkpoint = Checkpoint::default(),
+    }
+
+    Data {
+        source: String = "sample".into(),
+        val: Option<Validation> = None,
+    }
+
+    Augment {
+        shift: usize = 0,
+        flip: bool = false,
+    }
+
+    Model {
+        name: String = "mlp".into(),
+        #[serde(flatten)]
+        options: Options = Options::new(),
+    }
+
+    Weights {
+        load: Option<String> = None,
+        load_partial: bool = false,
+        freeze: Vec<String> = Vec::new(),
+        /// The decay of a moving average that becomes the result.
+        average: Option<f64> = None,
+    }
+
+    Optim {
+        name: String = "adamw".into(),
+        lr: Option<f64> = None,
+        weight_decay: Option<f64> = None,
+        max_grad_norm: Option<f64> = None,
+        max_grad_value: Option<f64> = None,
+        #[serde(flatten)]
+        options: Options = Options::new(),
+    }
+
+    Groups {
+        by: Option<GroupBy> = None,
+        layer_decay: Option<f64> = None,
+        min_scale: Option<f64> = None,
+        no_opt_scale: Option<f64> = None,
+        weight_decay_exclude_1d: bool = true,
+        no_weight_decay_list: Vec<String> = Vec::new(),
+        fallback_list: Vec<String> = Vec::new(),
+        fallback_no_weight_decay: bool = false,
+    }
+
+    Schedule {
+        name: String = "constant".into(),
+        /// Below 1 a share of the length, and from 1 a number of steps.
+        warmup: f64 = 0.0,
+        /// The steps that the schedule spans, warm-up included. By default, the whole run.
+        length: Option<u64> = None,
+        #[serde(flatten)]
+        options: Options = Options::new(),
+    }
+
+    Train {
+        epochs: Option<u64> = None,
+        max_steps: Option<u64> = None,
+        max_time: Option<Time> = None,
+        batch_size: BatchSize = BatchSize::Examples(64),
+        accumulate: usize = 1,
+        label_smoothing: f64 = 0.0,
+        limit_train_batches: Option<usize> = None,
+        limit_val_batches: Option<usize> = None,
+        log_every: u64 = 50,
+        val_every: Option<u64> = None,
+        val_every_epochs: Option<u64> = None,
+        watch: Option<String> = None,
+        watch_mode: Option<WatchMode> = None,
+        restore_best: Option<bool> = None,
+        monitor: bool = false,
+    }
+
+    Stop {
+        name: String = "none".into(),
+        #[serde(flatten)]
+        options: Options = Options::new(),
+    }
+
+    Checkpoint {
+        every: Option<u64> = None,
+        every_epochs: Option<u64> = None,
+        every_time: Time = Time(std::time::Duration::from_secs(600)),
+        keep_last: usize = 2,
+        keep_best: usize = 0,
+    }
+}

@@ -1,0 +1,118 @@
+//! Settings that are more than a number or a name.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use toml::Value;
+
+/// A number of examples, or `"full"`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+pub(crate) enum BatchSize {
+    Examples(usize),
+    Full,
+}
+
+impl TryFrom<Value> for BatchSize {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        match value {
+            Value::Integer(examples @ 1..) => Ok(Self::Examples(examples as usize)),
+            Value::String(text) if text.eq_ignore_ascii_case("full") => Ok(Self::Full),
+            _ => Err(format!("expected a whole number of at least 1, or \"full\", not {value}")),
+        }
+    }
+}
+
+impl From<BatchSize> for Value {
+    fn from(size: BatchSize) -> Self {
+        match size {
+            BatchSize::Examples(examples) => Self::Integer(examples as i64),
+            BatchSize::Full => "full".into(),
+        }
+    }
+}
+
+/// Where the validation data comes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+pub(crate) enum Validation {
+    Fraction(f64),
+    Path(String),
+    Test,
+    None,
+}
+
+impl TryFrom<Value> for Validation {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        match value {
+            Value::Float(0.0) | Value::Integer(0) => Ok(Self::None),
+            Value::Float(fraction @ 0.0..1.0) => Ok(Self::Fraction(fraction)),
+            Value::String(text) if text == "none" => Ok(Self::None),
+            Value::String(text) if text == "test" => Ok(Self::Test),
+            Value::String(path) => Ok(Self::Path(path)),
+            _ => Err(format!(
+                "expected a fraction between 0 and 1, a path, \"test\" or \"none\", not {value}"
+            )),
+        }
+    }
+}
+
+impl From<Validation> for Value {
+    fn from(validation: Validation) -> Self {
+        match validation {
+            Validation::Fraction(fraction) => fraction.into(),
+            Validation::Path(path) => path.into(),
+            Validation::Test => "test".into(),
+            Validation::None => "none".into(),
+        }
+    }
+}
+
+/// A length of time, such as `"90s"` or `"2h"`. A bare number is seconds.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "String")]
+pub(crate) struct Time(pub(crate) Duration);
+
+impl TryFrom<Value> for Time {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        let time = match &value {
+            Value::Integer(seconds) => u64::try_from(*seconds).ok().map(Duration::from_secs),
+            Value::Float(seconds) => Duration::try_from_secs_f64(*seconds).ok(),
+            // To `humantime`, `M` is a month.
+            Value::String(text) => humantime::parse_duration(&text.to_lowercase()).ok(),
+            _ => None,
+        };
+        time.map(Self).ok_or_else(|| {
+            format!("expected a time such as \"90s\", \"15m\" or \"2h\", not {value}")
+        })
+    }
+}
+
+impl From<Time> for String {
+    fn from(time: Time) -> Self {
+        humantime::format_duration(time.0).to_string()
+    }
+}
+
+/// How parameters are sorted into groups.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum GroupBy {
+    None,
+    WeightDecay,
+    LayerDecay,
+}
+
+/// Which way the watched value is better.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum WatchMode {
+    Min,
+    Max,
+}

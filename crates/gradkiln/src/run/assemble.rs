@@ -1,0 +1,119 @@
+//! From a recipe to the model and the trainer.
+
+use gradkiln_backend::{Device, Random, Runtime, set_threads, suggest};
+use gradkiln_optim::groups::matching;
+use gradkiln_train::{Checkpoints, Every, Trainer, Watch};
+
+use crate::error::require;
+use crate::model::{Card, Signature, Supervised};
+use crate::recipe::sections::Sections;
+use crate::recipe::stop_rules;
+use crate::recipe::values::WatchMode;
+use crate::sources::Prepared;
+use crate::{Error, Model, Result};
+
+/// Sets the number of threads, and returns the device.
+pub(super) fn hardware(recipe: &Sections) -> Result<Device> {
+    // libtorch counts the machine's cores, also where a container may use only some.
+    let allowed = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
+    set_threads(recipe.threads.unwrap_or_else(|| Runtime::detect().threads.min(allowed)))?;
+    Ok(recipe.device.resolve()?)
+}
+
+/// The seeded model with its frozen parameters. Weights to load are not read yet.
+pub(super) fn model(recipe: &Sections, signature: &Signature, device: Device) -> Result<Model> {
+    let card = Card {
+        model: recipe.model.name.clone(),
+        options: recipe.model.options.clone(),
+        signature: signature.clone(),
+    };
+    Random::new(recipe.seed, "initial weights", 0, 0).seed_libtorch();
+    let model = Model::untrained(card, device)?;
+    matching(model.params(), &recipe.weights.freeze)?
+        .iter()
+        .try_for_each(|param| param.set_trainable(false))?;
+    Ok(model)
+}
+
+/// Loads the recipe's first weights, and returns a note on any that were skipped.
+pub(super) fn load_weights(recipe: &Sections, model: &Model) -> Result<Option<String>> {
+    let Some(path) = &recipe.weights.load else { return Ok(None) };
+    if !recipe.weights.load_partial {
+        return Ok(model.params().load(path).map(|()| None)?);
+    }
+    let skipped = model.params().load_partial(path)?;
+    let tensors = model.params().parameters().chain(model.params().buffers()).count();
+    require(
+        skipped.missing.len() + skipped.misshapen.len() < tensors,
+        format!("no tensor of {path} fits the model:\n{skipped}"),
+    )?;
+    Ok((!skipped.is_empty()).then(|| format!("loaded {path}, but for:\n{skipped}")))
+}
+
+/// The watched value's name, and whether higher is better.
+pub(crate) fn watched(recipe: &Sections, data: &Prepared) -> Result<(String, bool)> {
+    let stages = if data.val.is_some() { &["val", "train"][..] } else { &["train"] };
+    // An epoch's training values are not there yet at a validation within it.
+    let stages = if recipe.train.val_every.is_some() { &stages[..1] } else { stages };
+    let logged = Supervised::logged(&data.signature);
+    let known: Vec<_> = stages
+        .iter()
+        .flat_map(|stage| {
+            logged.iter().map(move |(name, is_higher)| (format!("{stage}/{name}"), *is_higher))
+        })
+        .collect();
+
+    let name = recipe.train.watch.as_ref().unwrap_or(&known[0].0);
+    let Some((_, is_higher)) = known.iter().find(|known| known.0 == *name) else {
+        let advice = suggest(name, known.iter().map(|known| known.0.as_str()));
+        return Err(Error::BadInput(format!(
+            "`{name}` cannot be watched, as this run never logs it; {advice}"
+        )));
+    };
+    Ok((name.clone(), recipe.train.watch_mode.map_or(*is_higher, |mode| mode == WatchMode::Max)))
+}
+
+pub(super) fn trainer(recipe: &Sections, data: &Prepared) -> Result<Trainer> {
+    let train = &recipe.train;
+    let (watch, maximize) = watched(recipe, data)?;
+    let mut trainer = Trainer::new()
+        .seed(recipe.seed)
+        .precision(recipe.precision)
+        .max_epochs(train.epochs.unwrap_or(u64::MAX))
+        .max_steps(train.max_steps.unwrap_or(u64::MAX))
+        .accumulate(train.accumulate)
+        .limit_train_batches(train.limit_train_batches.unwrap_or(usize::MAX))
+        .limit_val_batches(train.limit_val_batches.unwrap_or(usize::MAX))
+        .log_every(train.log_every)
+        .validate_every(interval(train.val_every, train.val_every_epochs))
+        .watch(if maximize { Watch::max(watch) } else { Watch::min(watch) })
+        .stop(stop_rules().build(&recipe.stop.name, &recipe.stop.options)?)
+        .monitor(train.monitor)
+        .checkpoints(checkpoints(recipe, Default::default()));
+    if let Some(time) = train.max_time {
+        trainer = trainer.max_time(time.0);
+    }
+    if let Some(restore) = train.restore_best {
+        trainer = trainer.restore_best(restore);
+    }
+    if let Some(decay) = recipe.weights.average {
+        trainer = trainer.average_weights(decay);
+    }
+    trainer.check(data.val.is_some())?;
+    Ok(trainer)
+}
+
+pub(super) fn checkpoints(
+    Sections { checkpoint, .. }: &Sections,
+    folder: std::path::PathBuf,
+) -> Checkpoints {
+    Checkpoints::new(folder)
+        .every(interval(checkpoint.every, checkpoint.every_epochs))
+        .every_time(checkpoint.every_time.0)
+        .keep_last(checkpoint.keep_last)
+        .keep_best(checkpoint.keep_best)
+}
+
+fn interval(steps: Option<u64>, epochs: Option<u64>) -> Every {
+    steps.map_or(Every::Epochs(epochs.unwrap_or(1)), Every::Steps)
+}

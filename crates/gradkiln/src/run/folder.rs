@@ -1,0 +1,100 @@
+//! The run folder: its files, and who may use it.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use gradkiln_backend::{FolderLock, write_atomically};
+use gradkiln_train::Summary;
+
+use crate::model::Card;
+use crate::stored::{read_json, write_json};
+use crate::{Error, Recipe, Result};
+
+pub(crate) const CONFIG: &str = "config.toml";
+pub(crate) const CARD: &str = "card.json";
+pub(crate) const METRICS: &str = "metrics.jsonl";
+pub(crate) const SUMMARY: &str = "summary.json";
+pub(crate) const WEIGHTS: &str = "model.safetensors";
+pub(crate) const CHECKPOINTS: &str = "checkpoints";
+pub(crate) const TENSORBOARD: &str = "tensorboard";
+
+/// A run folder that this process has to itself.
+pub(super) struct RunFolder {
+    pub(super) path: PathBuf,
+    _lock: FolderLock,
+}
+
+pub(super) fn holds_a_run(path: &Path) -> bool {
+    [CONFIG, METRICS, SUMMARY, WEIGHTS, CHECKPOINTS].iter().any(|name| path.join(name).exists())
+}
+
+/// Makes `runs/NNN-LABEL`, with a number above all that are there.
+pub(crate) fn create_numbered(label: &str) -> Result<PathBuf> {
+    let runs = Path::new("runs");
+    fs::create_dir_all(runs).map_err(Error::unwritable(runs))?;
+    let number_of =
+        |entry: fs::DirEntry| entry.file_name().to_str()?.split('-').next()?.parse::<u32>().ok();
+    let highest =
+        fs::read_dir(runs).map_err(Error::unreadable(runs))?.flatten().filter_map(number_of).max();
+
+    let label = label.rsplit(['/', '\\', ':']).next().unwrap_or(label);
+    let mut number = u64::from(highest.unwrap_or(0));
+    loop {
+        number += 1;
+        let path = runs.join(format!("{number:03}-{label}"));
+        match fs::create_dir(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            created => return created.map_err(Error::unwritable(&path)).map(|()| path.clone()),
+        }
+    }
+}
+
+impl RunFolder {
+    pub(super) fn take(path: PathBuf, resume: bool) -> Result<Self> {
+        if path.is_file() {
+            return Err(Error::bad_file(&path, "this is a file, and a run needs a folder"));
+        }
+        let lock = FolderLock::acquire(&path)?;
+        if !resume && holds_a_run(&path) {
+            return Err(Error::bad_file(
+                &path,
+                "this folder already holds a run: add `--resume` to go on with it, or choose another `--out`",
+            ));
+        }
+        Ok(Self { path, _lock: lock })
+    }
+
+    pub(super) fn file(&self, name: &str) -> PathBuf {
+        self.path.join(name)
+    }
+
+    pub(super) fn has_checkpoints(&self) -> bool {
+        let mut entries = fs::read_dir(self.file(CHECKPOINTS)).into_iter().flatten().flatten();
+        entries.any(|entry| {
+            entry.path().extension().is_some_and(|extension| extension == "safetensors")
+        })
+    }
+
+    /// The recipe of an earlier launch.
+    pub(super) fn recipe(&self) -> Result<Option<Recipe>> {
+        let path = self.file(CONFIG);
+        path.exists().then(|| Recipe::builder().base(path.to_string_lossy()).build()).transpose()
+    }
+
+    /// The summary of an earlier launch that came to an end.
+    pub(super) fn summary(&self) -> Result<Option<Summary>> {
+        let path = self.file(SUMMARY);
+        path.exists().then(|| read_json(&path)).transpose()
+    }
+
+    /// An old summary goes first, so that it is never taken for this recipe's.
+    pub(super) fn begin(&self, recipe: &Recipe, card: &Card) -> Result<()> {
+        let summary = self.file(SUMMARY);
+        if summary.exists() {
+            fs::remove_file(&summary).map_err(Error::unwritable(&summary))?;
+        }
+        write_json(&self.file(CARD), card)?;
+        Ok(write_atomically(&self.file(CONFIG), recipe.to_toml().as_bytes())?)
+    }
+}

@@ -1,0 +1,180 @@
+//! One launch of a run, from reading the data to writing the summary.
+
+use std::io::Write;
+use std::path::Path;
+
+use gradkiln_backend::{Runtime, device_name, write_atomically};
+use gradkiln_train::sinks::{JsonLines, TensorBoard, Terminal};
+use gradkiln_train::{StopReason, Summary, Values};
+
+use super::folder::{self, CHECKPOINTS, CONFIG, METRICS, RunFolder, SUMMARY, TENSORBOARD, WEIGHTS};
+use super::{Outcome, Run, assemble, optimizer, resume};
+use crate::error::require;
+use crate::model::Supervised;
+use crate::sources::{Prepared, Source};
+use crate::stored::write_json;
+use crate::{Error, Recipe, Result};
+
+impl Run {
+    pub(super) fn launch(mut self, mut goes_on: impl FnMut(&Values) -> bool) -> Result<Outcome> {
+        let device = assemble::hardware(&self.recipe.sections)?;
+        self.note(&format!(
+            "recipe {}, on {} with {} threads",
+            self.recipe.base(),
+            device_name(device),
+            Runtime::detect().threads
+        ));
+        self.check_destinations()?;
+        let earlier = self.folder.clone().filter(|path| folder::holds_a_run(path));
+        let earlier = earlier.map(|path| RunFolder::take(path, self.resume)).transpose()?;
+        let earlier_recipe = earlier.as_ref().map_or(Ok(None), RunFolder::recipe)?;
+
+        let data = Source::find(&self.recipe.sections.data.source)?
+            .prepare(&self.recipe.sections, self.verbose)?;
+        data.notes.iter().for_each(|note| self.note(note));
+        if let (Some(folder), Some(before)) = (&earlier, &earlier_recipe) {
+            self.keep_schedule_length(before, &data)?;
+            resume::check_compatible(before, &self.recipe, &folder.file(CONFIG))?;
+        }
+
+        let recipe = &self.recipe.sections;
+        let model = assemble::model(recipe, &data.signature, device)?;
+        // A checkpoint has later weights, and the first ones may be gone.
+        if earlier_recipe.is_none() || !earlier.as_ref().is_some_and(RunFolder::has_checkpoints) {
+            assemble::load_weights(recipe, &model)?.inspect(|note| self.note(note));
+        }
+        let trainer = assemble::trainer(recipe, &data)?;
+        let length = recipe.schedule.length.unwrap_or(trainer.total_steps(&data.train));
+        let mut optimizer = optimizer::optimizer(
+            recipe,
+            model.params(),
+            length,
+            assemble::watched(recipe, &data)?.1,
+        )?;
+        optimizer::warnings(recipe).inspect(|warning| self.note(&format!("warning: {warning}")));
+
+        let folder = earlier.map_or_else(|| self.new_folder(), Ok)?;
+        if let Some(summary) =
+            folder.summary()?.filter(|summary| self.is_done(summary, earlier_recipe.as_ref()))
+        {
+            self.note(&format!("{} is already done", folder.path.display()));
+            return self.deliver(folder, summary);
+        }
+        require(
+            !folder.file(WEIGHTS).exists() || folder.has_checkpoints(),
+            format!(
+                "{} has a model but no checkpoint to go on from: choose another folder, and load its weights",
+                folder.path.display()
+            ),
+        )?;
+
+        let mut trainer = trainer
+            .interrupt(self.interrupt.clone())
+            .checkpoints(
+                assemble::checkpoints(recipe, folder.file(CHECKPOINTS)).resume(self.resume),
+            )
+            .sink(JsonLines::open(folder.file(METRICS))?)
+            .sink(TensorBoard::open(folder.file(TENSORBOARD))?);
+        if self.verbose {
+            trainer = trainer.sink(Terminal::new());
+        }
+        let mut task = Supervised { model: &model, label_smoothing: recipe.train.label_smoothing };
+        let mut fit = trainer.fit(&mut task, &mut optimizer, &data.train, data.val.as_ref())?;
+        folder.begin(&self.recipe, &model.card)?;
+        while let Some(values) = fit.next_validation()? {
+            if !goes_on(&values) {
+                fit.stop();
+            }
+        }
+        let summary = match &data.test {
+            Some(test) => fit.finish_with_test(test)?,
+            None => fit.finish()?,
+        };
+
+        if has_weights(&summary) {
+            model.params().save(folder.file(WEIGHTS))?;
+        }
+        write_json(&folder.file(SUMMARY), &summary)?;
+        self.deliver(folder, summary)
+    }
+
+    /// Better now than after hours of training.
+    fn check_destinations(&self) -> Result<()> {
+        require(
+            self.folder.is_some() || !self.resume,
+            "resuming needs the run folder: give it with `--out`",
+        )?;
+        let Some(save) = &self.save else { return Ok(()) };
+        require(
+            !save.is_dir(),
+            format!("{} is a folder, and the weights need a file's name", save.display()),
+        )?;
+        let nearest = save.ancestors().skip(1).find(|folder| folder.exists());
+        require(
+            nearest.is_none_or(Path::is_dir),
+            format!("{} is below a file, not a folder", save.display()),
+        )
+    }
+
+    /// A run that is given more steps keeps the schedule that it began with.
+    fn keep_schedule_length(&mut self, before: &Recipe, data: &Prepared) -> Result<()> {
+        let steps_of = |recipe: &Recipe| {
+            Ok::<_, Error>(assemble::trainer(&recipe.sections, data)?.total_steps(&data.train))
+        };
+        let (length, steps) = (
+            before.sections.schedule.length.map_or_else(|| steps_of(before), Ok)?,
+            steps_of(&self.recipe)?,
+        );
+        if self.recipe.sections.schedule.length.is_none()
+            && (steps != length || before.sections.schedule.length.is_some())
+        {
+            self.recipe.sections.schedule.length = Some(length);
+        }
+        if steps > length && self.recipe.sections.schedule.name != "constant" {
+            self.note(&format!(
+                "the schedule keeps its length of {length} steps, and then holds its last rate"
+            ));
+        }
+        Ok(())
+    }
+
+    fn new_folder(&self) -> Result<RunFolder> {
+        let path = self
+            .folder
+            .clone()
+            .map_or_else(|| folder::create_numbered(&self.recipe.sections.model.name), Ok)?;
+        RunFolder::take(path, self.resume)
+    }
+
+    fn is_done(&self, summary: &Summary, before: Option<&Recipe>) -> bool {
+        let is_cut_short = matches!(
+            summary.stop_reason,
+            StopReason::Interrupted | StopReason::MaxTime | StopReason::Requested
+        );
+        !is_cut_short && before.is_some_and(|before| before.settings() == self.recipe.settings())
+    }
+
+    fn deliver(&self, folder: RunFolder, summary: Summary) -> Result<Outcome> {
+        let is_final = has_weights(&summary) && summary.stop_reason != StopReason::Interrupted;
+        if let Some(save) = self.save.as_ref().filter(|_| is_final) {
+            let weights = folder.file(WEIGHTS);
+            save.parent()
+                .map_or(Ok(()), std::fs::create_dir_all)
+                .map_err(Error::unwritable(save))?;
+            write_atomically(save, &std::fs::read(&weights).map_err(Error::unreadable(&weights))?)?;
+        }
+        self.note(&format!("run folder: {}", folder.path.display()));
+        Ok(Outcome { folder: folder.path, summary })
+    }
+
+    fn note(&self, note: &str) {
+        if self.verbose {
+            // A closed pipe is no reason to lose a run.
+            let _ = writeln!(std::io::stderr(), "{note}");
+        }
+    }
+}
+
+fn has_weights(summary: &Summary) -> bool {
+    summary.stop_reason != StopReason::NonFinite || summary.restored_best
+}

@@ -1,0 +1,105 @@
+//! A recipe carried out in a run folder.
+
+mod assemble;
+pub(crate) mod folder;
+mod launch;
+mod optimizer;
+mod resume;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use gradkiln_backend::Device;
+use gradkiln_optim::groups::Group;
+use gradkiln_train::{Summary, Values};
+
+use crate::sources::Source;
+use crate::stored::to_json;
+use crate::{Recipe, Result};
+
+/// Trains a [`Recipe`], and keeps the logs, checkpoints and model in a folder.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Run {
+    recipe: Recipe,
+    folder: Option<PathBuf>,
+    resume: bool,
+    save: Option<PathBuf>,
+    verbose: bool,
+    interrupt: Arc<AtomicBool>,
+}
+
+/// A run that has come to an end.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The run folder.
+    pub folder: PathBuf,
+    /// How it ended. A run that diverged or was interrupted has an outcome too.
+    pub summary: Summary,
+}
+
+impl Outcome {
+    /// The text of `summary.json`.
+    pub fn summary_json(&self) -> String {
+        to_json(&self.summary)
+    }
+}
+
+impl Run {
+    /// A silent run in a new folder under `runs/`.
+    pub fn new(recipe: Recipe) -> Self {
+        Self {
+            recipe,
+            folder: None,
+            resume: false,
+            save: None,
+            verbose: false,
+            interrupt: Arc::default(),
+        }
+    }
+
+    /// The run folder. One that holds a run is refused, unless resuming.
+    pub fn folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { folder: Some(folder.into()), ..self }
+    }
+
+    /// Whether to start, go on, or find the work done, as the folder's contents call for.
+    pub fn resume(self, resume: bool) -> Self {
+        Self { resume, ..self }
+    }
+
+    /// A file that gets a copy of the final weights.
+    pub fn save(self, path: impl Into<PathBuf>) -> Self {
+        Self { save: Some(path.into()), ..self }
+    }
+
+    /// Whether to show notes and progress on standard error.
+    pub fn verbose(self, verbose: bool) -> Self {
+        Self { verbose, ..self }
+    }
+
+    /// A flag for a signal handler to set. The run then saves a checkpoint and stops.
+    pub fn interrupt(self, interrupt: Arc<AtomicBool>) -> Self {
+        Self { interrupt, ..self }
+    }
+
+    /// The parameter groups that training would use.
+    pub fn groups(&self) -> Result<Vec<Group>> {
+        let recipe = &self.recipe.sections;
+        let data = Source::find(&recipe.data.source)?.prepare(recipe, self.verbose)?;
+        let model = assemble::model(recipe, &data.signature, Device::Cpu)?;
+        Ok(optimizer::optimizer(recipe, model.params(), 1, false)?.groups().to_vec())
+    }
+
+    /// Trains and tests the model. Bad settings and data are refused before anything is written.
+    pub fn train(self) -> Result<Outcome> {
+        self.train_while(|_| true)
+    }
+
+    /// As [`train`](Self::train), but stops after a validation for which `goes_on` says no.
+    pub fn train_while(self, goes_on: impl FnMut(&Values) -> bool) -> Result<Outcome> {
+        self.launch(goes_on)
+    }
+}

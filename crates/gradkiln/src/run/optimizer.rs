@@ -1,0 +1,121 @@
+//! From a recipe to the groups, the schedule and the optimizer.
+
+use gradkiln_backend::Params;
+use gradkiln_optim::groups::{Group, LayerDecayGroups, WeightDecayGroups, matching};
+use gradkiln_optim::schedules::{self, Schedule};
+use gradkiln_optim::{AnyRule, Optimizer, rules};
+
+use crate::Result;
+use crate::error::require;
+use crate::recipe::sections::Sections;
+use crate::recipe::values::GroupBy;
+
+/// `length` is the schedule's, and `maximize` the watched value's direction.
+pub(super) fn optimizer(
+    recipe: &Sections,
+    params: &Params,
+    length: u64,
+    maximize: bool,
+) -> Result<Optimizer> {
+    let optim = &recipe.optim;
+    let rule = rules::catalogue().build(&optim.name, &optim.options)?;
+    let groups = groups(recipe, &rule, params)?;
+    let lr = optim.lr.unwrap_or(rule.defaults().lr);
+    let mut builder = Optimizer::builder(rule).lr(lr).schedule(schedule(recipe, length, maximize)?);
+    if let Some(max_norm) = optim.max_grad_norm {
+        builder = builder.max_grad_norm(max_norm);
+    }
+    if let Some(max_value) = optim.max_grad_value {
+        builder = builder.max_grad_value(max_value);
+    }
+    Ok(builder.build_groups(groups)?)
+}
+
+/// Settings that are allowed, but will not do what they seem to.
+pub(super) fn warnings(recipe: &Sections) -> Option<&'static str> {
+    let is_scheduled = recipe.schedule.name != "constant" || recipe.schedule.warmup > 0.0;
+    (recipe.optim.name == "rprop" && is_scheduled)
+        .then_some("rprop takes the rate only for its first step, so the schedule does nothing")
+}
+
+fn groups(
+    Sections { optim, groups, .. }: &Sections,
+    rule: &AnyRule,
+    params: &Params,
+) -> Result<Vec<Group>> {
+    let weight_decay = optim.weight_decay.unwrap_or_default();
+    let mut fallback_list = groups.fallback_list.clone();
+    if rule.has_fallback() {
+        fallback_list.extend(params.hints().fallback.clone());
+    } else {
+        let is_marked = !fallback_list.is_empty() || groups.fallback_no_weight_decay;
+        require(
+            !is_marked,
+            format!(
+                "`{}` has no fallback, so `groups.fallback_list` and `fallback_no_weight_decay` do nothing",
+                optim.name
+            ),
+        )?;
+    }
+
+    Ok(match groups.by.unwrap_or(GroupBy::None) {
+        GroupBy::None => {
+            let to_fallback = matching(params, &fallback_list)?;
+            let trainable = params.parameters().filter(|param| param.is_trainable());
+            let (second, main): (Vec<_>, Vec<_>) =
+                trainable.partition(|param| to_fallback.iter().any(|other| other.is_same(param)));
+            let both = [Group::new("all", main), Group::new("fallback", second).use_fallback(true)];
+            both.into_iter()
+                .filter(|group| !group.params.is_empty())
+                .map(|group| group.weight_decay(weight_decay))
+                .collect()
+        }
+        GroupBy::WeightDecay => WeightDecayGroups::default()
+            .weight_decay(weight_decay)
+            .weight_decay_exclude_1d(groups.weight_decay_exclude_1d)
+            .no_weight_decay_list(groups.no_weight_decay_list.clone())
+            .fallback_list(fallback_list)
+            .fallback_no_weight_decay(groups.fallback_no_weight_decay)
+            .build(params)?,
+        GroupBy::LayerDecay => LayerDecayGroups::default()
+            .layer_decay(groups.layer_decay.unwrap_or(1.0))
+            .min_scale(groups.min_scale.unwrap_or(0.0))
+            .no_opt_scale(groups.no_opt_scale.unwrap_or(0.0))
+            .weight_decay(weight_decay)
+            .weight_decay_exclude_1d(groups.weight_decay_exclude_1d)
+            .no_weight_decay_list(groups.no_weight_decay_list.clone())
+            .fallback_list(fallback_list)
+            .fallback_no_weight_decay(groups.fallback_no_weight_decay)
+            .build(params)?,
+    })
+}
+
+fn schedule(
+    Sections { schedule, .. }: &Sections,
+    length: u64,
+    maximize: bool,
+) -> Result<impl Schedule + use<>> {
+    let warmup = if schedule.warmup < 1.0 {
+        (schedule.warmup * length as f64).round()
+    } else {
+        schedule.warmup
+    } as u64;
+    let steps = length.saturating_sub(warmup).max(1);
+
+    // What a recipe leaves open follows from the run's length.
+    let catalogue = schedules::catalogue();
+    let mut options = catalogue.options(&schedule.name, &schedule.options)?;
+    let milestones = vec![steps / 2, steps - steps / 4];
+    for (key, value) in &mut options {
+        match key.as_str() {
+            "steps" if *value == 0 => *value = steps.into(),
+            "every" if *value == 0 => *value = steps.div_ceil(3).into(),
+            "milestones" if value.as_array().is_some_and(Vec::is_empty) => {
+                *value = milestones.clone().into()
+            }
+            "maximize" => *value = maximize.into(),
+            _ => {}
+        }
+    }
+    Ok(catalogue.build(&schedule.name, &options)?.with_warmup(warmup))
+}
