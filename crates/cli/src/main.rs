@@ -16,6 +16,7 @@ use output::Failure;
 #[derive(Parser)]
 #[command(
     name = "gradkiln",
+    args_override_self = true,
     version,
     after_help = "Exit status: 0 done, 1 failed, 2 bad usage or input, 130 or 143 after a signal."
 )]

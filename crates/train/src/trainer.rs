@@ -193,6 +193,11 @@ impl Settings {
             has_validation || !shapes_validation,
             "there is no validation data, so its interval and limit would do nothing",
         )?;
+        let decay = self.average_weights.unwrap_or(0.0);
+        require(
+            (0.0..1.0).contains(&decay),
+            "the decay of averaged weights must be at least 0 and below 1",
+        )?;
         self.checkpoints.as_ref().map_or(Ok(()), Checkpoints::check)?;
         self.stop.check()
     }

@@ -18,31 +18,31 @@ impl Params {
         forward: impl Fn(&Tensor) -> Tensor,
     ) -> Result<()> {
         let _no_grad = GradMode::set(false);
-        // The tracer refuses a constant that wants a gradient.
+        // A constant that wants a gradient is refused by the tracer, and by whoever loads the file.
         let trainable: Vec<_> = self.parameters().filter(|param| param.is_trainable()).collect();
         let set_trainable = |on| {
             trainable.iter().try_for_each(|param| param.tensor.f_set_requires_grad(on).map(drop))
         };
         set_trainable(false)?;
-
-        let mut failure = None;
-        let module = CModule::create_by_tracing(
-            "Model",
-            "forward",
-            &[example.shallow_clone()],
-            &mut |inputs| {
-                // The trace must end even so, or this thread would go on tracing.
-                vec![catch_panic(|| forward(&inputs[0])).unwrap_or_else(|error| {
-                    failure = Some(error);
-                    inputs[0].shallow_clone()
-                })]
-            },
-        );
+        let outcome = trace(example, forward).and_then(|module| {
+            replace_with(path.as_ref(), |partial| {
+                module.save(partial).map_err(|error| io::Error::other(Error::from(error)))
+            })
+        });
         set_trainable(true)?;
-
-        let module = failure.map_or(module.map_err(Error::from), Err)?;
-        replace_with(path.as_ref(), |partial| {
-            module.save(partial).map_err(|error| io::Error::other(Error::from(error)))
-        })
+        outcome
     }
+}
+
+fn trace(example: &Tensor, forward: impl Fn(&Tensor) -> Tensor) -> Result<CModule> {
+    let mut failure = None;
+    let module =
+        CModule::create_by_tracing("Model", "forward", &[example.shallow_clone()], &mut |inputs| {
+            // The trace must end even so, or this thread would go on tracing.
+            vec![catch_panic(|| forward(&inputs[0])).unwrap_or_else(|error| {
+                failure = Some(error);
+                inputs[0].shallow_clone()
+            })]
+        });
+    failure.map_or(module.map_err(Error::from), Err)
 }

@@ -11,8 +11,6 @@ use clap::Subcommand;
 use crate::output::Result;
 
 #[derive(Subcommand)]
-// A later flag wins, so that a script can add to a fixed command.
-#[command(args_override_self = true)]
 pub(crate) enum Command {
     /// Train a model
     Train(train::Train),

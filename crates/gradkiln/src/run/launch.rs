@@ -5,7 +5,7 @@ use std::path::Path;
 
 use gradkiln_backend::{Runtime, device_name, write_atomically};
 use gradkiln_train::sinks::{JsonLines, TensorBoard, Terminal};
-use gradkiln_train::{StopReason, Summary, Values};
+use gradkiln_train::{StopReason, Summary, Trainer, Values};
 
 use super::folder::{self, CHECKPOINTS, CONFIG, METRICS, RunFolder, SUMMARY, TENSORBOARD, WEIGHTS};
 use super::{Outcome, Run, assemble, optimizer, resume};
@@ -33,8 +33,8 @@ impl Run {
             .prepare(&self.recipe.sections, self.verbose)?;
         data.notes.iter().for_each(|note| self.note(note));
         if let (Some(folder), Some(before)) = (&earlier, &earlier_recipe) {
-            self.keep_schedule_length(before, &data)?;
             resume::check_compatible(before, &self.recipe, &folder.file(CONFIG))?;
+            self.keep_schedule_length(before, &data)?;
         }
 
         let recipe = &self.recipe.sections;
@@ -54,31 +54,22 @@ impl Run {
         optimizer::warnings(recipe).inspect(|warning| self.note(&format!("warning: {warning}")));
 
         let folder = earlier.map_or_else(|| self.new_folder(), Ok)?;
-        if let Some(summary) =
-            folder.summary()?.filter(|summary| self.is_done(summary, earlier_recipe.as_ref()))
-        {
+        let checkpoints =
+            assemble::checkpoints(recipe, folder.file(CHECKPOINTS)).resume(self.resume);
+        let mut trainer = trainer.checkpoints(checkpoints).interrupt(self.interrupt.clone());
+        let mut task = Supervised { model: &model, label_smoothing: recipe.train.label_smoothing };
+        let done =
+            folder.summary()?.filter(|summary| self.is_done(summary, earlier_recipe.as_ref()));
+        if let Some(summary) = done {
+            // Starting a fit checks the data against the checkpoint, and without sinks writes nothing.
+            if folder.has_checkpoints() {
+                drop(trainer.fit(&mut task, &mut optimizer, &data.train, data.val.as_ref())?);
+            }
             self.note(&format!("{} is already done", folder.path.display()));
             return self.deliver(folder, summary);
         }
-        require(
-            !folder.file(WEIGHTS).exists() || folder.has_checkpoints(),
-            format!(
-                "{} has a model but no checkpoint to go on from: choose another folder, and load its weights",
-                folder.path.display()
-            ),
-        )?;
 
-        let mut trainer = trainer
-            .interrupt(self.interrupt.clone())
-            .checkpoints(
-                assemble::checkpoints(recipe, folder.file(CHECKPOINTS)).resume(self.resume),
-            )
-            .sink(JsonLines::open(folder.file(METRICS))?)
-            .sink(TensorBoard::open(folder.file(TENSORBOARD))?);
-        if self.verbose {
-            trainer = trainer.sink(Terminal::new());
-        }
-        let mut task = Supervised { model: &model, label_smoothing: recipe.train.label_smoothing };
+        trainer = self.with_sinks(trainer, &folder)?;
         let mut fit = trainer.fit(&mut task, &mut optimizer, &data.train, data.val.as_ref())?;
         folder.begin(&self.recipe, &model.card)?;
         while let Some(values) = fit.next_validation()? {
@@ -96,6 +87,18 @@ impl Run {
         }
         write_json(&folder.file(SUMMARY), &summary)?;
         self.deliver(folder, summary)
+    }
+
+    fn with_sinks(&self, trainer: Trainer, folder: &RunFolder) -> Result<Trainer> {
+        // Starting over would write the new logs after the old, and replace the model.
+        let is_spent = folder.file(WEIGHTS).exists() && !folder.has_checkpoints();
+        let advice = "has a model but no checkpoint to go on from: choose another folder, and load its weights";
+        require(!is_spent, format!("{} {advice}", folder.path.display()))?;
+
+        let trainer = trainer
+            .sink(JsonLines::open(folder.file(METRICS))?)
+            .sink(TensorBoard::open(folder.file(TENSORBOARD))?);
+        Ok(if self.verbose { trainer.sink(Terminal::new()) } else { trainer })
     }
 
     /// Better now than after hours of training.
@@ -125,12 +128,12 @@ impl Run {
             before.sections.schedule.length.map_or_else(|| steps_of(before), Ok)?,
             steps_of(&self.recipe)?,
         );
-        if self.recipe.sections.schedule.length.is_none()
-            && (steps != length || before.sections.schedule.length.is_some())
-        {
-            self.recipe.sections.schedule.length = Some(length);
+        let schedule = &mut self.recipe.sections.schedule;
+        let has_length = schedule.name != "constant" || schedule.warmup > 0.0;
+        if (has_length && steps != length) || before.sections.schedule.length.is_some() {
+            schedule.length = Some(length);
         }
-        if steps > length && self.recipe.sections.schedule.name != "constant" {
+        if has_length && steps > length {
             self.note(&format!(
                 "the schedule keeps its length of {length} steps, and then holds its last rate"
             ));

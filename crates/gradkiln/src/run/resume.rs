@@ -22,7 +22,11 @@ const MAY_CHANGE: [&str; 11] = [
 
 /// Refuses `now` if it differs from `before` in more than how long and where to run.
 pub(super) fn check_compatible(before: &Recipe, now: &Recipe, config: &Path) -> Result<()> {
-    let (before, now) = (before.settings(), now.settings());
+    let (mut before, now) = (before.settings(), now.settings());
+    // An earlier launch with more steps may have pinned it, and it is carried on.
+    if !now.contains_key("schedule.length") {
+        before.remove("schedule.length");
+    }
     let may_change = |key: &str| {
         MAY_CHANGE.iter().any(|free| key == *free || (free.ends_with('.') && key.starts_with(free)))
     };

@@ -84,7 +84,11 @@ fn head_flags(params: &Params) -> Result<Vec<bool>> {
 
     // With no prefix the head is the last module. In timm it is then the whole model.
     fn module(name: &str) -> &str {
-        name.rsplit_once('.').map_or(name, |(module, _)| module)
+        match name.rsplit_once('.') {
+            Some((module, _)) => module,
+            None if matches!(name, "weight" | "bias") => "",
+            None => name,
+        }
     }
     let in_head = |name: &str| match names.last() {
         Some(last) if prefixes.is_empty() => module(name) == module(last),

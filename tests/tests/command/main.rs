@@ -1,0 +1,133 @@
+//! The `gradkiln` command, run as a user runs it.
+
+mod bad_input;
+mod house_rules;
+mod recipes;
+#[cfg(unix)]
+mod resuming;
+mod training;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// A quick run, for tests of anything but learning.
+const QUICK: &str = "--model mlp --set model.hidden_dim=8 --limit-train-batches 4 --epochs 2";
+
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+fn fixture(name: &str) -> PathBuf {
+    repository().join("tests/fixtures").join(name)
+}
+
+/// An empty folder to run the command in.
+struct Desk(TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        Self(tempfile::Builder::new().prefix("a desk é ").tempdir().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// With no library path, an empty cache and no way to download. Tests run side by side, so
+    /// each takes one thread.
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gradkiln-under-test"));
+        command
+            .args(line.split_whitespace())
+            .current_dir(self.0.path())
+            .env_remove("LD_LIBRARY_PATH");
+        command
+            .env("GRADKILN_CACHE", self.path("cache"))
+            .env("GRADKILN_MIRROR_ONLY", "1")
+            .env_remove("GRADKILN_MIRROR");
+        command
+            .env("OMP_NUM_THREADS", "1")
+            .env("MKL_NUM_THREADS", "1")
+            .env("CUDA_VISIBLE_DEVICES", "");
+        command
+    }
+
+    #[track_caller]
+    fn expect(&self, status: i32, line: &str) -> (String, String) {
+        let Output { status: found, stdout, stderr } = self.command(line).output().unwrap();
+        let (stdout, stderr) =
+            (String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap());
+        assert_eq!(found.code(), Some(status), "gradkiln {line}\n{stderr}");
+        (stdout, stderr)
+    }
+
+    /// Standard output of a command that succeeds.
+    #[track_caller]
+    fn run(&self, line: &str) -> String {
+        self.expect(0, line).0
+    }
+
+    #[track_caller]
+    fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.run(&format!("{line} --json"))).unwrap()
+    }
+
+    /// The command exits with 2, and its message has each of `parts`.
+    #[track_caller]
+    fn refuses(&self, line: &str, parts: &[&str]) {
+        let (_, message) = self.expect(2, line);
+        assert!(parts.iter().all(|part| message.contains(part)), "gradkiln {line}\n{message}");
+    }
+
+    /// The lines of a run's `metrics.jsonl`, without their times.
+    fn logged(&self, run: &str) -> Vec<Value> {
+        let text = String::from_utf8(self.read(&format!("{run}/metrics.jsonl"))).unwrap();
+        let mut lines: Vec<Value> =
+            text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        lines
+            .iter_mut()
+            .for_each(|line| drop(line.as_object_mut().unwrap().remove("train_seconds")));
+        lines
+    }
+
+    fn per_epoch(&self, run: &str, name: &str) -> Vec<f64> {
+        self.logged(run)
+            .iter()
+            .filter(|line| line["kind"] == "epoch")
+            .map(|line| line[name].as_f64().unwrap())
+            .collect()
+    }
+
+    #[track_caller]
+    fn assert_same_weights(&self, first: &str, second: &str) {
+        let weights = |run| self.read(&format!("{run}/model.safetensors"));
+        assert!(weights(first) == weights(second), "the weights of {first} and {second} differ");
+    }
+
+    /// IDX files of `examples` images of 8×8, whose brightness tells their class of three.
+    fn write_idx(&self, folder: &str, examples: u8) {
+        let labels: Vec<_> = (0..examples).map(|index| index % 3).collect();
+        let pixels = labels.iter().zip(0..).flat_map(|(label, index)| {
+            (0..64_u32).map(move |at| label * 80 + ((at * 7 + index * 13) % 90) as u8)
+        });
+        let images =
+            [0, 0, 8, 3, 0, 0, 0, examples, 0, 0, 0, 8, 0, 0, 0, 8].into_iter().chain(pixels);
+        self.write(&format!("{folder}/train-images-idx3-ubyte"), Vec::from_iter(images));
+        self.write(
+            &format!("{folder}/train-labels-idx1-ubyte"),
+            [&[0, 0, 8, 1, 0, 0, 0, examples], &labels[..]].concat(),
+        );
+    }
+}

@@ -1,0 +1,183 @@
+//! Runs that are stopped, killed and resumed.
+
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use gradkiln::backend::Random;
+
+use crate::{Desk, QUICK};
+
+/// Dropout, augmentation, batch normalisation, Muon, a schedule, and a short last batch.
+const EVERYTHING: &str = "train mnist --data data --batch-size 8 --epochs 12 --log-every 1 \
+    --set model.widths=[8,8] --set model.pools=[0] --set model.dropout=0.2 --set augment.flip=true";
+
+fn start(desk: &Desk, line: &str) -> Child {
+    desk.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+}
+
+/// Spins until `condition` holds or `child` has ended.
+fn wait_until(child: &mut Child, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !condition() && child.try_wait().unwrap().is_none() {
+        assert!(Instant::now() < deadline, "the run made no progress");
+        std::thread::yield_now();
+    }
+}
+
+fn lines_logged(desk: &Desk) -> usize {
+    std::fs::read(desk.path("run/metrics.jsonl"))
+        .map_or(0, |log| log.iter().filter(|&&byte| byte == b'\n').count())
+}
+
+fn is_writing_a_checkpoint(desk: &Desk) -> bool {
+    let mut entries =
+        std::fs::read_dir(desk.path("run/checkpoints")).into_iter().flatten().flatten();
+    entries.any(|entry| entry.file_name().to_string_lossy().ends_with(".partial"))
+}
+
+/// TensorBoard's events differ only in their times, which have a fixed size.
+fn assert_same_run(desk: &Desk, first: &str, second: &str) {
+    desk.assert_same_weights(first, second);
+    assert_eq!(desk.logged(first), desk.logged(second));
+    let events = |run| desk.read(&format!("{run}/tensorboard/events.out.tfevents.gradkiln")).len();
+    assert_eq!(events(first), events(second));
+}
+
+#[test]
+fn a_run_killed_twenty_times_ends_as_one_never_killed() {
+    let desk = Desk::new();
+    desk.write_idx("data", 250);
+    desk.run(&format!("{EVERYTHING} --out unbroken"));
+
+    let line = format!("{EVERYTHING} --checkpoint-every 3 --out run --resume");
+    let mut random = Random::new(0, "kills", 0, 0);
+    let (mut kills, mut kills_in_a_write) = (0, 0);
+    for round in 0..20 {
+        let (mut child, target) = (start(&desk, &line), lines_logged(&desk) + 1 + random.below(12));
+        wait_until(&mut child, || lines_logged(&desk) >= target);
+        if round % 2 == 0 {
+            wait_until(&mut child, || is_writing_a_checkpoint(&desk));
+        }
+        child.kill().unwrap();
+        kills += usize::from(child.wait().unwrap().code().is_none());
+        kills_in_a_write += usize::from(is_writing_a_checkpoint(&desk));
+    }
+    desk.run(&line);
+    assert_same_run(&desk, "unbroken", "run");
+    // How many land where depends on the machine, so the floor is low.
+    assert!(
+        kills >= 2 && kills_in_a_write >= 1,
+        "{kills} kills, {kills_in_a_write} of them in a write"
+    );
+    println!("{kills} kills, {kills_in_a_write} of them in a write");
+}
+
+#[test]
+fn a_signal_saves_a_checkpoint_and_a_second_process_is_kept_out() {
+    let desk = Desk::new();
+    desk.write_idx("data", 250);
+    let endless = format!("{EVERYTHING} --epochs 100000 --schedule constant --out run --resume");
+    for (signal, status) in [("-INT", 130), ("-TERM", 143)] {
+        let (mut child, target) = (start(&desk, &endless), lines_logged(&desk) + 5);
+        wait_until(&mut child, || lines_logged(&desk) >= target);
+        desk.refuses(&endless, &["another run is using"]);
+        let mut kill = Command::new("sh");
+        assert!(
+            kill.args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap().success()
+        );
+        assert_eq!(child.wait().unwrap().code(), Some(status));
+    }
+
+    let summary: serde_json::Value =
+        serde_json::from_slice(&desk.read("run/summary.json")).unwrap();
+    let steps = summary["steps"].as_u64().unwrap();
+    assert!(
+        summary["stop_reason"] == "interrupted"
+            && desk.path(&format!("run/checkpoints/step-{steps:09}.safetensors")).exists()
+    );
+    desk.run(&format!("{endless} --max-steps {}", steps + 3));
+    desk.run(&format!("{endless} --max-steps {} --out unbroken", steps + 3));
+    assert_same_run(&desk, "unbroken", "run");
+}
+
+#[test]
+fn a_run_stopped_in_or_after_an_epoch_goes_on_in_the_same_order() {
+    let desk = Desk::new();
+    desk.write_idx("data", 10);
+    let line = "train --data data --model mlp --set model.dropout=0.5 --val none --batch-size 2 --epochs 2 --log-every 1 --resume";
+    desk.run(&format!("{line} --out unbroken"));
+    for steps in [3, 5, 7] {
+        desk.run(&format!("{line} --max-steps {steps} --out {steps}"));
+        assert_eq!(desk.json(&format!("{line} --out {steps}"))["steps"], 10);
+        assert_same_run(&desk, "unbroken", &steps.to_string());
+    }
+}
+
+#[test]
+fn more_epochs_keep_the_schedule_and_the_config_still_repeats_the_run() {
+    let desk = Desk::new();
+    let line = format!(
+        "train {QUICK} --lr 0.01 --schedule linear --set schedule.end=0.5 --out run --resume"
+    );
+    desk.run(&line);
+    desk.run(&format!("{line} --epochs 3"));
+    desk.run(&format!("{line} --epochs 4"));
+    assert_eq!(desk.per_epoch("run", "lr")[1..], [0.005625, 0.005, 0.005]);
+    desk.run("train run/config.toml --out again");
+    assert_same_run(&desk, "run", "again");
+}
+
+#[test]
+fn a_finished_run_is_left_as_it_is_by_the_same_command_and_by_a_refused_one() {
+    let desk = Desk::new();
+    desk.write_idx("data", 30);
+    let line = format!("train {QUICK} --data data --out run");
+    let first = desk.json(&format!("{line} --resume"));
+    let files = || {
+        ["config.toml", "metrics.jsonl", "summary.json", "model.safetensors"]
+            .map(|name| desk.read(&format!("run/{name}")))
+    };
+    let before = files();
+
+    assert_eq!(desk.json(&format!("{line} --resume")), first);
+    desk.refuses(&line, &["already holds a run", "--resume"]);
+    desk.refuses(
+        &format!("{line} --resume --set model.hidden_dim=9"),
+        &["`model.hidden_dim` was 8, and is now 9"],
+    );
+    desk.write_idx("data", 33);
+    desk.refuses(&format!("{line} --resume"), &["the training data was 27 examples"]);
+    desk.refuses(&format!("{line} --resume --epochs 3"), &["the training data was 27 examples"]);
+    assert!(files() == before);
+}
+
+#[test]
+fn a_write_that_fails_part_way_is_named_and_loses_no_checkpoint() {
+    let desk = Desk::new();
+    let line = format!("train {QUICK} --out run --resume");
+    desk.run(&format!("{line} --epochs 1"));
+
+    // A limit on the size of files stands in for a full disk.
+    let limited = desk.command(&line);
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", "trap '' XFSZ; ulimit -f 16; exec \"$@\"", "sh"])
+        .arg(limited.get_program())
+        .args(limited.get_args());
+    let output = shell
+        .current_dir(desk.path(""))
+        .env("OMP_NUM_THREADS", "1")
+        .env("MKL_NUM_THREADS", "1")
+        .output()
+        .unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.code() == Some(1)
+            && message.contains("cannot write run/checkpoints/step-000000008"),
+        "{message}"
+    );
+
+    assert!(desk.expect(0, &line).1.contains("resuming after step 4"));
+    desk.run(&format!("{line} --out unbroken"));
+    assert_same_run(&desk, "unbroken", "run");
+}
