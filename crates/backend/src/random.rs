@@ -22,6 +22,35 @@ impl Random {
         ((u128::from(self.0.next_u64()) * bound as u128) >> 64) as usize
     }
 
+    /// A number in `0.0..1.0`.
+    pub fn uniform(&mut self) -> f64 {
+        (self.0.next_u64() >> 11) as f64 / (1_u64 << 53) as f64
+    }
+
+    /// A draw from Beta(`alpha`, `alpha`), or NaN unless `alpha` is positive and finite.
+    pub fn beta(&mut self, alpha: f64) -> f64 {
+        if !(alpha > 0.0 && alpha.is_finite()) {
+            return f64::NAN;
+        }
+        // Gamma(alpha) is Gamma(alpha + 1) times U^(1/alpha), which underflows without logarithms.
+        let gammas = (self.gamma(alpha + 1.0) / self.gamma(alpha + 1.0)).ln();
+        let powers = ((1.0 - self.uniform()) / (1.0 - self.uniform())).ln() / alpha;
+        1.0 / (1.0 + (gammas + powers).exp())
+    }
+
+    /// Marsaglia and Tsang's method, for a `shape` of at least 1.
+    fn gamma(&mut self, shape: f64) -> f64 {
+        let d = shape - 1.0 / 3.0;
+        loop {
+            let radius = (-2.0 * (1.0 - self.uniform()).ln()).sqrt();
+            let normal = radius * (std::f64::consts::TAU * self.uniform()).cos();
+            let v = (1.0 + normal / (9.0 * d).sqrt()).powi(3);
+            if v > 0.0 && self.uniform().ln() < normal * normal / 2.0 + d * (1.0 - v + v.ln()) {
+                return d * v;
+            }
+        }
+    }
+
     /// Puts `items` in a uniformly random order.
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         for last in (1..items.len()).rev() {
