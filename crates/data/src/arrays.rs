@@ -54,8 +54,10 @@ impl Dataset for Arrays {
     }
 
     fn fingerprint(&self) -> Option<u32> {
-        let append =
-            |digest, tensor| Some(crc32c::crc32c_append(digest, &tensor_bytes(tensor).ok()?));
-        [&self.inputs, &self.targets].into_iter().try_fold(0, append)
+        // In pieces, as reading a tensor's bytes copies them.
+        let pieces = [self.inputs.f_chunk(64, 0).ok()?, self.targets.f_chunk(64, 0).ok()?];
+        pieces.iter().flatten().try_fold(0, |digest, piece| {
+            Some(crc32c::crc32c_append(digest, &tensor_bytes(piece).ok()?))
+        })
     }
 }

@@ -15,9 +15,33 @@ pub trait Dataset {
     /// The examples at `indices`, in that order. Anything random comes from `draw`.
     fn batch(&self, indices: &[usize], draw: Draw) -> Result<Self::Batch>;
 
+    /// A hint that `batch` is about to be called with these arguments, so that slow work can start
+    /// in the background. The call may never come, and its result must not depend on the hint.
+    fn prefetch(&self, _indices: &[usize], _draw: Draw) {}
+
     /// A digest of the contents, by which a resumed run notices other data.
     fn fingerprint(&self) -> Option<u32> {
         None
+    }
+}
+
+impl<D: Dataset + ?Sized> Dataset for Box<D> {
+    type Batch = D::Batch;
+
+    fn examples(&self) -> usize {
+        D::examples(self)
+    }
+
+    fn batch(&self, indices: &[usize], draw: Draw) -> Result<Self::Batch> {
+        D::batch(self, indices, draw)
+    }
+
+    fn prefetch(&self, indices: &[usize], draw: Draw) {
+        D::prefetch(self, indices, draw);
+    }
+
+    fn fingerprint(&self) -> Option<u32> {
+        D::fingerprint(self)
     }
 }
 

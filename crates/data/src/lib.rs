@@ -1,5 +1,8 @@
 //! Readers, seeded splits, augmentation, and the loader that turns a data set into batches.
 //!
+//! [`DataKind::of`] tells which reader a path needs: [`read_idx`], [`read_cifar`], [`photos`],
+//! [`table`], [`npz`] or [`bytes`]. For any other source, implement [`Dataset`].
+//!
 //! ```
 //! use gradkiln_data::{Arrays, Loader, ndarray};
 //!
@@ -16,12 +19,22 @@
 //! # Ok::<(), gradkiln_data::Error>(())
 //! ```
 
+pub mod bytes;
+pub mod npz;
+pub mod photos;
+pub mod table;
+
 mod arrays;
 mod batch;
 mod dataset;
 mod error;
 mod images;
+mod kind;
 mod loader;
+mod mix;
+mod natural_order;
+mod notes;
+mod order;
 mod readers;
 mod split;
 
@@ -31,6 +44,8 @@ pub use dataset::{Dataset, Draw};
 pub use error::{Error, Result};
 pub use gradkiln_backend::ndarray;
 pub use images::{Augment, Images};
+pub use kind::DataKind;
 pub use loader::{Loader, Pass};
+pub use mix::{Mix, Mixed};
 pub use readers::{ImageSplits, read_cifar, read_idx, read_idx_bytes};
 pub use split::{Split, split_at_random, split_by_class};

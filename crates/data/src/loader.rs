@@ -1,5 +1,6 @@
 use gradkiln_backend::catch_panic;
 
+use crate::order::Order;
 use crate::{Batch, Dataset, Draw, Error, Result};
 
 /// Cuts a data set into batches, epoch by epoch.
@@ -65,10 +66,10 @@ impl<B: Batch> Loader<B> {
     /// The batches of one epoch.
     pub fn epoch(&self, epoch: u64) -> Pass<'_, B> {
         let draw = Draw::new(self.seed.unwrap_or(0), epoch);
-        let mut order: Vec<_> = (0..self.examples()).collect();
-        if self.seed.is_some() {
-            draw.random("shuffle", 0).shuffle(&mut order);
-        }
+        let order = match self.seed {
+            Some(_) => Order::shuffled(self.examples(), draw.random("shuffle", 0)),
+            None => Order::Rising,
+        };
         Pass { loader: self, draw, order, next: 0, end: self.batches() }
     }
 }
@@ -77,7 +78,7 @@ impl<B: Batch> Loader<B> {
 pub struct Pass<'a, B> {
     loader: &'a Loader<B>,
     draw: Draw,
-    order: Vec<usize>,
+    order: Order,
     next: usize,
     end: usize,
 }
@@ -88,9 +89,14 @@ impl<B> Pass<'_, B> {
     pub fn within(self, batches: std::ops::Range<usize>) -> Self {
         Self { next: batches.start, end: self.end.min(batches.end), ..self }
     }
+}
 
-    fn indices(&self, batch: usize) -> Option<&[usize]> {
-        self.order.chunks(self.loader.batch_size).nth(batch).filter(|_| batch < self.end)
+impl<B: Batch> Pass<'_, B> {
+    fn indices(&self, batch: usize) -> Option<Vec<usize>> {
+        (batch < self.end).then(|| {
+            let places = batch * self.loader.batch_size..self.loader.examples();
+            places.take(self.loader.batch_size).map(|place| self.order.at(place)).collect()
+        })
     }
 }
 
@@ -99,8 +105,14 @@ impl<B: Batch> Iterator for Pass<'_, B> {
 
     fn next(&mut self) -> Option<Result<B>> {
         let indices = self.indices(self.next)?;
-        let batch = catch_panic(|| self.loader.dataset.batch(indices, self.draw));
         self.next += 1;
+        let batch = catch_panic(|| {
+            let batch = self.loader.dataset.batch(&indices, self.draw)?;
+            if let Some(following) = self.indices(self.next) {
+                self.loader.dataset.prefetch(&following, self.draw);
+            }
+            Ok(batch)
+        });
         Some(batch.unwrap_or_else(|panic| Err(panic.into())))
     }
 }

@@ -6,6 +6,9 @@ use gradkiln_backend::Random;
 
 use crate::{Error, Result};
 
+/// More classes than this are a mistake, such as a column of ids taken for the target.
+pub(crate) const MOST_CLASSES: usize = 30_000;
+
 /// The indices of two parts, each in rising order. Neither is empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -24,11 +27,7 @@ pub fn split_at_random(examples: usize, fraction: f64, seed: u64) -> Result<Spli
 /// Holds out `fraction` of each class, as nearly as whole examples allow.
 /// Every class keeps an example for training.
 pub fn split_by_class(labels: &[i64], fraction: f64, seed: u64) -> Result<Split> {
-    if !(fraction > 0.0 && fraction < 1.0) {
-        return Err(Error::BadArgument(format!(
-            "the share to hold out must be between 0 and 1, not {fraction}"
-        )));
-    }
+    check_fraction(fraction)?;
     let mut classes: BTreeMap<i64, Vec<usize>> = BTreeMap::new();
     for (index, &label) in labels.iter().enumerate() {
         classes.entry(label).or_default().push(index);
@@ -54,4 +53,13 @@ pub fn split_by_class(labels: &[i64], fraction: f64, seed: u64) -> Result<Split>
     split.train.sort_unstable();
     split.val.sort_unstable();
     Ok(split)
+}
+
+pub(crate) fn check_fraction(fraction: f64) -> Result<()> {
+    if !(fraction > 0.0 && fraction < 1.0) {
+        return Err(Error::BadArgument(format!(
+            "the share to hold out must be between 0 and 1, not {fraction}"
+        )));
+    }
+    Ok(())
 }

@@ -46,7 +46,7 @@ impl Augment {
     }
 }
 
-fn scale(bytes: &[u8], out: &mut [f32]) {
+pub(crate) fn scale(bytes: &[u8], out: &mut [f32]) {
     for (out, &byte) in out.iter_mut().zip(bytes) {
         *out = f32::from(byte) / 255.0;
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use gradkiln_backend::{Tensor, float_tensor};
 
 pub use augment::Augment;
+pub(crate) use augment::scale;
 
 use crate::dataset::check_indices;
 use crate::{Dataset, Draw, Error, Result, split_by_class};
@@ -118,6 +119,12 @@ impl Images {
             )));
         }
         Ok(Self { augment, ..self })
+    }
+
+    /// The example at `index` as a PNG file of its own size, without augmentation.
+    pub fn thumbnail(&self, index: usize) -> Result<Vec<u8>> {
+        check_indices(&[index], self.examples())?;
+        crate::photos::encode_png(self.image(index), self.sides)
     }
 
     fn image(&self, index: usize) -> &[u8] {

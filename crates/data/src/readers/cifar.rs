@@ -8,6 +8,10 @@ use crate::{Error, Images, Result};
 
 const PLANE: usize = 32 * 32;
 
+/// The folders that the archives unpack into.
+const UNPACKED: [&str; 4] =
+    ["cifar-10-batches-bin", "cifar-100-binary", "cifar-10-batches-py", "cifar-100-python"];
+
 struct Variant {
     /// The class is the last: CIFAR-100 has its superclass first.
     label_bytes: usize,
@@ -39,22 +43,16 @@ const VARIANTS: [Variant; 2] = [
 /// The files may be in `folder`, or in the folder that their archive unpacks into it.
 pub fn read_cifar(folder: impl AsRef<Path>) -> Result<Option<ImageSplits>> {
     let folder = folder.as_ref();
-    let files = files_in(
-        folder,
-        &["cifar-10-batches-bin", "cifar-100-binary", "cifar-10-batches-py", "cifar-100-python"],
-    )?;
+    let files = files_in(folder, &UNPACKED)?;
     let paths = |is_wanted: &dyn Fn(&str) -> bool| {
         files.iter().filter(|(name, _)| is_wanted(name)).map(|(_, path)| path).collect::<Vec<_>>()
     };
 
     let found: Vec<_> =
         VARIANTS.iter().filter(|variant| !paths(&variant.is_train).is_empty()).collect();
-    let is_pickled =
-        paths(&|name| matches!(name, "data_batch_1" | "batches.meta" | "train" | "meta")).len()
-            >= 2;
     let variant = match found[..] {
         [variant] => variant,
-        [] if is_pickled => {
+        [] if is_pickled(&files) => {
             return Err(Error::bad_file(
                 folder,
                 "this is CIFAR's Python version, a pickle: use its binary version, or the names `cifar10` and `cifar100`",
@@ -78,6 +76,18 @@ pub fn read_cifar(folder: impl AsRef<Path>) -> Result<Option<ImageSplits>> {
         train: variant.read(&paths(&variant.is_train), &classes)?,
         test: (!test.is_empty()).then(|| variant.read(&test, &classes)).transpose()?,
     }))
+}
+
+/// Whether `folder` has files with CIFAR's names. None is opened.
+pub(crate) fn holds_cifar(folder: &Path) -> Result<bool> {
+    let files = files_in(folder, &UNPACKED)?;
+    let is_train = |name: &str| VARIANTS.iter().any(|variant| (variant.is_train)(name));
+    Ok(is_pickled(&files) || files.iter().any(|(name, _)| is_train(name)))
+}
+
+fn is_pickled(files: &[(String, PathBuf)]) -> bool {
+    let pickles = ["data_batch_1", "batches.meta", "train", "meta"];
+    files.iter().filter(|(name, _)| pickles.contains(&name.as_str())).count() >= 2
 }
 
 impl Variant {

@@ -12,6 +12,9 @@ use crate::{Error, Images, Result};
 /// Images are held in memory, and a small gzip file can claim and deliver any size.
 const MOST_BYTES: u64 = 8 << 30;
 
+const IMAGES: &str = "images-idx3-ubyte";
+const LABELS: &str = "labels-idx1-ubyte";
+
 /// Reads a folder with files named as MNIST's are, or gives `None` if it has none.
 ///
 /// `train-images-idx3-ubyte` and `train-labels-idx1-ubyte` are needed, and their `t10k-` or `test-`
@@ -20,7 +23,7 @@ pub fn read_idx(folder: impl AsRef<Path>) -> Result<Option<ImageSplits>> {
     let folder = folder.as_ref();
     let files = files_in(folder, &["raw"])?;
     let open_pair = |splits: &[&str]| {
-        let names = ["images-idx3-ubyte", "labels-idx1-ubyte"];
+        let names = [IMAGES, LABELS];
         let missing = |name| {
             Error::bad_file(
                 folder,
@@ -58,12 +61,21 @@ pub fn read_idx_bytes(
     assemble(parse(train)?, test.map(parse).transpose()?)
 }
 
+/// Whether `folder` has files with MNIST's names. None is opened.
+pub(crate) fn holds_idx(folder: &Path) -> Result<bool> {
+    let is_idx = |name: &str| [IMAGES, LABELS].iter().any(|ending| plain(name).ends_with(ending));
+    Ok(files_in(folder, &["raw"])?.iter().any(|(name, _)| is_idx(name)))
+}
+
+fn plain(name: &str) -> String {
+    name.trim_end_matches(".gz").replace(['.', '_'], "-")
+}
+
 fn find<'a>(
     files: &'a [(String, PathBuf)],
     splits: &[&str],
     ending: &str,
 ) -> Result<Option<&'a Path>> {
-    let plain = |name: &str| name.trim_end_matches(".gz").replace(['.', '_'], "-");
     let is_wanted =
         |name: &str| splits.iter().any(|split| plain(name).ends_with(&format!("{split}-{ending}")));
     let mut found = files.iter().filter(|(name, _)| is_wanted(name));

@@ -6,7 +6,9 @@ mod idx;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub(crate) use cifar::holds_cifar;
 pub use cifar::read_cifar;
+pub(crate) use idx::holds_idx;
 pub use idx::{read_idx, read_idx_bytes};
 
 use crate::{Error, Images, Result};

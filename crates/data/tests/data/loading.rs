@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::sync::mpsc;
 
 use gradkiln_backend::Tensor;
 use gradkiln_data::ndarray::{Array1, array};
@@ -69,6 +70,45 @@ fn augmentation_gives_exactly_the_padded_crops_and_their_mirrors() -> Result<()>
         expected
     );
     Ok(())
+}
+
+#[test]
+fn an_epoch_too_long_to_list_is_still_a_shuffled_permutation() {
+    let examples = (1 << 20) + 3;
+    let loader = counting(examples, 1 << 16).shuffled(0);
+    let mut order = targets(loader.epoch(1)).concat();
+    assert_ne!(targets(loader.epoch(2).within(0..1))[0], order[..1 << 16]);
+
+    // Half of the neighbours rise in a uniform permutation, with a deviation of √(n/12) = 296.
+    let rises = order.array_windows().filter(|[a, b]| a < b).count() as i64;
+    assert!((rises - examples / 2).abs() < 1500, "{rises}");
+    order.sort_unstable();
+    assert!(order.into_iter().eq(0..examples));
+}
+
+#[test]
+fn a_pass_announces_each_batch_but_its_first_and_none_past_its_end() {
+    struct Spy(mpsc::Sender<Vec<usize>>);
+
+    impl Dataset for Spy {
+        type Batch = Tensor;
+
+        fn examples(&self) -> usize {
+            9
+        }
+
+        fn batch(&self, indices: &[usize], _: Draw) -> Result<Tensor> {
+            Ok(Tensor::from_slice(&vec![0; indices.len()]))
+        }
+
+        fn prefetch(&self, indices: &[usize], _: Draw) {
+            self.0.send(indices.to_vec()).unwrap();
+        }
+    }
+
+    let (sender, hints) = mpsc::channel();
+    assert_eq!(Loader::new(Box::new(Spy(sender)), 2).unwrap().epoch(1).within(1..4).count(), 3);
+    assert_eq!(Vec::from_iter(hints), [[4, 5], [6, 7]]);
 }
 
 proptest! {

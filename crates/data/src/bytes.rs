@@ -1,0 +1,148 @@
+//! Any file as windows for next-byte prediction.
+
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use gradkiln_backend::{Kind, Tensor};
+
+use crate::dataset::check_indices;
+use crate::split::check_fraction;
+use crate::{Dataset, Draw, Error, Result};
+
+/// Adjacent windows of a file, which is read by position and never loaded.
+///
+/// A batch is inputs and targets, both `i64` `[N, T]`. Each target is the byte after its input,
+/// and no byte is a target twice in an epoch.
+#[derive(Clone, Debug)]
+pub struct Windows {
+    path: PathBuf,
+    file: Arc<Mutex<File>>,
+    /// The bytes to read, which are more than `context`.
+    span: Range<u64>,
+    context: u64,
+    is_shifted: bool,
+}
+
+impl Windows {
+    /// Fixed windows of `context` bytes that end at the end of the file, as suits evaluation.
+    pub fn open(path: impl AsRef<Path>, context: usize) -> Result<Self> {
+        let (path, context) = (path.as_ref(), context as u64);
+        if context == 0 {
+            return Err(Error::BadArgument("a window must have at least 1 byte".into()));
+        }
+        let metadata = fs::metadata(path).map_err(Error::read(path))?;
+        if !metadata.is_file() {
+            return Err(Error::bad_file(path, "only a regular file can be read by position"));
+        }
+        let bytes = metadata.len();
+        if bytes <= context {
+            return Err(Error::bad_file(
+                path,
+                format!(
+                    "its {bytes} bytes are too few for a window of {context} and its next byte"
+                ),
+            ));
+        }
+        let file = Arc::new(Mutex::new(File::open(path).map_err(Error::read(path))?));
+        Ok(Self { path: path.to_owned(), file, span: 0..bytes, context, is_shifted: false })
+    }
+
+    /// Starts the windows at another offset in each epoch, as suits training.
+    #[must_use]
+    pub fn shifted(self) -> Self {
+        Self { is_shifted: true, ..self }
+    }
+
+    /// The shifted training windows, and the fixed ones of the file's tail.
+    ///
+    /// The tail is `fraction` of the file, rounded to whole windows, so that each of its bytes is
+    /// a target exactly once. Its first is predicted from the last training byte.
+    pub fn split(&self, fraction: f64) -> Result<(Self, Self)> {
+        check_fraction(fraction)?;
+        let windows = (self.bytes() as f64 * fraction / self.context as f64).round().max(1.0);
+        let tail = windows as u64 * self.context;
+        if self.bytes() <= tail + self.context {
+            return Err(Error::bad_file(
+                &self.path,
+                format!(
+                    "its {} bytes are too few to hold out {fraction} of them in windows of {}",
+                    self.bytes(),
+                    self.context
+                ),
+            ));
+        }
+        let border = self.span.end - tail;
+        let part = |span, is_shifted| Self { span, is_shifted, ..self.clone() };
+        Ok((part(self.span.start..border, true), part(border - 1..self.span.end, false)))
+    }
+
+    /// The number of bytes that an epoch predicts.
+    pub fn scored(&self) -> u64 {
+        self.windows() * self.context
+    }
+
+    /// The number of bytes that an epoch does not predict because they fill no window, besides
+    /// the first, which nothing precedes. It is 0 for the tail of a split.
+    pub fn left_out(&self) -> u64 {
+        self.bytes() - 1 - self.scored()
+    }
+
+    fn bytes(&self) -> u64 {
+        self.span.end - self.span.start
+    }
+
+    fn windows(&self) -> u64 {
+        let room_to_shift = if self.is_shifted { self.context - 1 } else { 0 };
+        ((self.bytes() - 1 - room_to_shift) / self.context).max(1)
+    }
+
+    fn read_at(&self, position: u64, buffer: &mut [u8]) -> Result<()> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let read = file.seek(SeekFrom::Start(position)).and_then(|_| file.read_exact(buffer));
+        read.map_err(|error| match error.kind() {
+            std::io::ErrorKind::UnexpectedEof => {
+                Error::bad_file(&self.path, "the file has shrunk since it was opened")
+            }
+            _ => Error::read(&self.path)(error),
+        })
+    }
+}
+
+impl Dataset for Windows {
+    type Batch = (Tensor, Tensor);
+
+    fn examples(&self) -> usize {
+        self.windows() as usize
+    }
+
+    fn batch(&self, indices: &[usize], draw: Draw) -> Result<Self::Batch> {
+        check_indices(indices, self.examples())?;
+        let offset = if self.is_shifted {
+            draw.random("offset", 0).below(self.left_out() as usize + 1) as u64
+        } else {
+            self.left_out()
+        };
+        let length = self.context as usize + 1;
+        let mut bytes = vec![0; indices.len() * length];
+        for (&index, window) in indices.iter().zip(bytes.chunks_exact_mut(length)) {
+            self.read_at(self.span.start + offset + index as u64 * self.context, window)?;
+        }
+        let bytes = Tensor::f_from_slice(&bytes)?.f_view([indices.len() as i64, length as i64])?;
+        let from = |start| bytes.f_narrow(1, start, self.context as i64)?.f_to_kind(Kind::Int64);
+        Ok((from(0)?, from(1)?))
+    }
+
+    /// Covers the sizes, and 65 evenly spaced blocks of 4 KiB.
+    fn fingerprint(&self) -> Option<u32> {
+        let sizes = [self.span.start, self.span.end, self.context].map(u64::to_le_bytes);
+        let mut block = vec![0; self.bytes().min(4096) as usize];
+        let room = self.bytes() - block.len() as u64;
+        (0..=64).try_fold(crc32c::crc32c(sizes.as_flattened()), |digest, step| {
+            self.read_at(self.span.start + room * step / 64, &mut block).ok()?;
+            Some(crc32c::crc32c_append(digest, &block))
+        })
+    }
+}

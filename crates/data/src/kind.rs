@@ -1,0 +1,53 @@
+use std::fs;
+use std::path::Path;
+
+use crate::photos::holds_class_folders;
+use crate::readers::{holds_cifar, holds_idx};
+use crate::{Error, Result};
+
+/// The kinds of data that have a reader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum DataKind {
+    /// A folder for [`read_idx`](crate::read_idx).
+    Idx,
+    /// A folder for [`read_cifar`](crate::read_cifar).
+    Cifar,
+    /// A folder of class folders, for [`photos`](crate::photos).
+    Photos,
+    /// A `.csv`, `.tsv`, `.tab` or `.psv` file, for [`table`](crate::table).
+    Table,
+    /// An `.npz` file, for [`npz`](crate::npz).
+    Npz,
+    /// Any other file, for [`bytes`](crate::bytes).
+    Bytes,
+}
+
+impl DataKind {
+    /// Tells a file by its extension, and a folder by the names in it. Nothing is loaded.
+    pub fn of(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        if !fs::metadata(path).map_err(Error::read(path))?.is_dir() {
+            let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+            return Ok(match extension.as_str() {
+                "csv" | "tsv" | "tab" | "psv" => Self::Table,
+                "npz" => Self::Npz,
+                _ => Self::Bytes,
+            });
+        }
+        if holds_idx(path)? {
+            Ok(Self::Idx)
+        } else if holds_cifar(path)? {
+            Ok(Self::Cifar)
+        } else if holds_class_folders(path)? {
+            Ok(Self::Photos)
+        } else {
+            Err(Error::bad_file(
+                path,
+                "this folder has no IDX files, no CIFAR files and no class folders of images: \
+                 put images in one folder for each class, or name the file of a table, an NPZ archive or a text",
+            ))
+        }
+    }
+}

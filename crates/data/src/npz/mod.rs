@@ -1,0 +1,94 @@
+//! NumPy's archives, as `numpy.savez(path, x=inputs, y=targets)` writes them.
+
+mod header;
+mod values;
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use gradkiln_backend::Tensor;
+use zip::ZipArchive;
+
+use crate::notes::{listed, quoted};
+use crate::{Error, Result};
+
+/// The arrays of an archive, with one example for each index of their first dimension.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Npz {
+    /// The inputs.
+    pub x: Array,
+    /// The targets, if the archive has any.
+    pub y: Option<Array>,
+}
+
+/// One array, with its own shape, in row-major order.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Array {
+    /// The values, all finite.
+    pub tensor: Tensor,
+    /// What the file stored, which decides the tensor's type.
+    pub stored: Stored,
+}
+
+/// The families of NumPy's numeric types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stored {
+    /// `uint8`, which often means pixels. The tensor is `u8`.
+    Byte,
+    /// Any other integer, or `bool`. The tensor is `i64`.
+    Integer,
+    /// `float16`, `float32` or `float64`. The tensor is `f32`.
+    Float,
+}
+
+/// Reads `x`, and `y` if it is there. Their names may be capitals, and other arrays are not opened.
+pub fn read(path: impl AsRef<Path>) -> Result<Npz> {
+    let path = path.as_ref();
+    let refuse = |reason: String| Error::bad_file(path, reason);
+    let file = BufReader::new(File::open(path).map_err(Error::read(path))?);
+    let mut archive = ZipArchive::new(file).map_err(|error| {
+        refuse(format!("it is truncated, or not an archive from `numpy.savez` ({error})"))
+    })?;
+    let names: Vec<_> = archive.file_names().flatten().map(String::from).collect();
+
+    let mut array = |name: &str| {
+        let wanted = [format!("{name}.npy"), format!("{}.npy", name.to_uppercase())];
+        let entry = wanted.iter().find(|entry| names.contains(entry))?;
+        let source = archive.by_name(entry).map_err(std::io::Error::other);
+        let array = source.map_err(Into::into).and_then(values::read_array);
+        Some(array.map_err(|reason| refuse(format!("`{name}` {reason}"))))
+    };
+    let Some(x) = array("x").transpose()? else {
+        let held = listed(names.iter().map(|name| quoted(name.trim_end_matches(".npy"))));
+        return Err(refuse(format!(
+            "it has no array `x` among [{held}]: save it with `numpy.savez(path, x=inputs, y=targets)`"
+        )));
+    };
+    let y = array("y").transpose()?;
+    if let Some(y) = &y {
+        let (inputs, targets) = (x.tensor.size(), y.tensor.size());
+        if inputs.first() != targets.first() {
+            return Err(refuse(format!(
+                "`x` of shape {inputs:?} and `y` of shape {targets:?} must have the same number of rows"
+            )));
+        }
+    }
+    Ok(Npz { x, y })
+}
+
+/// Why an array cannot be read, as words that follow its name.
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error("is truncated or damaged ({0})")]
+    Damaged(#[from] std::io::Error),
+
+    #[error("cannot be loaded: {0}")]
+    Backend(#[from] gradkiln_backend::tch::TchError),
+
+    #[error("{0}")]
+    Because(String),
+}

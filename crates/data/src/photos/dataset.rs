@@ -1,0 +1,195 @@
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use gradkiln_backend::{Tensor, float_tensor};
+
+use super::decode::decode;
+use super::walk::Picture;
+use super::workers::{Job, Workers};
+use super::{Preprocess, RandomCrop};
+use crate::dataset::check_indices;
+use crate::images::scale;
+use crate::{Dataset, Draw, Error, Result, split_by_class};
+
+/// Picture files with their labels. Only the current batch and the next are in memory.
+///
+/// A batch is `f32` pixels in 0–1 as `[N, C, H, W]` in channels-last layout, and `i64` labels.
+/// A broken image fails its batch with an error that names it.
+#[derive(Debug)]
+pub struct Photos {
+    source: Source,
+    labels: Vec<i64>,
+    classes: Vec<String>,
+    workers: Workers,
+    ahead: Mutex<Option<Ahead>>,
+}
+
+/// All that a thread needs to make an example's pixels.
+#[derive(Clone, Debug)]
+struct Source {
+    pictures: Arc<[Picture]>,
+    preprocess: Preprocess,
+    crop: Option<RandomCrop>,
+}
+
+/// The batch that is being decoded in the background.
+#[derive(Debug)]
+struct Ahead {
+    indices: Vec<usize>,
+    draw: Draw,
+    job: Job<Result<Vec<u8>>>,
+}
+
+impl Photos {
+    pub(super) fn new(pictures: Vec<Picture>, labels: Vec<i64>, classes: Vec<String>) -> Self {
+        let source =
+            Source { pictures: pictures.into(), preprocess: Preprocess::default(), crop: None };
+        Self { source, labels, classes, workers: Workers::default(), ahead: Mutex::default() }
+    }
+
+    /// The shape of one example: channels, height and width.
+    pub fn shape(&self) -> [i64; 3] {
+        let Preprocess { channels, height, width, .. } = self.source.preprocess;
+        [channels, height, width].map(|side| side as i64)
+    }
+
+    /// Each example's file.
+    pub fn paths(&self) -> impl ExactSizeIterator<Item = &Path> {
+        self.source.pictures.iter().map(|picture| picture.path.as_path())
+    }
+
+    /// The file of the example at `index`.
+    pub fn path(&self, index: usize) -> Option<&Path> {
+        Some(&self.source.pictures.get(index)?.path)
+    }
+
+    /// Each example's class, or -1 for the unlabelled ones of [`list`](super::list).
+    pub fn labels(&self) -> &[i64] {
+        &self.labels
+    }
+
+    /// The names of the classes.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// Brings images to size in this way, and not by the default [`Preprocess`].
+    pub fn preprocessed(self, preprocess: Preprocess) -> Result<Self> {
+        preprocess.check()?;
+        Ok(self.with_source(Source { preprocess, ..self.source.clone() }))
+    }
+
+    /// Crops each image at random whenever it is gathered.
+    pub fn augmented(self, crop: RandomCrop) -> Result<Self> {
+        crop.check()?;
+        Ok(self.with_source(Source { crop: Some(crop), ..self.source.clone() }))
+    }
+
+    /// Decodes on `count` threads, or with 0 on the caller's. The batches are the same.
+    ///
+    /// The default is one for each core, up to 16.
+    #[must_use]
+    pub fn workers(self, count: usize) -> Self {
+        Self { workers: Workers::new(count), ..self }
+    }
+
+    /// The examples at `indices`, with the same settings and threads.
+    pub fn select(&self, indices: &[usize]) -> Result<Self> {
+        check_indices(indices, self.examples())?;
+        let pictures = indices.iter().map(|&index| self.source.pictures[index].clone()).collect();
+        let labels = indices.iter().map(|&index| self.labels[index]).collect();
+        Ok(Self { labels, ..self.with_source(Source { pictures, ..self.source.clone() }) })
+    }
+
+    /// The training and validation parts, with `fraction` of each class held out.
+    pub fn split(&self, fraction: f64, seed: u64) -> Result<(Self, Self)> {
+        let split = split_by_class(&self.labels, fraction, seed)?;
+        Ok((self.select(&split.train)?, self.select(&split.val)?))
+    }
+
+    /// Decodes every image once, and leaves out the broken ones, with a note on each.
+    pub fn without_broken(&self) -> Result<(Self, Vec<String>)> {
+        let mut indices = Vec::from_iter(0..self.examples());
+        let pictures = &self.source.pictures;
+        let faults = self.workers.map(&indices, |index| decode(&pictures[index].path).err());
+        indices.retain(|&index| faults[index].is_none());
+        let mut faults = faults.iter().flatten();
+        if indices.is_empty()
+            && let Some(first) = faults.next()
+        {
+            return Err(Error::BadArgument(format!("every image is broken, such as {first}")));
+        }
+        Ok((self.select(&indices)?, faults.map(|fault| format!("left out {fault}")).collect()))
+    }
+
+    /// Without the batch in the background, which came from the old source.
+    fn with_source(&self, source: Source) -> Self {
+        let (labels, classes) = (self.labels.clone(), self.classes.clone());
+        Self { source, labels, classes, workers: self.workers.clone(), ahead: Mutex::default() }
+    }
+
+    fn replace_ahead(&self, ahead: Option<Ahead>) -> Option<Ahead> {
+        std::mem::replace(&mut *self.ahead.lock().ok()?, ahead)
+    }
+}
+
+impl Clone for Photos {
+    fn clone(&self) -> Self {
+        self.with_source(self.source.clone())
+    }
+}
+
+impl Source {
+    fn pixels(&self, index: usize, draw: Draw) -> Result<Vec<u8>> {
+        let image = decode(&self.pictures[index].path)?;
+        match &self.crop {
+            Some(crop) => crop.apply(&image, &self.preprocess, draw.random("augment", index)),
+            None => self.preprocess.resize(&image, &self.preprocess.centre(&image)),
+        }
+    }
+}
+
+impl Dataset for Photos {
+    type Batch = (Tensor, Tensor);
+
+    fn examples(&self) -> usize {
+        self.labels.len()
+    }
+
+    fn batch(&self, indices: &[usize], draw: Draw) -> Result<Self::Batch> {
+        check_indices(indices, self.examples())?;
+        let images = match self.replace_ahead(None) {
+            Some(ahead) if ahead.indices == indices && ahead.draw == draw => ahead.job.wait()?,
+            unwanted => {
+                drop(unwanted);
+                self.workers.map(indices, |index| self.source.pixels(index, draw))
+            }
+        };
+        let images = images.into_iter().collect::<Result<Vec<_>>>()?;
+
+        let [channels, height, width] = self.shape();
+        let pixels = float_tensor(&[indices.len() as i64, height, width, channels], |memory| {
+            let places = memory.chunks_exact_mut((height * width * channels) as usize);
+            images.iter().zip(places).for_each(|(image, out)| scale(image, out));
+        })?;
+        let labels: Vec<_> = indices.iter().map(|&index| self.labels[index]).collect();
+        Ok((pixels.f_permute([0, 3, 1, 2])?, Tensor::f_from_slice(&labels)?))
+    }
+
+    fn prefetch(&self, indices: &[usize], draw: Draw) {
+        if check_indices(indices, self.examples()).is_ok() {
+            let source = self.source.clone();
+            let job = self.workers.start(indices.to_vec(), move |index| source.pixels(index, draw));
+            self.replace_ahead(job.map(|job| Ahead { indices: indices.to_vec(), draw, job }));
+        }
+    }
+
+    /// Covers each file's name, size and label, so the folder can move and no file is opened.
+    fn fingerprint(&self) -> Option<u32> {
+        Some(self.source.pictures.iter().zip(&self.labels).fold(0, |digest, (picture, label)| {
+            let name = picture.path.file_name().unwrap_or_default().as_encoded_bytes();
+            let parts = [name, &picture.bytes.to_le_bytes(), &label.to_le_bytes()];
+            parts.into_iter().fold(digest, crc32c::crc32c_append)
+        }))
+    }
+}

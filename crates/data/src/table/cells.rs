@@ -1,0 +1,145 @@
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use gradkiln_backend::suggest;
+
+use super::DecimalMark;
+use super::spelling::name_key;
+use crate::notes::{listed, quoted};
+use crate::{Error, Result};
+
+/// The cells of a delimited file as text, in the size of that text and 4 bytes for each cell.
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub(super) path: PathBuf,
+    pub(super) delimiter: u8,
+    pub(super) notes: Vec<String>,
+    pub(super) stated_mark: Option<DecimalMark>,
+    /// The decimal mark that all columns agree on, worked out only if one column needs it.
+    pub(super) shared_mark: OnceLock<Option<DecimalMark>>,
+    names: Vec<String>,
+    columns_by_key: HashMap<String, Vec<usize>>,
+    /// Every cell, row by row, with nothing between them.
+    text: String,
+    /// Where each cell starts in `text`, and then where the last ends.
+    borders: Vec<u32>,
+    lines: Vec<u32>,
+}
+
+impl Table {
+    pub(super) fn with_header(path: &Path, header: &[Cow<str>], delimiter: u8) -> Self {
+        let name = |(column, cell): (usize, &Cow<str>)| match cell.as_ref() {
+            "" => unnamed(column),
+            name => name.to_owned(),
+        };
+        let names: Vec<_> = header.iter().enumerate().map(name).collect();
+        let mut columns_by_key = HashMap::<_, Vec<_>>::new();
+        for (column, name) in names.iter().enumerate() {
+            columns_by_key.entry(name_key(name)).or_default().push(column);
+        }
+        Self {
+            path: path.to_owned(),
+            delimiter,
+            notes: Vec::new(),
+            stated_mark: None,
+            shared_mark: OnceLock::new(),
+            names,
+            columns_by_key,
+            text: String::new(),
+            borders: vec![0],
+            lines: Vec::new(),
+        }
+    }
+
+    pub(super) fn push(&mut self, cells: &[Cow<str>], line: usize) {
+        for cell in cells {
+            self.text.push_str(cell);
+            self.borders.push(self.text.len() as u32);
+        }
+        self.lines.push(line as u32);
+    }
+
+    /// Reads numbers with this mark, for a file whose own cells leave it open, as `1,234` does.
+    #[must_use]
+    pub fn with_decimal_mark(self, mark: DecimalMark) -> Self {
+        Self { stated_mark: Some(mark), ..self }
+    }
+
+    /// The number of rows below the header, without the empty ones.
+    pub fn rows(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// The columns' names. One that has none is called `column 1`, and so on.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// What reading guessed or left out, in words for the user.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// The place of the column with exactly this name, or else of the one that differs from it
+    /// only in letter case, spaces and underscores.
+    pub fn column(&self, name: &str) -> Result<usize> {
+        let similar = self.columns_like(name);
+        let exact: Vec<_> = similar.iter().copied().filter(|&at| self.names[at] == name).collect();
+        let reason = match if exact.is_empty() { similar } else { &exact } {
+            [column] => return Ok(*column),
+            [] => format!(
+                "it has no column {}; {}",
+                quoted(name),
+                suggest(name, self.names.iter().map(String::as_str))
+            ),
+            rivals => format!(
+                "the columns {} are all called {}: give each its own name",
+                listed(rivals.iter().map(|column| column + 1)),
+                quoted(name)
+            ),
+        };
+        Err(Error::bad_file(&self.path, reason))
+    }
+
+    /// The text of a cell, without its quotes and outer spaces. Rows count from 0.
+    pub fn cell(&self, row: usize, column: &str) -> Result<&str> {
+        self.check_rows(&[row])?;
+        Ok(self.at(row, self.column(column)?))
+    }
+
+    /// The line of the file on which `row` starts, counted from 1.
+    pub fn line(&self, row: usize) -> Option<usize> {
+        self.lines.get(row).map(|&line| line as usize)
+    }
+
+    pub(super) fn columns_like(&self, name: &str) -> &[usize] {
+        self.columns_by_key.get(&name_key(name)).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn at(&self, row: usize, column: usize) -> &str {
+        let cell = row * self.names.len() + column;
+        &self.text[self.borders[cell] as usize..self.borders[cell + 1] as usize]
+    }
+
+    pub(super) fn check_rows(&self, rows: &[usize]) -> Result<()> {
+        crate::dataset::check_indices(rows, self.rows())
+    }
+
+    /// A cell's line and text, for a message.
+    pub(super) fn cite(&self, row: usize, column: usize) -> String {
+        format!("{} on line {}", quoted(self.at(row, column)), self.lines[row])
+    }
+
+    pub(super) fn bad_cell(&self, row: usize, column: usize, reason: impl Display) -> Error {
+        let (name, cell) = (quoted(&self.names[column]), quoted(self.at(row, column)));
+        let place = format!("line {}, column {name}", self.lines[row]);
+        Error::bad_file(&self.path, format!("{place}: {cell} {reason}"))
+    }
+}
+
+pub(super) fn unnamed(column: usize) -> String {
+    format!("column {}", column + 1)
+}

@@ -1,0 +1,222 @@
+use std::collections::BTreeMap;
+
+use gradkiln_backend::{Tensor, float_tensor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::feature::{Code, Feature, Fitted};
+use super::target::{labelled_rows, read_labels, read_values};
+use super::{Scale, Table, Target, Task};
+use crate::notes::{counted, listed, quoted};
+use crate::{Arrays, Error, Result};
+
+const FORMAT: u32 = 1;
+
+/// 8 GiB of `f32`.
+const MOST_INPUT_VALUES: u64 = 2 << 30;
+
+/// How a table's columns become a model's inputs and targets. Store it with the model.
+///
+/// It finds columns by name, so a table may have them in any order, and others besides.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Encoding {
+    #[serde(deserialize_with = "known_format")]
+    format: u32,
+    features: Vec<Feature>,
+    target: String,
+    #[serde(flatten)]
+    output: Output,
+    notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Output {
+    Classes(Vec<String>),
+    TargetScale(Scale),
+}
+
+impl Encoding {
+    /// Fits scales and vocabularies on the training `rows`, for every column but the target and
+    /// those to `ignore`. Ids, constants, dates and free text are left out with a note.
+    pub fn fit(table: &Table, target: &Target, rows: &[usize], ignore: &[&str]) -> Result<Self> {
+        table.check_rows(rows)?;
+        if rows.is_empty() {
+            return Err(Error::BadArgument("an encoding needs training rows to fit on".into()));
+        }
+        let target_column = table.column(&target.name)?;
+        let mut skipped = vec![target_column];
+        for name in ignore {
+            match table.column(name) {
+                Ok(column) => skipped.push(column),
+                Err(miss) if table.columns_like(name).is_empty() => return Err(miss),
+                Err(_) => skipped.extend(table.columns_like(name)),
+            }
+        }
+
+        let (mut features, mut notes) = (Vec::new(), Vec::new());
+        let mut left_out = BTreeMap::<_, Vec<_>>::new();
+        for (column, name) in table.names().iter().enumerate() {
+            if skipped.contains(&column) {
+                continue;
+            }
+            match Feature::fit(table, column, rows, &mut notes)? {
+                // A name that two columns share could not be found again.
+                Fitted::Kept(feature) => features.push(table.column(name).map(|_| feature)?),
+                Fitted::LeftOut(reason) => left_out.entry(reason).or_default().push(quoted(name)),
+            }
+        }
+        notes.extend(left_out.into_iter().map(|(reason, names)| {
+            format!("left out {} with {reason}: {}", counted(names.len(), "column"), listed(names))
+        }));
+        if features.is_empty() {
+            notes.insert(0, "it has no column to learn from".into());
+            return Err(Error::bad_file(&table.path, notes.join("; ")));
+        }
+
+        let output = match target.task {
+            Task::Classify => Output::Classes(target.classes.clone()),
+            Task::Regress => {
+                Output::TargetScale(Scale::fit(&read_values(table, target_column, rows)?))
+            }
+        };
+        Ok(Self { format: FORMAT, features, target: target.name.clone(), output, notes })
+    }
+
+    /// The number of inputs of a model.
+    pub fn width(&self) -> usize {
+        self.features.iter().map(Feature::width).sum()
+    }
+
+    /// The task that it was fitted for.
+    pub fn task(&self) -> Task {
+        match self.output {
+            Output::Classes(_) => Task::Classify,
+            Output::TargetScale(_) => Task::Regress,
+        }
+    }
+
+    /// The name of the target column.
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+
+    /// The names of the input columns and then the target's, for [`Table::read`] to expect.
+    pub fn columns(&self) -> Vec<&str> {
+        self.features.iter().map(|feature| feature.name.as_str()).chain([self.target()]).collect()
+    }
+
+    /// The classes as the data spells them. Empty for regression.
+    pub fn classes(&self) -> &[String] {
+        match &self.output {
+            Output::Classes(classes) => classes,
+            Output::TargetScale(_) => &[],
+        }
+    }
+
+    /// How a regression's targets are standardised.
+    pub fn target_scale(&self) -> Option<Scale> {
+        match self.output {
+            Output::Classes(_) => None,
+            Output::TargetScale(scale) => Some(scale),
+        }
+    }
+
+    /// The inputs of `rows`, as `f32` `[N, width]`. The table needs no target column.
+    pub fn inputs(&self, table: &Table, rows: &[usize]) -> Result<Tensor> {
+        table.check_rows(rows)?;
+        let (count, width) = (rows.len(), self.width());
+        if count as u64 * width as u64 > MOST_INPUT_VALUES {
+            let reason = format!("{count} rows of {width} inputs are past the limit of 8 GiB");
+            return Err(Error::bad_file(&table.path, reason));
+        }
+        let mut written = Ok(());
+        let inputs = float_tensor(&[count as i64, width as i64], |memory| {
+            let mut start = 0;
+            written = self.features.iter().try_for_each(|feature| {
+                let out = memory.chunks_exact_mut(width.max(1)).map(|row| &mut row[start..]);
+                feature.write(table, rows, out)?;
+                start += feature.width();
+                Ok(())
+            });
+        })?;
+        written.map(|()| inputs)
+    }
+
+    /// The targets of `rows`: `i64` `[N]` labels, or standardised `f32` `[N, 1]` values.
+    pub fn targets(&self, table: &Table, rows: &[usize]) -> Result<Tensor> {
+        table.check_rows(rows)?;
+        let column = table.column(&self.target)?;
+        let scale = match &self.output {
+            Output::Classes(classes) => {
+                return Ok(Tensor::f_from_slice(&read_labels(table, column, rows, classes)?)?);
+            }
+            Output::TargetScale(scale) => scale,
+        };
+        let values = read_values(table, column, rows)?;
+        let values: Vec<_> = values.into_iter().map(|value| scale.apply(value) as f32).collect();
+        if let Some(place) = values.iter().position(|value| !value.is_finite()) {
+            return Err(table.bad_cell(
+                rows[place],
+                column,
+                "is too far from the training targets",
+            ));
+        }
+        Ok(Tensor::f_from_slice(&values)?.f_unsqueeze(1)?)
+    }
+
+    /// The inputs and targets of `rows`, ready for a [`Loader`](crate::Loader).
+    pub fn dataset(&self, table: &Table, rows: &[usize]) -> Result<Arrays> {
+        Arrays::new(&self.inputs(table, rows)?, &self.targets(table, rows)?)
+    }
+
+    /// The rows of `table` that have a target. It is an error if none has.
+    pub fn labelled_rows(&self, table: &Table) -> Result<Vec<usize>> {
+        labelled_rows(table, table.column(&self.target)?, self.task())
+    }
+
+    /// Notes on the cells of another table that training did not prepare a model for: new
+    /// categories, far outliers, and gaps in a column that had none.
+    pub fn surprises(&self, table: &Table) -> Result<Vec<String>> {
+        self.features.iter().filter_map(|feature| feature.surprises(table).transpose()).collect()
+    }
+
+    /// A few lines for the user: the target, the inputs, and what was left out.
+    pub fn describe(&self) -> Vec<String> {
+        let target = match &self.output {
+            Output::Classes(classes) => {
+                format!(
+                    "{}: {}",
+                    counted(classes.len(), "class"),
+                    listed(classes.iter().map(quoted))
+                )
+            }
+            Output::TargetScale(Scale { mean, deviation }) => {
+                format!("the mean {} and deviation {}", *mean as f32, *deviation as f32)
+            }
+        };
+        let mut lines = vec![format!("the target {} has {target}", quoted(&self.target))];
+        let (text, numeric): (Vec<_>, Vec<_>) =
+            self.features.iter().partition(|feature| matches!(feature.code, Code::OneHot(_)));
+        for (noun, features) in [("numeric column", numeric), ("text column", text)] {
+            if !features.is_empty() {
+                lines.push(format!(
+                    "{} from {}: {}",
+                    counted(features.iter().map(|feature| feature.width()).sum(), "input"),
+                    counted(features.len(), noun),
+                    listed(features.iter().map(|feature| quoted(&feature.name)))
+                ));
+            }
+        }
+        lines.extend_from_slice(&self.notes);
+        lines
+    }
+}
+
+fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    match u32::deserialize(deserializer)? {
+        format @ ..=FORMAT => Ok(format),
+        format => Err(serde::de::Error::custom(format!(
+            "the table's encoding has format {format}, and this version reads up to format {FORMAT}: upgrade gradkiln"
+        ))),
+    }
+}

@@ -1,0 +1,138 @@
+//! How numbers are written: `1,234.5` or `1.234,5`.
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::Table;
+use crate::Result;
+
+/// What separates a number's whole part from its fraction. The other mark may group thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DecimalMark {
+    /// As in `1,234.5`.
+    Point,
+    /// As in `1.234,5`.
+    Comma,
+}
+
+/// How many cells of a column can be read only one way, and the first that can be read both ways.
+#[derive(Default)]
+struct Evidence {
+    points: usize,
+    commas: usize,
+    open_row: Option<usize>,
+}
+
+impl DecimalMark {
+    /// The value of a cell, if it is a number that is finite as `f32`.
+    pub(super) fn parse(self, cell: &str) -> Option<f64> {
+        let plain = cell.parse().ok().filter(|_| self == Self::Point || !cell.contains('.'));
+        let value: f64 = plain.or_else(|| self.parse_formatted(cell))?;
+        (value as f32).is_finite().then_some(value)
+    }
+
+    /// Also reads grouped thousands, currencies, percentages and full-width digits.
+    fn parse_formatted(self, cell: &str) -> Option<f64> {
+        const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', ' '];
+        let (decimal, group) = if self == Self::Point { ('.', ',') } else { (',', '.') };
+        let cell: Cow<str> = if cell.is_ascii() {
+            cell.into()
+        } else if cell.contains(['²', '³', '¹']) {
+            // Normalising would turn 10² into 102.
+            return None;
+        } else {
+            cell.nfkc().map(|letter| if letter == '−' { '-' } else { letter }).collect()
+        };
+        let (cell, unit) = cell.strip_suffix('%').map_or((&*cell, 1.0), |cell| (cell, 100.0));
+        let cell = cell.trim_matches(CURRENCIES);
+        let (cell, sign) = match cell.strip_prefix('-') {
+            Some(unsigned) => (unsigned, -1.0),
+            None => (cell.strip_prefix('+').unwrap_or(cell), 1.0),
+        };
+        let cell = cell.trim_matches(CURRENCIES);
+        if !cell.starts_with(|first: char| first.is_ascii_digit() || first == decimal) {
+            return None;
+        }
+
+        let (whole, fraction) = cell.split_once(decimal).unwrap_or((cell, ""));
+        let groups: Vec<_> = whole.split([group, ' ', '\'', '’']).collect();
+        if let [first, rest @ ..] = &groups[..]
+            && !rest.is_empty()
+            && !(first.len() <= 3 && !first.starts_with('0') && rest.iter().all(|g| g.len() == 3))
+        {
+            return None;
+        }
+        let point = if fraction.is_empty() { "" } else { "." };
+        let value: f64 = [&groups.concat(), point, fraction].concat().parse().ok()?;
+        Some(sign * value / unit)
+    }
+
+    /// Whether a cell is a number with either mark.
+    pub(super) fn either_reads(cell: &str) -> bool {
+        Self::Point.parse(cell).or_else(|| Self::Comma.parse(cell)).is_some()
+    }
+
+    /// The mark that a column's cells show, or else the one that the other columns agree on.
+    ///
+    /// It belongs to the file and not to a model, so every row counts, whatever its split.
+    pub(super) fn of_column(table: &Table, column: usize) -> Result<Self> {
+        if let Some(stated) = table.stated_mark {
+            return Ok(stated);
+        }
+        let Evidence { points, commas, open_row } = Evidence::of(table, column);
+        let (Some(row), 0) = (open_row, points + commas) else {
+            // A cell in the rarer notation is then refused as no number.
+            return Ok(if commas > points { Self::Comma } else { Self::Point });
+        };
+        match *table.shared_mark.get_or_init(|| shared_mark(table)) {
+            Some(mark) => Ok(mark),
+            // Semicolons are the delimiter of the countries that write 1.234 for 1234.
+            None if table.delimiter != b';' && !table.at(row, column).contains(',') => {
+                Ok(Self::Point)
+            }
+            None => Err(table.bad_cell(
+                row,
+                column,
+                "could have a decimal mark or a thousands separator: state the decimal mark, or save the numbers without separators",
+            )),
+        }
+    }
+}
+
+impl Evidence {
+    fn of(table: &Table, column: usize) -> Self {
+        // This many settle it, and reading every cell both ways is slow.
+        const ENOUGH: usize = 1000;
+        let mut evidence = Self::default();
+        for row in 0..table.rows() {
+            let cell = table.at(row, column);
+            if cell.bytes().all(|byte| byte.is_ascii_digit()) {
+                continue;
+            }
+            match (DecimalMark::Point.parse(cell), DecimalMark::Comma.parse(cell)) {
+                (Some(_), None) => evidence.points += 1,
+                (None, Some(_)) => evidence.commas += 1,
+                (point, comma) if point != comma => {
+                    evidence.open_row.get_or_insert(row);
+                }
+                _ => {}
+            }
+            if evidence.points + evidence.commas == ENOUGH {
+                break;
+            }
+        }
+        evidence
+    }
+}
+
+fn shared_mark(table: &Table) -> Option<DecimalMark> {
+    let columns = (0..table.names().len()).map(|column| Evidence::of(table, column));
+    match columns.fold((0, 0), |sum, found| (sum.0 + found.points, sum.1 + found.commas)) {
+        (1.., 0) => Some(DecimalMark::Point),
+        (0, 1..) => Some(DecimalMark::Comma),
+        _ => None,
+    }
+}

@@ -1,0 +1,73 @@
+//! Columns that a model could only memorise.
+
+use std::collections::HashSet;
+
+use super::Table;
+use super::cells::unnamed;
+use super::spelling::is_missing;
+use super::vocabulary::Census;
+
+const WORDS_FOR_ID: [&str; 7] = ["id", "uuid", "guid", "key", "no", "nr", "number"];
+const MONTHS: [&str; 12] =
+    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+
+/// Whether a column of numbers counts the rows, or is named as an id and hardly repeats.
+///
+/// Distinct values alone do not tell, as prices and populations are distinct too.
+pub(super) fn is_numeric_id(table: &Table, column: usize, values: &[f64]) -> bool {
+    if values.iter().any(|value| value.fract() != 0.0) {
+        return false;
+    }
+    let name = &table.names()[column];
+    let is_named = *name == unnamed(column) || WORDS_FOR_ID.contains(&last_word(name).as_str());
+    let distinct = || values.iter().map(|value| value.to_bits()).collect::<HashSet<_>>().len();
+    counts_rows(table, column) || (is_named && distinct() * 10 > values.len() * 9)
+}
+
+fn counts_rows(table: &Table, column: usize) -> bool {
+    let counts_from = |first: usize| {
+        (0..table.rows()).all(|row| table.at(row, column).parse() == Ok((first + row) as f64))
+    };
+    // In a short table it may be chance, and beside the target alone it is the `x` of a curve.
+    table.rows() >= 10 && table.names().len() > 2 && (counts_from(0) || counts_from(1))
+}
+
+/// The `id` of `user_id`, `User ID` and `userId`.
+fn last_word(name: &str) -> String {
+    let word = name.split(|c: char| !c.is_alphanumeric()).rfind(|word| !word.is_empty());
+    let word = word.unwrap_or_default();
+    let is_hump = |&place: &usize| {
+        word.as_bytes()[place - 1].is_ascii_lowercase()
+            && word.as_bytes()[place].is_ascii_uppercase()
+    };
+    word[(1..word.len()).rfind(is_hump).unwrap_or(0)..].to_lowercase()
+}
+
+/// Whether text repeats too seldom to be categories.
+pub(super) fn is_id_or_free_text(census: &Census) -> bool {
+    let distinct = census.values.len();
+    distinct * 2 > census.present && (distinct > 16 || (distinct > 4 && distinct == census.present))
+}
+
+/// Whether the first values are all dates. As categories, they would never recur in later data.
+pub(super) fn holds_dates(table: &Table, column: usize, rows: &[usize]) -> bool {
+    let cells = rows.iter().map(|&row| table.at(row, column)).filter(|cell| !is_missing(cell));
+    let mut cells = cells.take(100).peekable();
+    cells.peek().is_some() && cells.all(is_date)
+}
+
+/// A year of four digits, before or after a day and a month. A time may follow.
+fn is_date(cell: &str) -> bool {
+    let digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_year = |part: &str| part.len() == 4 && digits(part);
+    let is_day_or_month = |part: &str| {
+        (part.len() <= 2 && digits(part))
+            || MONTHS.iter().any(|month| part.to_lowercase().starts_with(month))
+    };
+    let mut parts = cell.split(['-', '/', '.', ' ', ',', 'T']).filter(|part| !part.is_empty());
+    let (Some(first), Some(middle), Some(last)) = (parts.next(), parts.next(), parts.next()) else {
+        return false;
+    };
+    is_day_or_month(middle)
+        && ((is_year(first) && is_day_or_month(last)) || (is_day_or_month(first) && is_year(last)))
+}

@@ -1,0 +1,140 @@
+use gradkiln_data::Result;
+use gradkiln_data::table::{Encoding, Table, Target, Task};
+
+use crate::assert_refused;
+use crate::tables::read;
+
+fn fit(table: &Table, rows: &[usize]) -> Result<Encoding> {
+    Encoding::fit(table, &Target::find(table, "y", None)?, rows, &[])
+}
+
+fn inputs(encoding: &Encoding, table: &Table) -> Result<Vec<Vec<f32>>> {
+    Ok(encoding.inputs(table, &Vec::from_iter(0..table.rows()))?.try_into()?)
+}
+
+fn generated(header: &str, rows: usize, row: impl Fn(usize) -> String) -> Result<Table> {
+    read(format!("{header}\n{}", Vec::from_iter((0..rows).map(row)).join("\n")), "y")
+}
+
+#[test]
+fn an_encoding_learns_from_the_training_rows_alone_and_survives_json() -> Result<()> {
+    let table = read("x,colour,y\n1,red,b\n5,blue,a\nNA,red,a\n9,green,b", "y")?;
+    let fitted = fit(&table, &[0, 1, 2])?;
+    let json = serde_json::to_string(&fitted).unwrap();
+    let encoding: Encoding = serde_json::from_str(&json).unwrap();
+    assert_eq!(encoding, fitted);
+    let newer = serde_json::from_str::<Encoding>(&json.replace("\"format\":1", "\"format\":2"));
+    assert!(newer.unwrap_err().to_string().contains("upgrade"));
+
+    // `x` has mean 3 and deviation 2. Then come its gaps, red and blue.
+    let expected = [[-1., 0., 1., 0.], [1., 0., 0., 1.], [0., 1., 1., 0.], [3., 0., 0., 0.]];
+    assert_eq!(inputs(&encoding, &table)?, expected);
+    assert_eq!(Vec::<i64>::try_from(encoding.targets(&table, &[0, 1])?)?, [1, 0]);
+    assert_eq!(
+        encoding.surprises(&table)?,
+        ["`colour` has 1 cell unlike any that the model was trained on, such as `green` on line 5"]
+    );
+
+    assert_eq!(inputs(&encoding, &read("extra;Colour;X\n?;BLUE;5,0", "x")?)?, [expected[1]]);
+    assert_refused(inputs(&encoding, &read("x\n1", "x")?), "no column `colour`");
+    let other = read("x,colour,y\n1,red,a\n1,red,\n1,red,c", "y")?;
+    assert_eq!(encoding.labelled_rows(&other)?, [0, 2]);
+    assert_refused(encoding.dataset(&other, &[0, 2]), "line 4, column `y`: `c` is not a class");
+    Ok(())
+}
+
+#[test]
+fn a_cell_that_is_not_finite_is_missing_and_a_word_is_refused() -> Result<()> {
+    let with = |cell| read(format!("x,y\n1,a\n5,b\n{cell},a"), "y");
+    for cell in ["NaN", "nan", "inf", "-Infinity", "", "#DIV/0!"] {
+        let table = with(cell)?;
+        assert_eq!(inputs(&fit(&table, &[0, 1, 2])?, &table)?, [[-1., 0.], [1., 0.], [0., 1.]]);
+        let table = read(format!("x,y\n1,0.5\n2,{cell}\n3,1.5"), "y")?;
+        assert_eq!(Target::find(&table, "y", None)?.rows, [0, 2]);
+    }
+    assert_refused(
+        fit(&with("about 3")?, &[0, 1, 2]),
+        "line 4, column `x`: `about 3` is not a number",
+    );
+    assert_refused(fit(&with("1e999")?, &[0, 1, 2]), "line 4, column `x`: `1e999` is too large");
+    Ok(())
+}
+
+#[test]
+fn columns_that_could_only_be_memorised_are_left_out() -> Result<()> {
+    let table = generated("n,userId,price,name,day,site,void,y", 30, |row| {
+        let (id, price) = (900 + row * 7, row * 1001);
+        format!("{row},{id},{price},person {row},2024-01-0{},here,,{}", 1 + row % 3, row % 2)
+    })?;
+    assert_eq!(
+        fit(&table, &Vec::from_iter(3..30))?.describe(),
+        [
+            "the target `y` has 2 classes: `0`, `1`",
+            "1 input from 1 numeric column: `price`",
+            "left out 1 column with dates: `day`",
+            "left out 2 columns with ids: `n`, `userId`",
+            "left out 1 column with ids or free text: `name`",
+            "left out 1 column with no values: `void`",
+            "left out 1 column with one value: `site`",
+        ]
+    );
+    let target = Target::find(&table, "y", None)?;
+    assert_refused(
+        Encoding::fit(&table, &target, &target.rows, &["Price"]),
+        "no column to learn from",
+    );
+    assert_refused(
+        Encoding::fit(&table, &target, &target.rows, &["prise"]),
+        "did you mean `price`?",
+    );
+    Ok(())
+}
+
+#[test]
+fn a_vocabulary_is_bounded() -> Result<()> {
+    let table = generated("town,y", 600, |row| format!("t{},{}", row % 150, row % 2))?;
+    assert_eq!(fit(&table, &Vec::from_iter(0..600))?.width(), 100);
+    Ok(())
+}
+
+#[test]
+fn the_task_is_guessed_from_the_values_unless_it_is_forced() -> Result<()> {
+    let target = |cell: fn(usize) -> String, task| {
+        Target::find(&generated("x,y", 44, |row| format!("1,{}", cell(row)))?, "y", task)
+    };
+    let signed = target(|row| (row as i64 % 13 - 2).to_string(), None)?;
+    assert_eq!(signed.classes, Vec::from_iter((-2..=10).map(|class| class.to_string())));
+    assert_eq!(target(|row| (row % 3).to_string(), Some(Task::Regress))?.task, Task::Regress);
+    assert_eq!(target(|row| (row * 25).to_string(), None)?.task, Task::Regress);
+    assert_eq!(target(|row| format!("{}.5", row % 3), None)?.task, Task::Regress);
+    assert_eq!(target(|row| ["+", "-", "None"][row % 3].into(), None)?.classes.len(), 3);
+    assert_eq!(target(|row| ["a", "A"][row % 2].into(), None)?.classes, ["A", "a"]);
+
+    let slip = target(|row| if row == 0 { "YES" } else { ["yes", "no"][row % 2] }.into(), None)?;
+    assert_eq!((slip.labels[0], &slip.notes[0][..]), (1, "read the class `YES` as `yes`"));
+    assert_refused(target(|row| format!("name {row}"), None), "44 values in 44 rows");
+    assert_refused(target(|_| "same".into(), None), "has 1 class");
+    Ok(())
+}
+
+#[test]
+fn a_split_is_stratified_over_the_rows_that_have_a_target() -> Result<()> {
+    let table = generated("x,y", 30, |row| format!("{row},{}", ["", "a", "b"][row % 3]))?;
+    let split = Target::find(&table, "y", None)?.split(0.2, 0)?;
+    let counts =
+        |rows: &[usize]| [0, 1, 2].map(|kind| rows.iter().filter(|&row| row % 3 == kind).count());
+    assert_eq!([counts(&split.train), counts(&split.val)], [[0, 8, 8], [0, 2, 2]]);
+    Ok(())
+}
+
+#[test]
+fn a_regression_target_is_standardised_on_the_training_rows() -> Result<()> {
+    let table = read("x,y\n1,3000\n2,5000\n3,8000", "y")?;
+    let encoding = fit(&table, &[0, 1])?;
+    assert_eq!(
+        Vec::<Vec<f32>>::try_from(encoding.targets(&table, &[0, 1, 2])?)?,
+        [[-1.], [1.], [4.]]
+    );
+    assert_eq!(encoding.target_scale().unwrap().restore(0.5), 4500.0);
+    Ok(())
+}

@@ -1,0 +1,119 @@
+use gradkiln_data::Result;
+use gradkiln_data::table::{DecimalMark, Encoding, Table, Target, Task};
+use proptest::prelude::*;
+use tempfile::tempdir;
+
+use crate::loading::seeded;
+use crate::{assert_refused, write};
+
+pub(crate) fn read(contents: impl AsRef<[u8]>, target: &str) -> Result<Table> {
+    let folder = tempdir().unwrap();
+    Table::read(write(&folder, "table.csv", contents), &[target])
+}
+
+/// The column `y` as numbers.
+fn numbers(table: &Table) -> Result<Vec<f64>> {
+    let target = Target::find(table, "y", Some(Task::Regress))?;
+    let encoding = Encoding::fit(table, &target, &target.rows, &[])?;
+    let values = Vec::<f64>::try_from(encoding.targets(table, &target.rows)?.view(-1))?;
+    let scale = encoding.target_scale().unwrap();
+    Ok(values.into_iter().map(|value| (scale.restore(value) * 100.0).round() / 100.0).collect())
+}
+
+#[test]
+fn a_table_reads_the_same_however_it_was_saved() -> Result<()> {
+    let clean = "café,y\n\"crème, glacée\",1.5\nthé,-2000.25\n";
+    let utf16 =
+        |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
+    let texts = [
+        clean,
+        &format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+        &clean.replace('\n', "\r"),
+        &clean.replace('\n', ",\n"),
+        &format!("```csv\n{clean}```"),
+        &format!("Menu,\n,\n{clean},\n \n"),
+        &format!("# Exported: today\n# Rows: 2\n{clean}Total,-1998.75\n"),
+        "sep=;\ncafé;y\ncrème, glacée;1,5\nthé;-2.000,25",
+        "CAFÉ \t Y\ncrème, glacée\t1.5e0\nCAFÉ\tY\nthé\t-2,000.25",
+        "y, cafe\u{301}\n-,\n150%, \"crème, glacée\"\n\"-$2,000.25\", thé",
+        "café|y\ncrème, glacée|１.５\nthé|−2\u{a0}000.25",
+    ]
+    .map(|text| text.as_bytes().to_vec());
+    let recoded = [
+        utf16(&format!("\u{feff}{clean}"), u16::to_be_bytes),
+        utf16(clean, u16::to_le_bytes),
+        clean.chars().map(|letter| letter as u8).collect(),
+    ];
+    for file in texts.into_iter().chain(recoded) {
+        let shown = String::from_utf8_lossy(&file);
+        let table = read(&file, "y")?;
+        assert_eq!([table.cell(0, "café")?, table.cell(1, "café")?], ["crème, glacée", "thé"]);
+        assert_eq!(numbers(&table)?, [1.5, -2000.25], "{shown}");
+    }
+    Ok(())
+}
+
+#[test]
+fn rows_know_their_lines() -> Result<()> {
+    let table =
+        read("Title\r\n\r\na,y\r\n\"two\r\nlines, \"\"quoted\"\"\",1\r\n\r\n\"Bob\" Smith,2", "y")?;
+    assert_eq!([0, 1, 2].map(|row| table.line(row)), [Some(4), Some(7), None]);
+    assert_eq!(table.cell(0, "a")?, "two\r\nlines, \"quoted\"");
+    assert_eq!(table.cell(1, "a")?, "\"Bob\" Smith");
+    assert_eq!(table.notes(), ["left out 1 row above the header on line 3"]);
+    Ok(())
+}
+
+#[test]
+fn a_name_matches_exactly_before_it_matches_loosely() -> Result<()> {
+    let table = read("Body Mass,body_mass,Species\n1,2,3", "species")?;
+    assert_eq!([table.column("body_mass")?, table.column("SPECIES")?], [1, 2]);
+    assert_refused(table.column("bodymass"), "columns 1, 2");
+    assert_refused(table.column("speceis"), "did you mean `Species`?");
+    Ok(())
+}
+
+#[test]
+fn a_number_that_reads_two_ways_needs_other_evidence() -> Result<()> {
+    let open = read("x;y\n1;1,250\n2;2,500", "y")?;
+    assert_refused(numbers(&open), "line 2, column `y`: `1,250` could have a decimal mark");
+    assert_eq!(numbers(&open.with_decimal_mark(DecimalMark::Point))?, [1250.0, 2500.0]);
+    assert_eq!(numbers(&read("x;y\n0,5;1,250\n2;2,500", "y")?)?, [1.25, 2.5]);
+    assert_eq!(numbers(&read("x,y\n1,1.250\n2,2.500", "y")?)?, [1.25, 2.5]);
+    assert_refused(numbers(&read("x;y\n1;1.5\n2;2.5\n3;3,5", "y")?), "line 4");
+    Ok(())
+}
+
+#[test]
+fn a_damaged_table_is_refused_with_the_place() {
+    for (file, words) in [
+        (&b""[..], "is empty"),
+        (b"x,y\n", "no rows"),
+        (b"x,y\n1,2\n1,5,2\n", "line 3 has 3 cells"),
+        (b"x,y\n1,2\n1,5,\n", "line 3 has 3 cells"),
+        (b"x,y\n1,2\n3\n", "line 3 has 1 cell"),
+        (b"x,y\n1,\"a\n2,b\n", "line 2 opens a quote"),
+        (b"x,y\n1,\"a\n2,\"b\"\n", "line 2 opens a quote"),
+        (b"\xef\xbb\xbfx,y\n1,\xff\n", "line 2 is not valid UTF-8"),
+        (b"PK\x03\x04", "workbook"),
+    ] {
+        assert_refused(read(file, "y"), words);
+    }
+    assert_refused(read("x,".repeat(60_000), "y"), "limit of 50000 columns");
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn any_text_gives_finite_inputs_or_an_error(body in "([-0-9.,eé \"%]{0,5};[0-2a\r]\n){1,8}") {
+        let inputs = read(format!("x;y\n{body}"), "y").and_then(|table| {
+            let target = Target::find(&table, "y", None)?;
+            Encoding::fit(&table, &target, &target.rows, &[])?.inputs(&table, &target.rows)
+        });
+        match inputs {
+            Ok(inputs) => prop_assert_eq!(inputs.isfinite().all().int64_value(&[]), 1),
+            Err(error) => prop_assert!(error.to_string().contains("table.csv")),
+        }
+    }
+}
