@@ -1,7 +1,8 @@
 //! Everything that needs the `download` feature.
 //!
 //! `data_set` and `libtorch` say what to get. Both go through `cache`, which publishes a folder once
-//! it is whole, and `remote`, which gets one checked file from wherever it can.
+//! it is whole, and `remote`, which gets one checked file from wherever it can. `hub` keeps
+//! models in another cache, whose layout is that of the hub's own client.
 
 mod archive;
 mod cache;
@@ -11,6 +12,7 @@ mod data_set;
 mod error;
 mod fetcher;
 mod http;
+mod hub;
 mod libtorch;
 mod progress;
 mod project;

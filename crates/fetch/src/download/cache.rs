@@ -28,7 +28,7 @@ impl Fetcher {
         if folder.exists() {
             return Ok(());
         }
-        let _lock = self.lock(group)?;
+        let _lock = self.lock(&self.cache_dir().join("locks").join(group), group)?;
         if folder.exists() {
             return Ok(());
         }
@@ -49,21 +49,24 @@ impl Fetcher {
         Ok(())
     }
 
-    /// The lock is held until the file is dropped.
-    fn lock(&self, group: &str) -> Result<File, Error> {
-        let locks = self.cache_dir().join("locks");
-        fs::create_dir_all(&locks).map_err(Error::io("create", &locks))?;
-        let path = locks.join(group);
-        let opened = OpenOptions::new().append(true).read(true).create(true).open(&path);
-        let file = opened.map_err(Error::io("create", &path))?;
+    /// Locks the file at `path`, which guards `what`, until the result is dropped.
+    pub(super) fn lock(&self, path: &Path, what: &str) -> Result<File, Error> {
+        create_parent(path)?;
+        let opened = OpenOptions::new().append(true).read(true).create(true).open(path);
+        let file = opened.map_err(Error::io("create", path))?;
         if let Err(refusal) = file.try_lock() {
             if matches!(refusal, TryLockError::WouldBlock) {
-                (self.reporter).say(format_args!("Waiting for another process to fetch {group}"));
+                (self.reporter).say(format_args!("Waiting for another process to fetch {what}"));
             }
-            file.lock().map_err(Error::io("lock", &path))?;
+            file.lock().map_err(Error::io("lock", path))?;
         }
         Ok(file)
     }
+}
+
+pub(super) fn create_parent(path: &Path) -> Result<(), Error> {
+    let Some(folder) = path.parent() else { return Ok(()) };
+    fs::create_dir_all(folder).map_err(Error::io("create", folder))
 }
 
 /// Creates `folder`, without whatever a killed process left in it.

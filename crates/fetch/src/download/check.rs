@@ -1,10 +1,11 @@
 //! Telling a good copy of a file from a bad one.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
+use sha1::Sha1;
 use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 
@@ -14,6 +15,8 @@ pub(super) enum Check<'a> {
     Sha256(&'a str),
     /// For gzip files that mirrors and distributions compress anew.
     GunzippedSha256(&'a str),
+    /// Git's name for the contents: the SHA-1 of their length and themselves.
+    GitBlob(&'a str),
     /// For a zip with no known digest. It catches damage, and not a forgery.
     ZipCrcs,
 }
@@ -24,10 +27,16 @@ impl Check<'_> {
         let file = File::open(path).map_err(|error| format!("it cannot be opened: {error}"))?;
         let file = BufReader::with_capacity(1 << 16, file);
         match self {
-            Self::Sha256(expected) => compare("its SHA-256", file, expected),
+            Self::Sha256(expected) => compare::<Sha256>("its SHA-256", file, expected),
             Self::GunzippedSha256(expected) => {
                 let contents = MultiGzDecoder::new(file);
-                compare("the SHA-256 of its contents", contents, expected)
+                compare::<Sha256>("the SHA-256 of its contents", contents, expected)
+            }
+            Self::GitBlob(expected) => {
+                let metadata = file.get_ref().metadata();
+                let size = metadata.map_err(|error| format!("it cannot be read: {error}"))?.len();
+                let header = format!("blob {size}\0");
+                compare::<Sha1>("its Git hash", header.as_bytes().chain(file), expected)
             }
             Self::ZipCrcs => {
                 read_entries(file).map_err(|error| format!("it is not a whole zip file: {error}"))
@@ -36,10 +45,14 @@ impl Check<'_> {
     }
 }
 
-fn compare(what: &str, mut bytes: impl Read, expected: &str) -> Result<(), String> {
-    let mut hasher = Sha256::new();
+fn compare<D: Digest + Write>(
+    what: &str,
+    mut bytes: impl Read,
+    expected: &str,
+) -> Result<(), String> {
+    let mut hasher = D::new();
     io::copy(&mut bytes, &mut hasher).map_err(|error| format!("it cannot be read: {error}"))?;
-    let found = format!("{:x}", hasher.finalize());
+    let found: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
     if found == expected { Ok(()) } else { Err(format!("{what} is {found}, not {expected}")) }
 }
 

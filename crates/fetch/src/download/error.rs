@@ -46,6 +46,20 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+    /// This is not how a model on the Hugging Face hub is named.
+    #[non_exhaustive]
+    HubName {
+        /// What was given.
+        name: String,
+    },
+    /// A model could not be got from the Hugging Face hub, nor from its cache.
+    #[non_exhaustive]
+    Hub {
+        /// The model, as it was asked for.
+        model: String,
+        /// The cause, and the fix.
+        problem: String,
+    },
     /// The libtorch that the user chose cannot be used.
     Libtorch(LibtorchError),
     /// CUDA was asked for, and the libtorch that the user chose lacks it.
@@ -109,6 +123,13 @@ impl fmt::Display for Error {
             Self::Corrupt { path, problem } => {
                 write!(f, "cannot use {}: {problem}. Delete it, and run this again", path.display())
             }
+            Self::HubName { name } => write!(
+                f,
+                "{name:?} is not the name of a model on the Hugging Face hub: write OWNER/NAME or \
+                 OWNER/NAME@REVISION, with letters, digits, `-`, `_` and `.` between them, as in \
+                 timm/resnet18.a1_in1k"
+            ),
+            Self::Hub { model, problem } => write!(f, "cannot get the model {model}: {problem}"),
             Self::Libtorch(error) => error.fmt(f),
             Self::NoCuda { root } => write!(
                 f,

@@ -5,13 +5,14 @@ use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
 use super::Error;
+use super::hub::HubSettings;
 use super::progress::Reporter;
 
-/// Gets data sets and libtorch into the cache.
+/// Gets data sets, pretrained models and libtorch into the cache.
 ///
 /// Downloads are checked, resume where they stopped, retry, and move on to the next mirror. Any
-/// number of processes may share a cache, and any of them may be killed at any time. What is already
-/// there is returned with no request and no write.
+/// number of processes may share a cache, and any of them may be killed at any time. A data set or
+/// libtorch that is already there is returned with no request and no write.
 ///
 /// ```no_run
 /// use gradkiln_fetch::{DataSet, Fetcher};
@@ -26,6 +27,7 @@ pub struct Fetcher {
     pub(super) mirrors: Vec<String>,
     pub(super) mirror_only: bool,
     pub(super) libtorch_zip_sha256: Option<String>,
+    pub(super) hub: HubSettings,
     /// The pause before the first retry. It doubles with each.
     pub(super) retry_pause: Duration,
     /// How long a server may stay silent.
@@ -42,6 +44,8 @@ impl Fetcher {
     /// | `GRADKILN_MIRROR` | base addresses to try first, separated by commas |
     /// | `GRADKILN_MIRROR_ONLY` | if `1`, the publishers' own addresses are not tried |
     /// | `GRADKILN_LIBTORCH_SHA256` | the digest that the official libtorch zip must have |
+    ///
+    /// [`hub_model`](Self::hub_model) lists the variables of the Hugging Face hub.
     pub fn from_env() -> Result<Self, Error> {
         Self::from_variables(|name| std::env::var_os(name))
     }
@@ -54,6 +58,7 @@ impl Fetcher {
             mirrors: mirrors(&text("GRADKILN_MIRROR").unwrap_or_default())?,
             mirror_only: text("GRADKILN_MIRROR_ONLY").is_some_and(|value| value != "0"),
             libtorch_zip_sha256: text("GRADKILN_LIBTORCH_SHA256").map(sha256).transpose()?,
+            hub: HubSettings::new(path),
             retry_pause: Duration::from_millis(250),
             patience: Duration::from_secs(30),
             reporter: Reporter::Silent,

@@ -1,13 +1,16 @@
-//! One request, which continues a partial file.
+//! One request, which asks about a file or continues a partial one.
 
+use std::fmt;
 use std::fs::{File, OpenOptions};
 use std::io::{ErrorKind, Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use ureq::config::RedirectAuthHeaders;
 use ureq::http::{Response, StatusCode, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body, Timeout};
+use ureq::typestate::WithoutBody;
+use ureq::{Agent, Body, RequestBuilder, Timeout};
 
 use super::progress::Progress;
 use super::{Error, Fetcher};
@@ -28,11 +31,48 @@ impl From<Error> for Failure {
     }
 }
 
+/// A secret that a server wants with each request. It cannot be printed.
+#[derive(Clone)]
+pub(super) struct Token(pub(super) String);
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Token(..)")
+    }
+}
+
+/// An address, and the token for it. The token does not follow a redirect.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Source<'a> {
+    pub(super) url: &'a str,
+    pub(super) token: Option<&'a Token>,
+}
+
+impl Source<'_> {
+    fn authorize(self, request: RequestBuilder<WithoutBody>) -> RequestBuilder<WithoutBody> {
+        match self.token {
+            Some(Token(secret)) => request.header("Authorization", format!("Bearer {secret}")),
+            None => request,
+        }
+    }
+}
+
 impl Fetcher {
-    /// Adds to `partial` what it lacks of the file at `url`. What arrives before a failure is kept.
-    pub(super) fn request(&self, url: &str, partial: &Path) -> Result<(), Failure> {
-        let mut done = partial_size(partial);
-        let mut request = agent(url, self.patience).get(url);
+    /// Asks for a file's headers, and follows no redirect. A server's passing trouble is a failure.
+    pub(super) fn head(&self, source: Source) -> Result<Response<Body>, Failure> {
+        let request = agent(source.url, self.patience).head(source.url);
+        let request = source.authorize(request).config().max_redirects(0).build();
+        let response = request.call().map_err(classify_error)?;
+        match classify_status(response.status()) {
+            passing @ Failure::Passing(_) => Err(passing),
+            _ => Ok(response),
+        }
+    }
+
+    /// Adds to `partial` what it lacks of the file at `source`. What arrives before a failure is kept.
+    pub(super) fn request(&self, source: Source, partial: &Path) -> Result<(), Failure> {
+        let (url, mut done) = (source.url, partial_size(partial));
+        let mut request = source.authorize(agent(url, self.patience).get(url));
         if done > 0 {
             request = request.header("Range", format!("bytes={done}-"));
         }
@@ -66,7 +106,7 @@ pub(super) fn partial_size(partial: &Path) -> u64 {
 fn agent(url: &str, patience: Duration) -> Agent {
     #[allow(
         deprecated,
-        reason = "ring lacks post-quantum key exchange, and these files are public"
+        reason = "ring lacks post-quantum key exchange, and takes far less time to compile"
     )]
     let crypto = rustls::crypto::ring::default_provider();
     // The system's roots include those of a company's proxy.
@@ -77,6 +117,7 @@ fn agent(url: &str, patience: Duration) -> Agent {
         .tls_config(tls.build())
         .user_agent(concat!("gradkiln/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)
+        .redirect_auth_headers(RedirectAuthHeaders::Never)
         .timeout_resolve(Some(patience))
         .timeout_connect(Some(patience))
         .timeout_per_read(Some(patience));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
 use super::check::Check;
-use super::http::{Failure, partial_size};
+use super::http::{Failure, Source, partial_size};
 use super::{Error, Fetcher};
 
 /// How often a server is asked again in a row with nothing gained.
@@ -41,7 +41,7 @@ impl Fetcher {
         }
         let partial = path.with_added_extension("part");
         for url in self.addresses(remote) {
-            match self.download(&url, &partial, remote.check) {
+            match self.download(Source { url: &url, token: None }, &partial, remote.check) {
                 Ok(()) => {
                     fs::rename(&partial, &path).map_err(Error::io("write", &path))?;
                     return Ok(Some(path));
@@ -71,27 +71,39 @@ impl Fetcher {
         bases.iter().map(|base| url(base, remote.file)).collect()
     }
 
-    fn download(&self, url: &str, partial: &Path, check: Check) -> Result<(), Failure> {
+    /// Completes `partial`, and checks it.
+    pub(super) fn download(
+        &self,
+        source: Source,
+        partial: &Path,
+        check: Check,
+    ) -> Result<(), Failure> {
         // Bytes left by another run or another server may be the bad ones, so this server is blamed
         // only for a file that is all its own.
         let inherited = partial_size(partial) > 0;
-        self.request_with_retries(url, partial)?;
+        self.with_retries(source.url, || partial_size(partial), || self.request(source, partial))?;
         let Err(problem) = check.apply(partial) else {
             return Ok(());
         };
         fs::remove_file(partial).map_err(Error::io("delete", partial))?;
         if inherited {
-            return self.download(url, partial, check);
+            return self.download(source, partial, check);
         }
         Err(Failure::Lasting(format!("sent a bad file: {problem}")))
     }
 
-    fn request_with_retries(&self, url: &str, partial: &Path) -> Result<(), Failure> {
-        let mut furthest = partial_size(partial);
+    /// Repeats `attempt` after a passing failure: a few times, and for as long as `progress` grows.
+    pub(super) fn with_retries<T>(
+        &self,
+        url: &str,
+        progress: impl Fn() -> u64,
+        attempt: impl Fn() -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let mut furthest = progress();
         let mut retries = 0;
         loop {
-            let outcome = self.request(url, partial);
-            let reached = partial_size(partial);
+            let outcome = attempt();
+            let reached = progress();
             if reached > furthest {
                 (furthest, retries) = (reached, 0);
             }

@@ -2,7 +2,10 @@
 
 mod archives;
 mod caching;
+mod hub_access;
+mod hub_cache;
 mod mirrors;
+mod mock_hub;
 mod resuming;
 #[path = "../../tests/fixtures/server.rs"]
 mod server;

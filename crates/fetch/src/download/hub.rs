@@ -1,0 +1,122 @@
+//! Pretrained models from the Hugging Face hub.
+
+mod lookup;
+mod name;
+mod repository;
+mod settings;
+
+use std::path::PathBuf;
+
+use super::http::{Failure, Source};
+use super::{Error, Fetcher};
+use lookup::{Entry, LookupError};
+use name::ModelName;
+use repository::Repository;
+use settings::Access;
+pub(super) use settings::HubSettings;
+
+const CONFIG: &str = "config.json";
+const WEIGHTS: &str = "model.safetensors";
+
+impl Fetcher {
+    /// The folder with the `config.json` and `model.safetensors` of `OWNER/NAME[@REVISION]` on the
+    /// Hugging Face hub. The revision is a branch, a tag or a commit, and by default `main`.
+    ///
+    /// The cache is shared with Python's `huggingface_hub`. A branch or tag is looked up each time,
+    /// and the cached copy serves when the hub cannot be reached. A cached commit needs no request.
+    ///
+    /// | variable | meaning |
+    /// |---|---|
+    /// | `HF_HUB_CACHE` | the cache; by default `hub` in `HF_HOME` |
+    /// | `HF_HOME` | by default `huggingface` in `XDG_CACHE_HOME`, or in `~/.cache` |
+    /// | `HF_ENDPOINT` | the hub's address; by default `https://huggingface.co` |
+    /// | `HF_TOKEN` | the access token, which is sent to that address alone |
+    /// | `HF_TOKEN_PATH` | a file with the token, if `HF_TOKEN` is unset; by default `token` in `HF_HOME` |
+    /// | `HF_HUB_DISABLE_IMPLICIT_TOKEN` | if `1`, no token is sent |
+    /// | `HF_HUB_OFFLINE` | if `1`, only the cache is used |
+    ///
+    /// ```no_run
+    /// let folder = gradkiln_fetch::Fetcher::from_env()?.hub_model("timm/resnet18.a1_in1k")?;
+    /// assert!(folder.join("model.safetensors").exists());
+    /// # Ok::<(), gradkiln_fetch::Error>(())
+    /// ```
+    pub fn hub_model(&self, model: &str) -> Result<PathBuf, Error> {
+        let name = ModelName::parse(model)?;
+        let repository = Repository::new(&self.hub.cache()?, &name);
+        let cached = repository.whole_snapshot(name.revision, [CONFIG, WEIGHTS]);
+        let failed = |problem| Error::Hub { model: model.to_owned(), problem };
+
+        let barrier = self.hub.barrier(self.mirror_only);
+        match (&cached, barrier) {
+            (Some(folder), _) if barrier.is_some() || name.is_pinned() => return Ok(folder.clone()),
+            (None, Some(variable)) => {
+                let folder = repository.folder().display();
+                return Err(failed(format!("{variable} is set, and {folder} does not hold it")));
+            }
+            _ => {}
+        }
+
+        let access = self.hub.access()?;
+        let entries = match (self.look_up_both(&access, &name), cached) {
+            (Ok(entries), _) => entries,
+            (Err(LookupError::Unreachable(reason)), Some(folder)) => {
+                self.reporter.say(format_args!("{reason}; using the cached {model}"));
+                return Ok(folder);
+            }
+            (Err(LookupError::Unreachable(reason)), None) => {
+                return Err(failed(format!("{reason}. Check the network, and HF_ENDPOINT")));
+            }
+            (Err(LookupError::Refused(reason)), _) => return Err(failed(reason)),
+        };
+        self.store(&access, &name, &repository, &entries).map_err(|failure| match failure {
+            Failure::Passing(reason) | Failure::Lasting(reason) => failed(reason),
+            // Its usual advice is about our own cache.
+            Failure::Local(Error::Io { action, path, cause }) => failed(format!(
+                "cannot {action} {}: {cause}. Mend that, or set HF_HUB_CACHE to another folder",
+                path.display()
+            )),
+            Failure::Local(error) => error,
+        })
+    }
+
+    /// The first answer fixes the commit, so the two files match even if the branch moves.
+    fn look_up_both(&self, access: &Access, name: &ModelName) -> Result<[Entry; 2], LookupError> {
+        let config = self.look_up(access, name, CONFIG)?;
+        let weights = self.look_up(access, &name.at(&config.commit), WEIGHTS)?;
+        Ok([config, weights])
+    }
+
+    fn store(
+        &self,
+        access: &Access,
+        name: &ModelName,
+        repository: &Repository,
+        entries: &[Entry; 2],
+    ) -> Result<PathBuf, Failure> {
+        let commit = &entries[0].commit;
+        let snapshot = repository.snapshot(commit);
+        for entry in entries.iter().filter(|entry| !snapshot.join(entry.file).exists()) {
+            let _lock = self.lock(&repository.lock_file(&entry.digest), entry.file)?;
+            if !repository.has_blob(&entry.digest) {
+                let source = Source { url: &entry.url, token: access.token.as_ref() };
+                let partial = repository.partial_blob(&entry.digest)?;
+                self.download(source, &partial, entry.check()).map_err(
+                    |failure| match failure {
+                        Failure::Passing(reason) | Failure::Lasting(reason) => {
+                            Failure::Lasting(format!("{} {reason}", entry.url))
+                        }
+                        local @ Failure::Local(_) => local,
+                    },
+                )?;
+                repository.publish_blob(&partial, &entry.digest)?;
+            }
+            repository.link(&entry.digest, &snapshot.join(entry.file))?;
+        }
+        // Last, so that an interrupted update leaves the revision at its old, whole snapshot.
+        if !name.is_pinned() && repository.commit(name.revision).as_ref() != Some(commit) {
+            let _lock = self.lock(&repository.lock_file("refs"), name.revision)?;
+            repository.point(name.revision, commit)?;
+        }
+        Ok(snapshot)
+    }
+}

@@ -1,0 +1,101 @@
+use super::mock_hub::*;
+use super::*;
+
+const SECRET: &str = "hf_made_up";
+
+fn authorizations(server: &Server) -> Vec<Option<String>> {
+    let mut seen: Vec<_> =
+        server.requests().into_iter().map(|request| request.authorization).collect();
+    seen.dedup();
+    seen
+}
+
+#[test]
+fn the_token_goes_to_the_hub_alone() {
+    let storage = good_server();
+    let (user, hub) = (User::new(), hub_at(COMMIT, &storage));
+    user.fetcher(&hub, &[("HF_TOKEN", SECRET)]).hub_model(MODEL).unwrap();
+    assert_eq!(authorizations(&hub), [Some(format!("Bearer {SECRET}"))]);
+    assert_eq!(authorizations(&storage), [None]);
+}
+
+#[test]
+fn the_token_is_the_variables_then_the_files_unless_it_is_disabled() {
+    for (variable, expected) in [
+        (("HF_TOKEN", "from_variable"), Some("Bearer from_variable")),
+        (("HF_TOKEN", ""), Some("Bearer from_file")),
+        (("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1"), None),
+    ] {
+        let (user, hub) = (User::new(), hub_at(COMMIT, &good_server()));
+        fs::write(user.home().join("token"), "from_file\n").unwrap();
+        user.fetcher(&hub, &[variable]).hub_model(MODEL).unwrap();
+        assert_eq!(authorizations(&hub), [expected.map(String::from)]);
+    }
+}
+
+#[test]
+fn the_token_is_never_printed() {
+    let (user, hub) = (User::new(), Server::start(|_, _| Reply::Status(401)));
+    for (token, cause) in [(SECRET.to_owned(), "401"), (format!("{SECRET}\nmore"), "HF_TOKEN")] {
+        let fetcher = user.fetcher(&hub, &[("HF_TOKEN", &token)]);
+        let error = fetcher.hub_model(MODEL).unwrap_err();
+        let printed = format!("{fetcher:?} {error:?} {error}");
+        assert!(printed.contains(cause) && !printed.contains(SECRET), "{printed}");
+    }
+}
+
+#[test]
+fn a_name_that_could_leave_the_cache_is_refused_before_any_request() {
+    let (user, hub) = (User::new(), good_server());
+    let names =
+        ["", "toy", "../toy", "acme/..", "/acme/toy", "acme/toy/more", "a--b/toy", r"a\b/toy"];
+    let revisions = ["", "..", "../../x", "/x", "a//b", "a/../b", "a%2Fb", "a?b", r"C:\x", "a@b"];
+    let at_revisions = revisions.map(|revision| format!("{MODEL}@{revision}"));
+    for name in names.into_iter().chain(at_revisions.iter().map(String::as_str)) {
+        assert_fails_with(user.fetcher(&hub, &[]).hub_model(name), &["OWNER/NAME@REVISION"]);
+    }
+    assert_eq!(hub.requests(), []);
+    assert_eq!(fs::read_dir(user.home()).unwrap().count(), 0);
+}
+
+#[test]
+fn a_commit_or_digest_that_could_leave_the_cache_is_refused() {
+    for (commit, digest) in [("../../out", CONFIG_HASH), (COMMIT, "../../out")] {
+        let (user, hub) =
+            (User::new(), Server::start(move |_, _| described(200, commit, digest, "/")));
+        assert_fails_with(user.fetch(&hub), &["without a commit and a digest"]);
+        assert_eq!(fs::read_dir(user.home()).unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn a_refusal_comes_with_its_fix() {
+    for (file, status, fix) in [
+        ("config.json", 401, "HF_TOKEN"),
+        ("config.json", 404, "the revision"),
+        ("model.safetensors", 404, "pickle"),
+    ] {
+        let storage = good_server().url;
+        let hub = Server::start(move |request, _| match request.path.ends_with(file) {
+            true => Reply::Status(status),
+            false => answer(request, COMMIT, &storage),
+        });
+        assert_fails_with(User::new().fetch(&hub), &[MODEL, file, &status.to_string(), fix]);
+    }
+}
+
+#[test]
+fn a_passing_failure_of_a_lookup_is_retried() {
+    let storage = good_server().url;
+    let hub = Server::start(move |request, earlier| match earlier {
+        0 | 1 => Reply::Status(429),
+        _ => answer(request, COMMIT, &storage),
+    });
+    assert_whole(&User::new().fetch(&hub).unwrap());
+}
+
+#[test]
+fn a_bad_endpoint_is_named() {
+    let fetcher = User::new().fetcher(&good_server(), &[("HF_ENDPOINT", "no-scheme")]);
+    assert_fails_with(fetcher.hub_model(MODEL), &["HF_ENDPOINT", "http://"]);
+}
