@@ -52,6 +52,19 @@ impl Params {
         self.copy_exactly(&tensor_file::read(path)?.tensors, &path.display())
     }
 
+    /// As [`load`](Self::load), after `adapt` has changed, added or removed the file's tensors.
+    pub fn load_adapted<T>(
+        &self,
+        path: impl AsRef<Path>,
+        adapt: impl FnOnce(&mut BTreeMap<String, Tensor>) -> Result<T>,
+    ) -> Result<T> {
+        let path = path.as_ref();
+        let mut tensors = tensor_file::read(path)?.tensors;
+        let outcome = adapt(&mut tensors)?;
+        self.copy_exactly(&tensors, &path.display())?;
+        Ok(outcome)
+    }
+
     /// Loads the tensors of a safetensors file that fit, and lists the others.
     pub fn load_partial(&self, path: impl AsRef<Path>) -> Result<Mismatch> {
         let tensors = tensor_file::read(path.as_ref())?.tensors;
