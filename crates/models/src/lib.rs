@@ -16,7 +16,9 @@
 
 pub mod layers;
 pub mod networks;
+pub mod pretrained;
 
+mod checks;
 mod losses;
 
 pub use losses::{cross_entropy, smoothed_cross_entropy};

@@ -17,10 +17,15 @@ pub struct BatchNorm {
 
 impl BatchNorm {
     /// Registers a scale and a shift for each channel, and the running statistics.
-    pub fn new(mut scope: Scope, channels: i64) -> Result<Self> {
+    pub fn new(scope: Scope, channels: i64) -> Result<Self> {
+        Self::with_scale(scope, channels, 1.0)
+    }
+
+    /// As [`new`](Self::new), with every scale starting at `scale`.
+    pub(crate) fn with_scale(mut scope: Scope, channels: i64, scale: f64) -> Result<Self> {
         let (zeros, ones) = (filled(&[channels], 0.0)?, filled(&[channels], 1.0)?);
         Ok(Self {
-            weight: scope.parameter("weight", &ones)?,
+            weight: scope.parameter("weight", &filled(&[channels], scale)?)?,
             bias: scope.parameter("bias", &zeros)?,
             running_mean: scope.buffer("running_mean", &zeros)?,
             running_var: scope.buffer("running_var", &ones)?,

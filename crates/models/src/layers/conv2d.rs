@@ -25,22 +25,29 @@ pub struct Conv2d {
 impl Conv2d {
     /// Registers `weight` and `bias` for windows of `size` by `size`.
     pub fn new(
-        mut scope: Scope,
+        scope: Scope,
         inputs: i64,
         outputs: i64,
         size: i64,
         options: Conv2dOptions,
     ) -> Result<Self> {
         let fan_in = inputs.saturating_mul(size).saturating_mul(size);
-        let weight = scope.parameter(
-            "weight",
-            &channels_last(&uniform(&[outputs, inputs, size, size], fan_in)?)?,
-        )?;
-        let bias = options
-            .bias
-            .then(|| scope.parameter("bias", &uniform(&[outputs], fan_in)?))
-            .transpose()?;
-        Ok(Self { weight, bias, options })
+        let weight = uniform(&[outputs, inputs, size, size], fan_in)?;
+        let bias = options.bias.then(|| uniform(&[outputs], fan_in)).transpose()?;
+        Self::from_values(scope, &weight, bias.as_ref(), options)
+    }
+
+    pub(crate) fn from_values(
+        mut scope: Scope,
+        weight: &Tensor,
+        bias: Option<&Tensor>,
+        options: Conv2dOptions,
+    ) -> Result<Self> {
+        Ok(Self {
+            weight: scope.parameter("weight", &channels_last(weight)?)?,
+            bias: bias.map(|bias| scope.parameter("bias", bias)).transpose()?,
+            options,
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 use gradkiln_backend::{Module, Result, Scope, Tensor};
 
-use super::{filled, uniform};
+use super::{filled, normal, uniform};
 
 /// A matrix product and a bias, as `torch.nn.Linear`.
 #[derive(Debug)]
@@ -22,6 +22,11 @@ impl Linear {
     /// Registers `weight` and `bias`, both zero.
     pub fn zeros(scope: Scope, inputs: i64, outputs: i64) -> Result<Self> {
         Self::from_values(scope, &filled(&[outputs, inputs], 0.0)?, &filled(&[outputs], 0.0)?)
+    }
+
+    /// Registers a normally distributed `weight`, and a `bias` of zero.
+    pub fn normal(scope: Scope, inputs: i64, outputs: i64, std: f64) -> Result<Self> {
+        Self::from_values(scope, &normal(&[outputs, inputs], std)?, &filled(&[outputs], 0.0)?)
     }
 
     /// Registers a `weight` of `[outputs, inputs]` and a `bias` with these initial values.

@@ -2,15 +2,29 @@
 //!
 //! Initial values are drawn on the CPU, so a seed gives the same weights on every device.
 
+mod activation;
+mod attention;
 mod batch_norm;
+mod causal_conv1d;
 mod conv2d;
+mod drop_path;
+mod embedding;
+mod layer_norm;
 mod linear;
+mod transformer_block;
 
 use gradkiln_backend::{Device, Error, Kind, Result, Tensor};
 
+pub use activation::Activation;
+pub use attention::{AttentionOptions, MultiheadAttention};
 pub use batch_norm::BatchNorm;
+pub use causal_conv1d::CausalConv1d;
 pub use conv2d::{Conv2d, Conv2dOptions};
+pub(crate) use drop_path::DropPath;
+pub use embedding::Embedding;
+pub use layer_norm::LayerNorm;
 pub use linear::Linear;
+pub(crate) use transformer_block::{BlockPlan, TransformerBlock};
 
 /// Past this, a mistyped size would exhaust memory before any message.
 const MOST_ELEMENTS: i64 = 1 << 31;
@@ -26,6 +40,11 @@ pub(crate) fn filled(shape: &[i64], value: f64) -> Result<Tensor> {
         )));
     }
     Ok(Tensor::f_full(shape, value, (Kind::Float, Device::Cpu))?)
+}
+
+/// An `f32` tensor drawn from a normal distribution about zero.
+pub(crate) fn normal(shape: &[i64], std: f64) -> Result<Tensor> {
+    Ok(filled(shape, 0.0)?.f_normal_(0.0, std)?)
 }
 
 /// PyTorch's default for weights and biases: uniform within `1 / sqrt(fan_in)` of zero.

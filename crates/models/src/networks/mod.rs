@@ -1,22 +1,44 @@
 //! Whole networks. Each type is a set of options, which builds the network for a size of data.
 
+mod byte_cnn;
+mod byte_gpt;
+mod byte_transformer;
+mod bytes;
 mod cnn;
 mod convnet;
 mod linear;
 mod mlp;
+mod resnet;
+mod vit;
 
 use gradkiln_backend::{Catalogue, Error, ModuleT, Params, Result};
 
+use crate::checks;
+
+pub use byte_cnn::ByteCnn;
+pub use byte_gpt::ByteGpt;
+pub use byte_transformer::ByteTransformer;
 pub use cnn::Cnn;
 pub use convnet::ConvNet;
 pub use linear::LinearModel;
 pub use mlp::Mlp;
+pub use resnet::ResNet;
+pub use vit::Vit;
 
 /// A family of networks.
 pub trait Architecture {
     /// Builds the network that maps examples of shape `input` to `outputs` numbers each.
     /// Its tensors and its hints for grouping go into `params`.
     fn build(&self, params: &mut Params, input: &[i64], outputs: i64) -> Result<Box<dyn ModuleT>>;
+
+    /// Whether it predicts the next byte, rather than reading floating-point examples.
+    ///
+    /// Such a network is built with `input = [context]` and 256 outputs. It maps `i64` bytes
+    /// `[N, T]`, for any `T` from 1 to the context, to logits `[N, T, 256]`, and those at a place
+    /// depend only on the bytes up to that place.
+    fn reads_bytes(&self) -> bool {
+        false
+    }
 }
 
 /// The networks by name, for configuration files.
@@ -29,6 +51,15 @@ pub fn catalogue() -> Catalogue<Box<dyn Architecture>> {
         .with("mlp", Mlp::default(), boxed)
         .with("cnn", Cnn::default(), boxed)
         .with("convnet", ConvNet::default(), boxed)
+        .with("resnet18", ResNet::resnet18(), boxed)
+        .with("resnet34", ResNet::resnet34(), boxed)
+        .with("resnet50", ResNet::resnet50(), boxed)
+        .with("vit-tiny", Vit::tiny(), boxed)
+        .with("vit-small", Vit::small(), boxed)
+        .with("vit-base", Vit::base(), boxed)
+        .with("byte-cnn", ByteCnn::default(), boxed)
+        .with("byte-transformer", ByteTransformer::default(), boxed)
+        .with("byte-gpt", ByteGpt::default(), boxed)
 }
 
 /// Names the module that makes the outputs: it is the last layer, and no matrix for Muon.
@@ -49,10 +80,5 @@ fn image_sides(model: &str, input: &[i64], least: i64) -> Result<[i64; 3]> {
 }
 
 fn checked_dropout(dropout: f64) -> Result<f64> {
-    if !(0.0..1.0).contains(&dropout) {
-        return Err(Error::BadArgument(format!(
-            "`dropout` must be at least 0 and below 1, not {dropout}"
-        )));
-    }
-    Ok(dropout)
+    checks::share("dropout", dropout)
 }

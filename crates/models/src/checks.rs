@@ -1,0 +1,41 @@
+//! The ranges of options. Each check names the option at fault, and hands a good value back.
+
+use gradkiln_backend::{Error, Result};
+
+/// Far past any useful network, and small enough that no product of two sizes overflows.
+const MOST_UNITS: i64 = 1 << 20;
+/// Each layer may be small, so no limit on one tensor would catch a mistyped count.
+const MOST_LAYERS: usize = 256;
+
+fn require<T: ToString>(holds: bool, option: &str, rule: &str, value: T) -> Result<T> {
+    if !holds {
+        let value = value.to_string();
+        return Err(Error::BadArgument(format!("`{option}` must be {rule}, not {value}")));
+    }
+    Ok(value)
+}
+
+/// A number of units, channels or pixels.
+pub(crate) fn size(option: &str, value: i64) -> Result<i64> {
+    require((1..=MOST_UNITS).contains(&value), option, &format!("from 1 to {MOST_UNITS}"), value)
+}
+
+/// A number of layers.
+pub(crate) fn depth(option: &str, value: usize) -> Result<usize> {
+    require((1..=MOST_LAYERS).contains(&value), option, &format!("from 1 to {MOST_LAYERS}"), value)
+}
+
+/// The share of something that is dropped.
+pub(crate) fn share(option: &str, value: f64) -> Result<f64> {
+    require((0.0..1.0).contains(&value), option, "at least 0 and below 1", value)
+}
+
+pub(crate) fn positive(option: &str, value: f64) -> Result<f64> {
+    require(value > 0.0 && value.is_finite(), option, "a finite number above 0", value)
+}
+
+/// A width that attention divides evenly among its heads. Each comes with its option's name.
+pub(crate) fn divisible_width(width: (&str, i64), heads: (&str, i64)) -> Result<i64> {
+    let divides = size(width.0, width.1)? % size(heads.0, heads.1)? == 0;
+    require(divides, width.0, &format!("a multiple of `{}` ({})", heads.0, heads.1), width.1)
+}

@@ -1,0 +1,98 @@
+use gradkiln_backend::{ModuleT, Result, Scope, Tensor, options};
+
+use super::{Linear, filled, uniform};
+use crate::checks;
+
+options! {
+    /// The settings of a [`MultiheadAttention`], with PyTorch's defaults.
+    pub struct AttentionOptions {
+        /// Whether a place attends only to itself and to earlier ones.
+        causal: bool = false,
+        /// The share of attention weights that each training step drops. Above zero, a CPU cannot
+        /// train with libtorch's fused kernel.
+        dropout: f64 = 0.0,
+    }
+}
+
+/// Attention over sequences `[N, T, width]`, as `torch.nn.MultiheadAttention` with `batch_first`.
+///
+/// As a `ModuleT` it is self-attention. [`attend_to`](Self::attend_to) reads another sequence.
+#[derive(Debug)]
+pub struct MultiheadAttention {
+    in_proj_weight: Tensor,
+    in_proj_bias: Tensor,
+    out_proj: Linear,
+    width: i64,
+    heads: i64,
+    options: AttentionOptions,
+}
+
+impl MultiheadAttention {
+    /// Registers `in_proj_weight`, `in_proj_bias` and `out_proj`.
+    pub fn new(scope: Scope, width: i64, heads: i64, options: AttentionOptions) -> Result<Self> {
+        Self::with_output_gain(scope, width, heads, options, 1.0)
+    }
+
+    /// As [`new`](Self::new), with the initial weights of `out_proj` multiplied by `gain`.
+    pub(crate) fn with_output_gain(
+        mut scope: Scope,
+        width: i64,
+        heads: i64,
+        options: AttentionOptions,
+        gain: f64,
+    ) -> Result<Self> {
+        checks::divisible_width(("width", width), ("heads", heads))?;
+        checks::share("dropout", options.dropout)?;
+
+        // PyTorch draws in this order, and then zeroes the bias that it drew.
+        let out_weight = uniform(&[width, width], width)?.f_mul_scalar_(gain)?;
+        let out_bias = uniform(&[width], width)?.f_zero_()?;
+        let xavier_bound = (6.0 / (4 * width) as f64).sqrt();
+        let in_weight =
+            filled(&[3 * width, width], 0.0)?.f_uniform_(-xavier_bound, xavier_bound)?;
+        Ok(Self {
+            in_proj_weight: scope.parameter("in_proj_weight", &in_weight)?,
+            in_proj_bias: scope.parameter("in_proj_bias", &filled(&[3 * width], 0.0)?)?,
+            out_proj: Linear::from_values(scope.scope("out_proj"), &out_weight, &out_bias)?,
+            width,
+            heads,
+            options,
+        })
+    }
+
+    /// Takes its queries from `sequence`, and its keys and values from `memory`.
+    pub fn attend_to(&self, sequence: &Tensor, memory: &Tensor, train: bool) -> Tensor {
+        let [weights, biases] = [&self.in_proj_weight, &self.in_proj_bias]
+            .map(|packed| packed.split_with_sizes([self.width, 2 * self.width], 0));
+        let queries = sequence.linear(&weights[0], Some(&biases[0]));
+        let pairs = memory.linear(&weights[1], Some(&biases[1])).chunk(2, -1);
+        self.mix([&queries, &pairs[0], &pairs[1]], train)
+    }
+
+    fn mix(&self, projections: [&Tensor; 3], train: bool) -> Tensor {
+        let dropout = if train { self.options.dropout } else { 0.0 };
+        attend(projections, self.heads, self.options.causal, dropout).apply(&self.out_proj)
+    }
+}
+
+impl ModuleT for MultiheadAttention {
+    fn forward_t(&self, sequence: &Tensor, train: bool) -> Tensor {
+        let parts = sequence.linear(&self.in_proj_weight, Some(&self.in_proj_bias)).chunk(3, -1);
+        self.mix([&parts[0], &parts[1], &parts[2]], train)
+    }
+}
+
+/// libtorch's fused attention, on queries, keys and values of `[N, T, width]`.
+///
+/// The kernel takes strided inputs and keeps their layout, so splitting and joining the heads
+/// copies nothing.
+pub(super) fn attend(projections: [&Tensor; 3], heads: i64, causal: bool, dropout: f64) -> Tensor {
+    let [queries, keys, values] =
+        projections.map(|projection| projection.unflatten(-1, [heads, -1]).transpose(1, 2));
+    let (mask, scale, grouped) = (None::<Tensor>, None, false);
+    Tensor::scaled_dot_product_attention(
+        &queries, &keys, &values, mask, dropout, causal, scale, grouped,
+    )
+    .transpose(1, 2)
+    .flatten(2, -1)
+}

@@ -1,0 +1,161 @@
+use gradkiln_backend::tch::nn;
+use gradkiln_backend::{LayerPattern, ModuleT, Params, Result, Scope, Tensor, options};
+
+use super::bytes::{self, PlacedBytes};
+use super::{Architecture, checked_dropout};
+use crate::checks;
+use crate::layers::{Activation, AttentionOptions, LayerNorm, Linear, MultiheadAttention};
+
+options! {
+    /// Next-byte prediction by the `encoder` and `decoder` of `torch.nn.Transformer`, between
+    /// `embed` and `pos_embed` and a `head`. Both read the same window, and all three attentions
+    /// are causal.
+    pub struct ByteTransformer {
+        /// The width of the vector at each place.
+        d_model: i64 = 128,
+        /// The number of attention heads, which must divide `d_model`.
+        nhead: i64 = 4,
+        /// The number of the encoder's layers.
+        num_encoder_layers: usize = 2,
+        /// The number of the decoder's layers.
+        num_decoder_layers: usize = 2,
+        /// The hidden units of each feed-forward network.
+        dim_feedforward: i64 = 256,
+        /// The share that a training step drops, of the embeddings and wherever PyTorch does.
+        dropout: f64 = 0.0,
+        /// The function inside each feed-forward network.
+        activation: Activation = Activation::Relu,
+        /// What each normalisation adds to the variance.
+        layer_norm_eps: f64 = 1e-5,
+        /// Whether to normalise each branch's input rather than each sum. Unlike PyTorch's default,
+        /// this trains without a long warm-up.
+        norm_first: bool = true,
+    }
+}
+
+impl Architecture for ByteTransformer {
+    fn build(&self, params: &mut Params, input: &[i64], outputs: i64) -> Result<Box<dyn ModuleT>> {
+        let context = bytes::context("byte-transformer", input, outputs)?;
+        let width = checks::divisible_width(("d_model", self.d_model), ("nhead", self.nhead))?;
+        let encoder_depth = checks::depth("num_encoder_layers", self.num_encoder_layers)?;
+        let decoder_depth = checks::depth("num_decoder_layers", self.num_decoder_layers)?;
+        checks::size("dim_feedforward", self.dim_feedforward)?;
+        checks::positive("layer_norm_eps", self.layer_norm_eps)?;
+        let dropout = checked_dropout(self.dropout)?;
+
+        let embeddings = PlacedBytes::new(params, context, width)?;
+        let encoder = Stack::new(params.scope("encoder"), self, encoder_depth, false)?;
+        let decoder = Stack::new(params.scope("decoder"), self, decoder_depth, true)?;
+        let head = bytes::head(params, width)?;
+        params.hints_mut().layers = vec![
+            LayerPattern::new("embed|pos_embed"),
+            LayerPattern::new(r"encoder\.layers\.(\d+)"),
+            LayerPattern::joining_previous(r"encoder\.norm"),
+            LayerPattern::new(r"decoder\.layers\.(\d+)"),
+            LayerPattern::joining_previous(r"decoder\.norm"),
+        ];
+
+        Ok(Box::new(nn::func_t(move |bytes, train| {
+            let tokens = bytes.apply(&embeddings).dropout(dropout, train);
+            let memory = encoder.forward(&tokens, None, train);
+            decoder.forward(&tokens, Some(&memory), train).apply(&head)
+        })))
+    }
+
+    fn reads_bytes(&self) -> bool {
+        true
+    }
+}
+
+/// The encoder, or the decoder, whose layers also read the encoder's output.
+struct Stack {
+    layers: Vec<Layer>,
+    norm: LayerNorm,
+}
+
+impl Stack {
+    fn new(
+        mut scope: Scope,
+        options: &ByteTransformer,
+        depth: usize,
+        decodes: bool,
+    ) -> Result<Self> {
+        let gain = bytes::branch_gain(depth * if decodes { 3 } else { 2 });
+        let layers = (0..depth)
+            .map(|index| Layer::new(scope.scope(format!("layers.{index}")), options, decodes, gain))
+            .collect::<Result<_>>()?;
+        let norm =
+            LayerNorm::with_eps(scope.scope("norm"), options.d_model, options.layer_norm_eps)?;
+        Ok(Self { layers, norm })
+    }
+
+    fn forward(&self, tokens: &Tensor, memory: Option<&Tensor>, train: bool) -> Tensor {
+        let step = |tokens: Tensor, layer: &Layer| layer.forward(&tokens, memory, train);
+        self.layers.iter().fold(tokens.shallow_clone(), step).apply(&self.norm)
+    }
+}
+
+struct Layer {
+    self_attn: MultiheadAttention,
+    /// A decoder's attention to the memory, with its normalisation.
+    cross: Option<(MultiheadAttention, LayerNorm)>,
+    linear1: Linear,
+    linear2: Linear,
+    self_attn_norm: LayerNorm,
+    feed_forward_norm: LayerNorm,
+    options: ByteTransformer,
+}
+
+impl Layer {
+    /// The initial outputs of its branches are multiplied by `gain`.
+    fn new(mut scope: Scope, options: &ByteTransformer, decodes: bool, gain: f64) -> Result<Self> {
+        let (width, hidden) = (options.d_model, options.dim_feedforward);
+        let mut attention = |name| {
+            let causal = AttentionOptions::default().causal(true).dropout(options.dropout);
+            MultiheadAttention::with_output_gain(
+                scope.scope(name),
+                width,
+                options.nhead,
+                causal,
+                gain,
+            )
+        };
+        let self_attn = attention("self_attn")?;
+        let multihead_attn = decodes.then(|| attention("multihead_attn")).transpose()?;
+
+        let xavier_std = (2.0 / (width + hidden) as f64).sqrt();
+        let linear1 = Linear::normal(scope.scope("linear1"), width, hidden, xavier_std)?;
+        let linear2 = Linear::normal(scope.scope("linear2"), hidden, width, xavier_std * gain)?;
+
+        let mut norm = |name| LayerNorm::with_eps(scope.scope(name), width, options.layer_norm_eps);
+        let self_attn_norm = norm("norm1")?;
+        let (cross, feed_forward_norm) = match multihead_attn {
+            Some(attention) => (Some((attention, norm("norm2")?)), norm("norm3")?),
+            None => (None, norm("norm2")?),
+        };
+        let options = options.clone();
+        Ok(Self { self_attn, cross, linear1, linear2, self_attn_norm, feed_forward_norm, options })
+    }
+
+    fn forward(&self, tokens: &Tensor, memory: Option<&Tensor>, train: bool) -> Tensor {
+        let ByteTransformer { dropout, activation, norm_first, .. } = self.options;
+        let residual = |tokens: &Tensor, norm: &LayerNorm, branch: &dyn Fn(&Tensor) -> Tensor| {
+            if norm_first {
+                tokens + branch(&tokens.apply(norm)).dropout(dropout, train)
+            } else {
+                (tokens + branch(tokens).dropout(dropout, train)).apply(norm)
+            }
+        };
+
+        let mut tokens = residual(tokens, &self.self_attn_norm, &|tokens| {
+            tokens.apply_t(&self.self_attn, train)
+        });
+        if let (Some((attention, norm)), Some(memory)) = (&self.cross, memory) {
+            tokens = residual(&tokens, norm, &|tokens| attention.attend_to(tokens, memory, train));
+        }
+        residual(&tokens, &self.feed_forward_norm, &|tokens| {
+            let hidden = tokens.apply(&self.linear1).apply(&activation);
+            hidden.dropout(dropout, train).apply(&self.linear2)
+        })
+    }
+}

@@ -1,0 +1,174 @@
+use gradkiln_backend::tch::nn;
+use gradkiln_backend::{LayerPattern, ModuleT, Params, Result, Scope, Tensor, options};
+
+use super::{Architecture, checked_dropout, image_sides, mark_head};
+use crate::checks;
+use crate::layers::{BatchNorm, Conv2d, Conv2dOptions, DropPath, Linear, normal};
+
+options! {
+    /// timm's residual network: `conv1` and `bn1`, the stages `layer1` to `layer4`, and `fc`.
+    /// The default is ResNet-18.
+    pub struct ResNet {
+        /// The number of blocks in each stage.
+        layers: [usize; 4] = [2, 2, 2, 2],
+        /// Whether a block is 1×1, 3×3 and a four times wider 1×1, rather than 3×3 twice.
+        bottleneck: bool = false,
+        /// The share of the inputs of `fc` that each training step drops.
+        dropout: f64 = 0.0,
+        /// The share of examples that skip the last block in training. Earlier blocks skip fewer.
+        drop_path_rate: f64 = 0.0,
+        /// Whether each block's last scale starts at zero, so that only its shortcut acts at first.
+        zero_init_last: bool = true,
+    }
+}
+
+const STEM_WIDTH: i64 = 64;
+const STAGE_WIDTHS: [i64; 4] = [64, 128, 256, 512];
+
+impl ResNet {
+    /// timm's `resnet18`.
+    pub fn resnet18() -> Self {
+        Self::default()
+    }
+
+    /// timm's `resnet34`.
+    pub fn resnet34() -> Self {
+        Self::default().layers([3, 4, 6, 3])
+    }
+
+    /// timm's `resnet50`.
+    pub fn resnet50() -> Self {
+        Self::resnet34().bottleneck(true)
+    }
+
+    /// The convolutions of a block's residual branch.
+    fn branch(&self, inputs: i64, width: i64, stride: i64) -> Vec<Shape> {
+        let shape = |inputs, outputs, size, stride| Shape { inputs, outputs, size, stride };
+        if self.bottleneck {
+            vec![
+                shape(inputs, width, 1, 1),
+                shape(width, width, 3, stride),
+                shape(width, 4 * width, 1, 1),
+            ]
+        } else {
+            vec![shape(inputs, width, 3, stride), shape(width, width, 3, 1)]
+        }
+    }
+}
+
+impl Architecture for ResNet {
+    fn build(&self, params: &mut Params, input: &[i64], outputs: i64) -> Result<Box<dyn ModuleT>> {
+        let [colours, ..] = image_sides("resnet", input, 8)?;
+        let dropout = checked_dropout(self.dropout)?;
+        let depths = self.layers.iter().map(|&depth| checks::depth("layers", depth));
+        let total_depth = depths.sum::<Result<usize>>()?;
+
+        let shape = Shape { inputs: colours, outputs: STEM_WIDTH, size: 7, stride: 2 };
+        let stem = NormedConv::new(&mut params.root(), ["conv1", "bn1"], shape, 1.0)?;
+        let (mut blocks, mut channels) = (Vec::new(), STEM_WIDTH);
+        for (stage, (depth, width)) in (1..).zip(self.layers.into_iter().zip(STAGE_WIDTHS)) {
+            for index in 0..depth {
+                let stride = if stage > 1 && index == 0 { 2 } else { 1 };
+                let branch = self.branch(channels, width, stride);
+                let outputs = branch.last().map_or(channels, |last| last.outputs);
+                let downsample = (stride > 1 || outputs != channels).then_some(Shape {
+                    inputs: channels,
+                    outputs,
+                    size: 1,
+                    stride,
+                });
+                let drop_path = DropPath::of_block(blocks.len(), total_depth, self.drop_path_rate)?;
+                let scope = params.scope(format!("layer{stage}.{index}"));
+                blocks.push(Block::new(
+                    scope,
+                    &branch,
+                    downsample,
+                    drop_path,
+                    self.zero_init_last,
+                )?);
+                channels = outputs;
+            }
+        }
+        let fc = Linear::new(params.scope("fc"), channels, outputs)?;
+        params.hints_mut().layers =
+            vec![LayerPattern::new("conv1|bn1"), LayerPattern::new(r"layer(\d+)\.(\d+)")];
+        mark_head(params, "fc");
+
+        Ok(Box::new(nn::func_t(move |images, train| {
+            // Pooling before ReLU gives the same result on a quarter of the elements.
+            let maps = images.apply_t(&stem, train).max_pool2d(3, 2, 1, 1, false).relu_();
+            let maps = blocks.iter().fold(maps, |maps, block| maps.apply_t(block, train));
+            maps.adaptive_avg_pool2d([1, 1]).flatten(1, -1).dropout(dropout, train).apply(&fc)
+        })))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Shape {
+    inputs: i64,
+    outputs: i64,
+    size: i64,
+    stride: i64,
+}
+
+/// A convolution with He's initialisation, and its batch normalisation.
+#[derive(Debug)]
+struct NormedConv(Conv2d, BatchNorm);
+
+impl NormedConv {
+    fn new(scope: &mut Scope, [conv, norm]: [&str; 2], shape: Shape, scale: f64) -> Result<Self> {
+        let Shape { inputs, outputs, size, stride } = shape;
+        let fan_out = (outputs * size * size) as f64;
+        let weight = normal(&[outputs, inputs, size, size], (2.0 / fan_out).sqrt())?;
+        let options = Conv2dOptions::default().stride(stride).padding(size / 2).bias(false);
+        Ok(Self(
+            Conv2d::from_values(scope.scope(conv), &weight, None, options)?,
+            BatchNorm::with_scale(scope.scope(norm), outputs, scale)?,
+        ))
+    }
+}
+
+impl ModuleT for NormedConv {
+    fn forward_t(&self, maps: &Tensor, train: bool) -> Tensor {
+        maps.apply(&self.0).apply_t(&self.1, train)
+    }
+}
+
+#[derive(Debug)]
+struct Block {
+    branch: Vec<NormedConv>,
+    downsample: Option<NormedConv>,
+    drop_path: DropPath,
+}
+
+impl Block {
+    fn new(
+        mut scope: Scope,
+        shapes: &[Shape],
+        downsample: Option<Shape>,
+        drop_path: DropPath,
+        zero_init_last: bool,
+    ) -> Result<Self> {
+        let mut branch = Vec::new();
+        for (number, &shape) in (1..).zip(shapes) {
+            let scale = if zero_init_last && number == shapes.len() { 0.0 } else { 1.0 };
+            let (conv, norm) = (format!("conv{number}"), format!("bn{number}"));
+            branch.push(NormedConv::new(&mut scope, [&conv, &norm], shape, scale)?);
+        }
+        let downsample = downsample
+            .map(|shape| NormedConv::new(&mut scope.scope("downsample"), ["0", "1"], shape, 1.0))
+            .transpose()?;
+        Ok(Self { branch, downsample, drop_path })
+    }
+}
+
+impl ModuleT for Block {
+    fn forward_t(&self, inputs: &Tensor, train: bool) -> Tensor {
+        let mut maps = inputs.shallow_clone();
+        for (index, conv) in self.branch.iter().enumerate() {
+            maps = if index == 0 { maps } else { maps.relu_() }.apply_t(conv, train);
+        }
+        let shortcut = inputs.apply_opt_t(&self.downsample, train);
+        maps.apply_t(&self.drop_path, train).g_add_(&shortcut).relu_()
+    }
+}

@@ -1,0 +1,85 @@
+//! Which of our networks each of timm's architectures is.
+
+use gradkiln_backend::Options;
+use serde_json::{Value, json};
+
+use super::Config;
+use crate::networks::catalogue;
+
+/// Arguments that follow from the data, or that act only in training.
+const IGNORED_ARGUMENTS: [&str; 5] =
+    ["num_classes", "in_chans", "img_size", "drop_rate", "drop_path_rate"];
+
+const KNOWN: &str = "resnet18, resnet34, resnet50, resnet101, resnet152, \
+    and vit_{tiny,small,base}_patch{N}_{SIZE}";
+
+#[derive(Clone, Debug)]
+pub(super) struct Equivalent {
+    pub(super) model: &'static str,
+    pub(super) options: Options,
+    /// The weight that reads the pixels.
+    pub(super) first_conv: &'static str,
+    /// timm's name for the way that it sums an image up.
+    global_pool: &'static str,
+}
+
+impl Equivalent {
+    /// An error says what we lack.
+    pub(super) fn of(config: &Config) -> Result<Self, String> {
+        let name = config.architecture.as_str();
+        let mut equivalent = resnet(name)
+            .or_else(|| vit(name))
+            .ok_or_else(|| format!("gradkiln lacks the architecture `{name}`; it has {KNOWN}"))?;
+        for (key, value) in &config.model_args {
+            match key.as_str() {
+                "global_pool" if value == equivalent.global_pool => {}
+                "global_pool" => {
+                    let ours = equivalent.global_pool;
+                    return Err(format!(
+                        "`global_pool` is {value}, and `{name}` has only {ours:?}"
+                    ));
+                }
+                key if IGNORED_ARGUMENTS.contains(&key) => {}
+                _ => drop(equivalent.options.insert(key.clone(), value.clone())),
+            }
+        }
+        catalogue()
+            .options(equivalent.model, &equivalent.options)
+            .map_err(|error| format!("in `model_args`, {error}"))?;
+        Ok(equivalent)
+    }
+}
+
+fn resnet(name: &str) -> Option<Equivalent> {
+    let (model, options) = match name {
+        "resnet18" => ("resnet18", Options::new()),
+        "resnet34" => ("resnet34", Options::new()),
+        "resnet50" => ("resnet50", Options::new()),
+        "resnet101" => ("resnet50", one_option("layers", json!([3, 4, 23, 3]))),
+        "resnet152" => ("resnet50", one_option("layers", json!([3, 8, 36, 3]))),
+        _ => return None,
+    };
+    Some(Equivalent { model, options, first_conv: "conv1.weight", global_pool: "avg" })
+}
+
+/// Further words in a name, as in `vit_base_patch16_clip_224`, mean other layers.
+fn vit(name: &str) -> Option<Equivalent> {
+    let ["vit", scale, patch, side] = name.split('_').collect::<Vec<_>>()[..] else { return None };
+    let model = match scale {
+        "tiny" => "vit-tiny",
+        "small" => "vit-small",
+        "base" => "vit-base",
+        _ => return None,
+    };
+    let patch_size: u32 = patch.strip_prefix("patch")?.parse().ok()?;
+    side.parse::<u32>().is_ok().then(|| Equivalent {
+        model,
+        options: one_option("patch_size", patch_size.into()),
+        first_conv: "patch_embed.proj.weight",
+        global_pool: "token",
+    })
+}
+
+fn one_option(key: &str, value: Value) -> Options {
+    Options::from_iter([(key.to_owned(), value)])
+}
