@@ -3,7 +3,7 @@
 use super::Table;
 use super::numbers::{Content, Scale, are_equal, read_numbers};
 use super::spelling::is_missing;
-use super::unfit::{holds_dates, is_id_or_free_text, is_numeric_id};
+use super::unfit::{holds_dates, holds_serial_dates, is_id_or_free_text, is_numeric_id};
 use super::vocabulary::{Census, Lookup};
 use crate::Result;
 use crate::notes::{counted, quoted};
@@ -50,6 +50,8 @@ impl Feature {
             let marks_missing = values.len() < rows.len();
             return Ok(if are_equal(&values) && !marks_missing {
                 Fitted::LeftOut("one value")
+            } else if holds_serial_dates(&name, &values) {
+                Fitted::LeftOut("dates")
             } else if values.len() > 1 && is_numeric_id(table, column, &values) {
                 Fitted::LeftOut("ids")
             } else {

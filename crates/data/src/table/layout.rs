@@ -27,11 +27,11 @@ struct Fit {
 
 pub(super) fn find(text: &str, expected: &[&str]) -> Result<Layout, String> {
     let expected: HashSet<_> = expected.iter().map(|name| name_key(name)).collect();
-    let mut candidates = Vec::new();
+    let (mut candidates, mut fault) = (Vec::new(), None);
     for delimiter in DELIMITERS {
         let mut records = Records::new(text, delimiter).take(RECORDS_TRIED).peekable();
         if let Some(Err(reason)) = records.peek() {
-            return Err(reason.clone());
+            fault.get_or_insert_with(|| reason.clone());
         }
         let records: Vec<_> = records.map_while(Result::ok).collect();
         if let Some((above_header, fit)) = header(&records, &expected) {
@@ -39,7 +39,11 @@ pub(super) fn find(text: &str, expected: &[&str]) -> Result<Layout, String> {
         }
     }
     let best = candidates.into_iter().rev().max_by(|a, b| a.0.cmp(&b.0));
-    best.map(|(_, layout)| layout).ok_or_else(|| "the file is empty".into())
+    match best {
+        // A wrong delimiter gets past a faulty header by reading it as one cell.
+        Some((fit, layout)) if fit.has_several_columns || fault.is_none() => Ok(layout),
+        _ => Err(fault.unwrap_or_else(|| "the file is empty".into())),
+    }
 }
 
 /// The first record with the most expected names, and among those the first that is full.

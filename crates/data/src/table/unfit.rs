@@ -56,6 +56,12 @@ pub(super) fn holds_dates(table: &Table, column: usize, rows: &[usize]) -> bool 
     cells.peek().is_some() && cells.all(is_date)
 }
 
+/// Whether numbers under a name with the word "date" are a spreadsheet's days, from 1927 to 2119.
+pub(super) fn holds_serial_dates(name: &str, values: &[f64]) -> bool {
+    name.split(|c: char| !c.is_alphabetic()).any(|word| last_word(word) == "date")
+        && values.iter().all(|value| (10_000.0..80_000.0).contains(value))
+}
+
 /// A year of four digits, before or after a day and a month. A time may follow.
 fn is_date(cell: &str) -> bool {
     let digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());

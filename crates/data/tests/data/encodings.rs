@@ -91,6 +91,17 @@ fn columns_that_could_only_be_memorised_are_left_out() -> Result<()> {
 }
 
 #[test]
+fn dates_are_left_out_in_any_form() -> Result<()> {
+    for day in ["1#/1/2024", "1#.01.2024", "1# Jan 2024", "2024-01-1#T08:00", "4530#"] {
+        let table = generated("x,Start Date,y", 4, |row| {
+            format!("{row},{},{}", day.replace('#', &row.to_string()), row % 2)
+        })?;
+        assert_eq!(fit(&table, &[0, 1, 2, 3])?.columns(), ["x", "y"], "{day}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_vocabulary_is_bounded() -> Result<()> {
     let table = generated("town,y", 600, |row| format!("t{},{}", row % 150, row % 2))?;
     assert_eq!(fit(&table, &Vec::from_iter(0..600))?.width(), 100);

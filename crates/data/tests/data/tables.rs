@@ -65,6 +65,12 @@ fn rows_know_their_lines() -> Result<()> {
 }
 
 #[test]
+fn a_header_cell_may_span_lines() -> Result<()> {
+    assert_eq!(read("\"mass\n(g)\";y\n1,5;2", "y")?.cell(0, "mass (g)")?, "1,5");
+    Ok(())
+}
+
+#[test]
 fn a_name_matches_exactly_before_it_matches_loosely() -> Result<()> {
     let table = read("Body Mass,body_mass,Species\n1,2,3", "species")?;
     assert_eq!([table.column("body_mass")?, table.column("SPECIES")?], [1, 2]);
