@@ -1,0 +1,103 @@
+//! Draws series as inline SVG, in a card with a caption and a legend.
+
+use std::error::Error;
+
+use plotters::prelude::*;
+
+use super::axis::{Axis, Scale};
+use super::figures::{count, shorten};
+use super::html::{card, escape, name, remark};
+use super::series::{GREY, Mark, Series};
+
+/// About twice the size on the screen, as plotters rounds to whole units.
+const SIZE: (u32, u32) = (960, 560);
+const FONT_SIZE: u32 = 26;
+const CHARACTER_WIDTH: u32 = 17;
+/// A curve with no more points than this shows each of them.
+const FEW_POINTS: usize = 30;
+
+/// The title and the names of the axes are text.
+pub(super) struct Chart<'a> {
+    pub(super) title: &'a str,
+    pub(super) x: (&'a str, Scale),
+    pub(super) y: (&'a str, Scale),
+    /// From back to front.
+    pub(super) series: Vec<Series>,
+}
+
+impl Chart<'_> {
+    pub(super) fn html(mut self) -> String {
+        let non_finite: usize = self.series.iter().map(|series| series.non_finite).sum();
+        self.series.retain(|series| !series.points.is_empty());
+        let mut body = if self.series.is_empty() {
+            remark("Nothing to plot.")
+        } else {
+            let plot = self.svg().unwrap_or_else(|error| remark(&escape(&error.to_string())));
+            let label = escape(self.title);
+            format!("<div role=\"img\" aria-label=\"{label}\">{plot}</div>{}", self.legend())
+        };
+        if non_finite > 0 {
+            body += &remark(&format!("Left out as NaN or infinite: {}.", count(non_finite)));
+        }
+        card(&name(self.title), &body)
+    }
+
+    fn legend(&self) -> String {
+        let labelled = self.series.iter().filter(|series| !series.label.is_empty());
+        let mut entries: Vec<String> = labelled.map(Series::legend_entry).collect();
+        entries.dedup();
+        format!("<ul class=\"legend\">{}</ul>\n", entries.concat())
+    }
+
+    /// Plotters escapes the text that it draws.
+    fn svg(&self) -> Result<String, Box<dyn Error>> {
+        let points = || self.series.iter().flat_map(|series| &series.points);
+        let x = Axis::around(points().map(|point| point.0), &self.x.1);
+        let y = Axis::around(points().map(|point| point.1), &self.y.1);
+        let (x_name, y_name) = (axis_name(self.x.0, &x), axis_name(self.y.0, &y));
+        let y_name_width = if y_name.is_empty() { 0 } else { FONT_SIZE + 10 };
+
+        let mut svg = String::new();
+        let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
+        let mut plot = ChartBuilder::on(&area)
+            .margin_top(16)
+            .margin_right(36)
+            .margin_bottom(6)
+            .x_label_area_size(3 * FONT_SIZE)
+            .y_label_area_size(y.label_length() as u32 * CHARACTER_WIDTH + y_name_width + 16)
+            .build_cartesian_2d(x, y)?;
+        plot.configure_mesh()
+            .bold_line_style(GREY.mix(0.2).stroke_width(2))
+            .axis_style(GREY.mix(0.6).stroke_width(2))
+            .label_style(("sans-serif", FONT_SIZE))
+            .x_desc(x_name)
+            .y_desc(y_name)
+            .draw()?;
+        for Series { mark, colour, points, .. } in &self.series {
+            let (width, radius) = match mark {
+                Mark::Curve if points.len() <= FEW_POINTS => (4, 6),
+                Mark::Line | Mark::Hairline if points.len() == 1 => (0, 6),
+                Mark::Curve | Mark::Line => (4, 0),
+                Mark::Hairline => (2, 0),
+                Mark::Dots => (0, 6),
+                Mark::Highlight => (0, 10),
+            };
+            if width > 0 {
+                plot.draw_series([PathElement::new(points.clone(), colour.stroke_width(width))])?;
+            }
+            if radius > 0 {
+                plot.draw_series(
+                    points.iter().map(|at| Circle::new(*at, radius, colour.filled())),
+                )?;
+            }
+        }
+        area.present()?;
+        drop((plot, area));
+        Ok(svg)
+    }
+}
+
+fn axis_name(name: &str, axis: &Axis) -> String {
+    let name = shorten(name, 28);
+    if axis.is_log() { format!("{name} (log scale)") } else { name }
+}
