@@ -29,7 +29,8 @@ def sphere(trial: BaseTrial) -> float:
 
 
 def branin(trial: BaseTrial) -> float:
-    x, y = trial.suggest_float("x", -5, 10), trial.suggest_float("y", 0, 15)
+    x: float = trial.suggest_float("x", -5, 10)
+    y: float = trial.suggest_float("y", 0, 15)
     valley = y - 5.1 / (4 * math.pi**2) * x * x + 5 / math.pi * x - 6
     return valley**2 + 10 * (1 - 1 / (8 * math.pi)) * math.cos(x) + 10
 
@@ -77,8 +78,8 @@ def mixed(trial: BaseTrial) -> float:
     activations = ["relu", "gelu", "tanh", "silu"]
     activation = activations.index(trial.suggest_categorical("activation", activations))
     norm = trial.suggest_categorical("norm", [False, True])
-    depth = trial.suggest_int("depth", 1, 8)
-    dropout = trial.suggest_float("dropout", 0, 0.5, step=0.05)
+    depth: int = trial.suggest_int("depth", 1, 8)
+    dropout: float = trial.suggest_float("dropout", 0, 0.5, step=0.05)
     rate = math.log10(trial.suggest_float("rate", 1e-5, 1, log=True))
     penalty = [0.3, 0.0, 1.0, 0.1][activation] + (0.0 if norm else 0.4)
     return penalty + 0.1 * (depth - 5) ** 2 + 8 * (dropout - 0.15) ** 2 + (rate + 3 - 0.3 * activation) ** 2
@@ -89,10 +90,11 @@ def conditional(trial: BaseTrial) -> float:
     if model == "linear":
         return 0.6 + 0.1 * (math.log10(trial.suggest_float("penalty", 1e-4, 100, log=True)) + 1) ** 2
     if model == "forest":
-        depth, share = trial.suggest_int("depth", 2, 32), trial.suggest_float("share", 0.1, 1)
+        depth: int = trial.suggest_int("depth", 2, 32)
+        share: float = trial.suggest_float("share", 0.1, 1)
         return 0.3 + 0.005 * (depth - 12) ** 2 + (share - 0.6) ** 2
     rate = math.log10(trial.suggest_float("rate", 1e-5, 1, log=True))
-    layers = trial.suggest_int("layers", 1, 3)
+    layers: int = trial.suggest_int("layers", 1, 3)
     widths = [math.log2(trial.suggest_int(f"width{i}", 16, 512, log=True)) for i in range(layers)]
     return 0.15 * (rate + 3) ** 2 + 0.1 * abs(layers - 2) + 0.03 * sum((width - 7) ** 2 for width in widths)
 

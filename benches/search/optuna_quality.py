@@ -17,7 +17,7 @@ RESULTS = Path(__file__).with_suffix(".json")
 def best_value(function: str, seed: int) -> float:
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
     study.optimize(FUNCTIONS[function], n_trials=TRIALS)
-    return study.best_value
+    return float(study.best_value)
 
 
 def measure() -> dict[str, list[float]]:

@@ -89,31 +89,6 @@ impl Request<'_> {
     fn generator(&self) -> Generator {
         seed::generator(self.seed, self.index, self.name)
     }
-
-    /// The parameters to pick together: the requested one first, then the undecided ones that all
-    /// `examples` have. In a space that branches, those are the rest of the branch.
-    fn companions<'a>(
-        &'a self,
-        plan: &[Proposal],
-        examples: impl DoubleEndedIterator<Item = &'a TrialRecord> + Clone,
-    ) -> Vec<(&'a str, &'a Distribution)> {
-        let is_decided = |name: &str| {
-            name == self.name
-                || self.trial.find(name).is_some()
-                || plan.iter().any(|proposal| proposal.name == name)
-        };
-        let latest = examples.clone().next_back().map_or(&[][..], |trial| &trial.params);
-        let others = latest.iter().enumerate().filter(|&(place, param)| {
-            // Nearly always, a parameter has the same place in every trial.
-            let has_it = |trial: &TrialRecord| {
-                trial.params.get(place).is_some_and(|other| other.name == param.name)
-                    || trial.find(&param.name).is_some()
-            };
-            !is_decided(&param.name) && examples.clone().all(has_it)
-        });
-        let others = others.map(|(_, param)| (param.name(), param.distribution()));
-        std::iter::once((self.name, self.distribution)).chain(others).collect()
-    }
 }
 
 /// A position for a parameter that the trial has not yet asked for.

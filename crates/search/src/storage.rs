@@ -89,6 +89,7 @@ impl FromStr for Storage {
         match scheme.split_once('+').map_or(scheme, |(database, _driver)| database) {
             "sqlite" => match rest.strip_prefix('/') {
                 Some(":memory:") => Ok(Self::memory()),
+                Some(path) if path.contains('?') => refuse("of a SQLite file takes no options"),
                 Some(path) if !path.is_empty() => Ok(Self::sqlite(path)),
                 _ => refuse("must be `sqlite:///relative/path` or `sqlite:////absolute/path`"),
             },

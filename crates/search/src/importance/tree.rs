@@ -8,6 +8,8 @@ use crate::seed::Generator;
 
 /// A split of fewer rows than this mostly fits noise.
 const SMALLEST_SPLIT: usize = 6;
+/// Every pair of cuts is tried, so a large node offers only this many.
+const MOST_CUTS: usize = 32;
 
 pub(super) struct Feature {
     /// By row. A conditional parameter has none in some.
@@ -45,6 +47,9 @@ pub(super) fn grow(
     }
 }
 
+/// Parts an interval of the feature from the rest. A parameter is usually best in the middle of its
+/// range, which a single cut would not show.
+///
 /// A feature splits only rows that all have it, so the credit for a branch of the space goes to
 /// the parameter that chose the branch.
 fn best_split(feature: &Feature, targets: &[f64], rows: &[usize]) -> Option<Split> {
@@ -57,20 +62,26 @@ fn best_split(feature: &Feature, targets: &[f64], rows: &[usize]) -> Option<Spli
 
     let count = rows.len() as f64;
     let mean = rows.iter().map(|&row| targets[row]).sum::<f64>() / count;
-    let (mut excess, mut gain, mut cut) = (0.0, 0.0, None);
-    for left in 1..keyed.len() {
-        let (key, row) = keyed[left - 1];
-        excess += targets[row] - mean;
-        let here = excess * excess * count / (left as f64 * (count - left as f64));
-        if key != keyed[left].0 && here > gain {
-            (gain, cut) = (here, Some(left));
+    // Each cut between unequal keys, with the targets' excess over their mean up to there.
+    let (mut cuts, mut excess) = (vec![(0, 0.0)], 0.0);
+    for (end, pair) in (1..).zip(keyed.windows(2)) {
+        excess += targets[pair[0].1] - mean;
+        if pair[0].0 != pair[1].0 {
+            cuts.push((end, excess));
         }
     }
-    let (left, right) = keyed.split_at(cut?);
-    Some(Split {
-        gain,
-        sides: [left, right].map(|side| side.iter().map(|entry| entry.1).collect()),
-    })
+    let cuts: Vec<_> = cuts.iter().copied().step_by(cuts.len().div_ceil(MOST_CUTS)).collect();
+    let intervals = cuts.iter().enumerate().flat_map(|(i, &(start, before))| {
+        cuts[i + 1..].iter().map(move |&(end, after)| {
+            let inside = (end - start) as f64;
+            ((after - before).powi(2) * count / (inside * (count - inside)), start..end)
+        })
+    });
+    let (gain, interval) =
+        intervals.filter(|(gain, _)| *gain > 0.0).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let mut outside: Vec<_> = keyed.into_iter().map(|(_, row)| row).collect();
+    let inside = outside.drain(interval).collect();
+    Some(Split { gain, sides: [inside, outside] })
 }
 
 /// The best way to part unordered options is a cut of their order by mean target.

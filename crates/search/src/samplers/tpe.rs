@@ -1,3 +1,4 @@
+mod arithmetic;
 mod axis;
 mod mixture;
 
@@ -7,9 +8,10 @@ use self::axis::Axis;
 use self::mixture::Mixture;
 use super::{Proposal, Request, Sampler, plan_the_rest};
 use crate::error::require;
-use crate::{Direction, Result, TrialRecord, TrialState};
+use crate::{Direction, Distribution, Result, TrialRecord, TrialState};
 
-/// The good trials are the best tenth, and at most this many.
+/// The good trials are the best one in this many, up to `MOST_GOOD`.
+const ONE_GOOD_IN: usize = 7;
 const MOST_GOOD: usize = 25;
 /// This many of the latest bad trials have full weight, and older ones fade.
 const RECENT: usize = 25;
@@ -43,26 +45,54 @@ impl Tpe {
     pub fn candidates(self, candidates: usize) -> Self {
         Self { candidates, ..self }
     }
+
+    /// The parameters to pick together: the requested one, then the undecided ones that have always
+    /// come with it. In a space that branches, those are the rest of the branch.
+    fn group<'a>(
+        &mut self,
+        request: &Request<'a>,
+        plan: &[Proposal],
+    ) -> Vec<(&'a str, &'a Distribution)> {
+        let &Request { name, distribution, trial, trials, .. } = request;
+        let axis = self.axis(name, distribution, trials);
+        let is_example = |&number: &usize| axis.has(number) && trials[number].state.counts();
+        let examples: Vec<_> = (0..trials.len()).filter(is_example).collect();
+
+        let mut group = vec![(name, distribution)];
+        for param in examples.last().map_or(&[][..], |&latest| &trials[latest].params) {
+            let is_decided = param.name == name
+                || trial.find(&param.name).is_some()
+                || plan.iter().any(|proposal| proposal.name == param.name);
+            if is_decided {
+                continue;
+            }
+            let axis = self.axis(&param.name, &param.distribution, trials);
+            if examples.iter().all(|&number| axis.has(number)) {
+                group.push((param.name(), param.distribution()));
+            }
+        }
+        group
+    }
+
+    fn axis(&mut self, name: &str, distribution: &Distribution, trials: &[TrialRecord]) -> &Axis {
+        let axis = self.axes.entry(name.into()).or_insert_with(|| Axis::new(distribution));
+        if axis.distribution() != distribution {
+            *axis = Axis::new(distribution);
+        }
+        axis.catch_up(name, trials);
+        axis
+    }
 }
 
 impl Sampler for Tpe {
     fn sample(&mut self, request: &Request, plan: &mut Vec<Proposal>) -> f64 {
-        let (good, bad) = split(request);
-        let counted = || request.trials.iter().filter(|trial| trial.state.counts());
-        if counted().count() < self.startup_trials {
+        let counted = request.trials.iter().filter(|trial| trial.state.counts());
+        if counted.count() < self.startup_trials {
             return request.uniform();
         }
 
-        let examples: Vec<_> = counted().filter(|t| t.find(request.name).is_some()).collect();
-        let group = request.companions(plan, examples.iter().copied());
-        for &(name, distribution) in &group {
-            if self.axes.get(name).is_none_or(|axis| axis.distribution() != distribution) {
-                self.axes.insert(name.into(), Axis::new(distribution));
-            }
-            if let Some(axis) = self.axes.get_mut(name) {
-                axis.catch_up(name, request.trials);
-            }
-        }
+        let group = self.group(request, plan);
+        let (good, bad) = split(request);
         let axes: Vec<_> = group.iter().map(|&(name, _)| &self.axes[name]).collect();
         let observed = |trials: Vec<usize>| -> Vec<_> {
             trials.into_iter().filter(|&trial| axes.iter().all(|axis| axis.has(trial))).collect()
@@ -90,7 +120,7 @@ fn split(request: &Request) -> (Vec<usize>, Vec<usize>) {
     let mut ranked: Vec<_> = (request.trials.iter())
         .filter_map(|trial| Some((standing(trial, request.direction)?, trial.number)))
         .collect();
-    let count = ranked.len().div_ceil(10).min(MOST_GOOD);
+    let count = ranked.len().div_ceil(ONE_GOOD_IN).min(MOST_GOOD);
     let order = |(a, first): &(Standing, usize), (b, second): &(Standing, usize)| {
         a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then(first.cmp(second))
     };
@@ -125,7 +155,9 @@ fn standing(trial: &TrialRecord, direction: Direction) -> Option<Standing> {
 
 /// Weights that average 1 and fall with the rank, so the best trials draw the most candidates.
 fn by_rank(count: usize) -> impl Iterator<Item = f64> {
-    (0..count).map(move |rank| 2.0 * (count - rank) as f64 / (count + 1) as f64)
+    let squares = (1..=count).rev().map(|lead| (lead * lead) as f64);
+    let mean = squares.clone().sum::<f64>() / count as f64;
+    squares.map(move |square| square / mean)
 }
 
 fn by_age(count: usize) -> impl Iterator<Item = f64> {

@@ -31,6 +31,7 @@ fn refuses_a_malformed_address_without_repeating_it() {
     for address in [
         "",
         "sqlite://study.db",
+        "sqlite:///study.db?timeout=5",
         "mysql://ada:secret@db/runs",
         "postgresql:/ada:secret@db/runs",
         "postgresql://ada:top@secret@db/runs",

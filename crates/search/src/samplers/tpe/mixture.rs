@@ -1,17 +1,17 @@
 //! A density over the unit cube: one kernel for each trial, and a broad one as the prior.
 
-use std::f64::consts::FRAC_1_SQRT_2;
-
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use super::arithmetic::{log_sum_exp, tail};
 use super::axis::Axis;
 use crate::Distribution;
 use crate::scale::Scale;
 use crate::seed::Generator;
 
-/// A kernel this far below the highest, in the logarithm, adds nothing that a comparison could see.
-const NEGLIGIBLE: f32 = -16.0;
+/// A kernel's least width is about this, shared among the kernels, down to `NARROWEST`.
+const WIDTH_BUDGET: f64 = 0.6;
+const NARROWEST: f64 = 0.01;
 
 /// Stored by axis, in single precision, so that the loops over kernels are vectorised.
 pub(super) struct Mixture {
@@ -36,16 +36,21 @@ impl Mixture {
         weights: impl Iterator<Item = f64>,
     ) -> Self {
         let weights: Vec<_> = weights.chain([1.0]).collect();
-        let total: f64 = weights.iter().sum();
-        let mut peaks: Vec<_> = weights.iter().map(|weight| Product::of(weight / total)).collect();
-        let fit = |axis: &&Axis| match axis.distribution() {
-            Distribution::Choice(options) => {
-                Factor::options(axis, options.len(), trials, &mut peaks)
+        let log_total = weights.iter().sum::<f64>().ln();
+        let mut log_peaks = vec![-log_total as f32; weights.len()];
+        let mut peaks = weights.clone();
+        let mut factors = Vec::new();
+        // Logarithms are slow, and a product over this many axes cannot overflow.
+        for axes in axes.chunks(32) {
+            factors.extend(axes.iter().map(|axis| match axis.distribution() {
+                Distribution::Choice(all) => Factor::options(axis, all.len(), trials, &mut peaks),
+                _ => Factor::range(axis, trials, &mut peaks),
+            }));
+            for (log_peak, peak) in log_peaks.iter_mut().zip(&mut peaks) {
+                *log_peak += std::mem::replace(peak, 1.0).ln() as f32;
             }
-            _ => Factor::range(axis, trials, &mut peaks),
-        };
-        let factors = axes.iter().map(fit).collect();
-        Self { weights, log_peaks: peaks.iter().map(|peak| peak.ln() as f32).collect(), factors }
+        }
+        Self { weights, log_peaks, factors }
     }
 
     pub(super) fn sample(&self, generator: &mut Generator) -> Vec<f64> {
@@ -63,36 +68,34 @@ impl Mixture {
         for (factor, &position) in self.factors.iter().zip(point) {
             factor.attenuate(position as f32, &mut terms);
         }
-        let highest = terms.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-        let relative = terms.iter().map(|term| term - highest).filter(|&term| term > NEGLIGIBLE);
-        highest + relative.map(f32::exp).sum::<f32>().ln()
+        log_sum_exp(terms)
     }
 }
 
 impl Factor {
-    fn range(axis: &Axis, trials: &[usize], peaks: &mut [Product]) -> Self {
+    fn range(axis: &Axis, trials: &[usize], peaks: &mut [f64]) -> Self {
         let gaps = widest_gaps(axis, trials);
-        let narrowest = 1.0 / (trials.len() + 2).min(100) as f64;
+        let narrowest = (WIDTH_BUDGET / (trials.len() + 2) as f64).max(NARROWEST);
         let kernels = trials.iter().map(|&trial| {
             let (observation, width) = (axis.at(trial), gaps[trial].max(narrowest));
             // A discrete value is spread over its cell, which adds a uniform variable's variance.
-            (observation.position, (width * width + observation.cell.powi(2) / 12.0).sqrt())
+            let variance = width * width + observation.cell.powi(2) * (1.0 / 12.0);
+            (observation.position as f32, variance as f32)
         });
-        let (centres, inverse_widths) = (kernels.chain([(0.5, 1.0)]).zip(peaks))
-            .map(|((centre, width), peak)| {
-                let inside = 1.0 - tail(centre / width) - tail((1.0 - centre) / width);
-                peak.multiply(1.0 / (width * inside));
-                (centre as f32, (1.0 / width) as f32)
-            })
-            .unzip();
+        let (centres, variances): (Vec<_>, Vec<_>) = kernels.chain([(0.5, 1.0)]).unzip();
+        let inverse_widths: Vec<_> = variances.into_iter().map(|v| v.sqrt().recip()).collect();
+        for ((peak, centre), inverse_width) in peaks.iter_mut().zip(&centres).zip(&inverse_widths) {
+            let inside = 1.0 - tail(centre * inverse_width) - tail((1.0 - centre) * inverse_width);
+            *peak *= f64::from(inverse_width / inside);
+        }
         Self::Range { scale: axis.distribution().scale(), centres, inverse_widths }
     }
 
-    fn options(axis: &Axis, count: usize, trials: &[usize], peaks: &mut [Product]) -> Self {
+    fn options(axis: &Axis, count: usize, trials: &[usize], peaks: &mut [f64]) -> Self {
         let smoothing = 1.0 / peaks.len() as f64;
         let own = (1.0 + smoothing) / (1.0 + count as f64 * smoothing);
         for (kernel, peak) in peaks.iter_mut().enumerate() {
-            peak.multiply(if kernel < trials.len() { own } else { 1.0 / count as f64 });
+            *peak *= if kernel < trials.len() { own } else { 1.0 / count as f64 };
         }
         let centres = trials.iter().map(|&trial| axis.at(trial).position as f32).collect();
         Self::Options { count, centres, smoothing }
@@ -160,32 +163,4 @@ fn widest_gaps(axis: &Axis, trials: &[usize]) -> Vec<f64> {
         }
     }
     gaps
-}
-
-/// The mass of a standard normal distribution above `deviations`.
-fn tail(deviations: f64) -> f64 {
-    if deviations > 5.0 { 0.0 } else { 0.5 * libm::erfc(deviations * FRAC_1_SQRT_2) }
-}
-
-/// A product of any length that takes a logarithm only when it nears the end of a float's range.
-struct Product {
-    factor: f64,
-    log: f64,
-}
-
-impl Product {
-    fn of(factor: f64) -> Self {
-        Self { factor, log: 0.0 }
-    }
-
-    fn multiply(&mut self, by: f64) {
-        self.factor *= by;
-        if !(1e-200..1e200).contains(&self.factor) {
-            *self = Self { factor: 1.0, log: self.ln() };
-        }
-    }
-
-    fn ln(&self) -> f64 {
-        self.log + self.factor.ln()
-    }
 }
