@@ -2,6 +2,7 @@
 
 mod commands;
 mod output;
+mod reading_flags;
 mod recipe_flags;
 mod signals;
 

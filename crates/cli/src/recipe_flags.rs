@@ -34,13 +34,23 @@ fn value(recipe: RecipeBuilder, key: &str, given: &str) -> RecipeBuilder {
 
 recipe_flags! {
     "Data" {
-        /// sample (embedded), mnist, fashion-mnist, cifar10, cifar100, or a folder of IDX or CIFAR files
+        /// sample (embedded), mnist, fashion-mnist, cifar10, cifar100, tiny-shakespeare, enwik8; or a folder of
+        /// class folders, IDX or CIFAR files, a table, an NPZ file, or any other file as bytes
         data "NAME|PATH" => text "data.source",
         /// A fraction of the training data (0.1), a path, test, or none
         val "VAL" => value "data.val",
+        /// The column of a table to predict
+        target "COLUMN" => text "data.target",
+        /// The task, when the guess is wrong
+        task "classify|regress" => text "data.task",
+        /// How a table writes its numbers, for when that is ambiguous
+        decimal_mark "point|comma" => text "data.decimal_mark",
+        /// The side that photos are resized to
+        image_size "N" => value "data.image_size",
     }
     "Model" {
-        /// linear, mlp, cnn or convnet
+        /// linear, mlp, cnn, convnet, resnet18|34|50, vit-tiny|small|base, byte-cnn, byte-transformer, byte-gpt;
+        /// or pretrained weights, as hf:OWNER/NAME[@REVISION] or a folder
         model "NAME" => text "model.name",
         /// Start from these safetensors weights
         load "FILE" => text "weights.load",
@@ -108,6 +118,14 @@ pub(crate) struct RecipeFlags {
     #[command(flatten)]
     keys: KeyFlags,
 
+    /// Leave out these columns of a table; repeat the flag, or separate them by commas
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',', help_heading = "Data")]
+    ignore: Vec<String>,
+
+    /// Leave out broken images, and list them
+    #[arg(long, help_heading = "Data")]
+    skip_broken: bool,
+
     /// Skip the weights that do not fit, and list them
     #[arg(long, help_heading = "Model")]
     load_partial: bool,
@@ -127,11 +145,17 @@ impl RecipeFlags {
     pub(crate) fn builder(&self) -> RecipeBuilder {
         let mut recipe =
             self.keys.apply(self.recipe.iter().fold(Recipe::builder(), RecipeBuilder::base));
-        if self.load_partial {
-            recipe = recipe.set("weights.load_partial", true);
+        for (key, is_set) in
+            [("weights.load_partial", self.load_partial), ("data.skip_broken", self.skip_broken)]
+        {
+            if is_set {
+                recipe = recipe.set(key, true);
+            }
         }
-        if !self.freeze.is_empty() {
-            recipe = recipe.set("weights.freeze", self.freeze.clone());
+        for (key, list) in [("weights.freeze", &self.freeze), ("data.ignore", &self.ignore)] {
+            if !list.is_empty() {
+                recipe = recipe.set(key, list.clone());
+            }
         }
         self.set.iter().fold(recipe, |recipe, (key, given)| recipe.set_text(key, given))
     }

@@ -14,6 +14,9 @@ pub enum Error {
     #[error("{0}")]
     BadInput(String),
 
+    #[error("cannot write the output: {0}")]
+    Output(std::io::Error),
+
     #[error(transparent)]
     Backend(#[from] backend::Error),
 
@@ -30,6 +33,9 @@ pub enum Error {
     Optim(#[from] gradkiln_optim::Error),
 
     #[error(transparent)]
+    Search(#[from] gradkiln_search::Error),
+
+    #[error(transparent)]
     Train(#[from] gradkiln_train::Error),
 }
 
@@ -38,7 +44,7 @@ impl Error {
     pub fn is_bad_input(&self) -> bool {
         use {
             gradkiln_data::Error as Data, gradkiln_optim::Error as Optim,
-            gradkiln_train::Error as Train,
+            gradkiln_search::Error as Search, gradkiln_train::Error as Train,
         };
         match self {
             Self::Backend(error)
@@ -49,7 +55,15 @@ impl Error {
                 | Train::Data(Data::Backend(error))
                 | Train::Optim(Optim::Backend(error)),
             ) => error.is_bad_input(),
-            Self::Fetch(_) | Self::Train(Train::Task { .. }) => false,
+            Self::Search(error) => matches!(
+                error,
+                Search::Param { .. }
+                    | Search::Setting { .. }
+                    | Search::Address(_)
+                    | Search::Study { .. }
+            ),
+            Self::Fetch(gradkiln_fetch::Error::HubName { .. }) => true,
+            Self::Output(_) | Self::Fetch(_) | Self::Train(Train::Task { .. }) => false,
             _ => true,
         }
     }

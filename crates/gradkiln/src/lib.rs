@@ -24,17 +24,22 @@ mod doctor;
 mod error;
 mod model;
 mod recipe;
+mod report;
 mod run;
 mod sources;
 mod stored;
+mod tuning;
 
 pub use doctor::{Diagnosis, doctor};
 pub use error::{Error, Result};
 pub use gradkiln_backend::{self as backend, Device, Kind, Params, Tensor, ndarray, tch};
-pub use model::Model;
+pub use gradkiln_search as search;
+pub use model::{Evaluation, Model, Prediction, Predictions};
 pub use recipe::{Recipe, RecipeBuilder};
+pub use report::write_report;
 pub use run::{Outcome, Run};
-pub use sources::image_data_set;
+pub use sources::{Inputs, image_data_set};
+pub use tuning::{Search, SearchOutcome, SearchWorker, TrialCounts};
 pub use {
     gradkiln_data as data, gradkiln_metrics as metrics, gradkiln_models as models,
     gradkiln_optim as optim, gradkiln_train as train,

@@ -1,9 +1,14 @@
 //! The commands, one file each.
 
 mod doctor;
+mod eval;
 mod export;
+mod generate;
 mod groups;
+mod predict;
 mod recipes;
+mod report;
+mod search;
 mod train;
 
 use clap::Subcommand;
@@ -14,6 +19,16 @@ use crate::output::Result;
 pub(crate) enum Command {
     /// Train a model
     Train(train::Train),
+    /// Score a run's model on labelled data
+    Eval(eval::Eval),
+    /// Write a run's predictions as CSV
+    Predict(predict::Predict),
+    /// Sample from a byte model
+    Generate(generate::Generate),
+    /// Search for the best settings, and keep the winner
+    Search(search::Search),
+    /// Write report.html for a run or a search
+    Report(report::Report),
     /// Write a run's model as TorchScript
     Export(export::Export),
     /// Show the parameter groups that `train` would use
@@ -28,6 +43,11 @@ impl Command {
     pub(crate) fn run(self) -> Result {
         match self {
             Self::Train(command) => command.run(),
+            Self::Eval(command) => command.run(),
+            Self::Predict(command) => command.run(),
+            Self::Generate(command) => command.run(),
+            Self::Search(command) => command.run(),
+            Self::Report(command) => command.run(),
             Self::Export(command) => command.run(),
             Self::Groups(command) => command.run(),
             Self::Recipes(command) => command.run(),

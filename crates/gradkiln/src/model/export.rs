@@ -2,14 +2,14 @@ use std::path::{Path, PathBuf};
 
 use gradkiln_backend::{Kind, Tensor};
 
-use super::{Card, Model};
+use super::{Card, Model, Reads};
 use crate::Result;
 use crate::error::require;
 use crate::stored::{read_json, write_json};
 
 impl Model {
     /// Writes [`forward`](Self::forward) as TorchScript, and returns the path of the JSON file
-    /// beside it that gives the sizes and classes.
+    /// beside it that gives the sizes, the classes and a table's encoding.
     pub fn export(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
         let path = path.as_ref();
         let card_path = path.with_extension("json");
@@ -26,7 +26,12 @@ impl Model {
         )?;
 
         let shape = [&[2], self.input_shape()].concat();
-        let example = Tensor::f_zeros(shape, (Kind::Float, self.params.device()))?;
+        let kind = if matches!(self.card.signature.reads, Reads::Bytes) {
+            Kind::Int64
+        } else {
+            Kind::Float
+        };
+        let example = Tensor::f_zeros(shape, (kind, self.params.device()))?;
         self.params.export(path, &example, |inputs| self.infer(inputs))?;
         write_json(&card_path, &self.card)?;
         Ok(card_path)

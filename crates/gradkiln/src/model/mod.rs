@@ -1,6 +1,9 @@
 //! A run's model: its network, its weights, and what its inputs and outputs mean.
 
 mod export;
+mod generate;
+mod predict;
+pub(crate) mod pretrained;
 mod signature;
 mod supervised;
 
@@ -12,7 +15,9 @@ use gradkiln_backend::{
 use gradkiln_models::networks;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use signature::Signature;
+pub(crate) use predict::likeliest;
+pub use predict::{Evaluation, Prediction, Predictions};
+pub(crate) use signature::{Reads, Scaling, Signature};
 pub(crate) use supervised::Supervised;
 
 use crate::run::folder::{CARD, WEIGHTS};
@@ -25,6 +30,8 @@ pub struct Model {
     pub(crate) card: Card,
     params: Params,
     network: Box<dyn ModuleT>,
+    /// The inputs' mean and deviation.
+    scaling: Option<[Tensor; 2]>,
 }
 
 /// All that is needed to use the weights: `card.json`.
@@ -67,7 +74,13 @@ impl Model {
         let mut params = Params::new(device);
         let network =
             architecture.build(&mut params, &card.signature.input, card.signature.outputs)?;
-        Ok(Self { card, params, network })
+        let scaling = card
+            .signature
+            .scaling
+            .as_ref()
+            .map(|scaling| scaling.tensors(card.signature.input.len(), device))
+            .transpose()?;
+        Ok(Self { card, params, network, scaling })
     }
 
     /// The weights.
@@ -80,12 +93,14 @@ impl Model {
         &self.card.signature.input
     }
 
-    /// The names of the classes, in the order of the logits.
+    /// The names of the classes, in the order of the logits. A regression has none.
     pub fn classes(&self) -> &[String] {
         &self.card.signature.classes
     }
 
-    /// The logits for a batch. Images go in as `f32` `[N, C, H, W]` in 0–1.
+    /// The logits for a batch, or a regression's values in their units.
+    ///
+    /// Images go in as `f32` `[N, C, H, W]` in 0–1, bytes as `i64` `[N, T]`, and a table as its encoding.
     pub fn forward(&self, inputs: &Tensor) -> Result<Tensor> {
         let _no_grad = GradMode::set(false);
         let inputs = inputs.f_to_device(self.params.device())?;
@@ -93,6 +108,21 @@ impl Model {
     }
 
     fn infer(&self, inputs: &Tensor) -> Tensor {
-        self.network.forward_t(inputs, false)
+        self.in_units(&self.run_network(inputs, false))
+    }
+
+    fn run_network(&self, inputs: &Tensor, is_training: bool) -> Tensor {
+        match &self.scaling {
+            Some([mean, std]) => self.network.forward_t(&((inputs - mean) / std), is_training),
+            None => self.network.forward_t(inputs, is_training),
+        }
+    }
+
+    /// Undoes the standardising of a regression's target.
+    pub(crate) fn in_units(&self, outputs: &Tensor) -> Tensor {
+        match &self.card.signature.target_scaling {
+            Some(scaling) => outputs * scaling.std[0] + scaling.mean[0],
+            None => outputs.shallow_clone(),
+        }
     }
 }

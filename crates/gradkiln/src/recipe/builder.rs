@@ -7,8 +7,11 @@ use toml::{Table, Value};
 use super::resolve::resolve;
 use super::text::RecipeText;
 use super::{Recipe, keys};
+use crate::model::pretrained::is_pretrained;
 use crate::sources::Source;
 use crate::{Error, Result};
+
+const SPACE: &str = "search.space.";
 
 /// Sections whose keys belong to their `name`, with the keys that outlast a change of it.
 const NAMED_SECTIONS: [(&str, &[&str]); 4] = [
@@ -33,7 +36,7 @@ const RIVALS: [(&str, &str); 9] = [
 
 /// Builds a [`Recipe`] from a base and settings on top of it.
 ///
-/// Without a named base, the base is `plain` if `model.name` is set, and otherwise the recipe that
+/// Without a named base, the base is `finetune` for a pretrained `model.name`, `plain` for any other, and otherwise the recipe that
 /// is tuned for the kind of data.
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -67,7 +70,14 @@ impl RecipeBuilder {
     pub fn build(&self) -> Result<Recipe> {
         let base = RecipeText::open(&self.base.clone().map_or_else(|| self.default_base(), Ok)?)?;
         let mut table = table_of(&base)?;
-        apply(&mut table, &self.settings);
+        let mut space = take_space(&mut table)
+            .map_err(|reason| Error::bad_file(Path::new(&base.name), reason))?;
+        let (ranges, settings): (Vec<_>, Vec<_>) =
+            self.settings.iter().cloned().partition(|(key, _)| key.starts_with(SPACE));
+        space.extend(
+            ranges.into_iter().map(|(key, range)| (key[SPACE.len()..].replace('"', ""), range)),
+        );
+        apply(&mut table, &settings);
 
         let place_of =
             |key: &str| self.setting(key).is_none().then(|| base.place_of(key)).flatten();
@@ -77,7 +87,12 @@ impl RecipeBuilder {
                     + &fault.message,
             )
         })?;
-        Ok(Recipe { base: base.name, sections })
+        Ok(Recipe { base: base.name, sections, space })
+    }
+
+    /// Whether `key` is set on top of the base.
+    pub(crate) fn fixes(&self, key: &str) -> bool {
+        self.setting(key).is_some()
     }
 
     fn setting(&self, key: &str) -> Option<&Value> {
@@ -85,11 +100,16 @@ impl RecipeBuilder {
     }
 
     fn default_base(&self) -> Result<String> {
-        if self.setting("model.name").is_some() {
-            return Ok("plain".into());
+        if let Some(model) = self.setting("model.name") {
+            return Ok(if model.as_str().is_some_and(is_pretrained) {
+                "finetune"
+            } else {
+                "plain"
+            }
+            .into());
         }
         let source = self.setting("data.source").and_then(Value::as_str).unwrap_or("sample");
-        Ok(Source::find(source)?.tuned_recipe().into())
+        Ok(Source::find(source)?.tuned_recipe(self.setting("data.target").is_some())?.into())
     }
 }
 
@@ -113,8 +133,31 @@ fn table_of(text: &RecipeText) -> Result<Table> {
         ));
     };
     let mut table = table_of(&RecipeText::open(name)?)?;
+    let search = own.remove("search");
     apply(&mut table, &keys::flattened(&own));
+    table.extend(search.map(|search| ("search".into(), search)));
     Ok(table)
+}
+
+/// Takes out `[search.space]`, whose keys may be quoted whole or written as nested tables.
+fn take_space(table: &mut Table) -> Result<Table, String> {
+    fn ranges(prefix: &str, table: Table) -> Vec<(String, Value)> {
+        let entry = |(key, value)| match value {
+            Value::Table(inner) if inner.values().all(Value::is_table) => {
+                ranges(&format!("{prefix}{key}."), inner)
+            }
+            range => vec![(format!("{prefix}{key}"), range)],
+        };
+        table.into_iter().flat_map(entry).collect()
+    }
+    let Some(search) = table.remove("search") else { return Ok(Table::new()) };
+    match search.as_table().map(|search| (search.len(), search.get("space"))) {
+        Some((1, Some(Value::Table(space)))) => Ok(ranges("", space.clone()).into_iter().collect()),
+        _ => {
+            Err("`search` has only the table `space`: give trials, sampler and pruner as flags"
+                .into())
+        }
+    }
 }
 
 /// A relative path in a file starts from that file's folder if it exists there.
@@ -135,6 +178,9 @@ fn apply(table: &mut Table, settings: &[(String, Value)]) {
             .iter()
             .filter(|rivals| rivals.0 == key)
             .for_each(|rivals| keys::remove(table, rivals.1));
+        if key == "data.val" && value.as_str() == Some("none") {
+            keys::remove(table, "train.val_every");
+        }
         let renamed =
             NAMED_SECTIONS.iter().find(|(section, _)| key.strip_suffix(".name") == Some(section));
         if let Some((section, lasting)) =

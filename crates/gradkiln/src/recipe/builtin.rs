@@ -1,10 +1,14 @@
 /// The built-in recipes. The first line of each says what it is for.
 pub(super) const ALL: &[(&str, &str)] = &[
     ("plain", include_str!("../../recipes/plain.toml")),
+    ("finetune", include_str!("../../recipes/finetune.toml")),
     ("sample", include_str!("../../recipes/sample.toml")),
     ("mnist", include_str!("../../recipes/mnist.toml")),
     ("fashion-mnist", include_str!("../../recipes/fashion-mnist.toml")),
     ("cifar10", include_str!("../../recipes/cifar10.toml")),
+    ("photos", include_str!("../../recipes/photos.toml")),
+    ("table", include_str!("../../recipes/table.toml")),
+    ("bytes", include_str!("../../recipes/bytes.toml")),
 ];
 
 pub(super) fn text_of(name: &str) -> Option<&'static str> {

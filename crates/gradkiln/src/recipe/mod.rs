@@ -19,6 +19,8 @@ use sections::Sections;
 pub struct Recipe {
     base: String,
     pub(crate) sections: Sections,
+    /// The ranges of `[search.space]`, by recipe key. Training ignores them.
+    pub(crate) space: toml::Table,
 }
 
 impl Recipe {

@@ -10,6 +10,7 @@ use toml::Table;
 use super::keys;
 use super::sections::Sections;
 use super::values::{GroupBy, Validation};
+use crate::model::pretrained::{is_pretrained, local_folder};
 use crate::sources::Source;
 
 /// What is wrong, and the key at fault.
@@ -36,13 +37,27 @@ pub(crate) fn stop_rules() -> Catalogue<Stop> {
         .with("plateau", NoImprovement::default(), Stop::Plateau)
 }
 
+/// What can be chosen of a pretrained network. Its weights fix the rest.
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+struct PretrainedOptions {
+    dropout: f64,
+    drop_path_rate: f64,
+}
+
+fn pretrained_models() -> Catalogue<()> {
+    Catalogue::new("model").with("pretrained", PretrainedOptions::default(), drop)
+}
+
 pub(super) fn resolve(table: Table) -> Result<Sections, Fault> {
     let mut sections: Sections = serde_path_to_error::deserialize(table.clone())
         .map_err(|error| fault(&error.path().to_string(), error.inner().message()))?;
     check_keys(&table, &sections)?;
 
     let Sections { model, optim, schedule, stop, .. } = &mut sections;
-    fill_options("model", &networks::catalogue(), &model.name, &mut model.options)?;
+    match is_pretrained(&model.name) {
+        true => fill_options("model", &pretrained_models(), "pretrained", &mut model.options)?,
+        false => fill_options("model", &networks::catalogue(), &model.name, &mut model.options)?,
+    }
     fill_options("optim", &rules::catalogue(), &optim.name, &mut optim.options)?;
     fill_options("schedule", &schedules::catalogue(), &schedule.name, &mut schedule.options)?;
     fill_options("stop", &stop_rules(), &stop.name, &mut stop.options)?;
@@ -68,7 +83,10 @@ fn check_keys(table: &Table, chosen: &Sections) -> Result<(), Fault> {
             .map_err(|error| fault(&format!("{section}.name"), error))
     }
     let mut all = Sections::default();
-    all.model.options = defaults("model", networks::catalogue(), &chosen.model.name)?;
+    all.model.options = match is_pretrained(&chosen.model.name) {
+        true => defaults("model", pretrained_models(), "pretrained")?,
+        false => defaults("model", networks::catalogue(), &chosen.model.name)?,
+    };
     all.optim.options = defaults("optim", rules::catalogue(), &chosen.optim.name)?;
     all.schedule.options = defaults("schedule", schedules::catalogue(), &chosen.schedule.name)?;
     all.schedule.options.remove("maximize");
@@ -156,7 +174,12 @@ fn make_paths_absolute(sections: &mut Sections) -> Result<(), Fault> {
         Some(Validation::Path(path)) => Some(path),
         _ => None,
     };
+    let model = local_folder(&sections.model.name).map(String::from).map(|folder| {
+        sections.model.name = folder;
+        &mut sections.model.name
+    });
     for (key, path) in [
+        ("model.name", model),
         ("data.source", source),
         ("data.val", val),
         ("weights.load", sections.weights.load.as_mut()),
@@ -173,12 +196,17 @@ fn make_paths_absolute(sections: &mut Sections) -> Result<(), Fault> {
 
 /// What no later layer checks.
 fn check_ranges(
-    Sections { weights, schedule, train, checkpoint, .. }: &Sections,
+    Sections { augment, weights, schedule, train, checkpoint, .. }: &Sections,
 ) -> Result<(), Fault> {
     require(
         (0.0..1.0).contains(&train.label_smoothing),
         "train.label_smoothing",
         "it must be at least 0 and below 1",
+    )?;
+    require(
+        augment.mixup >= 0.0 && augment.cutmix >= 0.0,
+        "augment",
+        "`mixup` and `cutmix` must be at least 0",
     )?;
     let is_count = schedule.warmup >= 1.0 && schedule.warmup.fract() == 0.0;
     require(

@@ -1,6 +1,7 @@
 //! The keys of a recipe, with the defaults of `plain`.
 
 use gradkiln_backend::{DeviceChoice, Options, Precision};
+use gradkiln_data::table::{DecimalMark, Task};
 use serde::{Deserialize, Serialize};
 
 use super::values::{BatchSize, GroupBy, Time, Validation, WatchMode};
@@ -45,11 +46,23 @@ sections! {
     Data {
         source: String = "sample".into(),
         val: Option<Validation> = None,
+        target: Option<String> = None,
+        ignore: Vec<String> = Vec::new(),
+        task: Option<Task> = None,
+        decimal_mark: Option<DecimalMark> = None,
+        image_size: Option<usize> = None,
+        skip_broken: bool = false,
+        workers: Option<usize> = None,
+        context: Option<usize> = None,
     }
 
     Augment {
         shift: usize = 0,
         flip: bool = false,
+        /// The least share of a photo that a random crop keeps.
+        crop_scale: Option<f64> = None,
+        mixup: f64 = 0.0,
+        cutmix: f64 = 0.0,
     }
 
     Model {
@@ -127,5 +140,16 @@ sections! {
         every_time: Time = Time(std::time::Duration::from_secs(600)),
         keep_last: usize = 2,
         keep_best: usize = 0,
+    }
+}
+
+impl Data {
+    /// The share of the training data to hold out, if validation comes from there.
+    pub(crate) fn val_fraction(&self) -> Option<f64> {
+        match self.val {
+            None => Some(0.1),
+            Some(Validation::Fraction(fraction)) => Some(fraction),
+            Some(_) => None,
+        }
     }
 }

@@ -1,11 +1,12 @@
 //! From a recipe to the model and the trainer.
 
 use gradkiln_backend::{Device, Random, Runtime, set_threads, suggest};
+use gradkiln_models::pretrained::Head;
 use gradkiln_optim::groups::matching;
 use gradkiln_train::{Checkpoints, Every, Trainer, Watch};
 
 use crate::error::require;
-use crate::model::{Card, Signature, Supervised};
+use crate::model::Supervised;
 use crate::recipe::sections::Sections;
 use crate::recipe::stop_rules;
 use crate::recipe::values::WatchMode;
@@ -21,14 +22,9 @@ pub(super) fn hardware(recipe: &Sections) -> Result<Device> {
 }
 
 /// The seeded model with its frozen parameters. Weights to load are not read yet.
-pub(super) fn model(recipe: &Sections, signature: &Signature, device: Device) -> Result<Model> {
-    let card = Card {
-        model: recipe.model.name.clone(),
-        options: recipe.model.options.clone(),
-        signature: signature.clone(),
-    };
+pub(super) fn model(recipe: &Sections, data: &Prepared, device: Device) -> Result<Model> {
     Random::new(recipe.seed, "initial weights", 0, 0).seed_libtorch();
-    let model = Model::untrained(card, device)?;
+    let model = Model::untrained(data.card.clone(), device)?;
     matching(model.params(), &recipe.weights.freeze)?
         .iter()
         .try_for_each(|param| param.set_trainable(false))?;
@@ -36,7 +32,14 @@ pub(super) fn model(recipe: &Sections, signature: &Signature, device: Device) ->
 }
 
 /// Loads the recipe's first weights, and returns a note on any that were skipped.
-pub(super) fn load_weights(recipe: &Sections, model: &Model) -> Result<Option<String>> {
+pub(super) fn load_weights(
+    recipe: &Sections,
+    data: &Prepared,
+    model: &Model,
+) -> Result<Option<String>> {
+    if let Some(pretrained) = &data.pretrained {
+        pretrained.load(model.params(), model.input_shape(), Head::New)?;
+    }
     let Some(path) = &recipe.weights.load else { return Ok(None) };
     if !recipe.weights.load_partial {
         return Ok(model.params().load(path).map(|()| None)?);
@@ -55,7 +58,7 @@ pub(crate) fn watched(recipe: &Sections, data: &Prepared) -> Result<(String, boo
     let stages = if data.val.is_some() { &["val", "train"][..] } else { &["train"] };
     // An epoch's training values are not there yet at a validation within it.
     let stages = if recipe.train.val_every.is_some() { &stages[..1] } else { stages };
-    let logged = Supervised::logged(&data.signature);
+    let logged = Supervised::logged(&data.card.signature);
     let known: Vec<_> = stages
         .iter()
         .flat_map(|stage| {

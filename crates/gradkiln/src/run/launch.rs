@@ -11,7 +11,8 @@ use super::folder::{self, CHECKPOINTS, CONFIG, METRICS, RunFolder, SUMMARY, TENS
 use super::{Outcome, Run, assemble, optimizer, resume};
 use crate::error::require;
 use crate::model::Supervised;
-use crate::sources::{Prepared, Source};
+use crate::report::write_run_report;
+use crate::sources::Prepared;
 use crate::stored::write_json;
 use crate::{Error, Recipe, Result};
 
@@ -29,8 +30,7 @@ impl Run {
         let earlier = earlier.map(|path| RunFolder::take(path, self.resume)).transpose()?;
         let earlier_recipe = earlier.as_ref().map_or(Ok(None), RunFolder::recipe)?;
 
-        let data = Source::find(&self.recipe.sections.data.source)?
-            .prepare(&self.recipe.sections, self.verbose)?;
+        let data = Prepared::load(&self.recipe.sections, self.verbose)?;
         data.notes.iter().for_each(|note| self.note(note));
         if let (Some(folder), Some(before)) = (&earlier, &earlier_recipe) {
             resume::check_compatible(before, &self.recipe, &folder.file(CONFIG))?;
@@ -38,10 +38,10 @@ impl Run {
         }
 
         let recipe = &self.recipe.sections;
-        let model = assemble::model(recipe, &data.signature, device)?;
+        let model = assemble::model(recipe, &data, device)?;
         // A checkpoint has later weights, and the first ones may be gone.
         if earlier_recipe.is_none() || !earlier.as_ref().is_some_and(RunFolder::has_checkpoints) {
-            assemble::load_weights(recipe, &model)?.inspect(|note| self.note(note));
+            assemble::load_weights(recipe, &data, &model)?.inspect(|note| self.note(note));
         }
         let trainer = assemble::trainer(recipe, &data)?;
         let length = recipe.schedule.length.unwrap_or(trainer.total_steps(&data.train));
@@ -86,6 +86,13 @@ impl Run {
             model.params().save(folder.file(WEIGHTS))?;
         }
         write_json(&folder.file(SUMMARY), &summary)?;
+        if self.writes_report && summary.stop_reason != StopReason::Interrupted {
+            let scored =
+                require(has_weights(&summary), "training diverged").map(|()| (&model, &data));
+            // The run is whole without it.
+            write_run_report(&folder.path, scored)
+                .unwrap_or_else(|error| self.note(&format!("warning: {error}")));
+        }
         self.deliver(folder, summary)
     }
 
@@ -160,22 +167,28 @@ impl Run {
     fn deliver(&self, folder: RunFolder, summary: Summary) -> Result<Outcome> {
         let is_final = has_weights(&summary) && summary.stop_reason != StopReason::Interrupted;
         if let Some(save) = self.save.as_ref().filter(|_| is_final) {
-            let weights = folder.file(WEIGHTS);
-            save.parent()
-                .map_or(Ok(()), std::fs::create_dir_all)
-                .map_err(Error::unwritable(save))?;
-            write_atomically(save, &std::fs::read(&weights).map_err(Error::unreadable(&weights))?)?;
+            copy_weights(&folder.path, save)?;
         }
         self.note(&format!("run folder: {}", folder.path.display()));
         Ok(Outcome { folder: folder.path, summary })
     }
 
-    fn note(&self, note: &str) {
-        if self.verbose {
-            // A closed pipe is no reason to lose a run.
-            let _ = writeln!(std::io::stderr(), "{note}");
-        }
+    fn note(&self, text: &str) {
+        note(self.verbose, text);
     }
+}
+
+pub(crate) fn note(is_shown: bool, text: &str) {
+    if is_shown {
+        // In one write, as workers share the stream. A closed pipe is no reason to lose a run.
+        let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
+    }
+}
+
+pub(crate) fn copy_weights(run: &Path, to: &Path) -> Result<()> {
+    let weights = run.join(WEIGHTS);
+    to.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(Error::unwritable(to))?;
+    Ok(write_atomically(to, &std::fs::read(&weights).map_err(Error::unreadable(&weights))?)?)
 }
 
 fn has_weights(summary: &Summary) -> bool {

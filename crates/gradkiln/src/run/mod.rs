@@ -14,7 +14,11 @@ use gradkiln_backend::Device;
 use gradkiln_optim::groups::Group;
 use gradkiln_train::{Summary, Values};
 
-use crate::sources::Source;
+pub(crate) use assemble::watched;
+pub(crate) use launch::{copy_weights, note};
+pub(crate) use resume::changes;
+
+use crate::sources::Prepared;
 use crate::stored::to_json;
 use crate::{Recipe, Result};
 
@@ -27,6 +31,7 @@ pub struct Run {
     resume: bool,
     save: Option<PathBuf>,
     verbose: bool,
+    writes_report: bool,
     interrupt: Arc<AtomicBool>,
 }
 
@@ -56,6 +61,7 @@ impl Run {
             resume: false,
             save: None,
             verbose: false,
+            writes_report: true,
             interrupt: Arc::default(),
         }
     }
@@ -80,6 +86,11 @@ impl Run {
         Self { verbose, ..self }
     }
 
+    /// Whether to write `report.html` at the end, which scores the held-out data once more.
+    pub fn report(self, writes_report: bool) -> Self {
+        Self { writes_report, ..self }
+    }
+
     /// A flag for a signal handler to set. The run then saves a checkpoint and stops.
     pub fn interrupt(self, interrupt: Arc<AtomicBool>) -> Self {
         Self { interrupt, ..self }
@@ -87,9 +98,14 @@ impl Run {
 
     /// The parameter groups that training would use.
     pub fn groups(&self) -> Result<Vec<Group>> {
+        self.check(&Prepared::load(&self.recipe.sections, self.verbose)?)
+    }
+
+    /// Builds what training needs, on the CPU and without writing anything, and returns the groups.
+    pub(crate) fn check(&self, data: &Prepared) -> Result<Vec<Group>> {
         let recipe = &self.recipe.sections;
-        let data = Source::find(&recipe.data.source)?.prepare(recipe, self.verbose)?;
-        let model = assemble::model(recipe, &data.signature, Device::Cpu)?;
+        let model = assemble::model(recipe, data, Device::Cpu)?;
+        drop(assemble::trainer(recipe, data)?);
         Ok(optimizer::optimizer(recipe, model.params(), 1, false)?.groups().to_vec())
     }
 

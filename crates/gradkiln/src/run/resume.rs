@@ -1,12 +1,13 @@
 //! What may change between two launches of a run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::{Error, Recipe, Result};
+use crate::error::require;
+use crate::{Recipe, Result};
 
 /// Keys that do not change what the steps so far were. The data may move, as its contents are checked.
-const MAY_CHANGE: [&str; 11] = [
+const MAY_CHANGE: [&str; 10] = [
     "device",
     "threads",
     "data.source",
@@ -17,40 +18,45 @@ const MAY_CHANGE: [&str; 11] = [
     "train.log_every",
     "train.monitor",
     "checkpoint.",
-    "search.",
 ];
 
 /// Refuses `now` if it differs from `before` in more than how long and where to run.
 pub(super) fn check_compatible(before: &Recipe, now: &Recipe, config: &Path) -> Result<()> {
-    let (mut before, now) = (before.settings(), now.settings());
+    let binding = |recipe: &Recipe| -> BTreeMap<_, _> {
+        let may_change = |key: &str| {
+            MAY_CHANGE
+                .iter()
+                .any(|free| key == *free || (free.ends_with('.') && key.starts_with(free)))
+        };
+        recipe
+            .settings()
+            .into_iter()
+            .filter(|(key, _)| !may_change(key))
+            .map(|(key, value)| (key, value.to_string()))
+            .collect()
+    };
+    let (mut before, now) = (binding(before), binding(now));
     // An earlier launch with more steps may have pinned it, and it is carried on.
     if !now.contains_key("schedule.length") {
         before.remove("schedule.length");
     }
-    let may_change = |key: &str| {
-        MAY_CHANGE.iter().any(|free| key == *free || (free.ends_with('.') && key.starts_with(free)))
-    };
-    let keys: BTreeSet<_> =
-        before.keys().chain(now.keys()).filter(|key| !may_change(key)).collect();
+    let changes = changes(&before, &now);
+    require(
+        changes.is_empty(),
+        format!(
+            "cannot resume with other settings:{changes}\nGive the same flags again, or {} as the recipe.",
+            config.display()
+        ),
+    )
+}
 
-    let shown =
-        |value: Option<&toml::Value>| value.map_or("not set".into(), toml::Value::to_string);
-    let changed = keys.into_iter().filter(|key| before.get(*key) != now.get(*key));
-    let changes: Vec<_> = changed
-        .map(|key| {
-            format!(
-                "\n  `{key}` was {}, and is now {}",
-                shown(before.get(key)),
-                shown(now.get(key))
-            )
-        })
-        .collect();
-    if changes.is_empty() {
-        return Ok(());
-    }
-    Err(Error::BadInput(format!(
-        "cannot resume with other settings:{}\nGive the same flags again, or {} as the recipe.",
-        changes.concat(),
-        config.display()
-    )))
+/// A line for each key whose value differs, each after a line break.
+pub(crate) fn changes(before: &BTreeMap<String, String>, now: &BTreeMap<String, String>) -> String {
+    let keys: BTreeSet<_> = before.keys().chain(now.keys()).collect();
+    let line = |key: &String| {
+        let [before, now] =
+            [before, now].map(|settings| settings.get(key).map_or("not set", String::as_str));
+        (before != now).then(|| format!("\n  `{key}` was {before}, and is now {now}"))
+    };
+    keys.into_iter().filter_map(line).collect()
 }

@@ -1,24 +1,26 @@
 //! From a recipe's `data.source` to loaders, with one file for each kind of data.
 
+mod arrays;
+mod bytes;
+mod examples;
+mod photos;
+mod prepared;
 mod small_images;
+mod table;
 
 use std::path::{Path, PathBuf};
 
-use gradkiln_backend::{Tensor, suggest};
-use gradkiln_data::{Dataset, Loader};
+use gradkiln_backend::suggest;
+use gradkiln_data::DataKind;
 use gradkiln_fetch::{DataSet, Fetcher};
 
+pub use examples::Inputs;
+pub(crate) use examples::{Examples, Origin};
+pub(crate) use prepared::{Batches, Prepared};
 pub use small_images::image_data_set;
 
 use crate::model::Signature;
-use crate::recipe::sections::Sections;
-use crate::recipe::values::BatchSize;
 use crate::{Error, Result};
-
-/// The share of the training data that validates, unless the recipe or the data says otherwise.
-const DEFAULT_VAL_FRACTION: f64 = 0.1;
-
-pub(crate) type Batches = Loader<(Tensor, Tensor)>;
 
 /// Where data comes from.
 pub(crate) enum Source {
@@ -27,14 +29,12 @@ pub(crate) enum Source {
     Path(PathBuf),
 }
 
-/// A recipe's data, ready for a fit.
-pub(crate) struct Prepared {
-    pub(crate) train: Batches,
-    pub(crate) val: Option<Batches>,
-    pub(crate) test: Option<Batches>,
-    pub(crate) signature: Signature,
-    /// What was found, and what was left out.
-    pub(crate) notes: Vec<String>,
+/// What a reader makes of a recipe's data.
+struct Parts {
+    train: Examples,
+    val: Option<Examples>,
+    test: Option<Examples>,
+    signature: Signature,
 }
 
 impl Source {
@@ -64,47 +64,43 @@ impl Source {
         }
     }
 
+    /// Any file of no known kind is a table if `has_target`.
+    fn kind(&self, has_target: bool) -> Result<DataKind> {
+        Ok(match self {
+            Self::Sample | Self::Named(DataSet::Mnist | DataSet::FashionMnist) => DataKind::Idx,
+            Self::Named(DataSet::Cifar10 | DataSet::Cifar100) => DataKind::Cifar,
+            Self::Named(_) => DataKind::Bytes,
+            Self::Path(path) => match DataKind::of(path)? {
+                DataKind::Bytes if has_target => DataKind::Table,
+                kind => kind,
+            },
+        })
+    }
+
     /// The built-in recipe for this kind of data.
-    pub(crate) fn tuned_recipe(&self) -> &'static str {
+    pub(crate) fn tuned_recipe(&self, has_target: bool) -> Result<&'static str> {
+        Ok(match (self, self.kind(has_target)?) {
+            (Self::Sample, _) => "sample",
+            (Self::Named(DataSet::FashionMnist), _) => "fashion-mnist",
+            (_, DataKind::Idx) => "mnist",
+            (_, DataKind::Cifar) => "cifar10",
+            (_, DataKind::Photos) => "photos",
+            (_, DataKind::Bytes) => "bytes",
+            (Self::Path(path), DataKind::Npz) if arrays::holds_images(path)? => "mnist",
+            _ => "table",
+        })
+    }
+
+    /// The file or folder, after a download if one is needed.
+    fn path(&self, shows_progress: bool) -> Result<PathBuf> {
         match self {
-            Self::Sample => "sample",
-            Self::Named(DataSet::FashionMnist) => "fashion-mnist",
-            Self::Named(DataSet::Cifar10 | DataSet::Cifar100) => "cifar10",
-            _ => "mnist",
+            Self::Sample => {
+                Err(Error::BadInput("the sample holds images, and this model reads none".into()))
+            }
+            Self::Named(data_set) => {
+                Ok(Fetcher::from_env()?.show_progress(shows_progress).data_set(*data_set)?)
+            }
+            Self::Path(path) => Ok(path.clone()),
         }
-    }
-
-    pub(crate) fn prepare(&self, recipe: &Sections, shows_progress: bool) -> Result<Prepared> {
-        small_images::prepare(self, recipe, shows_progress)
-    }
-}
-
-fn download(data_set: DataSet, shows_progress: bool) -> Result<PathBuf> {
-    Ok(Fetcher::from_env()?.show_progress(shows_progress).data_set(data_set)?)
-}
-
-impl Prepared {
-    fn new<D: Dataset<Batch = (Tensor, Tensor)> + 'static>(
-        recipe: &Sections,
-        train: D,
-        [val, test]: [Option<D>; 2],
-        signature: Signature,
-    ) -> Result<Self> {
-        let batch_size = match recipe.train.batch_size {
-            BatchSize::Examples(examples) => examples,
-            BatchSize::Full => train.examples(),
-        };
-        let in_order = |data: Option<D>| data.map(|data| Loader::new(data, batch_size)).transpose();
-        let (val, test) = (in_order(val)?, in_order(test)?);
-        let train = Loader::new(train, batch_size)?.shuffled(recipe.seed);
-
-        let sizes =
-            [("training", Some(&train)), ("validation", val.as_ref()), ("test", test.as_ref())];
-        let sizes: Vec<_> = sizes
-            .iter()
-            .filter_map(|(stage, data)| Some(format!("{} {stage}", (*data)?.examples())))
-            .collect();
-        let notes = vec![format!("data: {} examples; {signature}", sizes.join(", "))];
-        Ok(Self { train, val, test, signature, notes })
     }
 }

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use gradkiln_data::photos::Preprocess;
 use gradkiln_data::{Augment, ImageSplits, Images, read_cifar, read_idx, read_idx_bytes};
 use gradkiln_fetch::DataSet;
 
-use super::{DEFAULT_VAL_FRACTION, Prepared, Source, download};
+use super::{Examples, Inputs, Origin, Parts, Source};
 use crate::error::require;
 use crate::model::Signature;
 use crate::recipe::sections::Sections;
-use crate::recipe::values::Validation;
 use crate::{Error, Result};
 
 const FASHION_CLASSES: [&str; 10] = [
@@ -31,7 +31,7 @@ pub fn image_data_set(name_or_path: &str) -> Result<ImageSplits> {
     read(&Source::find(name_or_path)?, false)
 }
 
-fn read(source: &Source, shows_progress: bool) -> Result<ImageSplits> {
+pub(super) fn read(source: &Source, shows_progress: bool) -> Result<ImageSplits> {
     let mut splits = match source {
         Source::Sample => read_idx_bytes(
             "the embedded sample",
@@ -44,8 +44,7 @@ fn read(source: &Source, shows_progress: bool) -> Result<ImageSplits> {
                 include_bytes!("../../sample/t10k-labels-idx1-ubyte.gz"),
             ]),
         )?,
-        Source::Named(data_set) => read_folder(&download(*data_set, shows_progress)?)?,
-        Source::Path(folder) => read_folder(folder)?,
+        _ => read_folder(&source.path(shows_progress)?)?,
     };
     if matches!(source, Source::Sample | Source::Named(DataSet::FashionMnist)) {
         let named = |images: Images| images.with_classes(FASHION_CLASSES.map(String::from).into());
@@ -67,44 +66,49 @@ fn read_folder(folder: &Path) -> Result<ImageSplits> {
     })
 }
 
-pub(super) fn prepare(
-    source: &Source,
-    recipe: &Sections,
-    shows_progress: bool,
-) -> Result<Prepared> {
-    let ImageSplits { train: all, test, .. } = read(source, shows_progress)?;
-    let signature = Signature::of_images(&all);
-    let (train, val) =
-        match recipe.data.val.as_ref().unwrap_or(&Validation::Fraction(DEFAULT_VAL_FRACTION)) {
-            Validation::Fraction(fraction) => {
-                all.split(*fraction, recipe.seed).map(|(train, val)| (train, Some(val)))?
-            }
-            Validation::Path(path) => {
-                (all, Some(held_out(&Source::find(path)?, &signature, shows_progress)?))
-            }
-            Validation::Test => {
-                require(test.is_some(), "the data has no test split to validate on")
-                    .map(|()| (all, test.clone()))?
-            }
-            Validation::None => (all, None),
-        };
-    let train = train
-        .augmented(Augment::default().shift(recipe.augment.shift).flip(recipe.augment.flip))?;
-    Prepared::new(recipe, train, [val, test], signature)
+pub(super) fn examples(images: Images) -> Examples {
+    Examples::new(images.clone(), Origin::Images(images))
 }
 
-/// The test split of `source`, or all of it if it has none, for a model with this signature.
-pub(super) fn held_out(
+pub(super) fn parts((all, test): (Images, Option<Images>), recipe: &Sections) -> Result<Parts> {
+    // A picture file is fitted to the same size, whole.
+    let [channels, height, width] = all.shape().map(|side| side as usize);
+    let preprocess =
+        Preprocess::default().channels(channels).height(height).width(width).crop_fraction(1.0);
+    let signature = Signature::of_images(preprocess, all.classes());
+
+    let (train, val) = match recipe.data.val_fraction() {
+        Some(fraction) => {
+            all.split(fraction, recipe.seed).map(|(train, val)| (train, Some(val)))?
+        }
+        None => (all, None),
+    };
+    let train = train
+        .augmented(Augment::default().shift(recipe.augment.shift).flip(recipe.augment.flip))?;
+    Ok(Parts {
+        train: examples(train),
+        val: val.map(examples),
+        test: test.map(examples),
+        signature,
+    })
+}
+
+/// The test split of `source`, or all of it if it has none.
+pub(super) fn read_for(
     source: &Source,
+    inputs: &Inputs,
     signature: &Signature,
-    shows_progress: bool,
-) -> Result<Images> {
-    let ImageSplits { train, test, .. } = read(source, shows_progress)?;
+    is_labelled: bool,
+) -> Result<Examples> {
+    let ImageSplits { train, test, .. } = read(source, inputs.shows_progress)?;
     let images = test.unwrap_or(train);
     let (found, expected) = (images.shape(), &signature.input);
     require(
         found[..] == expected[..],
-        format!("the images to score have the shape {found:?}, and the model's have {expected:?}"),
+        format!(
+            "the images of {} have the shape {found:?}, and the model's have {expected:?}",
+            inputs.source
+        ),
     )?;
-    Ok(images.with_classes(signature.classes.clone())?)
+    Ok(examples(if is_labelled { images.with_classes(signature.classes.clone())? } else { images }))
 }

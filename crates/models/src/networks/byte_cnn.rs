@@ -55,11 +55,11 @@ impl Architecture for ByteCnn {
         ];
 
         Ok(Box::new(nn::func_t(move |bytes, train| {
-            let mut features = bytes.apply(&embed).apply(&stem);
-            for (norm, conv) in &blocks {
+            let features = bytes.apply(&embed).apply(&stem);
+            let features = blocks.iter().fold(features, |features, (norm, conv)| {
                 let branch = features.apply(norm).apply(&activation).apply(conv);
-                features = features + branch.dropout(dropout, train);
-            }
+                features + branch.dropout(dropout, train)
+            });
             features.apply(&norm).apply(&head)
         })))
     }

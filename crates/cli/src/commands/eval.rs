@@ -1,0 +1,38 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use gradkiln::Model;
+
+use crate::output::{Result, note, print, table};
+use crate::reading_flags::ReadingFlags;
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  gradkiln eval runs/001-mlp --data later.csv")]
+pub(crate) struct Eval {
+    /// The run folder
+    run: PathBuf,
+
+    /// A file or an image folder, or a data set, of which the test split is taken
+    #[arg(long, value_name = "NAME|PATH")]
+    data: String,
+
+    /// Print one flat JSON object
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+impl Eval {
+    pub(super) fn run(self) -> Result {
+        let evaluation = Model::open(&self.run)?.evaluate(self.reading.inputs(&self.data))?;
+        evaluation.notes.iter().for_each(|text| note(text));
+        print(&match self.json {
+            true => format!("{:#}", serde_json::json!(evaluation.metrics)),
+            false => table(&Vec::from_iter(
+                evaluation.metrics.into_iter().map(|(name, value)| [name, format!("{value:.6}")]),
+            )),
+        })
+    }
+}

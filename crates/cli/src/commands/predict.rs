@@ -1,0 +1,38 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use gradkiln::{Error, Model};
+
+use crate::output::{Result, finish_output, note};
+use crate::reading_flags::ReadingFlags;
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  gradkiln predict runs/001-mlp later.csv --keep id > predictions.csv"
+)]
+pub(crate) struct Predict {
+    /// The run folder
+    run: PathBuf,
+
+    /// A table, an NPZ file, an image, or a folder of images
+    path: String,
+
+    /// Pass this column of a table through
+    #[arg(long, value_name = "COLUMN")]
+    keep: Vec<String>,
+
+    #[command(flatten)]
+    reading: ReadingFlags,
+}
+
+impl Predict {
+    pub(super) fn run(self) -> Result {
+        let model = Model::open(&self.run)?;
+        let predictions = model.predict(self.reading.inputs(&self.path))?;
+        predictions.notes().iter().for_each(|text| note(text));
+        match predictions.write_csv(std::io::stdout().lock(), &self.keep) {
+            Err(Error::Output(cause)) => finish_output(Err(cause)),
+            outcome => Ok(outcome?),
+        }
+    }
+}

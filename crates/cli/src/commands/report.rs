@@ -1,0 +1,18 @@
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::output::{Result, print};
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  gradkiln report runs/001-convnet")]
+pub(crate) struct Report {
+    /// The folder of a run or of a search
+    run: PathBuf,
+}
+
+impl Report {
+    pub(super) fn run(self) -> Result {
+        print(&gradkiln::write_report(&self.run)?.display().to_string())
+    }
+}

@@ -1,0 +1,122 @@
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::Ordering;
+
+use clap::Args;
+
+use crate::output::{Failure, Result, print};
+use crate::recipe_flags::RecipeFlags;
+use crate::signals::Signals;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  gradkiln search --model mlp --epochs 5
+  gradkiln search mine.toml --trials 100 --workers 4 --out runs/wide")]
+pub(crate) struct Search {
+    /// The study's total of complete and pruned trials; the same command finishes an interrupted search
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    trials: usize,
+
+    /// A SQLite file or a postgresql:// address; by default study.db in the folder
+    #[arg(long, value_name = "PATH|URL")]
+    storage: Option<String>,
+
+    /// The study's name in the storage
+    #[arg(long, value_name = "NAME", default_value = "study")]
+    study: String,
+
+    /// tpe, random, grid, quasi-random or cma-es
+    #[arg(long, value_name = "NAME", default_value = "tpe")]
+    sampler: String,
+
+    /// median, successive-halving, hyperband or none
+    #[arg(long, value_name = "NAME", default_value = "median")]
+    pruner: String,
+
+    /// The processes that run trials at once, and share the cores
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
+    workers: u16,
+
+    /// The search's folder; by default one in runs/ that its settings name
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Write the winner's weights here too
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+
+    /// Print the summary on standard output
+    #[arg(long)]
+    json: bool,
+
+    /// A search always resumes. This is accepted so that `train`'s flags carry over
+    #[arg(long, hide = true)]
+    resume: bool,
+
+    /// Marks the processes that `--workers` starts
+    #[arg(long, hide = true)]
+    started_worker: bool,
+
+    #[command(flatten)]
+    recipe: RecipeFlags,
+}
+
+impl Search {
+    pub(super) fn run(self) -> Result {
+        let signals = Signals::listen()?;
+        let search =
+            gradkiln::Search::new(self.recipe.builder()).trials(self.trials).study(&self.study);
+        let search =
+            search.sampler(&self.sampler).pruner(&self.pruner).interrupt(signals.interrupt.clone());
+        // Not parsed by clap, whose message would repeat a password.
+        let storage =
+            self.storage.as_deref().map(str::parse).transpose().map_err(gradkiln::Error::Search)?;
+        let search = storage.into_iter().fold(search, gradkiln::Search::storage);
+        let search = self.out.into_iter().fold(search, gradkiln::Search::folder);
+        let search = self.save.into_iter().fold(search, gradkiln::Search::save);
+        let worker = search.verbose(true).join(self.workers.into())?;
+
+        if self.started_worker {
+            stop_with_parent(&signals);
+            return Ok(worker.work()?);
+        }
+        worker.introduce();
+        let others = (1..self.workers).map(|_| start_worker()).collect::<Result<Vec<_>>>()?;
+        let worked = worker.work();
+        for mut other in others {
+            // Waiting closes its input, which stops it if it is still at work.
+            let _ = other.wait();
+        }
+        worked?;
+
+        let outcome = worker.conclude()?;
+        if self.json {
+            print(&outcome.summary_json())?;
+        }
+        if outcome.interrupted {
+            Err(signals.failure("to go on, repeat the command".into()))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn start_worker() -> Result<Child> {
+    let start = || {
+        Command::new(std::env::current_exe()?)
+            .args(std::env::args_os().skip(1))
+            .arg("--started-worker")
+            .stdin(Stdio::piped())
+            .spawn()
+    };
+    start().map_err(|error| Failure::new(1, format!("cannot start a worker: {error}")))
+}
+
+/// The parent holds the other end of standard input, so it closes however the parent ends.
+fn stop_with_parent(signals: &Signals) {
+    let interrupt = signals.interrupt.clone();
+    std::thread::spawn(move || {
+        let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+        interrupt.store(true, Ordering::Relaxed);
+    });
+}

@@ -1,0 +1,186 @@
+//! The result of a search: `best/`, the summary and the report.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use gradkiln_backend::FolderLock;
+use gradkiln_search::{TrialRecord, TrialState};
+use serde::{Deserialize, Serialize};
+
+use super::SearchWorker;
+use super::space::to_toml;
+use crate::error::require;
+use crate::run::folder::{SUMMARY, WEIGHTS};
+use crate::run::{copy_weights, note};
+use crate::stored::{read_json, to_json, write_json};
+use crate::{Error, Result, report};
+
+/// Says which study a search's folder belongs to.
+pub(crate) const STUDY_FILE: &str = "search.json";
+
+#[derive(Serialize, Deserialize)]
+struct Claim {
+    study: String,
+    watched: String,
+    /// As it is shown, without a password. None means the folder's own `study.db`.
+    storage: Option<String>,
+}
+
+/// The state of a search when a launch ends. As JSON, this is its `summary.json`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SearchOutcome {
+    /// The search's folder. The winner's run folder is `best` within it.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    /// The number of the best complete trial.
+    pub best_trial: Option<usize>,
+    /// Its best watched value.
+    pub best_value: Option<f64>,
+    /// Its searched settings, by recipe key.
+    pub best_params: BTreeMap<String, serde_json::Value>,
+    /// How the trials ended.
+    pub trials: TrialCounts,
+    /// Whether the launch was interrupted.
+    pub interrupted: bool,
+}
+
+/// The numbers of trials in each final state.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TrialCounts {
+    /// Those that trained to their end.
+    pub complete: usize,
+    /// Those that the pruner ended.
+    pub pruned: usize,
+    /// Those that gave an error or diverged.
+    pub failed: usize,
+    /// Those whose worker died. Each was tried again.
+    pub lost: usize,
+}
+
+impl SearchOutcome {
+    /// The text of `summary.json`.
+    pub fn summary_json(&self) -> String {
+        to_json(self)
+    }
+}
+
+impl SearchWorker {
+    /// Trials' folders are named by number, so two studies cannot share them.
+    pub(super) fn claim_folder(&self) -> Result<()> {
+        let _lock = self.wait_for_folder()?;
+        let ours = Claim {
+            study: self.search.study.clone(),
+            watched: self.watched.clone(),
+            storage: self.search.storage.as_ref().map(ToString::to_string),
+        };
+        let path = self.folder.join(STUDY_FILE);
+        if !path.exists() {
+            return write_json(&path, &ours);
+        }
+        // Machines may reach one server by different addresses.
+        let theirs: Claim = read_json(&path)?;
+        let is_ours =
+            theirs.study == ours.study && theirs.storage.is_some() == ours.storage.is_some();
+        require(
+            is_ours,
+            format!(
+                "{} belongs to the study `{}` in {}: choose another `--out`",
+                self.folder.display(),
+                theirs.study,
+                theirs.storage.as_deref().unwrap_or("its own study.db")
+            ),
+        )
+    }
+
+    /// Writes `best/`, `summary.json` and `report.html` for the study as it stands.
+    pub fn conclude(&self) -> Result<SearchOutcome> {
+        let _lock = self.wait_for_folder()?;
+        let (trials, best) = (self.study.trials()?, self.study.best_trial()?);
+        if let Some(best) = &best {
+            self.publish(best)?;
+        }
+
+        let count = |state| trials.iter().filter(|trial| trial.state == state).count();
+        let [complete, pruned, failed, lost] =
+            [TrialState::Complete, TrialState::Pruned, TrialState::Failed, TrialState::Lost]
+                .map(count);
+        let params = best.iter().flat_map(|best| &best.params);
+        let outcome = SearchOutcome {
+            folder: self.folder.clone(),
+            best_trial: best.as_ref().map(|best| best.number),
+            best_value: best.as_ref().and_then(|best| best.value),
+            best_params: params
+                .map(|param| (param.name().into(), serde_json::json!(to_toml(param.value()))))
+                .collect(),
+            trials: TrialCounts { complete, pruned, failed, lost },
+            interrupted: self.is_interrupted(),
+        };
+        write_json(&self.folder.join(SUMMARY), &outcome)?;
+        report::write_study_report(&self.folder, &self.study, &self.watched)?;
+        Ok(outcome)
+    }
+
+    fn publish(&self, best: &TrialRecord) -> Result<()> {
+        let source = self.trial_folder(best.origin());
+        if !source.join(WEIGHTS).exists() {
+            note(
+                self.search.verbose,
+                &format!("trial {} ran elsewhere, so it is trained again here", best.number),
+            );
+            let recipe = best.params.iter().fold(self.fixed.clone(), |recipe, param| {
+                recipe.set(param.name(), to_toml(param.value()))
+            });
+            self.trial_run(best.origin(), recipe.build()?).train()?;
+        }
+
+        let (partial, published) = (self.folder.join(".best.partial"), self.folder.join("best"));
+        let remove =
+            |folder: &Path| if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) };
+        remove(&partial)
+            .and_then(|()| copy_folder(&source, &partial))
+            .map_err(Error::unwritable(&partial))?;
+        remove(&published)
+            .and_then(|()| fs::rename(&partial, &published))
+            .map_err(Error::unwritable(&published))?;
+        report::write_report(&published)?;
+        self.search.save.iter().try_for_each(|save| copy_weights(&published, save))?;
+        note(
+            self.search.verbose,
+            &format!("the best trial is {}, in {}", best.number, published.display()),
+        );
+        Ok(())
+    }
+
+    /// Workers hold the folder only for moments, so this waits where a run would refuse.
+    fn wait_for_folder(&self) -> Result<FolderLock> {
+        loop {
+            match FolderLock::acquire(&self.folder) {
+                Err(gradkiln_backend::Error::BadFile { .. }) if !self.is_interrupted() => {
+                    std::thread::sleep(Duration::from_millis(50))
+                }
+                lock => return Ok(lock?),
+            }
+        }
+    }
+}
+
+/// The study of a search's folder, and the name of its watched value.
+pub(crate) fn open_study(folder: &Path) -> Result<(gradkiln_search::Study, String)> {
+    let claim: Claim = read_json(&folder.join(STUDY_FILE))?;
+    let own = || Ok(gradkiln_search::Storage::sqlite(folder.join("study.db")));
+    let storage = claim.storage.map_or_else(own, |address| address.parse())?;
+    Ok((gradkiln_search::Study::builder(storage).name(claim.study).load()?, claim.watched))
+}
+
+fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
+    fs::create_dir(to)?;
+    fs::read_dir(from)?.try_for_each(|entry| {
+        let entry = entry?;
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if from.is_dir() { copy_folder(&from, &to) } else { fs::copy(from, to).map(drop) }
+    })
+}

@@ -1,0 +1,116 @@
+//! A search over a recipe's keys, in which each trial is a run.
+
+mod best;
+mod space;
+mod worker;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use gradkiln_search::Storage;
+
+pub(crate) use best::{STUDY_FILE, open_study};
+pub use best::{SearchOutcome, TrialCounts};
+pub use worker::SearchWorker;
+
+use crate::{RecipeBuilder, Result};
+
+/// Searches the recipe's `[search.space]`, or else its model's default space, for the best
+/// validation value. Keys that the builder sets are fixed.
+///
+/// Several processes may run the same search at once. One process must not run two at once,
+/// since they would share libtorch's random numbers.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Search {
+    recipe: RecipeBuilder,
+    folder: Option<PathBuf>,
+    trials: usize,
+    storage: Option<Storage>,
+    study: String,
+    sampler: String,
+    pruner: String,
+    save: Option<PathBuf>,
+    verbose: bool,
+    interrupt: Arc<AtomicBool>,
+}
+
+impl Search {
+    /// A silent search of 20 trials with TPE and median pruning.
+    pub fn new(recipe: RecipeBuilder) -> Self {
+        let [study, sampler, pruner] = ["study", "tpe", "median"].map(String::from);
+        Self {
+            recipe,
+            folder: None,
+            trials: 20,
+            storage: None,
+            study,
+            sampler,
+            pruner,
+            save: None,
+            verbose: false,
+            interrupt: Arc::default(),
+        }
+    }
+
+    /// The folder of the trials and the result. By default it is in `runs/`, and is named by the
+    /// fixed settings, so that the same search finds it again.
+    pub fn folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { folder: Some(folder.into()), ..self }
+    }
+
+    /// The study's total of complete and pruned trials, over all workers and launches.
+    pub fn trials(self, trials: usize) -> Self {
+        Self { trials, ..self }
+    }
+
+    /// Where the study is kept, instead of `study.db` in the folder.
+    pub fn storage(self, storage: Storage) -> Self {
+        Self { storage: Some(storage), ..self }
+    }
+
+    /// The study's name in the storage.
+    pub fn study(self, name: impl Into<String>) -> Self {
+        Self { study: name.into(), ..self }
+    }
+
+    /// The sampler, by its name.
+    pub fn sampler(self, name: impl Into<String>) -> Self {
+        Self { sampler: name.into(), ..self }
+    }
+
+    /// The pruner, by its name.
+    pub fn pruner(self, name: impl Into<String>) -> Self {
+        Self { pruner: name.into(), ..self }
+    }
+
+    /// A file that gets a copy of the winner's weights.
+    pub fn save(self, path: impl Into<PathBuf>) -> Self {
+        Self { save: Some(path.into()), ..self }
+    }
+
+    /// Whether to show each trial and the best so far on standard error.
+    pub fn verbose(self, verbose: bool) -> Self {
+        Self { verbose, ..self }
+    }
+
+    /// A flag for a signal handler to set. The running trial is then saved, for the next launch.
+    pub fn interrupt(self, interrupt: Arc<AtomicBool>) -> Self {
+        Self { interrupt, ..self }
+    }
+
+    /// Checks the recipe, the space and the data, and opens the study as one of `workers`
+    /// processes that share this machine's cores.
+    pub fn join(self, workers: usize) -> Result<SearchWorker> {
+        SearchWorker::join(self, workers)
+    }
+
+    /// Runs trials until the study has them all, and writes `best/`, the summary and the report.
+    pub fn run(self) -> Result<SearchOutcome> {
+        let worker = self.join(1)?;
+        worker.introduce();
+        worker.work()?;
+        worker.conclude()
+    }
+}

@@ -1,0 +1,219 @@
+//! The keys that a search varies, and their ranges.
+
+use gradkiln_search::{self as search, Distribution, Trial, float, int};
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use crate::error::require;
+use crate::{Error, Recipe, RecipeBuilder, Result};
+
+/// Each model's default space. Every model's also has the learning rate.
+const DEFAULT_SPACES: &str = include_str!("../../recipes/spaces.toml");
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `low` and `high`, or with `choices`")]
+struct Range {
+    low: Option<Value>,
+    high: Option<Value>,
+    step: Option<Value>,
+    #[serde(default)]
+    log: bool,
+    choices: Option<Vec<Value>>,
+}
+
+/// In the order of drawing: names first, as they decide which other keys exist.
+pub(super) struct Space(Vec<(String, Distribution)>);
+
+impl Space {
+    /// The recipe's own space or else its model's, without the keys that `builder` fixes.
+    pub(super) fn of(builder: &RecipeBuilder, recipe: &Recipe) -> Result<Self> {
+        let table =
+            if recipe.space.is_empty() { default_space(recipe) } else { recipe.space.clone() };
+        let free = table.into_iter().filter(|(key, _)| !builder.fixes(key));
+        let mut ranges = free
+            .map(|(key, range)| Ok((key.clone(), distribution(&key, range, recipe)?)))
+            .collect::<Result<Vec<_>>>()?;
+        require(
+            !ranges.is_empty(),
+            "there is nothing to search, as the flags fix every key of the space",
+        )?;
+        ranges.sort_by_key(|(key, _)| (!key.ends_with(".name"), key == "model.d_model"));
+
+        let mut space = Self(ranges);
+        space.check_keys(builder)?;
+        space.fit_heads_to_width(recipe);
+        Ok(space)
+    }
+
+    pub(super) fn contains(&self, key: &str) -> bool {
+        self.0.iter().any(|range| range.0 == key)
+    }
+
+    pub(super) fn describe(&self) -> String {
+        Vec::from_iter(self.0.iter().map(|(key, range)| format!("  {key}: {range}"))).join("\n")
+    }
+
+    /// The recipe of one trial.
+    pub(super) fn draw(
+        &self,
+        mut builder: RecipeBuilder,
+        trial: &mut Trial,
+    ) -> Result<RecipeBuilder> {
+        for (key, range) in &self.0 {
+            let mut range = range.clone();
+            if self.depends_on_a_name(key)
+                && builder.clone().set(key, first_value(&range)).build().is_err()
+            {
+                continue;
+            }
+            if let (Distribution::Int(widths), "model.d_model") = (&range, key.as_str()) {
+                let heads = builder
+                    .build()?
+                    .settings()
+                    .get("model.nhead")
+                    .and_then(Value::as_integer)
+                    .unwrap_or(1)
+                    .max(1);
+                range = int((widths.low + heads - 1) / heads * heads..=widths.high / heads * heads)
+                    .step(heads)
+                    .into();
+            }
+            builder = builder.set(key, to_toml(trial.suggest(key, &range)?));
+        }
+        Ok(builder)
+    }
+
+    fn depends_on_a_name(&self, key: &str) -> bool {
+        key.split_once('.').is_some_and(|(section, rest)| {
+            rest != "name" && self.contains(&format!("{section}.name"))
+        })
+    }
+
+    /// A misspelt key would otherwise fail every trial, or never be drawn.
+    fn check_keys(&self, builder: &RecipeBuilder) -> Result<()> {
+        for (key, range) in &self.0 {
+            let name_key = format!("{}.name", key.split('.').next().unwrap_or(key));
+            let variants = match self.0.iter().find(|range| range.0 == name_key && range.0 != *key)
+            {
+                Some((_, Distribution::Choice(names))) => names
+                    .iter()
+                    .map(|name| builder.clone().set(&name_key, to_toml(name.clone())))
+                    .collect(),
+                _ => vec![builder.clone()],
+            };
+            let outcomes = variants
+                .into_iter()
+                .map(|variant| variant.set(key, first_value(range)).build().map(drop));
+            outcomes
+                .reduce(Result::or)
+                .unwrap_or(Ok(()))
+                .map_err(|error| Error::BadInput(format!("in `search.space`: {error}")))?;
+        }
+        Ok(())
+    }
+
+    /// Attention needs a width that its number of heads divides.
+    fn fit_heads_to_width(&mut self, recipe: &Recipe) {
+        let width = recipe
+            .settings()
+            .get("model.d_model")
+            .and_then(Value::as_integer)
+            .filter(|_| !self.contains("model.d_model"));
+        if let (Some(width), Some((_, Distribution::Choice(heads)))) =
+            (width, self.0.iter_mut().find(|range| range.0 == "model.nhead"))
+        {
+            let divides = |heads: &search::Value| matches!(heads, search::Value::Int(heads @ 1..) if width % heads == 0);
+            if heads.iter().any(divides) {
+                heads.retain(divides);
+            }
+        }
+    }
+}
+
+fn default_space(recipe: &Recipe) -> Table {
+    let spaces: Table = DEFAULT_SPACES.parse().expect("the default spaces are valid TOML");
+    let model = &recipe.sections.model.name;
+    let own = spaces.into_iter().find(|(family, _)| model.starts_with(family.as_str()));
+    let mut space = own.and_then(|(_, space)| space.try_into::<Table>().ok()).unwrap_or_default();
+
+    let lr = recipe.sections.optim.lr.unwrap_or_default();
+    let rates =
+        [("low", Value::from(lr / 10.0)), ("high", (lr * 10.0).into()), ("log", true.into())];
+    space.insert(
+        "optim.lr".into(),
+        Table::from_iter(rates.map(|(key, value)| (key.to_owned(), value))).into(),
+    );
+    space
+}
+
+fn distribution(key: &str, range: Value, recipe: &Recipe) -> Result<Distribution> {
+    let refuse = |reason: &str| Error::BadInput(format!("`{key}` in `search.space`: {reason}"));
+    let range: Range =
+        range.try_into().map_err(|error: toml::de::Error| refuse(error.message()))?;
+    let number = |value: &Value| {
+        value
+            .as_float()
+            .or(value.as_integer().map(|whole| whole as f64))
+            .ok_or_else(|| refuse("its bounds and step must be numbers"))
+    };
+    // `low = 0, high = 1` means all between, for a key that takes fractions.
+    let takes_fractions = recipe.settings().get(key).is_some_and(Value::is_float);
+
+    let distribution = match (range.low, range.high, range.choices) {
+        (None, None, Some(choices)) if range.step.is_none() && !range.log => {
+            Distribution::Choice(choices.into_iter().map(from_toml).collect())
+        }
+        (Some(Value::Integer(low)), Some(Value::Integer(high)), None) if !takes_fractions => {
+            let step = range
+                .step
+                .map_or(Some(1), |step| step.as_integer())
+                .ok_or_else(|| refuse("whole bounds need a whole step"))?;
+            let whole = int(low..=high).step(step);
+            if range.log { whole.log() } else { whole }.into()
+        }
+        (Some(low), Some(high), None) => {
+            let mut real = float(number(&low)?..=number(&high)?);
+            (real.step, real.log) = (range.step.as_ref().map(number).transpose()?, range.log);
+            real.into()
+        }
+        _ => {
+            return Err(refuse(
+                "give `low` and `high`, with `log` or `step` if wanted, or else just `choices`",
+            ));
+        }
+    };
+    distribution.validate(key)?;
+    Ok(distribution)
+}
+
+fn first_value(range: &Distribution) -> Value {
+    match range {
+        Distribution::Int(range) => range.low.into(),
+        Distribution::Float(range) => range.low.into(),
+        Distribution::Choice(choices) => choices.first().cloned().map_or("".into(), to_toml),
+        _ => "".into(),
+    }
+}
+
+/// A study has no lists, so one is kept as its text.
+fn from_toml(value: Value) -> search::Value {
+    match value {
+        Value::Boolean(flag) => flag.into(),
+        Value::Integer(whole) => whole.into(),
+        Value::Float(real) => real.into(),
+        Value::String(text) => search::Value::Text(text),
+        list => search::Value::Text(list.to_string()),
+    }
+}
+
+pub(super) fn to_toml(value: search::Value) -> Value {
+    match value {
+        search::Value::Bool(flag) => flag.into(),
+        search::Value::Int(whole) => whole.into(),
+        search::Value::Float(real) => real.into(),
+        search::Value::Text(text) => {
+            text.parse().ok().filter(Value::is_array).unwrap_or(Value::String(text))
+        }
+        other => other.to_string().into(),
+    }
+}

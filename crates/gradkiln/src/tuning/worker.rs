@@ -1,0 +1,180 @@
+//! One process's part in a search.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+
+use gradkiln_search::{
+    self as search, Direction, Json, ObjectiveResult, Storage, Study, Trial, pruners, samplers,
+};
+use gradkiln_train::StopReason;
+
+use super::Search;
+use super::space::Space;
+use crate::error::require;
+use crate::run::{folder, note, watched};
+use crate::sources::Prepared;
+use crate::{Error, Recipe, RecipeBuilder, Result, Run};
+
+/// Keys in which the workers of one study may differ. The data's contents are compared instead.
+const OF_THE_WORKER: [&str; 5] =
+    ["device", "threads", "data.source", "data.workers", "train.max_time"];
+
+/// A process that has joined a [`Search`].
+pub struct SearchWorker {
+    pub(super) search: Search,
+    /// What every trial's recipe starts from.
+    pub(super) fixed: RecipeBuilder,
+    space: Space,
+    pub(super) watched: String,
+    pub(super) folder: PathBuf,
+    introduction: Vec<String>,
+    pub(super) study: Study,
+}
+
+impl SearchWorker {
+    pub(super) fn join(search: Search, workers: usize) -> Result<Self> {
+        require(
+            search.trials >= 1 && workers >= 1,
+            "a search needs at least one trial and one worker",
+        )?;
+        let given = search.recipe.build()?;
+        let mut fixed = search.recipe.clone().base(given.base());
+        if given.sections.train.restore_best.is_none() {
+            fixed = fixed.set("train.restore_best", true);
+        }
+        if workers > 1 && given.sections.threads.is_none() {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            fixed = fixed.set("threads", (cores / workers).max(1) as i64);
+        }
+        let recipe = fixed.build()?;
+        let space = Space::of(&search.recipe.clone().base(given.base()), &recipe)?;
+
+        let data = Prepared::load(&recipe.sections, search.verbose)?;
+        recipe.sections.device.resolve()?;
+        Run::new(recipe.clone()).check(&data)?;
+        let (watched, maximize) = watched(&recipe.sections, &data)?;
+        require(
+            watched.starts_with("val/"),
+            "a search compares trials by a validation value, so it needs validation data",
+        )?;
+        let (sampler, pruner) =
+            (samplers::by_name(&search.sampler)?, pruners::by_name(&search.pruner)?);
+
+        let settings = fixed_settings(&recipe, &space, &data);
+        let folder = search.folder.clone().unwrap_or_else(|| {
+            let digest = crc32c::crc32c(format!("{settings:?} {}", search.study).as_bytes());
+            PathBuf::from(format!("runs/search-{digest:08x}"))
+        });
+        require(
+            !folder.join(folder::CONFIG).exists(),
+            format!("{} holds a run: choose another folder for the search", folder.display()),
+        )?;
+        std::fs::create_dir_all(&folder).map_err(Error::unwritable(&folder))?;
+        let storage =
+            search.storage.clone().unwrap_or_else(|| Storage::sqlite(folder.join("study.db")));
+        require(
+            workers == 1 || storage.is_shared(),
+            "several workers need a storage that processes can share",
+        )?;
+
+        let verbose = search.verbose;
+        let opening = format!(
+            "recipe {}, in {}, for the best {watched} over:\n{}",
+            recipe.base(),
+            folder.display(),
+            space.describe()
+        );
+        let introduction = [vec![opening], data.notes].concat();
+        let builder = Study::builder(storage)
+            .name(&search.study)
+            .seed(recipe.sections.seed)
+            .sampler(sampler)
+            .pruner(pruner);
+        let study = builder
+            .direction(if maximize { Direction::Maximize } else { Direction::Minimize })
+            .stop_flag(search.interrupt.clone())
+            .on_event(move |event| note(verbose, &event.to_string()))
+            .open()?;
+        check_same_settings(&study, &settings)?;
+        let worker = Self { search, fixed, space, watched, folder, introduction, study };
+        worker.claim_folder().map(|()| worker)
+    }
+
+    /// Says what is searched, on which data and where, if the search is verbose.
+    pub fn introduce(&self) {
+        self.introduction.iter().for_each(|text| note(self.search.verbose, text));
+    }
+
+    /// Runs trials until the study has them all, the space is exhausted, or it is interrupted.
+    pub fn work(&self) -> Result<()> {
+        let summary = self.study.optimize(self.search.trials, |trial| self.run_trial(trial))?;
+        if summary.stop_reason == search::StopReason::Exhausted {
+            note(self.search.verbose, &summary.stop_reason.to_string());
+        }
+        Ok(())
+    }
+
+    /// A retry has its lost trial's folder, and so goes on from that checkpoint.
+    pub(super) fn trial_run(&self, origin: usize, recipe: Recipe) -> Run {
+        Run::new(recipe)
+            .folder(self.trial_folder(origin))
+            .resume(true)
+            .report(false)
+            .interrupt(self.search.interrupt.clone())
+    }
+
+    pub(super) fn trial_folder(&self, origin: usize) -> PathBuf {
+        self.folder.join(format!("trials/{origin:03}"))
+    }
+
+    pub(super) fn is_interrupted(&self) -> bool {
+        self.search.interrupt.load(Ordering::Relaxed)
+    }
+
+    fn run_trial(&self, trial: &mut Trial) -> ObjectiveResult {
+        let recipe = self.space.draw(self.fixed.clone(), trial)?.build()?;
+        let val_every = recipe.sections.train.val_every;
+        let mut verdict: search::Result<()> = Ok(());
+        let outcome = self.trial_run(trial.origin(), recipe).train_while(|values| {
+            let round = val_every.map_or(values.epoch, |interval| values.step.div_ceil(interval));
+            if verdict.is_ok() {
+                verdict =
+                    trial.report(round as u32, values.value(&self.watched).unwrap_or(f64::NAN));
+            }
+            verdict.is_ok()
+        })?;
+        verdict?;
+        match outcome.summary.stop_reason {
+            StopReason::Interrupted => Err(trial.give_back().into()),
+            StopReason::NonFinite => Err("training diverged".into()),
+            _ => Ok(outcome.summary.value(&self.watched)?),
+        }
+    }
+}
+
+fn fixed_settings(recipe: &Recipe, space: &Space, data: &Prepared) -> BTreeMap<String, String> {
+    let fixed =
+        recipe.settings().into_iter().filter(|(key, _)| !OF_THE_WORKER.contains(&key.as_str()));
+    let mut settings: BTreeMap<_, _> = fixed
+        .map(|(key, value)| {
+            (key.clone(), if space.contains(&key) { "searched".into() } else { value.to_string() })
+        })
+        .collect();
+    settings.insert("the training data".into(), data.train.identity());
+    settings.extend(data.val.as_ref().map(|val| ("the validation data".into(), val.identity())));
+    settings
+}
+
+fn check_same_settings(study: &Study, ours: &BTreeMap<String, String>) -> Result<()> {
+    let stored = study.set_attr_if_absent("gradkiln.settings", Json::from_iter(ours.clone()))?;
+    let theirs: BTreeMap<String, String> = serde_json::from_value(stored).unwrap_or_default();
+    let changes = crate::run::changes(&theirs, ours);
+    require(
+        changes.is_empty(),
+        format!(
+            "the study `{}` has other settings, so its trials cannot be compared with these:{changes}\nChoose another `--out`, or another `--study` too.",
+            study.name()
+        ),
+    )
+}
