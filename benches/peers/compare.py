@@ -4,6 +4,8 @@ import argparse
 import ctypes
 import platform
 import re
+import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import files
@@ -13,7 +15,19 @@ import torch
 import updates
 from ours import Programs
 
-PARTS = {"files": files.compare, "steps": steps.compare, "updates": updates.compare, "metrics": metric_updates.compare}
+sys.path.append(str(Path(__file__).parents[1] / "search"))
+
+import interop  # noqa: E402
+import tpe  # noqa: E402
+
+PARTS: dict[str, Callable[[Programs], list[str]]] = {
+    "files": files.compare,
+    "steps": steps.compare,
+    "updates": updates.compare,
+    "metrics": metric_updates.compare,
+    "studies": lambda programs: interop.interop(programs.folder / "gradkiln-search-peer"),
+    "tpe": lambda programs: tpe.compare(programs.folder / "gradkiln-search-peer"),
+}
 
 
 def tune_allocator() -> None:

@@ -24,7 +24,9 @@ def compare(programs: Programs) -> list[str]:
         events = EventAccumulator(str(run / "tensorboard")).Reload()
         for tag in ("train/loss", "val/accuracy", "lr"):
             expected = [[float(line["step"]), line[tag]] for line in lines if tag in line]
-            assert_close([[float(event.step), event.value] for event in events.Scalars(tag)], expected, rtol=1e-6, atol=0)
+            assert_close(
+                [[float(event.step), event.value] for event in events.Scalars(tag)], expected, rtol=1e-6, atol=0
+            )
 
         programs.output("gradkiln", "export", run, "--output", run / "model.pt")
         assert_close(torch.jit.load(run / "model.pt")(images[:7]), model(images[:7]))

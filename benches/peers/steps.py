@@ -36,7 +36,10 @@ def our_epochs(programs: Programs, model: str, batch_size: int, steps: int, epoc
 
 
 def compare(programs: Programs) -> list[str]:
-    cases: list[tuple[str, Callable[[], nn.Module], int, int, int]] = [("mlp", Mlp, 64, 156, 9), ("cnn", Cnn, 128, 15, 3)]
+    cases: list[tuple[str, Callable[[], nn.Module], int, int, int]] = [
+        ("mlp", Mlp, 64, 156, 9),
+        ("cnn", Cnn, 128, 15, 3),
+    ]
     rows = []
     for name, twin, *size in cases:
         ours, theirs = [], []
@@ -44,7 +47,9 @@ def compare(programs: Programs) -> list[str]:
             # The first epoch warms up.
             ours += our_epochs(programs, name, *size)[1:]
             theirs += pytorch_epochs(twin(), *size)[1:]
-        rows.append([f"`{name}`, batch {size[0]}", spread(ours, 1e-6), spread(theirs, 1e-6), f"{ratio(theirs, ours):.2f}"])
+        rows.append(
+            [f"`{name}`, batch {size[0]}", spread(ours, 1e-6), spread(theirs, 1e-6), f"{ratio(theirs, ours):.2f}"]
+        )
 
     times = programs.probe("trainer")
     cost = ratio(times["trainer"], times["bare"]) - 1

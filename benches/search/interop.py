@@ -1,7 +1,7 @@
 """Checks that Optuna, optuna-dashboard and gradkiln-search can each go on from the other's study.
 
 cargo build --release -p gradkiln-search --features postgres --example peer
-python benches/search/interop.py target/release/examples/peer
+python benches/search/interop.py target/release/gradkiln-search-peer
 """
 
 import json

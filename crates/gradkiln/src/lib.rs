@@ -55,3 +55,20 @@ pub mod prelude {
     pub use gradkiln_train::sinks::Terminal;
     pub use gradkiln_train::{Context, Task, TaskResult, Trainer};
 }
+
+/// The manual's examples are compiled and run with the tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../../docs/data.md")]
+    struct Data;
+    #[doc = include_str!("../../../docs/metrics.md")]
+    struct Metrics;
+    #[doc = include_str!("../../../docs/models.md")]
+    struct Models;
+    #[doc = include_str!("../../../docs/optimizers.md")]
+    struct Optimizers;
+    #[doc = include_str!("../../../docs/search.md")]
+    struct Search;
+    #[doc = include_str!("../../../docs/trainer.md")]
+    struct Trainer;
+}

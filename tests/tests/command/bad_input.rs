@@ -66,7 +66,8 @@ fn a_bad_recipe_is_named_with_its_line() {
 fn a_bad_idx_file_is_named() {
     let desk = Desk::new();
     let (images, labels) = ("data/train-images-idx3-ubyte", "data/train-labels-idx1-ubyte");
-    let faults: [(_, fn(&mut Vec<u8>), _); 3] = [
+    type Spoil = fn(&mut Vec<u8>);
+    let faults: [(_, Spoil, _); 3] = [
         (images, |bytes| bytes.truncate(500), "truncated"),
         (images, |bytes| bytes[5] = 0xff, "the header claims"),
         (labels, |bytes| bytes[12] = 200, "example 5 has the label 200, which is out of range"),

@@ -2,9 +2,11 @@
 
 mod bad_input;
 mod house_rules;
+mod own_data;
 mod recipes;
 #[cfg(unix)]
 mod resuming;
+mod searching;
 mod training;
 
 use std::path::{Path, PathBuf};

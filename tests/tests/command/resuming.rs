@@ -11,17 +11,29 @@ use crate::{Desk, QUICK};
 const EVERYTHING: &str = "train mnist --data data --batch-size 8 --epochs 12 --log-every 1 \
     --set model.widths=[8,8] --set model.pools=[0] --set model.dropout=0.2 --set augment.flip=true";
 
-fn start(desk: &Desk, line: &str) -> Child {
+pub(crate) fn start(desk: &Desk, line: &str) -> Child {
     desk.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
 }
 
 /// Spins until `condition` holds or `child` has ended.
-fn wait_until(child: &mut Child, mut condition: impl FnMut() -> bool) {
+pub(crate) fn wait_until(child: &mut Child, mut condition: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(120);
     while !condition() && child.try_wait().unwrap().is_none() {
         assert!(Instant::now() < deadline, "the run made no progress");
         std::thread::yield_now();
     }
+}
+
+/// Sends a signal, and returns the exit status.
+pub(crate) fn signal(mut child: Child, name: &str) -> Option<i32> {
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill {name} {}", child.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
+    child.wait().unwrap().code()
 }
 
 fn lines_logged(desk: &Desk) -> usize {
@@ -77,15 +89,11 @@ fn a_signal_saves_a_checkpoint_and_a_second_process_is_kept_out() {
     let desk = Desk::new();
     desk.write_idx("data", 250);
     let endless = format!("{EVERYTHING} --epochs 100000 --schedule constant --out run --resume");
-    for (signal, status) in [("-INT", 130), ("-TERM", 143)] {
+    for (name, status) in [("-INT", 130), ("-TERM", 143)] {
         let (mut child, target) = (start(&desk, &endless), lines_logged(&desk) + 5);
         wait_until(&mut child, || lines_logged(&desk) >= target);
         desk.refuses(&endless, &["another run is using"]);
-        let mut kill = Command::new("sh");
-        assert!(
-            kill.args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap().success()
-        );
-        assert_eq!(child.wait().unwrap().code(), Some(status));
+        assert_eq!(signal(child, name), Some(status));
     }
 
     let summary: serde_json::Value =

@@ -1,7 +1,7 @@
 """Compares gradkiln-search with Optuna, in what their TPE finds and in how long it takes.
 
 cargo build --release -p gradkiln-search --features postgres --example peer
-python benches/search/compare.py target/release/examples/peer [quality|speed]
+python benches/search/tpe.py target/release/gradkiln-search-peer [quality|speed]
 """
 
 import math
