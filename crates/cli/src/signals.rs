@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-use crate::output::{Failure, Result};
+use crate::output::{Failure, note};
 
+#[derive(Clone, Default)]
 pub(crate) struct Signals {
     /// Set by the first signal.
     pub(crate) interrupt: Arc<AtomicBool>,
@@ -15,19 +16,18 @@ pub(crate) struct Signals {
 }
 
 impl Signals {
-    pub(crate) fn listen() -> Result<Self> {
-        let signals = Self { interrupt: Arc::default(), status: Arc::default() };
-        let register = || {
-            // A second signal does no more than the first, as `timeout` sends every one twice.
-            for signal in [SIGINT, SIGTERM] {
-                flag::register_usize(signal, signals.status.clone(), 128 + signal as usize)?;
-                flag::register(signal, signals.interrupt.clone())?;
+    /// Until this is called a signal ends the process at once, as suits a download.
+    ///
+    /// A second signal does no more than the first, since `timeout` sends every one twice.
+    pub(crate) fn listen(&self) {
+        for signal in [SIGINT, SIGTERM] {
+            let registered =
+                flag::register_usize(signal, self.status.clone(), 128 + signal as usize)
+                    .and_then(|_| flag::register(signal, self.interrupt.clone()));
+            if let Err(error) = registered {
+                note(&format!("warning: a signal will not save a checkpoint: {error}"));
             }
-            Ok::<_, std::io::Error>(())
-        };
-        register()
-            .map_err(|error| Failure::new(1, format!("cannot listen for signals: {error}")))?;
-        Ok(signals)
+        }
     }
 
     /// The end of a command that a signal has stopped.

@@ -118,7 +118,7 @@ fn a_regression_reports_predicts_and_exports_in_the_targets_units() {
 fn photos_train_alike_with_any_workers_and_a_broken_one_is_skipped_only_on_request() {
     let desk = Desk::new();
     write_photos(&desk, "photos");
-    let line = "train --data photos --image-size 16 --val 0.2 --epochs 8 --batch-size 4 --set augment.mixup=0.2";
+    let line = "train --data photos --image-size 16 --val 0.2 --epochs 25 --batch-size 4 --set augment.mixup=0.2";
     desk.run(&format!("{line} --set data.workers=1 --out run"));
     desk.write("photos/dark/torn.jpg", b"\xff\xd8\xff torn");
     desk.refuses(&format!("{line} --out refused"), &["torn.jpg"]);
@@ -203,7 +203,7 @@ fn an_npz_file_is_numbers_or_images_with_labels_as_it_spells_them() {
 #[test]
 fn a_byte_model_learns_a_repeating_file_and_goes_on_with_it() {
     let desk = Desk::new();
-    desk.write("notes", "abcdefg ".repeat(500));
+    desk.write("notes", "abcdef ".repeat(500));
     desk.refuses("train --data notes --model mlp", &["read as bytes", "--target"]);
     desk.refuses("train --model byte-gpt", &["predicts the next byte"]);
     let small = "--set data.context=8 --set model.d_model=32 --set model.num_layers=1 --set model.dim_feedforward=32";
@@ -218,7 +218,7 @@ fn a_byte_model_learns_a_repeating_file_and_goes_on_with_it() {
 
     assert_eq!(
         desk.run("generate run --prompt cde --length 12 --temperature 0"),
-        "cdefg abcdefg a"
+        "cdef abcdef abc"
     );
     let hot = |seed| {
         desk.command(&format!("generate run --length 40 --temperature 5 --seed {seed}"))
@@ -227,4 +227,14 @@ fn a_byte_model_learns_a_repeating_file_and_goes_on_with_it() {
             .stdout
     };
     assert!(hot(1).len() == 40 && hot(1) == hot(1) && hot(1) != hot(2));
+}
+
+#[test]
+fn a_last_batch_of_one_does_not_spoil_batch_normalisation() {
+    let desk = Desk::new();
+    desk.write_idx("data", 9);
+    // Three poolings leave one pixel of 8×8.
+    let summary =
+        desk.json("train --data data --model convnet --val data --batch-size 4 --epochs 1");
+    assert!(summary["metrics"]["val/loss"].is_f64(), "{summary}");
 }

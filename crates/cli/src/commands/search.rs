@@ -63,7 +63,7 @@ pub(crate) struct Search {
 
 impl Search {
     pub(super) fn run(self) -> Result {
-        let signals = Signals::listen()?;
+        let signals = Signals::default();
         let search =
             gradkiln::Search::new(self.recipe.builder()).trials(self.trials).study(&self.study);
         let search =
@@ -75,6 +75,8 @@ impl Search {
         let search = self.out.into_iter().fold(search, gradkiln::Search::folder);
         let search = self.save.into_iter().fold(search, gradkiln::Search::save);
         let worker = search.verbose(true).join(self.workers.into())?;
+
+        signals.listen();
 
         if self.started_worker {
             stop_with_parent(&signals);

@@ -37,9 +37,11 @@ pub(crate) struct Train {
 impl Train {
     pub(super) fn run(self) -> Result {
         let recipe = self.recipe.builder().build()?;
-        let signals = Signals::listen()?;
+        let signals = Signals::default();
+        let listener = signals.clone();
         let run =
             Run::new(recipe).resume(self.resume).verbose(true).interrupt(signals.interrupt.clone());
+        let run = run.when_ready(move || listener.listen());
         let run = self.out.into_iter().fold(run, Run::folder);
         let outcome = self.save.into_iter().fold(run, Run::save).train()?;
 

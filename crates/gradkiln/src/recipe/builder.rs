@@ -178,9 +178,6 @@ fn apply(table: &mut Table, settings: &[(String, Value)]) {
             .iter()
             .filter(|rivals| rivals.0 == key)
             .for_each(|rivals| keys::remove(table, rivals.1));
-        if key == "data.val" && value.as_str() == Some("none") {
-            keys::remove(table, "train.val_every");
-        }
         let renamed =
             NAMED_SECTIONS.iter().find(|(section, _)| key.strip_suffix(".name") == Some(section));
         if let Some((section, lasting)) =

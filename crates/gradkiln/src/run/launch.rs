@@ -32,6 +32,7 @@ impl Run {
 
         let data = Prepared::load(&self.recipe.sections, self.verbose)?;
         data.notes.iter().for_each(|note| self.note(note));
+        self.when_ready.take().into_iter().for_each(|ready| ready());
         if let (Some(folder), Some(before)) = (&earlier, &earlier_recipe) {
             resume::check_compatible(before, &self.recipe, &folder.file(CONFIG))?;
             self.keep_schedule_length(before, &data)?;

@@ -23,7 +23,6 @@ use crate::stored::to_json;
 use crate::{Recipe, Result};
 
 /// Trains a [`Recipe`], and keeps the logs, checkpoints and model in a folder.
-#[derive(Clone, Debug)]
 #[must_use]
 pub struct Run {
     recipe: Recipe,
@@ -33,6 +32,7 @@ pub struct Run {
     verbose: bool,
     writes_report: bool,
     interrupt: Arc<AtomicBool>,
+    when_ready: Option<Box<dyn FnOnce()>>,
 }
 
 /// A run that has come to an end.
@@ -63,6 +63,7 @@ impl Run {
             verbose: false,
             writes_report: true,
             interrupt: Arc::default(),
+            when_ready: None,
         }
     }
 
@@ -94,6 +95,12 @@ impl Run {
     /// A flag for a signal handler to set. The run then saves a checkpoint and stops.
     pub fn interrupt(self, interrupt: Arc<AtomicBool>) -> Self {
         Self { interrupt, ..self }
+    }
+
+    /// Calls `ready` once the data is downloaded and read, which the interrupt flag does not cut
+    /// short. That is the time to install a signal handler.
+    pub fn when_ready(self, ready: impl FnOnce() + 'static) -> Self {
+        Self { when_ready: Some(Box::new(ready)), ..self }
     }
 
     /// The parameter groups that training would use.

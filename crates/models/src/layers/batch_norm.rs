@@ -36,6 +36,8 @@ impl BatchNorm {
 
 impl ModuleT for BatchNorm {
     fn forward_t(&self, inputs: &Tensor, train: bool) -> Tensor {
+        // One value per channel has no variance: PyTorch refuses it, and libtorch would store a NaN.
+        let train = train && inputs.numel() > self.weight.numel();
         if train {
             drop(self.num_batches_tracked.shallow_clone().g_add_scalar_(1));
         }
