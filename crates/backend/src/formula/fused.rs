@@ -14,6 +14,9 @@ const GRAIN: usize = 16_384;
 /// A multiple of every vector width in use.
 const BLOCK: usize = 16;
 
+/// The processor's own prefetching stops at the end of each page.
+const PREFETCH_BYTES: usize = 1024;
+
 /// The weight, the gradient, then the state.
 const COLUMNS: usize = 2 + MAX_SLOTS;
 const GRAD: usize = 1;
@@ -147,28 +150,42 @@ fn run_span(formula: &impl Formula, span: Span, unit: VectorUnit) {
     }
 }
 
+/// The number of slots becomes a constant, so that the loop has no branch and no spill for it.
 #[inline(never)]
-fn run_blocks<F: Formula>(formula: &F, span: Span, unit: VectorUnit) {
+fn run_blocks(formula: &impl Formula, span: Span, unit: VectorUnit) {
+    match span.used - 2 {
+        0 => run_on::<0>(formula, span, unit),
+        1 => run_on::<1>(formula, span, unit),
+        2 => run_on::<2>(formula, span, unit),
+        3 => run_on::<3>(formula, span, unit),
+        4 => run_on::<4>(formula, span, unit),
+        5 => run_on::<5>(formula, span, unit),
+        _ => run_on::<MAX_SLOTS>(formula, span, unit),
+    }
+}
+
+fn run_on<const SLOTS: usize>(formula: &impl Formula, span: Span, unit: VectorUnit) {
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2")]
-    fn with_avx2(formula: &impl Formula, span: Span) {
-        vector_loop::<8>(formula, span);
+    fn with_avx2<const SLOTS: usize>(formula: &impl Formula, span: Span) {
+        vector_loop::<8, SLOTS>(formula, span);
     }
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx512f")]
-    fn with_avx512(formula: &impl Formula, span: Span) {
-        vector_loop::<16>(formula, span);
+    fn with_avx512<const SLOTS: usize>(formula: &impl Formula, span: Span) {
+        vector_loop::<16, SLOTS>(formula, span);
     }
 
+    assert_eq!(span.used, 2 + SLOTS);
     match unit.0 {
-        Instructions::Baseline => vector_loop::<4>(formula, span),
+        Instructions::Baseline => vector_loop::<4, SLOTS>(formula, span),
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a `VectorUnit` is only made for instructions that the processor has.
-        Instructions::Avx2 => unsafe { with_avx2(formula, span) },
+        Instructions::Avx2 => unsafe { with_avx2::<SLOTS>(formula, span) },
         #[cfg(target_arch = "x86_64")]
         // SAFETY: as above.
-        Instructions::Avx512 => unsafe { with_avx512(formula, span) },
+        Instructions::Avx512 => unsafe { with_avx512::<SLOTS>(formula, span) },
     }
 }
 
@@ -177,28 +194,35 @@ fn run_blocks<F: Formula>(formula: &F, span: Span, unit: VectorUnit) {
     clippy::needless_range_loop,
     reason = "constant bounds unroll, so the state stays in registers"
 )]
-fn vector_loop<const N: usize>(formula: &impl Formula, span: Span) {
-    let slots = (span.used - 2).min(MAX_SLOTS);
+fn vector_loop<const N: usize, const SLOTS: usize>(formula: &impl Formula, span: Span) {
     for vector in 0..span.len / N {
         let at = |column: usize| span.columns[column].cast::<Lanes<N>>().wrapping_add(vector);
-        // SAFETY: the first `2 + slots` columns each hold `span.len` floats, which no other thread
+        for column in 0..2 + SLOTS {
+            prefetch(at(column).wrapping_byte_add(PREFETCH_BYTES).cast());
+        }
+        // SAFETY: the first `2 + SLOTS` columns each hold `span.len` floats, which no other thread
         // touches. No reference to them is made, so columns may alias.
         unsafe {
             let mut weight = at(0).read();
-            let mut state = [Lanes([0.0; N]); MAX_SLOTS];
-            for slot in 0..MAX_SLOTS {
-                if slot < slots {
-                    state[slot] = at(2 + slot).read();
-                }
+            let mut state = [Lanes([0.0; N]); SLOTS];
+            for slot in 0..SLOTS {
+                state[slot] = at(2 + slot).read();
             }
-            formula.apply(&mut weight, at(GRAD).read(), &mut state[..slots]);
+            formula.apply(&mut weight, at(GRAD).read(), &mut state);
             at(0).write(weight);
-            for slot in 0..MAX_SLOTS {
-                if slot < slots {
-                    at(2 + slot).write(state[slot].without_subnormals());
-                }
+            for slot in 0..SLOTS {
+                at(2 + slot).write(state[slot].without_subnormals());
             }
         }
+    }
+}
+
+#[inline(always)]
+fn prefetch(_address: *const i8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing, so any address will do, and every x86-64 has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
     }
 }
 
