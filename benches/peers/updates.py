@@ -39,25 +39,35 @@ RULES: list[tuple[str, dict[str, Any], Reference]] = [
 ]
 
 
-def pytorch_steps(reference: Reference, options: dict[str, Any], shapes: list[list[int]]) -> list[float]:
-    weights = [torch.nn.Parameter(torch.randn(shape)) for shape in shapes]
-    for weight in weights:
-        weight.grad = torch.randn_like(weight)
-    optimizer = reference(weights, **options)
-    return [seconds(optimizer.step) for _ in range(14)][7:]
+ROUNDS = 3
+
+
+def pytorch_steps(optimizer: optim.Optimizer, steps: int) -> list[float]:
+    return [seconds(optimizer.step) for _ in range(steps)]
 
 
 def compare(programs: Programs) -> list[str]:
-    shapes = [list(weight.shape) for weight in timm.create_model("resnet18").parameters()]
+    weights = list(timm.create_model("resnet18").parameters())
+    shapes = [list(weight.shape) for weight in weights]
     weight_bytes = 4 * sum(map(math.prod, shapes))
+    for weight in weights:
+        weight.grad = torch.randn_like(weight)
     rows = []
     for name, options, reference in RULES:
-        arguments = ["update", name, json.dumps(options), json.dumps(shapes)]
-        ours = programs.probe(*arguments)
-        forms = {"default": pytorch_steps(reference, options, shapes)}
+        optimizers = {"default": reference(weights, **options)}
         for form in {"foreach", "fused"} & set(inspect.signature(reference).parameters):
-            forms[form] = pytorch_steps(reference, options | {form: True}, shapes)
-        times = ours["seconds"] + programs.probe(*arguments)["seconds"]
+            optimizers[form] = reference(weights, **options, **{form: True})
+        for optimizer in optimizers.values():
+            # The first steps make the state, and some rules start with a cheaper formula.
+            pytorch_steps(optimizer, 7)
+
+        times: list[float] = []
+        forms: dict[str, list[float]] = {form: [] for form in optimizers}
+        for _ in range(ROUNDS):
+            ours = programs.probe("update", name, json.dumps(options), json.dumps(shapes))
+            times += ours["seconds"]
+            for form, optimizer in optimizers.items():
+                forms[form] += pytorch_steps(optimizer, 5)[1:]
 
         best = min(forms, key=lambda form: statistics.median(forms[form]))
         # The weight and the state are read and written, and the gradient is read.

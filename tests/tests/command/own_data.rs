@@ -238,3 +238,19 @@ fn a_last_batch_of_one_does_not_spoil_batch_normalisation() {
         desk.json("train --data data --model convnet --val data --batch-size 4 --epochs 1");
     assert!(summary["metrics"]["val/loss"].is_f64(), "{summary}");
 }
+
+#[test]
+fn cifar_files_train_with_their_own_recipe() {
+    let desk = Desk::new();
+    let records: Vec<u8> = (0..40)
+        .flat_map(|index| [vec![index % 10], vec![index % 10 * 25; 3072]].concat())
+        .collect();
+    desk.write("cifar/data_batch_1.bin", &records);
+    desk.write("cifar/test_batch.bin", &records[..3073 * 7]);
+    let (stdout, notes) = desk.expect(0, "train --data cifar --epochs 1 --json");
+    assert!(
+        notes.starts_with("recipe cifar10") && notes.contains("3×32×32 in 10 classes"),
+        "{notes}"
+    );
+    assert!(stdout.contains("\"test\": 7"), "{stdout}");
+}

@@ -14,7 +14,7 @@ use crate::model::Supervised;
 use crate::report::write_run_report;
 use crate::sources::Prepared;
 use crate::stored::write_json;
-use crate::{Error, Recipe, Result};
+use crate::{Error, Model, Recipe, Result};
 
 impl Run {
     pub(super) fn launch(mut self, mut goes_on: impl FnMut(&Values) -> bool) -> Result<Outcome> {
@@ -46,12 +46,8 @@ impl Run {
         }
         let trainer = assemble::trainer(recipe, &data)?;
         let length = recipe.schedule.length.unwrap_or(trainer.total_steps(&data.train));
-        let mut optimizer = optimizer::optimizer(
-            recipe,
-            model.params(),
-            length,
-            assemble::watched(recipe, &data)?.1,
-        )?;
+        let (_, maximize) = assemble::watched(recipe, &data)?;
+        let mut optimizer = optimizer::optimizer(recipe, model.params(), length, maximize)?;
         optimizer::warnings(recipe).inspect(|warning| self.note(&format!("warning: {warning}")));
 
         let folder = earlier.map_or_else(|| self.new_folder(), Ok)?;
@@ -83,18 +79,29 @@ impl Run {
             None => fit.finish()?,
         };
 
-        if has_weights(&summary) {
+        self.store_results(&folder, &summary, &model, &data)?;
+        self.deliver(folder, summary)
+    }
+
+    /// The summary comes after the weights, since it marks the run as done.
+    fn store_results(
+        &self,
+        folder: &RunFolder,
+        summary: &Summary,
+        model: &Model,
+        data: &Prepared,
+    ) -> Result<()> {
+        if has_weights(summary) {
             model.params().save(folder.file(WEIGHTS))?;
         }
-        write_json(&folder.file(SUMMARY), &summary)?;
+        write_json(&folder.file(SUMMARY), summary)?;
         if self.writes_report && summary.stop_reason != StopReason::Interrupted {
-            let scored =
-                require(has_weights(&summary), "training diverged").map(|()| (&model, &data));
+            let scored = require(has_weights(summary), "training diverged").map(|()| (model, data));
             // The run is whole without it.
             write_run_report(&folder.path, scored)
                 .unwrap_or_else(|error| self.note(&format!("warning: {error}")));
         }
-        self.deliver(folder, summary)
+        Ok(())
     }
 
     fn with_sinks(&self, trainer: Trainer, folder: &RunFolder) -> Result<Trainer> {
