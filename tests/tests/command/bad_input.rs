@@ -55,6 +55,7 @@ fn a_bad_recipe_is_named_with_its_line() {
         ("[model]\nname = \"mlp\"\nhidden_dim = 1.5\n", &["line 3", "`model.hidden_dim`"]),
         ("[optim]\nlr = 0,1\n", &["mine.toml", "line 2"]),
         ("base = \"mnst\"", &["did you mean `mnist`?"]),
+        ("", &["mine.toml", "empty"]),
         ("format = 2", &["mine.toml has format 2"]),
     ] {
         desk.write("mine.toml", text);

@@ -46,6 +46,9 @@ impl RecipeText {
         let table: Table = text.parse().map_err(|error: toml::de::Error| {
             Error::bad_file(path, error.to_string().trim_end())
         })?;
+        if table.is_empty() {
+            return Err(Error::bad_file(path, "this recipe is empty"));
+        }
         if let Some(format) = table.get("format").and_then(toml::Value::as_integer) {
             check_format(path, format.clamp(0, u32::MAX.into()) as u32)?;
         }

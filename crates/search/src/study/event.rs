@@ -1,6 +1,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::record::Param;
+use crate::value::Value;
 use crate::{Storage, TrialRecord, TrialState};
 
 pub(crate) type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
@@ -67,17 +69,26 @@ fn finished(
     trial: &TrialRecord,
     best: Option<&TrialRecord>,
 ) -> fmt::Result {
-    let params: Vec<_> = trial.params.iter().map(|p| format!("{}={}", p.name, p.value())).collect();
+    let shown = |param: &Param| match param.value() {
+        Value::Float(value) => format!("{}={:?}", param.name, rounded(value)),
+        value => format!("{}={value}", param.name),
+    };
+    let params: Vec<_> = trial.params.iter().map(shown).collect();
     write!(f, "trial {} ({}) ", trial.number, params.join(", "))?;
     match (trial.state, trial.value) {
-        (TrialState::Complete, Some(value)) => write!(f, "gave {value:?}")?,
+        (TrialState::Complete, Some(value)) => write!(f, "gave {:?}", rounded(value))?,
         (TrialState::Pruned, _) => f.write_str("was pruned")?,
         _ => write!(f, "failed: {}", trial.reason().unwrap_or_default())?,
     }
     match best {
         Some(TrialRecord { number, value: Some(value), .. }) => {
-            write!(f, "; the best is trial {number} with {value:?}")
+            write!(f, "; the best is trial {number} with {:?}", rounded(*value))
         }
         _ => Ok(()),
     }
+}
+
+/// Five significant digits keep a trial's line readable.
+fn rounded(value: f64) -> f64 {
+    format!("{value:.4e}").parse().unwrap_or(value)
 }
