@@ -1,14 +1,14 @@
 //! Lets `ndarray` arrays stand in for tensors.
 
-use gradkiln_backend::Tensor;
 use gradkiln_backend::ndarray::{ArrayBase, Data, Dimension};
 use gradkiln_backend::tch::kind::Element;
+use gradkiln_backend::{Tensor, tensor_from_array};
 
 use crate::{Metric, Result, Running};
 
 /// A CPU tensor with the shape and elements of `array`, whatever its layout in memory.
 pub fn to_tensor(array: &ArrayBase<impl Data<Elem: Element>, impl Dimension>) -> Result<Tensor> {
-    Ok(Tensor::try_from(&array.as_standard_layout())?)
+    Ok(tensor_from_array(array)?)
 }
 
 impl<M> Running<M>
