@@ -1,5 +1,6 @@
 //! Compiles the C++ shim against the libtorch that `torch-sys` uses.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
@@ -19,7 +20,7 @@ fn main() -> ExitCode {
         .debug(false)
         .includes(libtorch.include_dirs())
         .define("_GLIBCXX_USE_CXX11_ABI", if libtorch.cxx11_abi() { "1" } else { "0" })
-        .file("csrc/shim.cpp");
+        .files(sources());
     // `at::parallel_for` is expanded in our object file, and is serial without OpenMP.
     match std::env::var("CARGO_CFG_TARGET_OS").as_deref() {
         Ok("linux") => shim.flag("-fopenmp"),
@@ -30,4 +31,12 @@ fn main() -> ExitCode {
 
     gradkiln_fetch::link_libtorch();
     ExitCode::SUCCESS
+}
+
+fn sources() -> Vec<PathBuf> {
+    let entries = std::fs::read_dir("csrc").into_iter().flatten().flatten();
+    let mut sources: Vec<_> = entries.map(|entry| entry.path()).collect();
+    sources.retain(|path| path.extension().is_some_and(|extension| extension == "cpp"));
+    sources.sort();
+    sources
 }

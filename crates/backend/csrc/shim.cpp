@@ -1,46 +1,17 @@
 // What `tch` lacks, behind a C interface. `src/shim.rs` is the only caller.
-//
-// A function that can fail returns null, or a message that lasts until this thread's next call.
-// Tensors are the `at::Tensor*` that `tch` holds, and new ones are the caller's to free.
 
 #include <ATen/Parallel.h>
 #include <ATen/autocast_mode.h>
 #include <ATen/core/grad_mode.h>
 #include <torch/version.h>
 
-#include <string>
-#include <vector>
+#include "boundary.h"
 
 namespace {
-
-using Tensors = const at::Tensor* const*;
 
 // These follow the enums of the same names in `src/shim.rs`.
 enum class Unary : int { Neg, Sqrt, Abs, Sign, Reciprocal, Norm };
 enum class Binary : int { Add, Sub, Mul, Div, Min, Max };
-
-template <typename Body>
-const char* guarded(Body&& body) noexcept {
-  thread_local std::string message;
-  try {
-    body();
-    return nullptr;
-  } catch (const c10::Error& error) {
-    message = error.what_without_backtrace();
-  } catch (const std::exception& error) {
-    message = error.what();
-  } catch (...) {
-    message = "an unknown C++ exception";
-  }
-  return message.c_str();
-}
-
-std::vector<at::Tensor> list_of(Tensors tensors, size_t count) {
-  std::vector<at::Tensor> list;
-  list.reserve(count);
-  for (size_t i = 0; i < count; ++i) list.push_back(*tensors[i]);
-  return list;
-}
 
 void hand_over(std::vector<at::Tensor> list, at::Tensor** out) {
   for (auto& tensor : list) *out++ = new at::Tensor(std::move(tensor));

@@ -18,6 +18,9 @@
 //! # Ok::<(), gradkiln_backend::Error>(())
 //! ```
 
+pub mod collectives;
+pub mod kernels;
+
 mod catalogue;
 mod device;
 mod error;
@@ -33,6 +36,7 @@ mod shim;
 mod state;
 mod tensor_file;
 mod tensors;
+mod vector_unit;
 
 pub use catalogue::{Catalogue, Options, closest, suggest};
 pub use device::{DeviceChoice, device_name, rough_matmul_kind};

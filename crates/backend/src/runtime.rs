@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::formula::VectorUnit;
+use crate::vector_unit::VectorUnit;
 use crate::{Error, Result, shim};
 
 /// A description of the loaded libtorch and the machine.

@@ -43,8 +43,8 @@ pub(crate) struct Autocast {
     pub(crate) scalar_type: i8,
 }
 
-type Handle = *const C_tensor;
-type Failure = *const c_char;
+pub(crate) type Handle = *const C_tensor;
+pub(crate) type Failure = *const c_char;
 
 unsafe extern "C" {
     safe fn gradkiln_version() -> *const c_char;
@@ -83,7 +83,7 @@ unsafe extern "C" {
     fn gradkiln_foreach_copy(to: *const Handle, from: *const Handle, count: usize) -> Failure;
 }
 
-fn check(failure: Failure) -> Result<()> {
+pub(crate) fn check(failure: Failure) -> Result<()> {
     if failure.is_null() {
         return Ok(());
     }
@@ -91,12 +91,12 @@ fn check(failure: Failure) -> Result<()> {
     Err(Error::torch(&unsafe { CStr::from_ptr(failure) }.to_string_lossy()))
 }
 
-fn handles(list: &[impl Borrow<Tensor>]) -> Vec<Handle> {
+pub(crate) fn handles(list: &[impl Borrow<Tensor>]) -> Vec<Handle> {
     list.iter().map(|tensor| tensor.borrow().as_ptr()).collect()
 }
 
 /// Takes ownership of the `count` tensors that `call` writes to its argument.
-fn new_tensors(
+pub(crate) fn new_tensors(
     count: usize,
     call: impl FnOnce(*mut *mut C_tensor) -> Failure,
 ) -> Result<Vec<Tensor>> {

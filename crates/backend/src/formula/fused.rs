@@ -6,6 +6,7 @@ use std::ptr;
 
 use super::lanes::Lanes;
 use super::{Formula, MAX_SLOTS, Operands};
+use crate::vector_unit::{Instructions, VectorUnit};
 use crate::{Result, Tensor, shim};
 
 /// Below this many elements, waking a second thread costs more than it saves.
@@ -20,51 +21,6 @@ const PREFETCH_BYTES: usize = 1024;
 /// The weight, the gradient, then the state.
 const COLUMNS: usize = 2 + MAX_SLOTS;
 const GRAD: usize = 1;
-
-/// A set of vector instructions that this processor has.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct VectorUnit(Instructions);
-
-#[derive(Clone, Copy, Debug)]
-enum Instructions {
-    Baseline,
-    #[cfg(target_arch = "x86_64")]
-    Avx2,
-    #[cfg(target_arch = "x86_64")]
-    Avx512,
-}
-
-impl VectorUnit {
-    /// From the widest down.
-    fn available() -> impl Iterator<Item = Self> {
-        let candidates = [
-            #[cfg(target_arch = "x86_64")]
-            (Instructions::Avx512, is_x86_feature_detected!("avx512f")),
-            #[cfg(target_arch = "x86_64")]
-            (Instructions::Avx2, is_x86_feature_detected!("avx2")),
-            (Instructions::Baseline, true),
-        ];
-        candidates
-            .into_iter()
-            .filter_map(|(instructions, present)| present.then_some(Self(instructions)))
-    }
-
-    pub(crate) fn best() -> Self {
-        Self::available().next().unwrap_or(Self(Instructions::Baseline))
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        match self.0 {
-            Instructions::Baseline if cfg!(target_arch = "x86_64") => "SSE2",
-            Instructions::Baseline if cfg!(target_arch = "aarch64") => "NEON",
-            Instructions::Baseline => "none",
-            #[cfg(target_arch = "x86_64")]
-            Instructions::Avx2 => "AVX2",
-            #[cfg(target_arch = "x86_64")]
-            Instructions::Avx512 => "AVX-512",
-        }
-    }
-}
 
 /// The memory of one weight's operands: `used` columns of `len` floats each.
 #[derive(Clone, Copy)]
@@ -178,7 +134,7 @@ fn run_on<const SLOTS: usize>(formula: &impl Formula, span: Span, unit: VectorUn
     }
 
     assert_eq!(span.used, 2 + SLOTS);
-    match unit.0 {
+    match unit.instructions() {
         Instructions::Baseline => vector_loop::<4, SLOTS>(formula, span),
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a `VectorUnit` is only made for instructions that the processor has.

@@ -10,9 +10,9 @@ mod lists;
 mod real;
 mod trace;
 
-pub(crate) use fused::VectorUnit;
 pub use real::Real;
 
+use crate::vector_unit::VectorUnit;
 use crate::{Error, GradMode, Result, Tensor, catch_panic};
 
 /// The most state tensors that a formula can have for each weight.

@@ -1,0 +1,1 @@
+//! Communication between the processes of one fit.
