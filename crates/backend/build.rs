@@ -12,6 +12,11 @@ fn main() -> ExitCode {
         }
     };
     println!("cargo::rerun-if-changed=csrc");
+    // Our kernels beat libtorch's only when they are optimised.
+    println!("cargo::rustc-check-cfg=cfg(optimised)");
+    if matches!(std::env::var("OPT_LEVEL").as_deref(), Ok("2" | "3" | "s" | "z")) {
+        println!("cargo::rustc-cfg=optimised");
+    }
 
     let mut shim = cc::Build::new();
     shim.cpp(true)
