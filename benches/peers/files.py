@@ -7,12 +7,13 @@ from pathlib import Path
 import torch
 from ours import Programs
 from safetensors.torch import load_file, save_file
+from tables import Findings
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.testing import assert_close
 from twins import Mlp, read_sample
 
 
-def compare(programs: Programs) -> list[str]:
+def compare(programs: Programs) -> Findings:
     images, labels = read_sample("t10k")
     with tempfile.TemporaryDirectory() as scratch, torch.no_grad():
         run, model = Path(scratch) / "run", Mlp()
@@ -37,7 +38,8 @@ def compare(programs: Programs) -> list[str]:
         summary, _ = programs.train(Path(scratch) / "loaded", "--model", "mlp", "--epochs", 0, "--load", theirs)
         loss = torch.nn.functional.cross_entropy(model(images), labels).item()
         assert_close(summary["metrics"]["test/loss"], loss, rtol=1e-5, atol=0)
-    return [
+    lines = [
         f"PyTorch gets our test accuracy ({accuracy:.4f}) from our weights, and we get its loss from its weights.",
         "TensorBoard reads our events, and `torch.jit.load` gives our outputs at another batch size.",
     ]
+    return lines, {"test_accuracy": accuracy, "test_loss": loss}

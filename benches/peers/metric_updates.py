@@ -1,7 +1,8 @@
 """One update of a collection of five classification metrics, beside torchmetrics."""
 
 import torch
-from ours import Programs, ratio, seconds, spread, table
+from ours import Programs, seconds
+from tables import Findings, ratio, spread, table
 from torchmetrics import MetricCollection
 from torchmetrics import classification as metrics
 
@@ -21,12 +22,13 @@ def torchmetrics_updates(examples: int) -> list[float]:
     return [seconds(update_often) / UPDATES for _ in range(6)][1:]
 
 
-def compare(programs: Programs) -> list[str]:
-    rows = []
+def compare(programs: Programs) -> Findings:
+    rows, figures = [], []
     for examples in (64, 1024):
         ours, theirs = [], []
         for _ in range(3):
             ours += programs.probe("metrics", examples)["seconds"]
             theirs += torchmetrics_updates(examples)
         rows.append([f"batch {examples}", spread(ours, 1e-6), spread(theirs, 1e-6), f"{ratio(theirs, ours):.1f}"])
-    return table(["five metrics, ten classes", "gradkiln, µs", "torchmetrics, µs", "times as fast"], rows)
+        figures.append({"examples": examples, "seconds": ours, "torchmetrics_seconds": theirs})
+    return table(["five metrics, ten classes", "gradkiln, µs", "torchmetrics, µs", "times as fast"], rows), figures

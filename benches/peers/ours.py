@@ -1,7 +1,6 @@
 """Runs our programs, and times Python's side."""
 
 import json
-import statistics
 import subprocess
 import time
 from collections.abc import Callable
@@ -33,18 +32,3 @@ def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
-
-
-def spread(times: list[float], unit: float) -> str:
-    """The median and the quartiles."""
-    low, middle, high = (value / unit for value in statistics.quantiles(times, n=4))
-    digits = 0 if middle >= 100 else 1
-    return f"{middle:.{digits}f} ({low:.{digits}f}–{high:.{digits}f})"
-
-
-def ratio(slower: list[float], faster: list[float]) -> float:
-    return statistics.median(slower) / statistics.median(faster)
-
-
-def table(header: list[str], rows: list[list[str]]) -> list[str]:
-    return ["| " + " | ".join(row) + " |" for row in [header, ["---"] * len(header), *rows]]

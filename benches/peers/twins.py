@@ -1,12 +1,11 @@
 """The built-in models and the embedded sample, in PyTorch."""
 
 import gzip
-from pathlib import Path
 
 import torch
+from inputs import SAMPLE
 from torch import Tensor, nn
-
-SAMPLE = Path(__file__).parents[2] / "crates" / "gradkiln" / "sample"
+from workloads import CONTEXT, PHOTO_CLASSES
 
 
 def read_sample(split: str) -> tuple[Tensor, Tensor]:
@@ -40,3 +39,48 @@ class Cnn(nn.Module):
         maps = nn.functional.max_pool2d(self.conv2(maps), 2).relu_()
         logits: Tensor = self.fc2(self.fc1(maps.flatten(1)).relu_())
         return logits
+
+
+class Block(nn.Module):
+    """A pre-norm causal block, with the names of timm's."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.attn = nn.ModuleDict({"qkv": nn.Linear(width, 3 * width), "proj": nn.Linear(width, width)})
+        self.mlp = nn.ModuleDict({"fc1": nn.Linear(width, 4 * width), "fc2": nn.Linear(4 * width, width)})
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        parts = self.attn["qkv"](self.norm1(tokens)).chunk(3, dim=2)
+        query, key, value = (part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in parts)
+        mixed = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        tokens = tokens + self.attn["proj"](mixed.transpose(1, 2).flatten(2))
+        tokens = tokens + self.mlp["fc2"](nn.functional.gelu(self.mlp["fc1"](self.norm2(tokens))))
+        return tokens
+
+
+class ByteGpt(nn.Module):
+    """Gives a row of logits for each byte of each window."""
+
+    def __init__(self, width: int = 128) -> None:
+        super().__init__()
+        self.embed, self.pos_embed = nn.Embedding(256, width), nn.Embedding(CONTEXT, width)
+        self.blocks = nn.Sequential(*(Block(width, heads=4) for _ in range(4)))
+        self.norm, self.head = nn.LayerNorm(width), nn.Linear(width, 256)
+
+    def forward(self, windows: Tensor) -> Tensor:
+        tokens = self.blocks(self.embed(windows) + self.pos_embed.weight)
+        logits: Tensor = self.head(self.norm(tokens).flatten(0, 1))
+        return logits
+
+
+def twin(model: str) -> nn.Module:
+    if model == "resnet18":
+        import timm
+
+        resnet = timm.create_model(model, num_classes=PHOTO_CLASSES)
+        # Pooling before ReLU gives the same for less.
+        resnet.act1, resnet.maxpool = resnet.maxpool, resnet.act1
+        return resnet
+    return {"mlp": Mlp, "cnn": Cnn, "byte-gpt": ByteGpt}[model]()

@@ -10,7 +10,8 @@ from typing import Any
 import timm
 import timm.optim
 import torch
-from ours import Programs, ratio, seconds, spread, table
+from ours import Programs, seconds
+from tables import Findings, ratio, spread, table
 from torch import optim
 
 Reference = Callable[..., optim.Optimizer]
@@ -46,13 +47,13 @@ def pytorch_steps(optimizer: optim.Optimizer, steps: int) -> list[float]:
     return [seconds(optimizer.step) for _ in range(steps)]
 
 
-def compare(programs: Programs) -> list[str]:
+def compare(programs: Programs) -> Findings:
     weights = list(timm.create_model("resnet18").parameters())
     shapes = [list(weight.shape) for weight in weights]
     weight_bytes = 4 * sum(map(math.prod, shapes))
     for weight in weights:
         weight.grad = torch.randn_like(weight)
-    rows = []
+    rows, figures = [], []
     for name, options, reference in RULES:
         optimizers = {"default": reference(weights, **options)}
         for form in {"foreach", "fused"} & set(inspect.signature(reference).parameters):
@@ -82,5 +83,6 @@ def compare(programs: Programs) -> list[str]:
             f"{ratio(forms[best], times):.2f} ({best})",
             extra,
         ])  # fmt: skip
+        figures.append({"rule": name, "options": options, **ours, "seconds": times, "pytorch_seconds": forms})
     header = ["rule", "state tensors", "ms", "GB/s", "× PyTorch's default", "× its best form", "MB beyond the state"]
-    return table(header, rows)
+    return table(header, rows), figures

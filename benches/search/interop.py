@@ -106,8 +106,8 @@ def take_turns(binary: Path, address: str, we_start: bool) -> int:
     return agreed
 
 
-def interop(binary: Path) -> list[str]:
-    """A table of what passed, as lines of Markdown. It raises at the first disagreement."""
+def compare(binary: Path) -> tuple[list[str], Any]:
+    """What passed, as lines of Markdown and as data. It raises at the first disagreement."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     lines = [
         f"Optuna {optuna.__version__} and optuna-dashboard {optuna_dashboard.__version__}.",
@@ -115,13 +115,16 @@ def interop(binary: Path) -> list[str]:
         "| storage | made by | trials that both sides read alike |",
         "|---|---|--:|",
     ]
+    figures = []
     with tempfile.TemporaryDirectory() as folder, postgres_cluster() as new_database:
         for maker in ("gradkiln", "optuna"):
             addresses = {"SQLite": f"sqlite:///{folder}/{maker}.db", "PostgreSQL": new_database(maker)}
             for storage, address in addresses.items():
-                lines.append(f"| {storage} | {maker} | {take_turns(binary, address, maker == 'gradkiln')} |")
-    return lines
+                agreed = take_turns(binary, address, maker == "gradkiln")
+                lines.append(f"| {storage} | {maker} | {agreed} |")
+                figures.append({"storage": storage, "made_by": maker, "agreed_trials": agreed})
+    return lines, figures
 
 
 if __name__ == "__main__":
-    print("\n".join(interop(Path(sys.argv[1]))))
+    print("\n".join(compare(Path(sys.argv[1]))[0]))

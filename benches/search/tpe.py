@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import optuna
 from functions import FUNCTIONS
@@ -39,18 +40,20 @@ def verdict(ours: list[float], theirs: list[float]) -> str:
     return f"{side if test.pvalue < SIGNIFICANCE else 'no difference'} (p = {test.pvalue:.1g})"
 
 
-def quality(binary: Path) -> list[str]:
+def quality(binary: Path) -> tuple[list[str], Any]:
     lines = [
         f"The median over {SEEDS} seeds of the lowest value in {TRIALS} trials.",
         "",
         f"| function | our TPE | Optuna {optuna.__version__} | random | against Optuna | against random |",
         "|---|--:|--:|--:|---|---|",
     ]
+    figures = {}
     for function, theirs in best_values().items():
         ours, random = (our_best_values(binary, function, sampler) for sampler in ("tpe", "random"))
         medians = " | ".join(f"{statistics.median(values):.4g}" for values in (ours, theirs, random))
         lines.append(f"| {function} | {medians} | {verdict(ours, theirs)} | {verdict(ours, random)} |")
-    return lines
+        figures[function] = {"ours": ours, "optuna": theirs, "random": random}
+    return lines, figures
 
 
 def optuna_seconds(address: str, trials: int) -> float:
@@ -67,7 +70,7 @@ def median_seconds(measure: Callable[[str, int], float], storage: str, trials: i
         return statistics.median(measure(address, trials) for address in addresses)
 
 
-def speed(binary: Path) -> list[str]:
+def speed(binary: Path) -> tuple[list[str], Any]:
     def our_seconds(address: str, trials: int) -> float:
         return float(run_peer(binary, "time", TIMED_FUNCTION, address, trials))
 
@@ -78,18 +81,22 @@ def speed(binary: Path) -> list[str]:
         f"| storage | trials | runs | ours | Optuna {optuna.__version__} | ratio |",
         "|---|--:|--:|--:|--:|--:|",
     ]
+    figures = []
     for storage, runs in (("memory", 3), ("SQLite", 1)):
         ours, theirs = (median_seconds(side, storage, 1000, runs) for side in (our_seconds, optuna_seconds))
         lines.append(f"| {storage} | 1,000 | {runs} | {ours:.3f} s | {theirs:.1f} s | {theirs / ours:.0f}× |")
+        figures.append({"storage": storage, "trials": 1000, "seconds": ours, "optuna_seconds": theirs})
     ours = median_seconds(our_seconds, "SQLite", 10_000, 1)
-    return [*lines, f"| SQLite | 10,000 | 1 | {ours:.1f} s | not run | |"]
+    figures.append({"storage": "SQLite", "trials": 10_000, "seconds": ours})
+    return [*lines, f"| SQLite | 10,000 | 1 | {ours:.1f} s | not run | |"], figures
 
 
-def compare(binary: Path) -> list[str]:
-    """Both tables, as lines of Markdown. `binary` is a release build of the example `peer`."""
-    return [*quality(binary), "", *speed(binary)]
+def compare(binary: Path) -> tuple[list[str], Any]:
+    """Both tables, as lines of Markdown and as data. `binary` is a release build of the example `peer`."""
+    (quality_lines, best), (speed_lines, times) = quality(binary), speed(binary)
+    return [*quality_lines, "", *speed_lines], {"best_values": best, "speed": times}
 
 
 if __name__ == "__main__":
     table = {"quality": quality, "speed": speed}[sys.argv[2]] if sys.argv[2:] else compare
-    print("\n".join(table(Path(sys.argv[1]))))
+    print("\n".join(table(Path(sys.argv[1]))[0]))
