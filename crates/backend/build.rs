@@ -1,20 +1,28 @@
 //! Compiles the C++ shim against the libtorch that `torch-sys` uses.
 
-use std::path::PathBuf;
+use std::error::Error;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Mutex;
+use std::{env, fs, io, thread};
+
+use gradkiln_fetch::Libtorch;
+
+type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 fn main() -> ExitCode {
-    let libtorch = match gradkiln_fetch::Libtorch::for_build() {
-        Ok(libtorch) => libtorch,
-        Err(error) => {
-            eprintln!("{error}");
-            return ExitCode::FAILURE;
-        }
-    };
+    build()
+        .inspect_err(|error| eprintln!("{error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn build() -> Outcome<()> {
+    let libtorch = Libtorch::for_build()?;
     println!("cargo::rerun-if-changed=csrc");
+    println!("cargo::rustc-check-cfg=cfg(optimised, cuda)");
     // Our kernels beat libtorch's only when they are optimised.
-    println!("cargo::rustc-check-cfg=cfg(optimised)");
-    if matches!(std::env::var("OPT_LEVEL").as_deref(), Ok("2" | "3" | "s" | "z")) {
+    if matches!(env::var("OPT_LEVEL").as_deref(), Ok("2" | "3" | "s" | "z")) {
         println!("cargo::rustc-cfg=optimised");
     }
 
@@ -24,24 +32,102 @@ fn main() -> ExitCode {
         .warnings(false)
         .debug(false)
         .includes(libtorch.include_dirs())
-        .define("_GLIBCXX_USE_CXX11_ABI", if libtorch.cxx11_abi() { "1" } else { "0" })
-        .files(sources());
+        .include("csrc")
+        .define("_GLIBCXX_USE_CXX11_ABI", if libtorch.cxx11_abi() { "1" } else { "0" });
     // `at::parallel_for` is expanded in our object file, and is serial without OpenMP.
-    match std::env::var("CARGO_CFG_TARGET_OS").as_deref() {
+    match env::var("CARGO_CFG_TARGET_OS").as_deref() {
         Ok("linux") => shim.flag("-fopenmp"),
         Ok("windows") => shim.flag("/openmp").flag("/EHsc"),
         _ => &mut shim,
     };
-    shim.compile("gradkiln_shim");
+    let has_cuda = libtorch.has_cuda() && add_cuda(&mut shim, &libtorch);
 
+    let objects = compile_changed(&shim)?;
+    shim.objects(objects).try_compile("gradkiln_shim")?;
+    if has_cuda {
+        println!("cargo::rustc-cfg=cuda");
+        println!("cargo::rustc-link-lib=torch_cuda");
+        println!("cargo::rustc-link-lib=c10_cuda");
+    }
     gradkiln_fetch::link_libtorch();
-    ExitCode::SUCCESS
+    Ok(())
 }
 
-fn sources() -> Vec<PathBuf> {
-    let entries = std::fs::read_dir("csrc").into_iter().flatten().flatten();
-    let mut sources: Vec<_> = entries.map(|entry| entry.path()).collect();
-    sources.retain(|path| path.extension().is_some_and(|extension| extension == "cpp"));
-    sources.sort();
-    sources
+/// Turns on the parts of the shim that need CUDA's own headers, and says whether they were found.
+fn add_cuda(shim: &mut cc::Build, libtorch: &Libtorch) -> bool {
+    let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(|variable| {
+        println!("cargo::rerun-if-env-changed={variable}");
+        env::var_os(variable).map(PathBuf::from)
+    });
+    let toolkits = toolkits.chain(["/usr/local/cuda".into()]).map(|root| root.join("include"));
+    let mut folders = libtorch.include_dirs();
+    // PyTorch's own wheels bring all of the headers but these.
+    let is_whole = |folder: &PathBuf| folder.join("crt/host_defines.h").exists();
+    let Some(headers) = folders.iter().cloned().chain(toolkits).find(is_whole) else {
+        println!(
+            "cargo::warning=CUDA's headers were not found, so this build has no CUDA graphs and no \
+             NCCL. Set CUDA_HOME, or use the libtorch of `cargo xtask setup --device cuda`."
+        );
+        return false;
+    };
+    shim.include(&headers).include(headers.join("cccl")).define("GRADKILN_CUDA", None);
+
+    folders.extend([headers, "/usr/include".into()]);
+    let is_linux = env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("linux");
+    if is_linux && folders.iter().any(|folder| folder.join("nccl.h").exists()) {
+        shim.define("USE_C10D_NCCL", None);
+    }
+    true
+}
+
+/// An object for each `.cpp` file. Those whose source, headers or flags changed compile in parallel.
+fn compile_changed(shim: &cc::Build) -> Outcome<Vec<PathBuf>> {
+    let (sources, headers): (Vec<_>, Vec<_>) = files_under(Path::new("csrc"))?
+        .into_iter()
+        .partition(|path| path.extension().is_some_and(|extension| extension == "cpp"));
+    let mut shared = DefaultHasher::new();
+    let compiler = shim.try_get_compiler()?;
+    (compiler.path(), compiler.args()).hash(&mut shared);
+    for header in headers {
+        fs::read(header)?.hash(&mut shared);
+    }
+
+    let out_dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
+    let object_of = |source: &Path| -> Outcome<PathBuf> {
+        let mut digest = shared.clone();
+        fs::read(source)?.hash(&mut digest);
+        let folder = out_dir.join("objects").join(source.with_extension(""));
+        let name = source.file_stem().unwrap_or_default().display();
+        let object = folder.join(format!("{name}-{:016x}.o", digest.finish()));
+        if !object.exists() {
+            // Older objects of this source.
+            let _ = fs::remove_dir_all(&folder);
+            fs::create_dir_all(&folder)?;
+            let made = shim.clone().out_dir(&folder).file(source).try_compile_intermediates()?;
+            fs::rename(made.first().ok_or("the compiler made no object")?, &object)?;
+        }
+        Ok(object)
+    };
+
+    let jobs = env::var("NUM_JOBS").ok().and_then(|jobs| jobs.parse().ok()).unwrap_or(1);
+    let queue = Mutex::new(sources.iter());
+    let next = || queue.lock().ok()?.next();
+    let work = || std::iter::from_fn(next).try_for_each(|source| object_of(source).map(drop));
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..sources.len().min(jobs)).map(|_| scope.spawn(work)).collect();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().map_err(|_| "a compile panicked")?)
+    })?;
+    sources.iter().map(|source| object_of(source)).collect()
+}
+
+fn files_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        files.extend(if path.is_dir() { files_under(&path)? } else { vec![path] });
+    }
+    files.sort();
+    Ok(files)
 }

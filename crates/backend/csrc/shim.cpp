@@ -50,6 +50,11 @@ bool same_layout(const at::Tensor& a, const at::Tensor& b) {
   return true;
 }
 
+bool is_dense_like(const at::Tensor& tensor, const at::Tensor& like) {
+  return tensor.layout() == at::kStrided && tensor.scalar_type() == at::kFloat &&
+         !tensor.is_neg() && tensor.is_non_overlapping_and_dense() && same_layout(tensor, like);
+}
+
 at::DeviceType device_type(bool cuda) { return cuda ? at::kCUDA : at::kCPU; }
 
 }  // namespace
@@ -66,11 +71,18 @@ const void* gradkiln_identity(const at::Tensor* tensor) noexcept {
 const char* gradkiln_dense_floats(const at::Tensor* tensor, const at::Tensor* like, float** data,
                                   int64_t* length) noexcept {
   return guarded([&] {
-    bool dense = tensor->is_cpu() && tensor->layout() == at::kStrided &&
-                 tensor->scalar_type() == at::kFloat && !tensor->is_neg() &&
-                 tensor->is_non_overlapping_and_dense() && same_layout(*tensor, *like);
+    bool dense = tensor->is_cpu() && is_dense_like(*tensor, *like);
     *data = dense ? tensor->data_ptr<float>() : nullptr;
     *length = tensor->numel();
+  });
+}
+
+// As `gradkiln_dense_floats`, for a tensor on the device of `like`.
+const char* gradkiln_device_floats(const at::Tensor* tensor, const at::Tensor* like,
+                                   float** data) noexcept {
+  return guarded([&] {
+    bool dense = tensor->device() == like->device() && is_dense_like(*tensor, *like);
+    *data = dense ? tensor->data_ptr<float>() : nullptr;
   });
 }
 
@@ -109,6 +121,18 @@ const char* gradkiln_foreach_binary(Binary op, Tensors left, Tensors right, doub
 
 const char* gradkiln_foreach_copy(Tensors to, Tensors from, size_t count) noexcept {
   return guarded([&] { at::_foreach_copy_(list_of(to, count), list_of(from, count)); });
+}
+
+const char* gradkiln_foreach_scale(Tensors list, size_t count, const at::Tensor* by) noexcept {
+  return guarded([&] { at::_foreach_mul_(list_of(list, count), *by); });
+}
+
+const char* gradkiln_foreach_unscale(Tensors list, size_t count, const at::Tensor* overflowed,
+                                     const at::Tensor* inverse_scale) noexcept {
+  return guarded([&] {
+    at::Tensor flag = *overflowed;
+    at::_amp_foreach_non_finite_check_and_unscale_(list_of(list, count), flag, *inverse_scale);
+  });
 }
 
 bool gradkiln_swap_grad_mode(bool enabled) noexcept {

@@ -3,6 +3,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::gpu::GpuStatus;
 use crate::{Device, Error, Kind, Result};
 
 /// A request for a device, written `auto`, `cpu`, `cuda` or `cuda:N`.
@@ -29,12 +30,11 @@ impl DeviceChoice {
         };
         let reason = match tch::Cuda::device_count() as usize {
             gpus if index < gpus => return Ok(Device::Cuda(index)),
-            0 if tch::utils::has_cuda() => {
-                "CUDA sees no GPU. Check the driver with `nvidia-smi`, or choose `cpu`".into()
+            0 => {
+                let status = GpuStatus::detect();
+                let fix = status.fix().map_or(String::new(), |fix| format!(", or {fix}"));
+                format!("no GPU can be used, as {status}. Choose `cpu`{fix}")
             }
-            0 => "no GPU can be used, as this libtorch has no CUDA. Choose `cpu`, or run \
-                  `cargo xtask setup --device cuda` on a machine with an NVIDIA GPU"
-                .into(),
             gpus => format!("the last GPU of this machine is cuda:{}", gpus - 1),
         };
         Err(Error::Device { requested: self.to_string(), reason })

@@ -42,6 +42,17 @@ pub enum Error {
     Device { requested: String, reason: String },
 
     #[error("{0}")]
+    Cuda(String),
+
+    /// The processes of a fit cannot reach each other.
+    #[error("{0}")]
+    Cluster(String),
+
+    /// One process of a fit has failed. `status` is the exit status that stands for it.
+    #[error("rank {rank}: {reason}")]
+    Rank { rank: usize, reason: String, status: u8 },
+
+    #[error("{0}")]
     BadArgument(String),
 }
 
@@ -58,7 +69,15 @@ impl Error {
 
     /// Whether the caller's files or settings are at fault, rather than the machine or the code.
     pub fn is_bad_input(&self) -> bool {
-        !matches!(self, Self::Torch(_) | Self::Panic(_) | Self::Write { .. })
+        !matches!(
+            self,
+            Self::Torch(_)
+                | Self::Panic(_)
+                | Self::Cuda(_)
+                | Self::Cluster(_)
+                | Self::Rank { .. }
+                | Self::Write { .. }
+        )
     }
 }
 

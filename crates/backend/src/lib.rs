@@ -19,6 +19,8 @@
 //! ```
 
 pub mod collectives;
+#[doc(hidden)]
+pub mod gpu;
 pub mod kernels;
 
 mod catalogue;
@@ -43,6 +45,8 @@ pub use device::{DeviceChoice, device_name, rough_matmul_kind};
 pub use error::{Error, Result, catch_panic};
 pub use files::{FolderLock, write_atomically};
 pub use float_json::Float;
+#[doc(hidden)]
+pub use formula::apply_formula_unless;
 pub use formula::{Formula, MAX_SLOTS, Operands, Real, UpdatePath, apply_formula};
 pub use modes::{Autocast, GradMode, Precision};
 pub use params::{Hints, LayerPattern, Mismatch, Param, Params, Scope};

@@ -38,11 +38,16 @@ impl Drop for GradMode {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Precision {
-    /// Every operation runs in the type of its inputs.
+    /// Every operation runs in the type of its inputs, on a GPU too.
     #[default]
     Fp32,
+    /// A GPU rounds the inputs of `f32` matrix products and convolutions to TF32, which has 10 bits
+    /// of mantissa. On a CPU it is the same as `Fp32`.
+    Tf32,
     /// Matrix products and convolutions run in `bfloat16`, as under `torch.autocast`.
     Bf16,
+    /// As `Bf16`, in `float16`. Its narrow range needs the loss to be scaled, as a fit does.
+    Fp16,
 }
 
 /// Computes in a [`Precision`] until it is dropped.
@@ -52,10 +57,14 @@ pub struct Autocast(shim::Autocast, ThisThread);
 impl Autocast {
     /// Enters `precision` for tensors on devices of the type of `device`.
     pub fn enter(device: Device, precision: Precision) -> Result<Self> {
+        const HALF: i8 = 5;
         const BFLOAT16: i8 = 15;
-        let enabled = precision == Precision::Bf16;
-        let mut settings =
-            shim::Autocast { cuda: device.is_cuda(), enabled, scalar_type: BFLOAT16 };
+        let (enabled, scalar_type) = match precision {
+            Precision::Fp32 | Precision::Tf32 => (false, BFLOAT16),
+            Precision::Bf16 => (true, BFLOAT16),
+            Precision::Fp16 => (true, HALF),
+        };
+        let mut settings = shim::Autocast { cuda: device.is_cuda(), enabled, scalar_type };
         shim::swap_autocast(&mut settings)?;
         Ok(Self(settings, PhantomData))
     }

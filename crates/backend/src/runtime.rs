@@ -31,7 +31,7 @@ impl Runtime {
         Self {
             libtorch_version: shim::version(),
             libtorch_dir: loaded_libtorch_dir(),
-            cuda_loaded: tch::utils::has_cuda(),
+            cuda_loaded: tch::utils::has_cudart(),
             gpus: tch::Cuda::device_count() as usize,
             threads: tch::get_num_threads() as usize,
             vector_instructions: VectorUnit::best().name(),
@@ -39,7 +39,7 @@ impl Runtime {
     }
 }
 
-fn loaded_libtorch_dir() -> Option<PathBuf> {
+pub(crate) fn loaded_libtorch_dir() -> Option<PathBuf> {
     let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
     let line = maps.lines().find_map(|line| line.strip_suffix("/libtorch_cpu.so"))?;
     Some(line[line.find('/')?..].into())

@@ -58,6 +58,7 @@ unsafe extern "C" {
         data: &mut *mut f32,
         len: &mut i64,
     ) -> Failure;
+    fn gradkiln_device_floats(tensor: Handle, like: Handle, data: &mut *mut f32) -> Failure;
     fn gradkiln_mark_written(tensor: Handle) -> Failure;
     fn gradkiln_set_grad(tensor: Handle, grad: Handle) -> Failure;
     fn gradkiln_parallel_for(
@@ -81,6 +82,13 @@ unsafe extern "C" {
         out: *mut *mut C_tensor,
     ) -> Failure;
     fn gradkiln_foreach_copy(to: *const Handle, from: *const Handle, count: usize) -> Failure;
+    fn gradkiln_foreach_scale(list: *const Handle, count: usize, by: Handle) -> Failure;
+    fn gradkiln_foreach_unscale(
+        list: *const Handle,
+        count: usize,
+        overflowed: Handle,
+        inverse_scale: Handle,
+    ) -> Failure;
 }
 
 pub(crate) fn check(failure: Failure) -> Result<()> {
@@ -126,6 +134,14 @@ pub(crate) fn dense_floats(tensor: &Tensor, like: &Tensor) -> Result<Option<*mut
     // SAFETY: both handles are live.
     check(unsafe { gradkiln_dense_floats(tensor.as_ptr(), like.as_ptr(), &mut data, &mut len) })?;
     Ok((!data.is_null()).then(|| ptr::slice_from_raw_parts_mut(data, len as usize)))
+}
+
+/// The address of a gapless `f32` tensor that has the device, shape and strides of `like`.
+pub(crate) fn device_floats(tensor: &Tensor, like: &Tensor) -> Result<Option<*mut f32>> {
+    let mut data = ptr::null_mut();
+    // SAFETY: both handles are live.
+    check(unsafe { gradkiln_device_floats(tensor.as_ptr(), like.as_ptr(), &mut data) })?;
+    Ok((!data.is_null()).then_some(data))
 }
 
 /// Tells autograd of a write through a raw pointer, so that it refuses a stale graph.
@@ -196,6 +212,23 @@ pub(crate) fn foreach_copy(to: &[&Tensor], from: &[Tensor]) -> Result<()> {
     assert_eq!(to.len(), from.len());
     // SAFETY: both lists hold `to.len()` entries.
     check(unsafe { gradkiln_foreach_copy(handles(to).as_ptr(), handles(from).as_ptr(), to.len()) })
+}
+
+pub(crate) fn foreach_scale(list: &[Tensor], by: &Tensor) -> Result<()> {
+    // SAFETY: the handles are live, and the list holds `list.len()` of them.
+    check(unsafe { gradkiln_foreach_scale(handles(list).as_ptr(), list.len(), by.as_ptr()) })
+}
+
+pub(crate) fn foreach_unscale(list: &[Tensor], overflowed: &Tensor, by: &Tensor) -> Result<()> {
+    // SAFETY: the handles are live, and the list holds `list.len()` of them.
+    check(unsafe {
+        gradkiln_foreach_unscale(
+            handles(list).as_ptr(),
+            list.len(),
+            overflowed.as_ptr(),
+            by.as_ptr(),
+        )
+    })
 }
 
 /// Sets whether this thread records gradients, and returns whether it did.

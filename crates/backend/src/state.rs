@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use crate::{Error, Result, Tensor, tensor_file};
 
+/// What errors call a state that has no file.
+const IN_TRANSIT: &str = "a state sent between processes";
+
 /// Named tensors and plain values: what an optimizer, a task or a whole fit needs to go on.
 ///
 /// On disk it is one safetensors file with a checksum, so loading it cannot run code.
@@ -83,14 +86,29 @@ impl State {
 
     /// Writes the state. A failure or a kill leaves an earlier file at `path` whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let values = Value::from_iter(self.values.clone());
-        tensor_file::write(path.as_ref(), &self.tensors, Some(values.to_string()))
+        tensor_file::write(path.as_ref(), &self.tensors, Some(self.notes()))
     }
 
     /// Reads a state onto the CPU.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let file = tensor_file::read(path)?;
+        Self::of_file(path.as_ref(), tensor_file::read(path.as_ref())?)
+    }
+
+    /// What [`save`](Self::save) would write, to send to another process.
+    pub(crate) fn to_bytes(&self) -> Result<Vec<u8>> {
+        tensor_file::encode(Path::new(IN_TRANSIT), &self.tensors, Some(self.notes()))
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let path = Path::new(IN_TRANSIT);
+        Self::of_file(path, tensor_file::decode(path, bytes)?)
+    }
+
+    fn notes(&self) -> String {
+        Value::from_iter(self.values.clone()).to_string()
+    }
+
+    fn of_file(path: &Path, file: tensor_file::TensorFile) -> Result<Self> {
         let notes = file
             .notes
             .ok_or_else(|| Error::bad_file(path, "it holds only weights, not a saved state"))?;

@@ -47,6 +47,15 @@ pub(crate) fn write(
     tensors: &BTreeMap<String, Tensor>,
     notes: Option<String>,
 ) -> Result<()> {
+    write_atomically(path, &encode(path, tensors, notes)?)
+}
+
+/// The bytes of a file, which errors call `path`.
+pub(crate) fn encode(
+    path: &Path,
+    tensors: &BTreeMap<String, Tensor>,
+    notes: Option<String>,
+) -> Result<Vec<u8>> {
     let unwritable = |reason: String| Error::Write {
         path: path.to_owned(),
         cause: std::io::Error::other(reason),
@@ -70,18 +79,21 @@ pub(crate) fn write(
     let metadata = serde_json::to_string(&Metadata { format: FORMAT, notes, crc32c })
         .map_err(|error| unwritable(error.to_string()))?;
     let metadata = HashMap::from([(METADATA_KEY.to_owned(), metadata)]);
-    let bytes = safetensors::serialize(views, Some(metadata))
-        .map_err(|error| unwritable(error.to_string()))?;
-    write_atomically(path, &bytes)
+    safetensors::serialize(views, Some(metadata)).map_err(|error| unwritable(error.to_string()))
 }
 
 pub(crate) fn read(path: &Path) -> Result<TensorFile> {
     let bytes =
         std::fs::read(path).map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
-    let unreadable = |error| Error::bad_file(path, explain_foreign(&bytes, &error));
-    let (_, header) = SafeTensors::read_metadata(&bytes).map_err(unreadable)?;
+    decode(path, &bytes)
+}
+
+/// The contents of the `bytes` of a file, which errors call `path`.
+pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<TensorFile> {
+    let unreadable = |error| Error::bad_file(path, explain_foreign(bytes, &error));
+    let (_, header) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
     let views: BTreeMap<_, _> =
-        SafeTensors::deserialize(&bytes).map_err(unreadable)?.tensors().into_iter().collect();
+        SafeTensors::deserialize(bytes).map_err(unreadable)?.tensors().into_iter().collect();
 
     let metadata: Metadata = match header.metadata().as_ref().and_then(|all| all.get(METADATA_KEY))
     {

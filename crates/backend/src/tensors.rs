@@ -6,7 +6,7 @@ use ndarray::{ArrayBase, Data, Dimension};
 use tch::kind::Element;
 
 use crate::shim::{self, Unary};
-use crate::{Device, Error, GradMode, Kind, Result, Tensor};
+use crate::{Device, Error, GradMode, Kind, Result, Tensor, gpu};
 
 /// Makes an `f32` CPU tensor by writing its zeroed, row-major memory in place.
 pub fn float_tensor(shape: &[i64], fill: impl FnOnce(&mut [f32])) -> Result<Tensor> {
@@ -69,7 +69,8 @@ pub fn widened(tensor: &Tensor) -> Result<Tensor> {
 
 /// The value of a one-element tensor, unless reading it would wait for a device.
 pub fn ready_value(tensor: &Tensor) -> Result<Option<f64>> {
-    Ok((tensor.device() == Device::Cpu).then(|| f64::try_from(tensor)).transpose()?)
+    let is_ready = tensor.device() == Device::Cpu && !gpu::rehearsal::is_on();
+    Ok(is_ready.then(|| f64::try_from(tensor)).transpose()?)
 }
 
 /// The elements in row-major order, whatever the tensor's layout and device.

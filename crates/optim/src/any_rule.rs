@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use gradkiln_backend::{Operands, Tensor, catch_panic, widened};
+use gradkiln_backend::{Operands, Tensor, catch_panic, gpu, widened};
 
-use crate::rule::{initial_state, run_rule};
+use crate::rule::{initial_state, run_rule_unless};
 use crate::rules::Lbfgs;
 use crate::{Defaults, Fallback, Result, Rule, TensorRule, Tick};
 
@@ -35,7 +35,9 @@ pub(crate) trait PerParameter: Send + Sync {
     fn defaults(&self) -> Defaults;
     fn check(&self) -> Result<()>;
     fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>>;
-    fn update(&self, tick: &Tick, targets: &mut [Target]) -> Result<()>;
+
+    /// Changes nothing if the number in `skip` is not zero, and does not wait to read it.
+    fn update(&self, tick: &Tick, targets: &mut [Target], skip: Option<&Tensor>) -> Result<()>;
 
     fn max_grad_norm(&self) -> Option<f64> {
         None
@@ -111,10 +113,10 @@ impl<T: Rule> PerParameter for ElementWise<T> {
         initial_state(&self.0, weight)
     }
 
-    fn update(&self, tick: &Tick, targets: &mut [Target]) -> Result<()> {
+    fn update(&self, tick: &Tick, targets: &mut [Target], skip: Option<&Tensor>) -> Result<()> {
         let operands =
             targets.iter().map(|target| Operands::new(target.weight, &target.grad, target.state));
-        run_rule(&self.0, tick, &operands.collect::<Vec<_>>())
+        run_rule_unless(&self.0, tick, &operands.collect::<Vec<_>>(), skip)
     }
 }
 
@@ -134,10 +136,18 @@ impl<T: TensorRule> PerParameter for WholeTensor<T> {
         catch_panic(|| self.0.initial_state(&weight))?
     }
 
-    fn update(&self, tick: &Tick, targets: &mut [Target]) -> Result<()> {
+    fn update(&self, tick: &Tick, targets: &mut [Target], skip: Option<&Tensor>) -> Result<()> {
         for target in targets {
             let (mut weight, grad) = (widened(target.weight)?, widened(&target.grad)?);
+            let written = std::iter::once(&weight).chain(&*target.state);
+            let before = skip.map(|_| catch_panic(|| Vec::from_iter(written.map(Tensor::copy))));
             catch_panic(|| self.0.update(tick, &mut weight, &grad, target.state))??;
+            if let Some((skip, before)) = skip.zip(before.transpose()?) {
+                let written = std::iter::once(&mut weight).chain(&mut *target.state);
+                written
+                    .zip(&before)
+                    .try_for_each(|(now, before)| gpu::undo_if(skip, now, before))?;
+            }
             // libtorch skips this when both are one tensor.
             target.weight.shallow_clone().f_copy_(&weight)?;
         }

@@ -1,6 +1,6 @@
 //! Gradient clipping.
 
-use gradkiln_backend::{GradMode, Param, Tensor, norms, widened};
+use gradkiln_backend::{GradMode, Param, Tensor, gpu, norms, widened};
 
 use crate::Result;
 use crate::error::positive;
@@ -14,13 +14,11 @@ pub fn clip_grad_norm<'a>(
 ) -> Result<Tensor> {
     positive("max_grad_norm", max_norm)?;
     let _no_grad = GradMode::set(false);
-    let mut grads: Vec<_> = params.into_iter().filter_map(Param::grad).collect();
+    let grads: Vec<_> = params.into_iter().filter_map(Param::grad).collect();
     let norm = joint_norm(&grads)?;
     let scale =
         norm.f_add_scalar(1e-6)?.f_reciprocal()?.f_mul_scalar(max_norm)?.f_clamp_max(1.0)?;
-    for grad in &mut grads {
-        drop(grad.f_mul_(&scale)?);
-    }
+    gpu::scale_all(&grads, &scale)?;
     Ok(norm)
 }
 

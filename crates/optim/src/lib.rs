@@ -37,6 +37,7 @@ mod any_rule;
 mod clip;
 mod ema;
 mod error;
+mod loss_scaler;
 mod optimizer;
 mod rule;
 mod tensor_rule;
@@ -48,6 +49,7 @@ pub use error::{Error, Result};
 pub use gradkiln_backend::{
     Catalogue, Hints, LayerPattern, Param, Params, Real, State, UpdatePath, tch,
 };
+pub use loss_scaler::{LossScaler, LossScaling};
 pub use optimizer::{Optimizer, OptimizerBuilder};
 pub use rule::{Defaults, Rule, Slot, Step, Tick};
 pub use tensor_rule::{Fallback, TensorRule};

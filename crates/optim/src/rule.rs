@@ -1,6 +1,8 @@
 //! Element-wise update rules.
 
-use gradkiln_backend::{Formula, Operands, Real, Tensor, UpdatePath, apply_formula, widened};
+use gradkiln_backend::{
+    Formula, Operands, Real, Tensor, UpdatePath, apply_formula_unless, widened,
+};
 
 use crate::{Error, Result};
 
@@ -8,8 +10,8 @@ const MAX_FACTORS: usize = 6;
 
 /// An optimizer that treats each element on its own, written once as its paper prints it.
 ///
-/// The formula is compiled into one vector loop for the CPU, and is replayed with libtorch's
-/// multi-tensor operations for other devices, types and layouts.
+/// The formula is compiled into one vector loop for the CPU and one kernel for a GPU, and is
+/// replayed with libtorch's multi-tensor operations for other devices, types and layouts.
 ///
 /// ```
 /// use gradkiln_optim::{Real, Rule, Slot, Step};
@@ -182,13 +184,23 @@ impl<T: Rule> Formula for Bound<T> {
 }
 
 pub(crate) fn run_rule(rule: &impl Rule, tick: &Tick, operands: &[Operands]) -> Result<()> {
+    run_rule_unless(rule, tick, operands, None)
+}
+
+/// Changes nothing if the number in `skip` is not zero.
+pub(crate) fn run_rule_unless(
+    rule: &impl Rule,
+    tick: &Tick,
+    operands: &[Operands],
+    skip: Option<&Tensor>,
+) -> Result<()> {
     let mut bound = Bound { rule: rule.clone(), tick: *tick, factors: [0.0; MAX_FACTORS] };
     let factors = rule.factors(tick);
     let Some(places) = bound.factors.get_mut(..factors.len()) else {
         return Err(Error::setting("factors", factors.len(), "at most 6 numbers"));
     };
     places.copy_from_slice(&factors);
-    Ok(apply_formula(&bound, operands, tick.path)?)
+    Ok(apply_formula_unless(&bound, operands, tick.path, skip)?)
 }
 
 /// The state of a half-precision weight is `f32`: in `bfloat16`, an average with beta 0.999 stalls.

@@ -3,21 +3,12 @@
 use super::Operands;
 use super::trace::{Operation, Program, Value};
 use crate::shim::{self, Binary, Unary};
-use crate::{Error, Result, Tensor, widened};
+use crate::{Result, Tensor, widened};
 
 /// Each operation makes a temporary for its whole list, so lists end at about this many elements.
 const LIST_ELEMENTS: usize = 1 << 24;
 
-pub(super) fn run(program: &Program, operands: &[Operands]) -> Result<()> {
-    for each in operands {
-        if let Some(odd) = each.tensors().find(|tensor| tensor.size() != each.weight.size()) {
-            let (found, expected) = (odd.size(), each.weight.size());
-            return Err(Error::BadArgument(format!(
-                "a gradient or state of shape {found:?} cannot update a weight of shape {expected:?}"
-            )));
-        }
-    }
-
+pub(super) fn run(program: &Program, operands: &[Operands], skip: Option<&Tensor>) -> Result<()> {
     // Multi-tensor kernels want one device and one type.
     let mut elements = 0;
     let lists = operands.chunk_by(|a, b| {
@@ -30,10 +21,10 @@ pub(super) fn run(program: &Program, operands: &[Operands]) -> Result<()> {
         }
         true
     });
-    lists.into_iter().try_for_each(|list| run_list(program, list))
+    lists.into_iter().try_for_each(|list| run_list(program, list, skip))
 }
 
-fn run_list(program: &Program, operands: &[Operands]) -> Result<()> {
+fn run_list(program: &Program, operands: &[Operands], skip: Option<&Tensor>) -> Result<()> {
     let column =
         |index| operands.iter().filter_map(|each| each.tensors().nth(index)).collect::<Vec<_>>();
 
@@ -67,6 +58,13 @@ fn run_list(program: &Program, operands: &[Operands]) -> Result<()> {
                 writes.push((input, shim::foreach_scalar(Binary::Mul, &results[source], 1.0)?));
             }
             _ => writes.push((input, list_of(output, &results)?)),
+        }
+    }
+    if let Some(skip) = skip.map(|skip| skip.f_reshape([0; 0])?.f_ne(0.0)).transpose()? {
+        for (input, values) in &mut writes {
+            for (value, before) in values.iter_mut().zip(&results[*input]) {
+                *value = before.f_where_self(&skip.f_to_device(before.device())?, value)?;
+            }
         }
     }
     writes.iter().try_for_each(|(input, values)| shim::foreach_copy(&column(*input), values))

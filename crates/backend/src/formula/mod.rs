@@ -2,18 +2,21 @@
 //!
 //! A formula is generic over [`Real`]. With `Lanes` it is compiled into one vector loop
 //! (`fused`). With `Traced` it records its operations, which `lists` replays with libtorch's
-//! multi-tensor calls.
+//! multi-tensor calls, and which `source` turns into a CUDA kernel for `generated` to launch.
 
 mod fused;
+mod generated;
 mod lanes;
 mod lists;
 mod real;
+mod source;
 mod trace;
 
+pub(crate) use generated::forget_kernels;
 pub use real::Real;
 
 use crate::vector_unit::VectorUnit;
-use crate::{Error, GradMode, Result, Tensor, catch_panic};
+use crate::{Error, GradMode, Result, Tensor, catch_panic, gpu};
 
 /// The most state tensors that a formula can have for each weight.
 pub const MAX_SLOTS: usize = 6;
@@ -42,13 +45,24 @@ impl<'a> Operands<'a> {
     fn tensors(&self) -> impl Iterator<Item = &'a Tensor> + use<'a> {
         [self.weight, self.grad].into_iter().chain(self.state)
     }
+
+    fn check_shapes(&self) -> Result<()> {
+        let expected = self.weight.size();
+        match self.tensors().skip(1).map(Tensor::size).find(|found| *found != expected) {
+            Some(found) => Err(Error::BadArgument(format!(
+                "a gradient or state of shape {found:?} cannot update a weight of shape {expected:?}"
+            ))),
+            None => Ok(()),
+        }
+    }
 }
 
 /// How a formula is run. The results agree to rounding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum UpdatePath {
-    /// One vector pass for dense `f32` tensors on the CPU, and tensor lists for the rest.
+    /// One pass for dense `f32` tensors, which on a GPU is a generated kernel, and tensor lists for
+    /// the rest.
     #[default]
     Fastest,
     /// libtorch's multi-tensor operations, which work for every device, type and layout.
@@ -63,6 +77,17 @@ pub fn apply_formula(
     operands: &[Operands],
     path: UpdatePath,
 ) -> Result<()> {
+    apply_formula_unless(formula, operands, path, None)
+}
+
+/// As [`apply_formula`], but changes nothing if the one `f32` in `skip` is not zero. That is decided
+/// on the device, so nothing waits for it.
+pub fn apply_formula_unless(
+    formula: &impl Formula,
+    operands: &[Operands],
+    path: UpdatePath,
+    skip: Option<&Tensor>,
+) -> Result<()> {
     let slots = operands.first().map_or(0, |first| first.state.len());
     if slots > MAX_SLOTS || operands.iter().any(|each| each.state.len() != slots) {
         return Err(Error::BadArgument(format!(
@@ -71,16 +96,22 @@ pub fn apply_formula(
     }
 
     let _no_grad = GradMode::set(false);
+    let may_fuse = path == UpdatePath::Fastest && skip.is_none() && !gpu::rehearsal::is_on();
     let (mut spans, mut others) = (Vec::with_capacity(operands.len()), Vec::new());
     for &each in operands {
-        match path {
-            UpdatePath::Fastest if let Some(span) = fused::Span::of(each)? => spans.push(span),
-            _ => others.push(each),
+        if may_fuse && let Some(span) = fused::Span::of(each)? {
+            spans.push(span);
+        } else {
+            each.check_shapes()?;
+            others.push(each);
         }
     }
-    // The lists go first, as they check shapes before they write.
     if !others.is_empty() {
-        lists::run(&catch_panic(|| trace::Program::of(formula, slots))?, &others)?;
+        let program = catch_panic(|| trace::Program::of(formula, slots))?;
+        if path == UpdatePath::Fastest {
+            others = generated::run(&program, others, skip)?;
+        }
+        lists::run(&program, &others, skip)?;
     }
     fused::run(formula, &spans, VectorUnit::best())
 }

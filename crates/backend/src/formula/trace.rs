@@ -53,6 +53,28 @@ impl Program {
         let outputs = [weight, grad].into_iter().chain(state).map(Traced::value).collect();
         Self { operations: tape.take(), outputs }
     }
+
+    /// The same operations, with `constant(n)` in place of the `n`th constant.
+    pub(super) fn with_constants(&self, constant: impl Fn(usize) -> f64) -> Self {
+        let mut count = 0;
+        let mut replace = |value| match value {
+            Value::Result(_) => value,
+            Value::Constant(_) => {
+                count += 1;
+                Value::Constant(constant(count - 1))
+            }
+        };
+        let operations = self.operations.iter().map(|&operation| match operation {
+            Operation::Input => operation,
+            Operation::Unary(op, argument) => Operation::Unary(op, replace(argument)),
+            Operation::Binary(op, a, b) => Operation::Binary(op, replace(a), replace(b)),
+            Operation::Select(condition, a, b) => {
+                Operation::Select(condition, replace(a), replace(b))
+            }
+        });
+        let operations = operations.collect();
+        Self { operations, outputs: self.outputs.iter().copied().map(replace).collect() }
+    }
 }
 
 type Tape = RefCell<Vec<Operation>>;

@@ -63,7 +63,7 @@ impl OptimizerBuilder {
         Self { max_grad_value: Some(max_value), ..self }
     }
 
-    /// How element-wise rules run. Set it to test a rule on the path that a GPU takes.
+    /// How element-wise rules run. Set it to test a rule on the path that a GPU falls back to.
     pub fn path(self, path: UpdatePath) -> Self {
         Self { path, ..self }
     }

@@ -28,6 +28,8 @@ pub(super) struct Member {
 #[derive(Default)]
 pub(super) struct History {
     pub(super) updates: u64,
+    /// Whether `updates` counts one that a GPU may have skipped.
+    pub(super) is_in_doubt: bool,
     pub(super) slot_names: Vec<&'static str>,
     pub(super) slots: Vec<Tensor>,
 }
@@ -35,7 +37,12 @@ pub(super) struct History {
 impl History {
     pub(super) fn start(rule: &dyn PerParameter, weight: &Tensor) -> Result<Self> {
         let (slot_names, slots) = rule.initial_state(weight)?.into_iter().unzip();
-        Ok(Self { updates: 0, slot_names, slots })
+        Ok(Self { updates: 0, is_in_doubt: false, slot_names, slots })
+    }
+
+    /// The true count, once it is known whether the update in doubt was skipped.
+    pub(super) fn settled_updates(&self, was_skipped: bool) -> u64 {
+        self.updates - u64::from(self.is_in_doubt && was_skipped)
     }
 }
 
@@ -76,6 +83,7 @@ impl Cohort {
     pub(super) fn update(
         &mut self,
         tick: Tick,
+        skip: Option<&Tensor>,
         prepare: impl Fn(Tensor) -> Result<Tensor>,
     ) -> Result<()> {
         // Members differ in their counts when some were skipped, and each count has its own factors.
@@ -92,12 +100,13 @@ impl Cohort {
                 *history = History::start(&*self.rule, param.tensor())?;
             }
             history.updates += 1;
+            history.is_in_doubt = skip.is_some();
             let target =
                 Target { weight: param.tensor(), grad: prepare(grad)?, state: &mut history.slots };
             by_count.entry(history.updates).or_default().push(target);
         }
         by_count.into_iter().try_for_each(|(count, mut targets)| {
-            self.rule.update(&Tick { count, ..tick }, &mut targets)
+            self.rule.update(&Tick { count, ..tick }, &mut targets, skip)
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod cohort;
+mod skipping;
 mod state;
 
 use std::fmt;
@@ -10,6 +11,7 @@ use gradkiln_backend::{GradMode, Param, Params, Tensor, widened};
 
 pub use builder::OptimizerBuilder;
 use cohort::Cohort;
+use skipping::Doubt;
 
 use crate::any_rule::Kind;
 use crate::clip::joint_norm;
@@ -31,6 +33,7 @@ pub struct Optimizer {
     lbfgs_memory: LbfgsMemory,
     steps: u64,
     reports: Vec<Report>,
+    doubt: Option<Doubt>,
 }
 
 impl Optimizer {
@@ -52,6 +55,7 @@ impl Optimizer {
             lbfgs_memory: LbfgsMemory::default(),
             steps: 0,
             reports: Vec::new(),
+            doubt: None,
         }
     }
 
@@ -62,6 +66,10 @@ impl Optimizer {
 
     /// Updates the parameters from their gradients, and advances the schedule.
     pub fn step(&mut self) -> Result<()> {
+        self.update(None)
+    }
+
+    fn update(&mut self, skip: Option<&Tensor>) -> Result<()> {
         if self.evaluates_repeatedly() {
             return Err(Error::Lbfgs(
                 "evaluates the loss several times in a step: call `step_with`",
@@ -69,6 +77,7 @@ impl Optimizer {
         }
         let _no_grad = GradMode::set(false);
         let factor = self.checked_factor()?;
+        self.settle_doubt()?;
         if let Some(max_value) = self.settings.max_grad_value {
             clip_grad_value(self.parameters(), max_value)?;
         }
@@ -94,7 +103,7 @@ impl Optimizer {
             let excess = norm.as_ref().zip(cohort.rule.max_grad_norm());
             let excess =
                 excess.map(|(norm, most)| norm.f_div_scalar(most)?.f_clamp_min(1.0)).transpose()?;
-            cohort.update(tick, |grad| {
+            cohort.update(tick, skip, |grad| {
                 let grad = if self.settings.maximize { grad.f_neg()? } else { grad };
                 Ok(if let Some(excess) = &excess { widened(&grad)?.f_div(excess)? } else { grad })
             })?;

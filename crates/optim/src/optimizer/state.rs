@@ -24,7 +24,7 @@ impl Optimizer {
         let mut state = State::new();
         state.put("steps", &self.steps)?;
         state.put("reports", &self.reports)?;
-        state.put("parameters", &self.entries())?;
+        state.put("parameters", &self.entries(self.was_skipped()?))?;
         for Member { param, history } in self.cohorts.iter().flat_map(|cohort| &cohort.members) {
             for (slot, tensor) in history.slot_names.iter().zip(&history.slots) {
                 state.put_tensor(format!("{}/{slot}", param.name()), tensor)?;
@@ -43,7 +43,7 @@ impl Optimizer {
         let _no_grad = GradMode::set(false);
         let (steps, reports) = (state.get("steps")?, state.get("reports")?);
         let saved: BTreeMap<String, Entry> = state.get("parameters")?;
-        compare(&saved, &self.entries())?;
+        compare(&saved, &self.entries(false))?;
 
         let mut histories = Vec::new();
         for cohort in &self.cohorts {
@@ -63,11 +63,11 @@ impl Optimizer {
 
         let members = self.cohorts.iter_mut().flat_map(|cohort| &mut cohort.members);
         members.zip(histories).for_each(|(member, history)| member.history = history);
-        (self.steps, self.reports) = (steps, reports);
+        (self.steps, self.reports, self.doubt) = (steps, reports, None);
         Ok(())
     }
 
-    fn entries(&self) -> BTreeMap<String, Entry> {
+    fn entries(&self, was_skipped: bool) -> BTreeMap<String, Entry> {
         let entry = |rule: &String, updates| Entry { rule: rule.clone(), updates };
         if self.evaluates_repeatedly() {
             let rule = &self.settings.rule.name;
@@ -82,7 +82,8 @@ impl Optimizer {
             .flat_map(|cohort| cohort.members.iter().map(move |member| (cohort, member)));
         members
             .map(|(cohort, member)| {
-                (member.param.name().to_owned(), entry(&cohort.rule_name, member.history.updates))
+                let updates = member.history.settled_updates(was_skipped);
+                (member.param.name().to_owned(), entry(&cohort.rule_name, updates))
             })
             .collect()
     }

@@ -1,0 +1,117 @@
+// CUDA graphs, for `src/gpu/graph.rs`.
+
+#include <memory>
+
+#include "boundary.h"
+#include "recording.h"
+
+#ifdef GRADKILN_CUDA
+
+#include <ATen/core/CachingHostAllocator.h>
+#include <ATen/cuda/CUDAGeneratorImpl.h>
+#include <ATen/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDAFunctions.h>
+#include <c10/cuda/CUDAGuard.h>
+
+#include <map>
+
+namespace {
+
+// The default stream cannot capture. Always the same one, as cuBLAS keeps a workspace for each.
+c10::cuda::CUDAStream capture_stream(c10::DeviceIndex gpu) {
+  thread_local std::map<c10::DeviceIndex, c10::cuda::CUDAStream> streams;
+  auto known = streams.find(gpu);
+  if (known != streams.end()) return known->second;
+  return streams.emplace(gpu, c10::cuda::getStreamFromPool(false, gpu)).first->second;
+}
+
+class CudaGraph final : public Recording, at::cuda::CUDAGraph {
+ public:
+  explicit CudaGraph(c10::DeviceIndex gpu) : gpu_(gpu) {}
+
+  void capture(const std::function<void()>& body) override {
+    c10::cuda::CUDAGuard on_device(gpu_);
+    c10::cuda::device_synchronize();
+    // A graph has its own pool, and the cache cannot be given back during a capture.
+    c10::cuda::CUDACachingAllocator::emptyCache();
+    c10::cuda::CUDAStreamGuard on_stream(capture_stream(gpu_));
+    try {
+      capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);
+      body();
+      capture_end();
+    } catch (...) {
+      abandon();
+      throw;
+    }
+  }
+
+  void replay() override { CUDAGraph::replay(); }
+
+ private:
+  // When a capture fails, libtorch leaves its generator and allocators in the middle of it, and
+  // every later random number is an error.
+  void abandon() noexcept {
+    for (auto& registered : captured_generator_states_) registered.first->capturing_ = false;
+    if (capture_ended_ || mempool_id_ == c10::MempoolId_t{0, 0}) return;
+    // Each part fails if the capture never got that far, and then has nothing to undo.
+    guarded([&] {
+      c10::cuda::CUDACachingAllocator::endAllocateToPool(gpu_, mempool_id_);
+      c10::cuda::CUDACachingAllocator::releasePool(gpu_, mempool_id_);
+    });
+    guarded([&] {
+      at::getHostAllocator(at::kCUDA)->end_allocate_to_pool(mempool_id_);
+      at::getHostAllocator(at::kCUDA)->release_pool(mempool_id_);
+    });
+  }
+
+  c10::DeviceIndex gpu_;
+};
+
+Recording* new_cuda_graph(int gpu) {
+  auto index = static_cast<c10::DeviceIndex>(gpu);
+  c10::cuda::CUDAGuard on_device(index);
+  return new CudaGraph(index);
+}
+
+void forbid_waits(bool is_forbidden) {
+  using Mode = c10::cuda::SyncDebugMode;
+  c10::cuda::warning_state().set_sync_debug_mode(is_forbidden ? Mode::L_ERROR : Mode::L_DISABLED);
+}
+
+}  // namespace
+
+#else
+
+namespace {
+
+Recording* new_cuda_graph(int) {
+  throw std::runtime_error("this program was built without CUDA's headers");
+}
+
+void forbid_waits(bool) {}
+
+}  // namespace
+
+#endif
+
+extern "C" {
+
+// A negative `gpu` asks for the CPU's stand-in.
+const char* gradkiln_graph_capture(int gpu, void (*body)(void*), void* context,
+                                   Recording** out) noexcept {
+  return guarded([&] {
+    std::unique_ptr<Recording> graph(gpu < 0 ? new_rehearsed_graph() : new_cuda_graph(gpu));
+    graph->capture([&] { body(context); });
+    *out = graph.release();
+  });
+}
+
+const char* gradkiln_graph_replay(Recording* graph) noexcept {
+  return guarded([&] { graph->replay(); });
+}
+
+void gradkiln_graph_free(Recording* graph) noexcept { delete graph; }
+
+void gradkiln_forbid_waits(bool is_forbidden) noexcept { forbid_waits(is_forbidden); }
+
+}  // extern "C"

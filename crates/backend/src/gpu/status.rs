@@ -1,0 +1,126 @@
+//! Whether a GPU can be used, and if not, why.
+
+use std::fmt;
+
+use super::driver;
+
+/// What stands between this process and a GPU. It prints as a clause, such as `there is no NVIDIA
+/// driver`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum GpuStatus {
+    /// This many GPUs can be used.
+    Ready(usize),
+    /// libtorch has no CUDA, and the machine has no driver.
+    CpuMachine,
+    /// The machine has a driver, but libtorch has no CUDA.
+    CpuLibtorch,
+    /// libtorch has CUDA, but the machine has no driver.
+    NoDriver,
+    /// The driver is older than libtorch's CUDA. Both versions are 1000 × major + 10 × minor.
+    OldDriver {
+        /// The newest CUDA that the driver runs.
+        supported: u32,
+        /// The CUDA of libtorch.
+        needed: u32,
+    },
+    /// The driver offers no GPU, for this reason.
+    NoGpu(String),
+}
+
+impl GpuStatus {
+    /// Asks libtorch and the driver.
+    pub fn detect() -> Self {
+        let needed = tch::utils::has_cudart().then(|| tch::utils::version_cudart() as u32);
+        let refusal = || driver::start().err().map(|error| error.to_string());
+        Self::of(tch::Cuda::device_count() as usize, needed, driver::version(), refusal)
+    }
+
+    fn of(
+        gpus: usize,
+        needed: Option<u32>,
+        supported: Option<u32>,
+        refusal: impl FnOnce() -> Option<String>,
+    ) -> Self {
+        match (needed, supported) {
+            _ if gpus > 0 => Self::Ready(gpus),
+            (None, None) => Self::CpuMachine,
+            (None, Some(_)) => Self::CpuLibtorch,
+            (Some(_), None) => Self::NoDriver,
+            // A driver runs every CUDA of its major version.
+            (Some(needed), Some(supported)) if supported / 1000 < needed / 1000 => {
+                Self::OldDriver { supported, needed }
+            }
+            _ => Self::NoGpu(refusal().unwrap_or_else(|| "it gives no reason".into())),
+        }
+    }
+
+    /// The way to a GPU, unless there already is one.
+    pub fn fix(&self) -> Option<String> {
+        Some(match self {
+            Self::Ready(_) => return None,
+            Self::CpuMachine => {
+                "run `cargo xtask setup --device cuda` on a machine with an NVIDIA GPU".into()
+            }
+            Self::CpuLibtorch => "run `cargo xtask setup --device cuda`, and build again".into(),
+            Self::NoDriver => {
+                "install NVIDIA's driver, or start the container with `--gpus all`".into()
+            }
+            Self::OldDriver { needed, .. } => match needed / 1000 {
+                13 => "update the driver to 580 or newer".into(),
+                major => format!("update the driver to one for CUDA {major}"),
+            },
+            Self::NoGpu(_) => "check `nvidia-smi` and CUDA_VISIBLE_DEVICES".into(),
+        })
+    }
+}
+
+impl fmt::Display for GpuStatus {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let dotted = |version: &u32| format!("{}.{}", version / 1000, version % 1000 / 10);
+        match self {
+            Self::Ready(1) => out.write_str("there is 1 GPU"),
+            Self::Ready(gpus) => write!(out, "there are {gpus} GPUs"),
+            Self::CpuMachine => {
+                out.write_str("this libtorch has no CUDA, and there is no NVIDIA driver")
+            }
+            Self::CpuLibtorch => {
+                out.write_str("this libtorch has no CUDA, though there is an NVIDIA driver")
+            }
+            Self::NoDriver => out.write_str("there is no NVIDIA driver, though libtorch has CUDA"),
+            Self::OldDriver { supported, needed } => write!(
+                out,
+                "the NVIDIA driver is too old: it runs CUDA {}, and libtorch has CUDA {}",
+                dotted(supported),
+                dotted(needed)
+            ),
+            Self::NoGpu(reason) => write!(out, "the NVIDIA driver offers no GPU: {reason}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_obstacle_has_its_own_words_and_fix() {
+        for (needed, supported, finding, fix) in [
+            (None, None, "no CUDA, and there is no NVIDIA driver", "on a machine with"),
+            (
+                None,
+                Some(13_000),
+                "no CUDA, though there is an NVIDIA driver",
+                "--device cuda`, and",
+            ),
+            (Some(13_000), None, "no NVIDIA driver, though libtorch has CUDA", "install NVIDIA's"),
+            (Some(13_000), Some(12_040), "runs CUDA 12.4, and libtorch has CUDA 13.0", "to 580"),
+            (Some(13_010), Some(13_000), "offers no GPU: it is hidden", "CUDA_VISIBLE_DEVICES"),
+        ] {
+            let status = GpuStatus::of(0, needed, supported, || Some("it is hidden".into()));
+            assert!(status.to_string().contains(finding), "{status}");
+            assert!(status.fix().is_some_and(|found| found.contains(fix)), "{status}");
+        }
+        assert_eq!(GpuStatus::of(2, Some(13_000), Some(13_000), || None).fix(), None);
+    }
+}

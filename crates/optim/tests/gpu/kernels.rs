@@ -1,0 +1,165 @@
+//! Each rule's generated kernel, and the way back to the tensor lists.
+
+use gradkiln_backend::gpu::rehearsal::{Rehearsal, is_gpu_required, on_gpu};
+use gradkiln_backend::gpu::{Nvrtc, take_warnings};
+use gradkiln_backend::{Device, Kind, Params, Tensor, channels_last, set_grad};
+use gradkiln_optim::schedules::{Cosine, Schedule};
+use gradkiln_optim::{AnyRule, Optimizer, UpdatePath, rules};
+use serde_json::{Map, Value};
+
+use crate::{distance, flat};
+
+const STEPS: u64 = 8;
+
+/// Every rule, with each set of options that the CPU's path is checked against PyTorch or timm with.
+fn every_rule() -> Vec<(String, AnyRule)> {
+    #[derive(serde::Deserialize)]
+    struct Case {
+        rule: String,
+        options: Map<String, Value>,
+    }
+
+    let cases: Vec<Case> = serde_json::from_str(include_str!("../fixtures/rules.json")).unwrap();
+    let build = |Case { rule, mut options }| {
+        options
+            .retain(|key, _| !["lr", "weight_decay", "maximize", "skip", "bf16"].contains(&&**key));
+        (format!("{rule} {options:?}"), rules::catalogue().build(&rule, &options).unwrap())
+    };
+    let mut rules: Vec<_> =
+        cases.into_iter().filter(|case| case.rule != "lbfgs").map(build).collect();
+    rules.sort_by(|a, b| a.0.cmp(&b.0));
+    rules.dedup_by(|a, b| a.0 == b.0);
+    rules
+}
+
+/// Numbers in -1..1 that are the same on every device.
+fn wave(shape: &[i64], pace: f64) -> Tensor {
+    let places = Tensor::arange(shape.iter().product::<i64>(), (Kind::Double, Device::Cpu));
+    ((places + 1.0) * pace).sin().to_kind(Kind::Float).view(shape)
+}
+
+/// Within one block of threads, on its border, and over several.
+fn odd_tensors() -> Vec<Tensor> {
+    let shapes: [&[i64]; 4] = [&[], &[5], &[32, 32], &[41, 51]];
+    let mut tensors = Vec::from_iter(shapes.map(|shape| wave(shape, 0.3)));
+    tensors.push(channels_last(&wave(&[6, 5, 3, 3], 0.3)).unwrap());
+    tensors
+}
+
+/// The weights after some steps from `start`, on a schedule that begins at a rate of zero.
+fn train(rule: &AnyRule, start: &[Tensor], device: Device, path: UpdatePath) -> Tensor {
+    let mut params = Params::new(device);
+    for (index, value) in start.iter().enumerate() {
+        drop(params.root().parameter(&format!("w{index}"), value).unwrap());
+    }
+    let builder = Optimizer::builder(rule.clone()).lr(0.01).weight_decay(0.1).path(path);
+    let mut optimizer = builder.schedule(Cosine::new(STEPS).with_warmup(2)).build(&params).unwrap();
+    if format!("{rule:?}") == "Rprop" {
+        optimizer.set_schedule(Cosine::new(STEPS)).unwrap();
+    }
+    for step in 0..STEPS {
+        for weight in params.parameters().map(|param| param.tensor()) {
+            let mut grad = weight.detach().empty_like();
+            grad.copy_(&wave(&weight.size(), 1.1 + step as f64));
+            set_grad(weight, Some(&grad)).unwrap();
+        }
+        optimizer.step().unwrap();
+    }
+    flat(&params)
+}
+
+fn on_cpu(rule: &AnyRule, start: &[Tensor]) -> Tensor {
+    train(rule, start, Device::Cpu, UpdatePath::Fastest)
+}
+
+#[test]
+fn every_rule_follows_the_cpu_on_both_paths() {
+    let (rules, start) = (every_rule(), odd_tensors());
+    let expected: Vec<_> = rules.iter().map(|(_, rule)| on_cpu(rule, &start)).collect();
+    on_gpu(|device| {
+        for ((name, rule), expected) in rules.iter().zip(&expected) {
+            // On a GPU, Muon's products are in `bfloat16`.
+            let bound = if name.starts_with("muon") && device.is_cuda() { 5e-3 } else { 1e-5 };
+            for path in [UpdatePath::Fastest, UpdatePath::TensorList] {
+                let error = distance(&train(rule, &start, device, path), expected);
+                assert!(error <= bound, "{name} on {path:?} is off by {error}");
+            }
+            assert_eq!(take_warnings(), [""; 0], "{name}");
+        }
+    });
+}
+
+#[test]
+fn many_tensors_of_mixed_types_are_all_updated() {
+    let mut start = Vec::from_iter((0..100).map(|len| wave(&[len * 13], 0.3)));
+    start[7] = start[7].to_kind(Kind::Double);
+    let rule = rules::AdamW::default().into();
+    let expected = on_cpu(&rule, &start);
+    let found = on_gpu(|device| train(&rule, &start, device, UpdatePath::Fastest));
+    assert!(distance(&found, &expected) <= 1e-6);
+}
+
+#[test]
+#[cfg(unix)]
+fn one_kernel_and_one_launch_a_step_give_the_bits_of_the_cpu() {
+    if Device::cuda_if_available().is_cuda() {
+        return eprintln!("skipped: this rehearses on the CPU, and there is a GPU");
+    }
+    let (rule, start) = (rules::AdamW::default().into(), odd_tensors());
+    let expected = on_cpu(&rule, &start);
+    let rehearsal = Rehearsal::start();
+    assert_eq!(on_cpu(&rule, &start), expected);
+    // The check at first use launches it twice.
+    assert_eq!((rehearsal.sources().len(), rehearsal.launches()), (1, 2 + STEPS as usize));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_faulty_kernel_is_refused_once_and_harms_no_weight() {
+    if Device::cuda_if_available().is_cuda() {
+        return eprintln!("skipped: this rehearses on the CPU, and there is a GPU");
+    }
+    let (rule, start) = (rules::AdamW::default().into(), odd_tensors());
+    let expected = train(&rule, &start, Device::Cpu, UpdatePath::TensorList);
+    type Edit = fn(&str) -> String;
+    let faults: [(Edit, &str); 4] = [
+        (|source| format!("{source} not C++"), "error"),
+        (|source| source.replace("sqrtf", ""), "differ"),
+        (|source| source.replace("i < end", "i < end - 1"), "differ"),
+        (|source| source.replace("!= 0.0f) return", "!= 0.0f) {}"), "differ"),
+    ];
+    for (fault, reason) in faults {
+        let rehearsal = Rehearsal::with_faulty_compiler(fault);
+        assert_eq!(on_cpu(&rule, &start), expected);
+        let warnings = take_warnings();
+        assert!(warnings.len() == 1 && warnings[0].contains(reason), "{warnings:?}");
+        assert_eq!(rehearsal.sources().len(), 1);
+    }
+}
+
+#[test]
+fn nvrtc_compiles_the_kernel_of_every_rule_for_sm_90() {
+    let nvrtc = match Nvrtc::get() {
+        Ok(nvrtc) => nvrtc,
+        Err(error) if is_gpu_required() || gradkiln_backend::Runtime::detect().cuda_loaded => {
+            panic!("{error}")
+        }
+        Err(error) => return eprintln!("skipped: {error}"),
+    };
+    // Only the sources are wanted, so the host's compiler gets nothing.
+    let rehearsal = Rehearsal::with_faulty_compiler(|_| String::new());
+    for (_, rule) in every_rule() {
+        drop(on_cpu(&rule, &odd_tensors()[..2]));
+    }
+    drop(take_warnings());
+
+    let sources = rehearsal.sources();
+    for source in &sources {
+        let cubin = nvrtc.compile(source, 90).unwrap_or_else(|error| panic!("{error}\n{source}"));
+        assert!(cubin.starts_with(b"\x7fELF") && cubin.windows(6).any(|name| name == b"apply\0"));
+    }
+    eprintln!("NVRTC compiled {} kernels", sources.len());
+    assert!(sources.len() >= 15);
+    let error = nvrtc.compile("int x = missing;", 90).unwrap_err().to_string();
+    assert!(error.contains("missing"), "{error}");
+}
