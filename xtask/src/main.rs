@@ -1,31 +1,43 @@
 //! The workspace's automation, run as `cargo xtask`. It has to build before libtorch exists.
 
+mod dist;
+mod executables;
+mod files;
+mod gpu_check;
+mod guard;
+mod installs;
 mod peers;
 mod process;
 mod sample;
+mod snapshot;
 mod task;
 mod workspace;
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, Write};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 use gradkiln_fetch::{Fetcher, LIBTORCH_VERSION};
 
-use process::{hand_over, run};
+use process::{hand_over, print, say};
 use task::{Task, USAGE};
 use workspace::Workspace;
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
-    let (complaint, status) = match Task::parse(&arguments).map(perform) {
+    let outcome = match arguments.split_first() {
+        Some((rustc, rest)) if guard::is_wrapping_rustc() => {
+            Ok(hand_over(Command::new(rustc).args(rest)))
+        }
+        _ => Task::parse(&arguments).map(perform),
+    };
+    let (complaint, status) = match outcome {
         Ok(Ok(())) => return ExitCode::SUCCESS,
         Ok(Err(error)) => (format!("{error:#}"), 1),
         Err(problem) => (format!("{problem}\n\n{USAGE}"), 2),
     };
-    let _ = writeln!(io::stderr(), "error: {complaint}");
+    say(&format!("error: {complaint}"));
     ExitCode::from(status)
 }
 
@@ -41,13 +53,12 @@ fn perform(task: Task) -> Result<()> {
                 libtorch.root().display()
             ))
         }
-        Task::Data(data_set) => print(&fetcher()?.data_set(data_set)?.to_string_lossy()),
+        Task::Data(data_set) => {
+            print(&Fetcher::from_env()?.show_progress(true).data_set(data_set)?.to_string_lossy())
+        }
         Task::Train(arguments) => {
             workspace.set_up(None)?;
-            run(workspace.cargo().args(["build", "--release", "--package", "gradkiln-cli"]))?;
-            let gradkiln =
-                workspace.release_dir().join("gradkiln").with_extension(env::consts::EXE_EXTENSION);
-            hand_over(workspace.command(gradkiln).arg("train").args(arguments))
+            hand_over(workspace.command(workspace.build_gradkiln()?).arg("train").args(arguments))
         }
         Task::Test(arguments) => {
             workspace.set_up(None)?;
@@ -64,19 +75,13 @@ fn perform(task: Task) -> Result<()> {
                     .args(arguments),
             )
         }
-        Task::BenchPeers(arguments) => {
-            workspace.set_up(None)?;
-            peers::compare(&workspace, fetcher()?.cache_dir(), &arguments)
+        Task::BenchPeers(arguments) => peers::compare(&workspace, &arguments),
+        Task::BenchAgainst { reference, filter } => {
+            guard::compare(&workspace, &reference, filter.as_deref())
         }
-        Task::Sample(source) => sample::cut(source, &workspace.path("crates/gradkiln/sample")),
+        Task::GpuCheck { build_only } => gpu_check::check(&workspace, build_only),
+        Task::Dist => print(&dist::build(&workspace)?.to_string_lossy()),
+        Task::CheckInstalls(routes) => installs::check(&workspace, &routes),
+        Task::Sample(source) => sample::cut(source, &workspace.path(sample::FOLDER)),
     }
-}
-
-fn fetcher() -> Result<Fetcher> {
-    Ok(Fetcher::from_env()?.show_progress(true))
-}
-
-/// Not `println!`, which panics on a closed pipe.
-fn print(line: &str) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{line}")?)
 }

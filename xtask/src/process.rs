@@ -1,15 +1,31 @@
-//! Running other programs.
+//! Running other programs, and talking to the user.
 
 use std::ffi::OsStr;
-use std::process::Command;
+use std::io::{self, Write};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
 /// Runs a step to its end, which has to be a good one.
 pub(crate) fn run(command: &mut Command) -> Result<()> {
-    let status = command.status().with_context(|| format!("cannot run `{}`", spell(command)))?;
+    let status = command.status().with_context(|| cannot_run(command))?;
     ensure!(status.success(), "`{}` failed ({status})", spell(command));
     Ok(())
+}
+
+/// The standard output of a step that has to succeed. The user sees its standard error.
+pub(crate) fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.stderr(Stdio::inherit()).output().with_context(|| cannot_run(command))?;
+    ensure!(output.status.success(), "`{}` failed ({})", spell(command), output.status);
+    Ok(output.stdout)
+}
+
+/// As [`output`], but the user sees its standard error only if it fails.
+pub(crate) fn quiet_output(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| cannot_run(command))?;
+    let (status, complaints) = (output.status, String::from_utf8_lossy(&output.stderr));
+    ensure!(status.success(), "`{}` failed ({status}):\n{}", spell(command), complaints.trim());
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 /// Becomes the last step, so that signals reach it and its exit status is ours.
@@ -23,7 +39,21 @@ pub(crate) fn hand_over(command: &mut Command) -> Result<()> {
         Ok(status) => std::process::exit(status.code().unwrap_or(1)),
         Err(error) => error,
     };
-    Err(error).with_context(|| format!("cannot run `{}`", spell(command)))
+    Err(error).with_context(|| cannot_run(command))
+}
+
+/// A result. Not `println!`, which panics on a closed pipe.
+pub(crate) fn print(line: &str) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{line}")?)
+}
+
+/// Progress or a complaint.
+pub(crate) fn say(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+fn cannot_run(command: &Command) -> String {
+    format!("cannot run `{}`", spell(command))
 }
 
 fn spell(command: &Command) -> String {

@@ -11,6 +11,9 @@ use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
 
+use crate::files;
+
+pub(crate) const FOLDER: &str = "crates/gradkiln/sample";
 const DEBIAN_PACKAGE: &str = "dataset-fashion-mnist";
 const IMAGE_BYTES: usize = 28 * 28;
 const IMAGES_HEADER_BYTES: usize = 16;
@@ -57,6 +60,16 @@ pub(crate) fn cut(source: Option<PathBuf>, sample: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Writes the sample's four files into `folder` without compression, as `tch` reads them.
+pub(crate) fn unzip(sample: &Path, folder: &Path) -> Result<()> {
+    for file in files::list(sample)? {
+        if let Some(name) = files::name(&file).strip_suffix(".gz") {
+            files::write(&folder.join(name), read_gzip(&file)?)?;
+        }
+    }
+    Ok(())
+}
+
 fn debian_folder() -> Result<PathBuf> {
     let listing = Command::new("dpkg").args(["-L", DEBIAN_PACKAGE]).output();
     let listing = listing.map(|output| output.stdout).unwrap_or_default();
@@ -72,11 +85,16 @@ fn debian_folder() -> Result<PathBuf> {
         })
 }
 
-fn read_verified(path: &Path, sha256: &str) -> Result<Vec<u8>> {
+fn read_gzip(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     fs::File::open(path)
         .and_then(|file| MultiGzDecoder::new(file).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(bytes)
+}
+
+fn read_verified(path: &Path, sha256: &str) -> Result<Vec<u8>> {
+    let bytes = read_gzip(path)?;
     let found = format!("{:x}", Sha256::digest(&bytes));
     ensure!(
         found == sha256,
@@ -114,7 +132,7 @@ fn select(idx: &[u8], header_bytes: usize, row_bytes: usize, rows: &[usize]) -> 
 fn write_gzip(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
     encoder.write_all(bytes)?;
-    fs::write(path, encoder.finish()?).with_context(|| format!("cannot write {}", path.display()))
+    files::write(path, encoder.finish()?)
 }
 
 #[cfg(test)]

@@ -4,20 +4,27 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use gradkiln_fetch::{DataSet, Flavor};
+use gradkiln_fetch::DataSet;
+use gradkiln_fetch::setup::Flavor;
+
+use crate::installs::Route;
 
 pub(crate) const USAGE: &str = "\
 Usage: cargo xtask COMMAND
 
-  train [ARGS]               build in release mode, and run `gradkiln train ARGS`
-  test [ARGS]                run every test; ARGS go to `cargo test`
-  bench [ARGS]               run the benchmarks; ARGS go to criterion
-  bench --peers [ARGS]       compare with the Python tools
-  setup [--device cpu|cuda]  find or download libtorch, after which plain cargo works
-  data NAME                  download and check a data set, and print its folder
-  sample [--from DIR]        cut the embedded sample from Fashion-MNIST again
+  train [ARGS]                  build in release mode, and run `gradkiln train ARGS`
+  test [ARGS]                   run every test; ARGS go to `cargo test`
+  bench [ARGS]                  run the benchmarks; ARGS go to criterion
+  bench --peers [ARGS]          compare with the Python tools
+  bench --against REF [FILTER]  compare with another commit, and fail on a slowdown
+  gpu-check [--build-only]      bundle the GPU tests and benchmark, and run them
+  dist                          pack the command and its libraries into target/dist
+  check-installs [ROUTE...]     try the ways to install, outside the checkout
+  setup [--device cpu|cuda]     find or download libtorch, after which plain cargo works
+  data NAME                     download and check a data set, and print its folder
+  sample [--from DIR]           cut the embedded sample from Fashion-MNIST again
 
-`train`, `test` and `bench` do the set-up themselves.";
+A command that needs libtorch does the set-up itself.";
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Task {
@@ -28,6 +35,10 @@ pub(crate) enum Task {
     Test(Vec<OsString>),
     Bench(Vec<OsString>),
     BenchPeers(Vec<OsString>),
+    BenchAgainst { reference: OsString, filter: Option<OsString> },
+    GpuCheck { build_only: bool },
+    Dist,
+    CheckInstalls(Vec<Route>),
     Sample(Option<PathBuf>),
 }
 
@@ -38,6 +49,13 @@ impl Task {
         Ok(match command.to_str().unwrap_or_default() {
             "train" => Self::Train(rest.to_vec()),
             "test" => Self::Test(rest.to_vec()),
+            "bench" if rest.iter().any(|word| word.to_string_lossy().starts_with("--against")) => {
+                if asks_for_help {
+                    Self::Help
+                } else {
+                    against(rest)?
+                }
+            }
             "bench" if rest.iter().any(|word| word == "--peers") => {
                 Self::BenchPeers(rest.iter().filter(|&word| word != "--peers").cloned().collect())
             }
@@ -45,6 +63,14 @@ impl Task {
             word if asks_for_help || word == "help" => Self::Help,
             "setup" => Self::Setup(only_option("--device", rest)?.map(flavor).transpose()?),
             "data" => Self::Data(data_set(rest)?),
+            "gpu-check" => match rest {
+                [] => Self::GpuCheck { build_only: false },
+                [flag] if flag == "--build-only" => Self::GpuCheck { build_only: true },
+                _ => bail!("`gpu-check` takes only `--build-only`"),
+            },
+            "dist" if rest.is_empty() => Self::Dist,
+            "dist" => bail!("`dist` takes no arguments"),
+            "check-installs" => Self::CheckInstalls(routes(rest)?),
             "sample" => Self::Sample(only_option("--from", rest)?.map(PathBuf::from)),
             _ => bail!("there is no command `{}`", command.display()),
         })
@@ -62,6 +88,31 @@ fn only_option(name: &str, arguments: &[OsString]) -> Result<Option<OsString>> {
         _ => None,
     };
     value.map(Some).with_context(|| format!("this command takes only `{name}`, with a value"))
+}
+
+/// The filter may come before or after `--against REF`.
+fn against(arguments: &[OsString]) -> Result<Task> {
+    let is_flag = |word: &OsString| word.to_string_lossy().starts_with('-');
+    let (option, filter) = match arguments {
+        [filter, option @ ..] if !is_flag(filter) => (option, Some(filter)),
+        [option @ .., last] if only_option("--against", arguments).is_err() => (option, Some(last)),
+        option => (option, None),
+    };
+    match only_option("--against", option) {
+        Ok(Some(reference)) if !is_flag(&reference) && !filter.is_some_and(is_flag) => {
+            Ok(Task::BenchAgainst { reference, filter: filter.cloned() })
+        }
+        _ => bail!("`bench --against` takes a commit, and at most a filter"),
+    }
+}
+
+fn routes(names: &[OsString]) -> Result<Vec<Route>> {
+    let known = Route::ALL.map(Route::name);
+    if let Some(unknown) = names.iter().find(|&name| !known.iter().any(|known| name == &**known)) {
+        bail!("`check-installs` takes any of {}, not `{}`", known.join(", "), unknown.display());
+    }
+    let is_wanted = |route: &Route| names.is_empty() || names.contains(&route.name().into());
+    Ok(Route::ALL.into_iter().filter(is_wanted).collect())
 }
 
 fn flavor(name: OsString) -> Result<Flavor> {
@@ -91,6 +142,10 @@ mod tests {
 
     #[test]
     fn reads_each_command() {
+        let against = |filter: Option<&str>| Task::BenchAgainst {
+            reference: "main".into(),
+            filter: filter.map(Into::into),
+        };
         for (line, task) in [
             ("setup", Task::Setup(None)),
             ("setup --device cuda", Task::Setup(Some(Flavor::Cuda))),
@@ -101,6 +156,15 @@ mod tests {
             ("test -- --ignored", Task::Test(words("-- --ignored"))),
             ("bench adamw", Task::Bench(words("adamw"))),
             ("bench mlp --peers", Task::BenchPeers(words("mlp"))),
+            ("bench --against main", against(None)),
+            ("bench --against=main", against(None)),
+            ("bench --against main adam", against(Some("adam"))),
+            ("bench --against=main adam", against(Some("adam"))),
+            ("bench adam --against main", against(Some("adam"))),
+            ("gpu-check --build-only", Task::GpuCheck { build_only: true }),
+            ("dist", Task::Dist),
+            ("check-installs", Task::CheckInstalls(Route::ALL.into())),
+            ("check-installs cli search", Task::CheckInstalls(vec![Route::Search, Route::Cli])),
             ("sample --from here", Task::Sample(Some("here".into()))),
         ] {
             assert_eq!(Task::parse(&words(line)).unwrap(), task, "{line}");
@@ -114,6 +178,10 @@ mod tests {
             ("trian", "no command `trian`"),
             ("setup --device", "only `--device`, with a value"),
             ("setup --device tpu", "`cpu` or `cuda`, not `tpu`"),
+            ("bench --against", "takes a commit"),
+            ("bench --against main --peers", "takes a commit"),
+            ("bench --against main a b", "takes a commit"),
+            ("check-installs deb", "any of archive, search, cli"),
             ("data imagenet", "one of mnist, fashion-mnist"),
         ] {
             let message = Task::parse(&words(line)).unwrap_err().to_string();

@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use gradkiln_fetch::{Flavor, Libtorch, check_compiler};
+use gradkiln_fetch::Libtorch;
+use gradkiln_fetch::setup::{Flavor, Setup, check_compiler};
+
+use crate::process::run;
 
 /// Where `cargo run` adds this program's build folders for the dynamic loader.
 const LOADER_PATHS: [&str; 2] = ["LD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"];
@@ -23,7 +26,7 @@ impl Workspace {
         // The variable is right even if the checkout has moved since this program was built.
         let xtask =
             env::var_os("CARGO_MANIFEST_DIR").unwrap_or_else(|| env!("CARGO_MANIFEST_DIR").into());
-        // This program is `debug/xtask` in the target folder, however the user has configured that.
+        // This program is `xtask/xtask` in the target folder, however the user has configured that.
         let program = env::current_exe().context("cannot find the xtask's own program")?;
         Ok(Self {
             root: Path::new(&xtask).parent().context("the xtask is not in a workspace")?.into(),
@@ -35,18 +38,36 @@ impl Workspace {
         })
     }
 
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
     pub(crate) fn path(&self, relative: &str) -> PathBuf {
         self.root.join(relative)
     }
 
-    pub(crate) fn release_dir(&self) -> PathBuf {
-        self.target_dir.join("release")
+    pub(crate) fn target_dir(&self) -> &Path {
+        &self.target_dir
+    }
+
+    pub(crate) fn target(&self, relative: &str) -> PathBuf {
+        self.target_dir.join(relative)
+    }
+
+    pub(crate) fn release_program(&self, name: &str) -> PathBuf {
+        self.target("release").join(name).with_extension(env::consts::EXE_EXTENSION)
+    }
+
+    /// Builds the command in release mode, and returns its path.
+    pub(crate) fn build_gradkiln(&self) -> Result<PathBuf> {
+        run(self.cargo().args(["build", "--release", "--package", "gradkiln-cli"]))?;
+        Ok(self.release_program("gradkiln"))
     }
 
     /// Makes sure of a compiler and a libtorch. With both in place, it takes milliseconds.
     pub(crate) fn set_up(&self, flavor: Option<Flavor>) -> Result<Libtorch> {
         check_compiler()?;
-        Ok(crate::fetcher()?.set_up(&self.root, &self.target_dir, flavor)?)
+        Ok(Setup::from_env()?.link(&self.root, &self.target_dir, flavor)?)
     }
 
     /// Cargo, in the user's folder, so that a relative `CARGO_TARGET_DIR` keeps its meaning.

@@ -15,8 +15,8 @@ mod http;
 mod hub;
 mod libtorch;
 mod progress;
-mod project;
 mod remote;
+mod setup;
 #[cfg(test)]
 mod tests;
 
@@ -25,3 +25,4 @@ pub use data_set::DataSet;
 pub use error::Error;
 pub use fetcher::Fetcher;
 pub use libtorch::Flavor;
+pub use setup::Setup;

@@ -8,7 +8,8 @@
 //! ```
 //!
 //! That much has no dependencies. The `download` feature adds `Fetcher`, which keeps verified copies
-//! of libtorch and of well-known data sets in the user's cache, and the `gradkiln-setup` program.
+//! of well-known data sets and pretrained models in the user's cache. The `setup` feature adds the
+//! `gradkiln-setup` program, which does so for libtorch and writes the line above.
 
 #![forbid(unsafe_code)]
 
@@ -18,6 +19,13 @@ mod libtorch;
 mod link;
 
 #[cfg(feature = "download")]
-pub use download::{DataSet, Error, Fetcher, Flavor, check_compiler};
+pub use download::{DataSet, Error, Fetcher};
 pub use libtorch::{LIBTORCH_VERSION, Libtorch, LibtorchError};
 pub use link::link_libtorch;
+
+/// What `gradkiln-setup` and the xtask share. It is not part of the API, and may change.
+#[cfg(feature = "download")]
+#[doc(hidden)]
+pub mod setup {
+    pub use crate::download::{Flavor, Setup, check_compiler};
+}

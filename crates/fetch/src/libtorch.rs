@@ -7,6 +7,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+pub(crate) use error::Fault;
 pub use error::LibtorchError;
 pub use version::LIBTORCH_VERSION;
 
@@ -45,7 +46,7 @@ impl Libtorch {
         let libtorch = match Self::from_env()? {
             Some(libtorch) => libtorch,
             None if Path::new("/usr/lib/libtorch.so").exists() => Self::configured("/usr".into())?,
-            None => return Err(LibtorchError::NotSetUp),
+            None => return Err(Fault::NotSetUp.into()),
         };
         println!("cargo::rerun-if-changed={}", libtorch.lib_dir.display());
         Ok(libtorch)
@@ -54,7 +55,7 @@ impl Libtorch {
     /// The libtorch that `LIBTORCH_USE_PYTORCH` or `LIBTORCH` chooses, if either is set.
     ///
     /// `LIBTORCH_INCLUDE`, `LIBTORCH_LIB` and `LIBTORCH_CXX11_ABI` adjust `LIBTORCH`.
-    pub fn from_env() -> Result<Option<Self>, LibtorchError> {
+    pub(crate) fn from_env() -> Result<Option<Self>, LibtorchError> {
         if env::var_os("LIBTORCH_USE_PYTORCH").is_some() {
             return Self::at(pytorch_folder()?).map(Some);
         }
@@ -62,7 +63,7 @@ impl Libtorch {
     }
 
     /// The libtorch whose `include` and `lib` folders are in `root`.
-    pub fn at(root: impl AsRef<Path>) -> Result<Self, LibtorchError> {
+    pub(crate) fn at(root: impl AsRef<Path>) -> Result<Self, LibtorchError> {
         let root = root.as_ref();
         Self::checked(root, root, root)
     }
@@ -105,7 +106,7 @@ impl Libtorch {
     fn checked(root: &Path, headers: &Path, libraries: &Path) -> Result<Self, LibtorchError> {
         let (include_dir, lib_dir) = (headers.join("include"), libraries.join("lib"));
         let missing =
-            |what, folder: &Path| LibtorchError::Missing { what, folder: folder.to_owned() };
+            |what, folder: &Path| LibtorchError(Fault::Missing { what, folder: folder.to_owned() });
         if !holds_any(&lib_dir, &CPU_LIBRARIES) {
             return Err(missing("libraries", &lib_dir));
         }
@@ -114,7 +115,7 @@ impl Libtorch {
         if !version::is_supported(&found) && env::var_os("LIBTORCH_BYPASS_VERSION_CHECK").is_none()
         {
             let root = root.to_owned();
-            return Err(LibtorchError::WrongVersion { root, found });
+            return Err(Fault::WrongVersion { root, found }.into());
         }
         Ok(Self {
             root: canonical(root),
@@ -128,7 +129,7 @@ impl Libtorch {
 /// Build scripts each run in their own package's folder, so a relative path cannot work.
 fn absolute_path_in(variable: &'static str) -> Result<Option<PathBuf>, LibtorchError> {
     match env::var_os(variable).map(PathBuf::from) {
-        Some(path) if path.is_relative() => Err(LibtorchError::RelativePath { variable, path }),
+        Some(path) if path.is_relative() => Err(Fault::RelativePath { variable, path }.into()),
         path => Ok(path),
     }
 }
@@ -146,7 +147,7 @@ fn pytorch_folder() -> Result<PathBuf, LibtorchError> {
         .ok()
         .filter(|output| output.status.success())
         .map(|output| String::from_utf8_lossy(&output.stdout).trim_end().into())
-        .ok_or(LibtorchError::NoPytorch { python })
+        .ok_or(Fault::NoPytorch { python }.into())
 }
 
 fn holds_any(folder: &Path, names: &[&str]) -> bool {

@@ -27,12 +27,17 @@ fn link() -> Outcome {
     search(&lib_dir);
     match env::var("CARGO_CFG_TARGET_OS")?.as_str() {
         "windows" => link_on_windows(&libtorch, &out_dir),
-        "macos" => add_rpath(&lib_dir),
-        _ => link_on_linux(&lib_dir, &out_dir),
+        "macos" => {
+            // Room for `install_name_tool` to change that path.
+            link_arg("-Wl,-headerpad_max_install_names");
+            add_rpath(&lib_dir)
+        }
+        _ => link_on_linux(&libtorch, &out_dir),
     }
 }
 
-fn link_on_linux(lib_dir: &Path, out_dir: &Path) -> Outcome {
+fn link_on_linux(libtorch: &Libtorch, out_dir: &Path) -> Outcome {
+    let lib_dir = &libtorch.lib_dir();
     add_rpath(lib_dir)?;
     // RPATH, unlike RUNPATH, comes before an LD_LIBRARY_PATH that leads to some other libtorch.
     link_arg("-Wl,--disable-new-dtags");
@@ -45,6 +50,14 @@ fn link_on_linux(lib_dir: &Path, out_dir: &Path) -> Outcome {
         }
     }
 
+    // For code that calls CUDA or NCCL itself. The wheels keep those beside libtorch.
+    let nvidia =
+        ["nvidia/cu13/lib", "nvidia/nccl/lib"].map(|folder| beside_libtorch(lib_dir, folder));
+    for folder in nvidia.iter().flatten().filter(|_| libtorch.has_cuda()) {
+        search(folder);
+        add_rpath(folder)?;
+    }
+
     // `-lgomp` has to mean libtorch's own OpenMP runtime, under whatever name it ships. The system's
     // may have symbols that this one lacks, or end up loaded beside it.
     if let Some((folder, runtime)) = bundled_openmp(lib_dir) {
@@ -52,7 +65,7 @@ fn link_on_linux(lib_dir: &Path, out_dir: &Path) -> Outcome {
         fs::create_dir_all(&aliases).map_err(|error| cannot_write(&aliases, error))?;
         place(&runtime, &aliases.join("libgomp.so"))?;
         search(&aliases);
-        if folder != lib_dir {
+        if folder != *lib_dir {
             add_rpath(&folder)?;
         }
     }
@@ -77,8 +90,8 @@ fn link_on_windows(libtorch: &Libtorch, out_dir: &Path) -> Outcome {
 
 /// The folder and file of the `libgomp` that came with libtorch. Some wheels keep it in `torch.libs`.
 fn bundled_openmp(lib_dir: &Path) -> Option<(PathBuf, PathBuf)> {
-    let vendored = lib_dir.ancestors().nth(2).map(|up| up.join("torch.libs"));
-    let mut folders = [lib_dir.to_owned()].into_iter().chain(vendored);
+    let mut folders =
+        [lib_dir.to_owned()].into_iter().chain(beside_libtorch(lib_dir, "torch.libs"));
     folders.find_map(|folder| {
         let runtime = fs::read_dir(&folder).ok()?.flatten().find(|entry| {
             let name = entry.file_name();
@@ -87,6 +100,10 @@ fn bundled_openmp(lib_dir: &Path) -> Option<(PathBuf, PathBuf)> {
         })?;
         Some((folder, runtime.path()))
     })
+}
+
+fn beside_libtorch(lib_dir: &Path, folder: &str) -> Option<PathBuf> {
+    Some(lib_dir.ancestors().nth(2)?.join(folder)).filter(|folder| folder.exists())
 }
 
 /// Makes `file` appear at `alias`. The rename lets the build scripts of several packages race.

@@ -4,6 +4,7 @@ use std::env;
 use std::process::Command;
 
 use super::Error;
+use super::setup::SetupError;
 
 /// Fails, with the way to install one, unless the C++ compiler that a build would use runs.
 pub fn check_compiler() -> Result<(), Error> {
@@ -21,7 +22,7 @@ pub fn check_compiler() -> Result<(), Error> {
     if runs([compiler.as_str()].into_iter()) || runs(compiler.split_whitespace()) {
         Ok(())
     } else {
-        Err(Error::NoCompiler { compiler })
+        Err(SetupError::NoCompiler { compiler }.into())
     }
 }
 

@@ -4,9 +4,9 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::{error, fmt};
 
-use crate::{LIBTORCH_VERSION, LibtorchError};
+use super::setup::SetupError;
 
-/// Why something could not be fetched or set up. Its text gives the cause and the fix.
+/// Why something could not be fetched. Its text gives the cause and the fix.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Error {
@@ -60,32 +60,9 @@ pub enum Error {
         /// The cause, and the fix.
         problem: String,
     },
-    /// The libtorch that the user chose cannot be used.
-    Libtorch(LibtorchError),
-    /// CUDA was asked for, and the libtorch that the user chose lacks it.
-    #[non_exhaustive]
-    NoCuda {
-        /// That libtorch's folder.
-        root: PathBuf,
-    },
-    /// There is no such libtorch to download for this system.
-    #[non_exhaustive]
-    NoBuild {
-        /// `"CPU"` or `"CUDA"`.
-        flavor: &'static str,
-    },
-    /// The C++ compiler does not run.
-    #[non_exhaustive]
-    NoCompiler {
-        /// The command that was tried.
-        compiler: String,
-    },
-    /// What was built against the previous libtorch could not be removed.
-    #[non_exhaustive]
-    StaleBuild {
-        /// Cargo's complaint.
-        problem: String,
-    },
+    /// Only set-up, which is not part of the API, fails in this way.
+    #[doc(hidden)]
+    Setup(SetupError),
 }
 
 impl Error {
@@ -130,30 +107,7 @@ impl fmt::Display for Error {
                  timm/resnet18.a1_in1k"
             ),
             Self::Hub { model, problem } => write!(f, "cannot get the model {model}: {problem}"),
-            Self::Libtorch(error) => error.fmt(f),
-            Self::NoCuda { root } => write!(
-                f,
-                "the libtorch in {} has no CUDA: unset LIBTORCH and LIBTORCH_USE_PYTORCH, or point \
-                 them at a CUDA build",
-                root.display()
-            ),
-            Self::NoBuild { flavor } => write!(
-                f,
-                "there is no {flavor} libtorch to download for {} on {}: install or build PyTorch \
-                 {LIBTORCH_VERSION}, and set LIBTORCH to its folder",
-                std::env::consts::OS,
-                std::env::consts::ARCH
-            ),
-            Self::NoCompiler { compiler } => write!(
-                f,
-                "a C++17 compiler is needed, and `{compiler}` does not run: install one \
-                 (`apt install g++`, `dnf install gcc-c++` or `xcode-select --install`), or set CXX"
-            ),
-            Self::StaleBuild { problem } => write!(
-                f,
-                "cannot remove what was built against the previous libtorch: {problem}. \
-                 Run `cargo clean`, and then this again"
-            ),
+            Self::Setup(error) => error.fmt(f),
         }
     }
 }
@@ -172,9 +126,3 @@ fn io_fix(kind: ErrorKind) -> &'static str {
 
 // The text already holds the cause, so a `source` would have it printed twice.
 impl error::Error for Error {}
-
-impl From<LibtorchError> for Error {
-    fn from(error: LibtorchError) -> Self {
-        Self::Libtorch(error)
-    }
-}

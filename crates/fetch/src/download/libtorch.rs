@@ -1,5 +1,6 @@
 //! Finding or downloading a libtorch.
 
+mod driver;
 mod platform;
 mod python;
 mod wheels;
@@ -8,8 +9,10 @@ use std::path::{Path, PathBuf};
 
 use super::check::Check;
 use super::remote::{Failures, Remote};
+use super::setup::SetupError;
 use super::{Error, Fetcher, archive};
-use crate::{LIBTORCH_VERSION, Libtorch, LibtorchError};
+use crate::libtorch::Fault;
+use crate::{LIBTORCH_VERSION, Libtorch};
 use platform::Platform;
 
 const GROUP: &str = "libtorch";
@@ -17,11 +20,9 @@ const GROUP: &str = "libtorch";
 const ROOT: &str = "torch";
 
 /// Which devices a libtorch has to support.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavor {
     /// The CPU. A libtorch with CUDA will do, if one is installed.
-    #[default]
     Cpu,
     /// The CPU and NVIDIA's GPUs.
     Cuda,
@@ -41,33 +42,22 @@ impl Flavor {
         }
     }
 
-    fn accept(self, libtorch: Libtorch) -> Result<Libtorch, Error> {
-        if self == Self::Cuda && !libtorch.has_cuda() {
-            let root = libtorch.root().to_owned();
-            return Err(Error::NoCuda { root });
-        }
-        Ok(libtorch)
+    /// A PyTorch from pip lacks some of CUDA's headers, so a download is better where there is one.
+    fn is_served_by(self, pytorch: &Libtorch) -> bool {
+        let headers = pytorch.root().with_file_name("nvidia").join("cu13/include/crt");
+        self == Self::Cpu
+            || pytorch.has_cuda() && (headers.exists() || Platform::current(self).is_err())
     }
 }
 
 impl Fetcher {
-    /// A libtorch from the first of these: `LIBTORCH` or `LIBTORCH_USE_PYTORCH`, the cache, an
-    /// installed PyTorch of the right version, the official wheels, the official zip.
-    ///
-    /// If the environment chooses one that will not do, that is an error and the search ends.
-    pub fn libtorch(&self, flavor: Flavor) -> Result<Libtorch, Error> {
-        match Libtorch::from_env()? {
-            Some(chosen) => flavor.accept(chosen),
-            None => self.find_or_download(flavor),
-        }
-    }
-
-    pub(super) fn find_or_download(&self, flavor: Flavor) -> Result<Libtorch, Error> {
+    pub(super) fn libtorch(&self, flavor: Option<Flavor>) -> Result<Libtorch, Error> {
+        let flavor = flavor.unwrap_or_else(|| self.flavor_for_this_machine());
         let name = format!("{LIBTORCH_VERSION}-{}", flavor.name());
         let folder = self.cache_dir().join(GROUP).join(name);
         if !folder.exists()
             && let Some(installed) = python::installed_pytorch()
-            && let Ok(installed) = flavor.accept(installed)
+            && flavor.is_served_by(&installed)
         {
             return Ok(installed);
         }
@@ -92,9 +82,13 @@ impl Fetcher {
         {
             return Ok(vec![used]);
         }
-        let files = match zip {
-            Some(zip) => vec![zip.to_owned()],
-            None => platform.wheels().map(|wheel| wheel.file.into()).collect(),
+        let files = match (zip, flavor) {
+            (Some(zip), _) => vec![zip.to_owned()],
+            (None, Flavor::Cpu) => platform.wheels().map(|wheel| wheel.file.into()).collect(),
+            (None, Flavor::Cuda) => {
+                let problem = failures.join("; ");
+                return Err(Error::Setup(SetupError::CudaUnavailable { problem }));
+            }
         };
         Err(Error::Unavailable { failures, files, folder: downloads })
     }
@@ -133,8 +127,8 @@ impl Fetcher {
 /// The libtorch in one of our folders. If it is not sound, the fix is to delete `origin`.
 fn open(folder: &Path, origin: &Path) -> Result<Libtorch, Error> {
     Libtorch::at(folder.join(ROOT)).map_err(|error| {
-        let problem = match error {
-            LibtorchError::WrongVersion { found, .. } => {
+        let problem = match error.0 {
+            Fault::WrongVersion { found, .. } => {
                 format!("it holds libtorch {found}, not {LIBTORCH_VERSION}")
             }
             _ => "it lacks libtorch's headers or libraries".to_owned(),

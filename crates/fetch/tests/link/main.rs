@@ -33,6 +33,22 @@ fn every_kind_of_target_starts_and_keeps_cuda() {
 }
 
 #[test]
+fn nvidias_libraries_beside_a_wheel_are_found_by_the_linker_and_the_loader() {
+    let consumer = Consumer::new(ON_CUDA);
+    let libtorch = tiny_libtorch::build(&consumer.path("site/torch"), "libgomp.so.1");
+    tiny_libtorch::add_cuda(&libtorch);
+    tiny_libtorch::add_cuda_runtime(&consumer.path("site/nvidia/cu13"));
+    write(
+        consumer.path("src/main.rs"),
+        r#"#[link(name = "libcudart.so.13", modifiers = "+verbatim")]
+        unsafe extern "C" { safe fn runtime_version() -> i32; }
+        fn main() { print!("{} {}", consumer::loaded(), runtime_version()); }"#,
+    );
+    success(consumer.cargo("build").env("LIBTORCH", &libtorch));
+    assert_eq!(success(&mut consumer.program("debug/consumer")), format!("{ON_CUDA} 13"));
+}
+
+#[test]
 fn a_program_depends_on_neither_the_link_nor_the_library_path() {
     let consumer = Consumer::new(ON_CPU);
     let libtorch = tiny_libtorch::build(&consumer.path("torch"), "libgomp.so.1");

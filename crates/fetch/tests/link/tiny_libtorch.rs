@@ -27,6 +27,10 @@ pub(crate) fn add_cuda(root: &Path) {
     compile(root, "libtorch_cuda.so", CUDA, Some("libtorch_cpu.so"));
 }
 
+pub(crate) fn add_cuda_runtime(root: &Path) {
+    compile(root, "libcudart.so.13", "int runtime_version(void) { return 13; }", None);
+}
+
 fn compile(root: &Path, library: &str, source: &str, needs: Option<&str>) {
     write(root.join("lib/source.c"), source);
     let mut cc = Command::new("cc");

@@ -45,6 +45,7 @@ fn a_new_package_gets_all_that_it_needs_and_a_second_run_changes_nothing() {
     let first = files();
     let [manifest, build_script, config, ignored] = &first;
     assert!(manifest.contains("[build-dependencies]\ngradkiln-fetch"), "{manifest}");
+    assert!(manifest.contains("[profile.dev.package.gradkiln-backend]\nopt-level = 2\n"));
     assert!(build_script.contains("gradkiln_fetch::link_libtorch();"));
     assert_eq!(config, "[env]\nLIBTORCH = { value = \".libtorch\", relative = true }\n");
     assert_eq!(ignored, "/target\n/.libtorch\n");

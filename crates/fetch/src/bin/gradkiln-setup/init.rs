@@ -5,8 +5,8 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use gradkiln_fetch::{Fetcher, Flavor};
-use toml_edit::{DocumentMut, InlineTable};
+use gradkiln_fetch::setup::{Flavor, Setup};
+use toml_edit::{DocumentMut, InlineTable, Item, Table};
 
 use crate::package::{HELPER, Package};
 use crate::{cargo, say};
@@ -14,7 +14,7 @@ use crate::{cargo, say};
 const LINK: &str = ".libtorch";
 const BUILD_SCRIPT: &str = "fn main() {\n    gradkiln_fetch::link_libtorch();\n}\n";
 
-pub(crate) fn init(fetcher: &Fetcher, flavor: Option<Flavor>) -> Result<()> {
+pub(crate) fn init(setup: &Setup, flavor: Option<Flavor>) -> Result<()> {
     let package = Package::current()?;
     // What can be refused is refused before the download.
     check_build_script(&package)?;
@@ -23,8 +23,13 @@ pub(crate) fn init(fetcher: &Fetcher, flavor: Option<Flavor>) -> Result<()> {
         .with_context(|| format!("cannot edit {}", config_path.display()))?;
     add_helper(&package)?;
 
-    let libtorch = fetcher.set_up(&package.workspace, &package.target_dir, flavor)?;
+    let libtorch = setup.link(&package.workspace, &package.target_dir, flavor)?;
     write(&config_path, &config)?;
+    if package.uses_backend() {
+        let manifest = package.workspace.join("Cargo.toml");
+        let edited = with_optimised_backend(&read(&manifest)?);
+        write(&manifest, &edited.with_context(|| format!("cannot edit {}", manifest.display()))?)?;
+    }
     ignore_link(&package.workspace.join(".gitignore"))?;
     if package.build_script.is_none() {
         write(&package.folder.join("build.rs"), BUILD_SCRIPT)?;
@@ -78,6 +83,21 @@ fn with_env_entry(config: &str) -> Result<String> {
     Ok(config.to_string())
 }
 
+/// The backend's kernels are only used when they are optimised. A level of the user's own is kept.
+fn with_optimised_backend(manifest: &str) -> Result<String> {
+    let mut manifest: DocumentMut = manifest.parse()?;
+    let mut implicit = Table::new();
+    implicit.set_implicit(true);
+    let mut item = manifest.as_item_mut();
+    for key in ["profile", "dev", "package", "gradkiln-backend"] {
+        let table = item.as_table_like_mut().context("a profile is not a table")?;
+        item = table.entry(key).or_insert(Item::Table(implicit.clone()));
+    }
+    let profile = item.as_table_like_mut().context("a profile is not a table")?;
+    profile.entry("opt-level").or_insert(toml_edit::value(2));
+    Ok(manifest.to_string())
+}
+
 fn ignore_link(gitignore: &Path) -> Result<()> {
     let text = read(gitignore)?;
     if text.lines().any(|line| line.trim().trim_start_matches('/') == LINK) {
@@ -120,6 +140,15 @@ mod tests {
         let entry = "LIBTORCH = { value = \".libtorch\", relative = true }\n";
         assert_eq!(after, before.replace("\n\n", &format!("\n{entry}\n")));
         assert_eq!(with_env_entry(&after).unwrap(), after);
+    }
+
+    #[test]
+    fn the_backend_is_optimised_unless_the_user_has_chosen_its_level() {
+        let before = "[package]\nname = \"app\"\n\n[profile.dev]\ndebug = false\n";
+        let after = format!("{before}\n[profile.dev.package.gradkiln-backend]\nopt-level = 2\n");
+        assert_eq!(with_optimised_backend(before).unwrap(), after);
+        let own = after.replace('2', "0");
+        assert_eq!(with_optimised_backend(&own).unwrap(), own);
     }
 
     #[test]

@@ -11,7 +11,7 @@ use std::io::{self, Write};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
-use gradkiln_fetch::{Fetcher, Flavor, check_compiler};
+use gradkiln_fetch::setup::{Flavor, Setup, check_compiler};
 
 const USAGE: &str = "\
 Finds or downloads libtorch, and hands it to cargo.
@@ -20,12 +20,14 @@ Usage:
   gradkiln-setup install [--device cpu|cuda] ARGS...   run `cargo install ARGS...` with libtorch
   gradkiln-setup init [--device cpu|cuda]              make plain cargo work in this package
 
+Without `--device`, CUDA is taken if NVIDIA's driver is installed.
+
 Example:
-  gradkiln-setup install --git URL gradkiln-cli";
+  gradkiln-setup install --locked --git URL gradkiln-cli";
 
 enum Request {
     Help,
-    Install { flavor: Flavor, arguments: Vec<OsString> },
+    Install { flavor: Option<Flavor>, arguments: Vec<OsString> },
     Init { flavor: Option<Flavor> },
 }
 
@@ -47,9 +49,7 @@ fn parse(arguments: &[OsString]) -> Result<Request> {
     let (command, rest) = arguments.split_first().context("a command is needed")?;
     let (flavor, rest) = take_device(rest)?;
     match (command.to_str(), rest.first()) {
-        (Some("install"), Some(_)) => {
-            Ok(Request::Install { flavor: flavor.unwrap_or_default(), arguments: rest })
-        }
+        (Some("install"), Some(_)) => Ok(Request::Install { flavor, arguments: rest }),
         (Some("install"), None) => bail!("`install` needs the arguments for `cargo install`"),
         (Some("init"), None) => Ok(Request::Init { flavor }),
         (Some("init"), Some(extra)) => bail!("`init` does not take `{}`", extra.display()),
@@ -79,18 +79,18 @@ fn take_device(arguments: &[OsString]) -> Result<(Option<Flavor>, Vec<OsString>)
 fn run(request: Request) -> Result<()> {
     match request {
         Request::Help => Ok(writeln!(io::stdout(), "{USAGE}")?),
-        Request::Install { flavor, arguments } => install(&fetcher()?, flavor, &arguments),
-        Request::Init { flavor } => init::init(&fetcher()?, flavor),
+        Request::Install { flavor, arguments } => install(&setup()?, flavor, &arguments),
+        Request::Init { flavor } => init::init(&setup()?, flavor),
     }
 }
 
-fn fetcher() -> Result<Fetcher> {
+fn setup() -> Result<Setup> {
     check_compiler()?;
-    Ok(Fetcher::from_env()?.show_progress(true))
+    Ok(Setup::from_env()?)
 }
 
-fn install(fetcher: &Fetcher, flavor: Flavor, arguments: &[OsString]) -> Result<()> {
-    let libtorch = fetcher.libtorch(flavor)?;
+fn install(setup: &Setup, flavor: Option<Flavor>, arguments: &[OsString]) -> Result<()> {
+    let libtorch = setup.libtorch(flavor)?;
     say(&format!(
         "Building against the libtorch in {}, which has to stay there",
         libtorch.root().display()
@@ -98,6 +98,9 @@ fn install(fetcher: &Fetcher, flavor: Flavor, arguments: &[OsString]) -> Result<
     let mut install = cargo();
     install.arg("install").args(arguments).env("LIBTORCH", libtorch.root());
     ensure!(install.status().context("cannot run cargo")?.success(), "`cargo install` failed");
+    if cfg!(windows) {
+        say(&format!("Add {} to PATH, where Windows looks for DLLs", libtorch.lib_dir().display()));
+    }
     Ok(())
 }
 

@@ -44,12 +44,21 @@ impl Package {
             .any(|dependency| dependency["name"] == HELPER && dependency["kind"] == "build")
     }
 
+    pub(crate) fn uses_backend(&self) -> bool {
+        let mut names =
+            self.dependencies.iter().filter_map(|dependency| dependency["name"].as_str());
+        names.any(|name| is_ours(name) && ![HELPER, "gradkiln-search"].contains(&name))
+    }
+
     /// The arguments for `cargo add` that take the helper from where the package takes gradkiln.
     pub(crate) fn helper_source(&self) -> Option<Vec<String>> {
-        let is_ours = |name: &str| name == "gradkiln" || name.starts_with("gradkiln-");
         let mut dependencies = self.dependencies.iter();
         beside(dependencies.find(|dependency| dependency["name"].as_str().is_some_and(is_ours))?)
     }
+}
+
+fn is_ours(name: &str) -> bool {
+    name == "gradkiln" || name.starts_with("gradkiln-")
 }
 
 fn beside(dependency: &Value) -> Option<Vec<String>> {

@@ -2,7 +2,8 @@
 
 use std::env::consts::{ARCH, OS};
 
-use crate::{Error, Flavor};
+use super::Flavor;
+use crate::download::setup::SetupError;
 
 /// A wheel is a zip file. The Python version in its name has no bearing on the parts that we use.
 #[derive(Clone, Copy)]
@@ -22,14 +23,14 @@ pub(super) struct Platform {
 }
 
 impl Platform {
-    pub(super) fn current(flavor: Flavor) -> Result<&'static Self, Error> {
+    pub(super) fn current(flavor: Flavor) -> Result<&'static Self, SetupError> {
         let found = PLATFORMS.iter().find(|p| (p.os, p.arch) == (OS, ARCH));
         // The Linux builds need glibc.
         let found = found.filter(|_| !cfg!(target_env = "musl"));
         match flavor {
-            Flavor::Cpu => found.ok_or(Error::NoBuild { flavor: "CPU" }),
+            Flavor::Cpu => found.ok_or(SetupError::NoBuild { flavor: "CPU" }),
             Flavor::Cuda => (found.filter(|platform| !platform.nvidia.is_empty()))
-                .ok_or(Error::NoBuild { flavor: "CUDA" }),
+                .ok_or(SetupError::NoBuild { flavor: "CUDA" }),
         }
     }
 

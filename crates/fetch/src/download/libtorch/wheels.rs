@@ -113,7 +113,7 @@ fn place_for_cuda<'a>(parts: &[&'a str]) -> Option<Vec<&'a str>> {
     let wanted = match parts {
         ["torch", "lib", library] => !library.contains("python"),
         ["torch", "include", ..] | ["torch", "version.py"] | ["nvidia", ..] => true,
-        _ => false,
+        _ => is_licence(parts),
     };
     wanted.then(|| parts.to_vec())
 }
@@ -125,9 +125,14 @@ fn place_for_cpu<'a>(parts: &[&'a str]) -> Option<Vec<&'a str>> {
         ["torch", "lib", library] => !NEEDLESS.iter().any(|word| library.contains(word)),
         ["torch", "include", ..] | ["torch", "version.py"] => true,
         ["nvidia", .., library] => matches!(*library, "libcupti.so.13" | "libcudart.so.13"),
-        _ => false,
+        _ => is_licence(parts),
     };
     wanted.then(|| parts.to_vec())
+}
+
+/// Whoever passes the libraries on has to pass these on with them.
+fn is_licence(parts: &[&str]) -> bool {
+    matches!(parts, [folder, "licenses" | "License.txt" | "LICENSE", ..] if folder.ends_with(".dist-info"))
 }
 
 #[cfg(test)]
@@ -168,6 +173,8 @@ mod tests {
             ("torch/lib/libarm_compute.so", true, true),
             ("torch/lib/torch_cpu.lib", true, true),
             ("nvidia/cu13/lib/libcudart.so.13", true, true),
+            ("torch-2.11.0.dist-info/licenses/NOTICE", true, true),
+            ("torch-2.11.0.dist-info/RECORD", false, false),
             ("torch/lib/libtorch_cuda.so", false, true),
             ("torch/lib/libtorch_nvshmem.so", false, true),
             ("nvidia/cu13/lib/libcublas.so.13", false, true),

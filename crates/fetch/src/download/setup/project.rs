@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use super::{Error, Fetcher, Flavor};
-use crate::Libtorch;
+use super::{Setup, SetupError};
+use crate::download::Flavor;
+use crate::{Error, Libtorch};
 
 const LINK: &str = ".libtorch";
 /// A file in the target folder, which names the libtorch that the link led to during its builds.
@@ -13,26 +14,26 @@ const STAMP: &str = "libtorch-root";
 /// The first is compiled against libtorch. Cleaning the second reruns each build script that links.
 const STALE_PACKAGES: [&str; 2] = ["torch-sys", "gradkiln-fetch"];
 
-impl Fetcher {
+impl Setup {
     /// Points the link `.libtorch` in `workspace` at a [`libtorch`](Self::libtorch), for the `[env]`
     /// entry of its `.cargo/config.toml` to name. With no `flavor`, a link that works is kept.
     ///
     /// Cargo cannot see that a link has moved, so this cleans what was built in `target_dir` against
     /// another libtorch. If the user has chosen one in the environment, it is only checked.
-    pub fn set_up(
+    pub fn link(
         &self,
         workspace: &Path,
         target_dir: &Path,
         flavor: Option<Flavor>,
     ) -> Result<Libtorch, Error> {
         if user_has_chosen(workspace) {
-            return self.libtorch(flavor.unwrap_or_default());
+            return self.libtorch(flavor);
         }
         let (link, stamp) = (workspace.join(LINK), target_dir.join(STAMP));
         let linked = Libtorch::at(&link).ok();
         let libtorch = match (linked, flavor) {
             (Some(linked), None) => linked,
-            _ => self.find_or_download(flavor.unwrap_or_default())?,
+            _ => self.find_or_download(flavor)?,
         };
 
         // In this order, a kill at any point leaves the rest to be done by the next run.
@@ -41,19 +42,24 @@ impl Fetcher {
         let stamped = fs::read_to_string(&stamp).ok().map(PathBuf::from);
         let built_against = stamped.as_ref().or(leads_to.as_ref());
         if built_against.is_some_and(|previous| *previous != root) {
-            (self.reporter).say("libtorch has changed, so what links to it will be built again");
+            self.0.reporter.say("libtorch has changed, so what links to it will be built again");
             clean(workspace)?;
         }
         if leads_to.as_ref() != Some(&root) {
-            point(&link, &root).map_err(Error::io("make the link", &link))?;
+            point(&link, &root).map_err(unwritable(&link))?;
         }
         if stamped.as_ref() != Some(&root) {
-            fs::create_dir_all(target_dir).map_err(Error::io("create", target_dir))?;
+            fs::create_dir_all(target_dir).map_err(unwritable(target_dir))?;
             let text = root.to_string_lossy();
-            fs::write(&stamp, text.as_bytes()).map_err(Error::io("write", &stamp))?;
+            fs::write(&stamp, text.as_bytes()).map_err(unwritable(&stamp))?;
         }
         Ok(libtorch)
     }
+}
+
+/// Not `Error::io`, whose advice is about the cache.
+fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> SetupError {
+    |cause| SetupError::Project { path: path.to_owned(), cause }
 }
 
 /// Under `cargo run`, the workspace's own `[env]` entry shows up as `LIBTORCH` too.
@@ -72,7 +78,7 @@ fn link_destination(path: &Path) -> PathBuf {
     resolved.unwrap_or_else(|_| path.to_owned())
 }
 
-fn clean(workspace: &Path) -> Result<(), Error> {
+fn clean(workspace: &Path) -> Result<(), SetupError> {
     // Cargo refuses to clean a package that the workspace does not use.
     let lock_file = fs::read_to_string(workspace.join("Cargo.lock")).unwrap_or_default();
     let packages: Vec<String> = (STALE_PACKAGES.iter())
@@ -93,7 +99,7 @@ fn clean(workspace: &Path) -> Result<(), Error> {
             Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
             Err(error) => format!("cargo did not start: {error}"),
         };
-        return Err(Error::StaleBuild { problem });
+        return Err(SetupError::StaleBuild { problem });
     }
     Ok(())
 }
@@ -112,11 +118,11 @@ fn point(link: &Path, root: &Path) -> io::Result<()> {
     if link.is_symlink() {
         fs::remove_dir(link)?;
     }
-    let root = root.to_string_lossy();
+    // `mklink` takes a forward slash for an option, and does not know the `\\?\` form.
+    let plain = |path: &Path| path.to_string_lossy().trim_start_matches(r"\\?\").replace('/', r"\");
     let output = Command::new("cmd")
         .args(["/C", "mklink", "/J"])
-        .arg(link)
-        .arg(root.trim_start_matches(r"\\?\"))
+        .args([plain(link), plain(root)])
         .output()?;
     if output.status.success() {
         Ok(())

@@ -1,0 +1,76 @@
+#!/bin/sh
+# Runs gradkiln's GPU tests and its comparison with PyTorch, in under ten minutes.
+#
+# Usage: [PYTHON=python3] [GRADKILN_REQUIRE_GPU=1] ./run [FOLDER_FOR_RESULTS]
+#
+# It needs only that Python, with a CUDA build of PyTorch 2.11.0. Without a GPU it runs what the CPU
+# can, unless GRADKILN_REQUIRE_GPU is set.
+set -eu
+
+bundle=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+results=${1:-$bundle/results}
+python=${PYTHON:-python3}
+deadline=$(($(date +%s) + 570))
+
+# It prints the device, and then the folders of the libraries.
+found=$("$python" -c '
+import pathlib, sys
+try:
+    import torch
+except ImportError as error:
+    sys.exit(f"error: {sys.executable} has no PyTorch ({error}): install torch==2.11.0, or set PYTHON")
+cuda = torch.version.cuda or "none"
+if torch.__version__.split("+")[0] != "2.11.0" or not cuda.startswith("13."):
+    sys.exit(f"error: this needs PyTorch 2.11.0 with CUDA 13, not {torch.__version__} with CUDA {cuda}")
+root = pathlib.Path(torch.__file__).parent
+print("cuda" if torch.cuda.is_available() else "cpu")
+print(*[root / "lib", *sorted(root.parent.glob("nvidia/*/lib")), *root.parent.glob("torch.libs")], sep=":")
+')
+device=$(echo "$found" | head -n 1)
+LD_LIBRARY_PATH=$(echo "$found" | tail -n 1)${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export LD_LIBRARY_PATH PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1
+
+if [ "$device" = cuda ]; then
+  export GRADKILN_REQUIRE_GPU=1
+  where="on a GPU" effort=--rounds=5
+elif [ -n "${GRADKILN_REQUIRE_GPU:-}" ]; then
+  echo "error: PyTorch sees no GPU, and GRADKILN_REQUIRE_GPU is set: check nvidia-smi" >&2
+  exit 1
+else
+  echo "There is no GPU. The CUDA build runs on the CPU, which proves nothing about a GPU."
+  where="on the CPU only, with NO GPU" effort=--quick
+fi
+
+mkdir -p "$results"
+failed=
+
+# Runs a step in the time that is left, and keeps its output. The later steps run even if it fails.
+step() {
+  name=$1
+  shift
+  printf '\n== %s\n' "$name"
+  left=$((deadline - $(date +%s)))
+  {
+    status=0
+    timeout --kill-after=5 "$((left > 0 ? left : 1))" "$@" || status=$?
+    echo "$status" >"$results/.status"
+  } 2>&1 | tee "$results/$name.txt"
+  case $(cat "$results/.status") in
+  0) ;;
+  124) failed="$failed $name (out of time)" ;;
+  *) failed="$failed $name" ;;
+  esac
+  rm "$results/.status"
+}
+
+step doctor "$bundle/bin/gradkiln" doctor
+step tests "$bundle/bin/gpu-tests" --test-threads=1 --nocapture
+step peers "$python" "$bundle/benches/peers/compare.py" --bin-dir "$bundle/bin" --device "$device" \
+  --json "$results/peers.json" "$effort" mlp cnn byte-gpt
+
+echo
+if [ -n "$failed" ]; then
+  echo "Failed $where:$failed. The output is in $results"
+  exit 1
+fi
+echo "Passed $where. The output is in $results"

@@ -1,0 +1,135 @@
+//! `check-installs`: every way to get gradkiln, tried as a stranger would.
+
+mod readme;
+mod stranger;
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use flate2::read::GzDecoder;
+use serde_json::Value;
+
+use crate::process::{print, say};
+use crate::workspace::Workspace;
+use crate::{dist, files, sample};
+use readme::Readme;
+use stranger::Stranger;
+
+/// Guessing gets 0.1 of the sample right, and a linear model about 0.8.
+const LEAST_ACCURACY: f64 = 0.75;
+/// The package that each README has the user make.
+const PROJECT: &str = "hello";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Route {
+    Archive,
+    Cli,
+    Gradkiln,
+    Optim,
+    Metrics,
+    Search,
+}
+
+impl Route {
+    /// The search comes before anything has put libtorch in the cache.
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Archive, Self::Search, Self::Cli, Self::Gradkiln, Self::Optim, Self::Metrics];
+
+    pub(crate) fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    fn readme(self) -> Option<&'static str> {
+        match self {
+            Self::Archive => None,
+            Self::Cli => Some("crates/cli/README.md"),
+            Self::Gradkiln => Some("crates/gradkiln/README.md"),
+            Self::Optim => Some("crates/optim/README.md"),
+            Self::Metrics => Some("crates/metrics/README.md"),
+            Self::Search => Some("crates/search/README.md"),
+        }
+    }
+}
+
+/// A route that fails does not stop the others.
+pub(crate) fn check(workspace: &Workspace, routes: &[Route]) -> Result<()> {
+    let stranger = Stranger::new(workspace)?;
+    let mut table = vec!["| install | result |\n|---|---|".to_owned()];
+    let mut all_work = true;
+    for &route in routes {
+        say(&format!("\n== {}", route.name()));
+        let outcome = follow(workspace, &stranger, route);
+        all_work &= outcome.is_ok();
+        let result = outcome.unwrap_or_else(|error| format!("**failed**: {error:#}"));
+        say(&result);
+        table.push(format!("| {} | {result} |", route.name()));
+    }
+    print(&table.join("\n"))?;
+    ensure!(all_work, "an install failed; its files are in {}", stranger.home().display());
+    stranger.leave()
+}
+
+fn follow(workspace: &Workspace, stranger: &Stranger, route: Route) -> Result<String> {
+    let Some(readme) = route.readme() else {
+        return unpack_archive(workspace, stranger);
+    };
+    let readme = Readme::read(&workspace.path(readme))?;
+    // Each project takes the place of the last, since `torch-sys` is compiled again for each place.
+    let project = stranger.home().join(PROJECT);
+    files::remove(&project)?;
+
+    let (mut folder, mut last_output) = (stranger.home().to_owned(), None);
+    for command in readme.commands() {
+        match command[..] {
+            ["cd", into] => folder.push(into),
+            ["gradkiln", "train"] => return train(stranger, &stranger.installed("gradkiln")),
+            // `cargo run` would help the program to find its libraries.
+            ["cargo", "run", "--release"] => {
+                files::write(&project.join("src/main.rs"), readme.program())?;
+                sample::unzip(&workspace.path(sample::FOLDER), &project.join("data"))?;
+                stranger.type_in(&folder, &["cargo", "build", "--release"])?;
+                last_output = Some(stranger.start(&stranger.built(PROJECT), &[], &folder)?);
+            }
+            _ => stranger.type_in(&folder, &command)?,
+        }
+    }
+
+    let output = last_output.context("the README runs nothing")?;
+    let last_line = output.lines().last().context("the program printed nothing")?;
+    if route == Route::Search {
+        let lock_file = String::from_utf8(files::read(&project.join("Cargo.lock"))?)?;
+        ensure!(!lock_file.contains("torch-sys"), "it depends on libtorch");
+        return Ok(format!("{last_line}, with no libtorch"));
+    }
+    has_learnt(last_line.strip_prefix("accuracy ").and_then(|number| number.parse().ok()))
+}
+
+fn unpack_archive(workspace: &Workspace, stranger: &Stranger) -> Result<String> {
+    let archive = dist::build(workspace)?;
+    let place = stranger.home().join("unpacked here, é");
+    (File::open(&archive).and_then(|file| tar::Archive::new(GzDecoder::new(file)).unpack(&place)))
+        .with_context(|| format!("cannot unpack {}", archive.display()))?;
+    let folder = place.join(files::name(&archive).trim_end_matches(".tar.gz"));
+    let program = folder.join("bin").join(files::name(&stranger.installed("gradkiln")));
+
+    // This machine has the libtorch that it was built with, and others will not.
+    if cfg!(target_os = "linux") {
+        let findings = stranger.start(&program, &["doctor"], &place);
+        let libraries = folder.join("lib").canonicalize()?;
+        ensure!(findings?.contains(&*libraries.to_string_lossy()), "it loads another libtorch");
+    }
+    train(stranger, &program)
+}
+
+fn train(stranger: &Stranger, gradkiln: &Path) -> Result<String> {
+    let summary = stranger.start(gradkiln, &["train", "--json"], stranger.home())?;
+    let summary: Value = serde_json::from_str(&summary).context("its summary is not JSON")?;
+    has_learnt(summary["metrics"]["test/accuracy"].as_f64())
+}
+
+fn has_learnt(accuracy: Option<f64>) -> Result<String> {
+    let accuracy = accuracy.context("it reported no accuracy")?;
+    ensure!(accuracy >= LEAST_ACCURACY, "its accuracy on the sample is only {accuracy}");
+    Ok(format!("trains the sample to {:.1}%", 100.0 * accuracy))
+}
