@@ -18,15 +18,38 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-      - run: rustup toolchain install
-      - name: Cache libtorch and pretrained weights
+      - uses: ./.github/actions/set-up
+      - name: Cache pretrained weights
         uses: actions/cache@v4
         with:
-          path: |
-            ~/.cache/gradkiln/libtorch
-            ~/.cache/huggingface/hub
-          key: downloads-${{ runner.os }}-${{ hashFiles('crates/fetch/src/libtorch.rs', 'crates/fetch/src/download/libtorch/**') }}
-      # Before the build cache, since making the link cleans `torch-sys`.
-      - run: cargo xtask setup
-      - uses: Swatinem/rust-cache@v2
+          path: ~/.cache/huggingface/hub
+          key: weights-${{ hashFiles('crates/models/tests/models/pretrained.rs') }}
       - run: .ci/run
+
+  platform:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04-arm, macos-15, windows-2025]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/set-up
+      # The other crates' tests need PostgreSQL, signals or a shell.
+      - run: cargo test --locked --package gradkiln-backend --package gradkiln-optim --package gradkiln-metrics --package gradkiln-models
+      - run: cargo xtask check-installs archive
+
+  cuda-without-a-gpu:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 75
+    steps:
+      - uses: actions/checkout@v4
+      - name: Make room for CUDA and PyTorch
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
+      - uses: ./.github/actions/set-up
+        with:
+          device: cuda
+      - run: cargo xtask gpu-check
+      - name: The CUDA library is still linked
+        run: readelf --dynamic target/release/gradkiln | grep libtorch_cuda.so
