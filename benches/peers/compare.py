@@ -51,7 +51,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--bin-dir", type=Path, required=True, help="the folder of our programs")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument(
-        "--precision", choices=["fp32", "bf16"], help="by default fp32, and then bf16 if the processor has it"
+        "--precision", choices=["fp32", "tf32", "bf16"], help="by default fp32, and then bf16 if the processor has it"
     )
     parser.add_argument("--threads", type=positive, help="of each side; by default as many as PyTorch takes")
     parser.add_argument("--rounds", type=positive, help="the turns of each side (10); half for resnet and start")
@@ -66,6 +66,8 @@ def parse_arguments() -> argparse.Namespace:
     parts = {part for name in arguments.parts or ["table"] for part in groups.get(name, [name])}
     if unknown := parts - set(available):
         parser.error(f"there is no part {', '.join(unknown)} on {arguments.device}; there are {', '.join(available)}")
+    if arguments.precision == "tf32" and not on_gpu:
+        parser.error("tf32 needs `--device cuda`")
     if not (arguments.bin_dir / "gradkiln").is_file():
         parser.error(f"there is no program `gradkiln` in {arguments.bin_dir}")
     # The races come first: once this process has loaded PyTorch, its size would count as its children's.

@@ -47,6 +47,8 @@ class Side:
         tune_allocator()
         torch.set_num_threads(job.threads)
         torch.backends.cudnn.benchmark = True
+        # PyTorch's default rounds convolutions to TF32 and products not. Ours does both or neither.
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = job.precision == "tf32"
         self.job = job
         self.network = twin(job.model).to(job.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 

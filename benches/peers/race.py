@@ -70,7 +70,7 @@ def loss_difference(ours: list[float], theirs: list[float]) -> float:
 
 
 def check_losses(settings: Settings, workload: Workload, ours: list[float], name: str, theirs: list[float]) -> None:
-    # Two JPEG decoders differ in the last bit of a pixel, and a GPU's convolutions round to TF32.
+    # Two JPEG decoders differ in the last bit of a pixel, and a GPU's kernels sum in no fixed order.
     is_exact = (settings.device, settings.precision) == ("cpu", "fp32") and workload.data != "photos"
     tolerance = 1e-4 if is_exact else 1e-2
     if not all(abs(our - their) <= tolerance * ours[0] for our, their in zip(ours, theirs, strict=True)):
