@@ -4,7 +4,7 @@
 mod yogi;
 
 use gradkiln::backend::{Options, set_grad};
-use gradkiln::data::Images;
+use gradkiln::data::Arrays;
 use gradkiln::metrics::{
     Accuracy, Collection, F1, Jaccard, Precision, Predictions, Problem, Recall,
 };
@@ -49,7 +49,7 @@ pub fn scored_batch(examples: i64) -> (Tensor, Tensor) {
     )
 }
 
-/// A built-in network on the sample, with AdamW.
+/// A built-in network on the sample or on random bytes, with AdamW.
 pub struct Training {
     task: Classifier,
     optimizer: Optimizer,
@@ -59,6 +59,7 @@ pub struct Training {
 struct Classifier {
     params: Params,
     network: Box<dyn ModuleT>,
+    logs_accuracy: bool,
 }
 
 impl Task for Classifier {
@@ -68,9 +69,11 @@ impl Task for Classifier {
         &self.params
     }
 
-    fn step(&mut self, (images, labels): &Self::Batch, cx: &mut Context) -> TaskResult<Tensor> {
-        let logits = self.network.forward_t(images, true);
-        cx.log("accuracy", &Accuracy::default(), (&logits, labels))?;
+    fn step(&mut self, (inputs, labels): &Self::Batch, cx: &mut Context) -> TaskResult<Tensor> {
+        let logits = self.network.forward_t(inputs, true);
+        if self.logs_accuracy {
+            cx.log("accuracy", &Accuracy::default(), (&logits, labels))?;
+        }
         Ok(cross_entropy(&logits, labels))
     }
 }
@@ -78,36 +81,36 @@ impl Task for Classifier {
 impl Training {
     /// An epoch of it has `steps` batches of `batch_size`.
     pub fn new(model: &str, batch_size: usize, steps: usize) -> TaskResult<Self> {
-        let images: Images = gradkiln::image_data_set("sample")?
-            .train
-            .select(&Vec::from_iter(0..batch_size * steps))?;
+        let architecture = networks::catalogue().build(model, &Options::new())?;
+        let (examples, reads_bytes) = (batch_size * steps, architecture.reads_bytes());
+        let (loader, input, outputs) = if reads_bytes {
+            let bytes = || Tensor::randint(256, [examples as i64, 128], (Kind::Int64, Device::Cpu));
+            (Loader::new(Arrays::new(&bytes(), &bytes())?, batch_size)?, &[128][..], 256)
+        } else {
+            let sample = gradkiln::image_data_set("sample")?.train;
+            let images = sample.select(&Vec::from_iter(0..examples))?;
+            (Loader::new(images, batch_size)?, &[1, 28, 28][..], 10)
+        };
         let mut params = Params::new(Device::Cpu);
-        let network = networks::catalogue().build(model, &Options::new())?.build(
-            &mut params,
-            &images.shape(),
-            10,
-        )?;
+        let network = architecture.build(&mut params, input, outputs)?;
         let optimizer = Optimizer::new(AdamW::default(), &params)?;
-        Ok(Self {
-            task: Classifier { params, network },
-            optimizer,
-            loader: Loader::new(images, batch_size)?.shuffled(0),
-        })
+        let task = Classifier { params, network, logs_accuracy: !reads_bytes };
+        Ok(Self { task, optimizer, loader: loader.shuffled(0) })
     }
 
     /// One epoch of a hand-written loop that logs nothing.
     pub fn bare_epoch(&mut self) -> TaskResult<()> {
         for batch in self.loader.epoch(1) {
-            let (images, labels) = batch?;
+            let (inputs, labels) = batch?;
             self.optimizer.backward_step(&cross_entropy(
-                &self.task.network.forward_t(&images, true),
+                &self.task.network.forward_t(&inputs, true),
                 &labels,
             ))?;
         }
         Ok(())
     }
 
-    /// The same epoch through the trainer, with loss and accuracy logged.
+    /// The same epoch through the trainer, logging what `gradkiln train` logs.
     pub fn trainer_epoch(&mut self) -> TaskResult<()> {
         Trainer::new()
             .fit(&mut self.task, &mut self.optimizer, &self.loader, None)?
