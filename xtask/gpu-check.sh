@@ -64,7 +64,9 @@ step() {
 }
 
 step doctor "$bundle/bin/gradkiln" doctor
-step tests "$bundle/bin/gpu-tests" --test-threads=1 --nocapture
+for tests in "$bundle"/tests/*; do
+  step "tests-${tests##*/}" "$tests" --test-threads=1 --nocapture
+done
 step peers "$python" "$bundle/benches/peers/compare.py" --bin-dir "$bundle/bin" --device "$device" \
   --json "$results/peers.json" "$effort" mlp cnn byte-gpt
 

@@ -1,11 +1,12 @@
 //! The programs that a cargo command builds.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use crate::files;
 use crate::process::output;
 
 pub(crate) struct Executables(Vec<Value>);
@@ -20,9 +21,19 @@ impl Executables {
 
     /// The program of a target, whose `kind` is `bin`, `test` or `bench`.
     pub(crate) fn path(&self, kind: &str, name: &str) -> Result<PathBuf> {
-        (self.0.iter())
+        Ok(self.in_each_package(kind, name)?.swap_remove(0).1)
+    }
+
+    /// The programs of the targets of that name, each with the name of its package's folder.
+    pub(crate) fn in_each_package(&self, kind: &str, name: &str) -> Result<Vec<(String, PathBuf)>> {
+        let programs: Vec<_> = (self.0.iter())
             .filter(|built| built["target"]["kind"][0] == kind && built["target"]["name"] == name)
-            .find_map(|built| built["executable"].as_str().map(PathBuf::from))
-            .with_context(|| format!("cargo built no {kind} named `{name}`"))
+            .filter_map(|built| {
+                let folder = Path::new(built["manifest_path"].as_str()?).parent()?;
+                Some((files::name(folder), built["executable"].as_str()?.into()))
+            })
+            .collect();
+        ensure!(!programs.is_empty(), "cargo built no {kind} named `{name}`");
+        Ok(programs)
     }
 }

@@ -39,8 +39,7 @@ pub(crate) fn check(workspace: &Workspace, build_only: bool) -> Result<()> {
 /// A checkout that is set up for the CPU stays so: the CUDA build gets a target folder of its own.
 fn build(workspace: &Workspace) -> Result<(Executables, Libtorch)> {
     let mut cargo = workspace.cargo();
-    cargo.args(["build", "--release", "--package", "gradkiln-cli", "--package", "gradkiln"]);
-    cargo.args(["--bin", "gradkiln", "--test", "gpu"]);
+    cargo.args(["build", "--release", "--workspace", "--bin", "gradkiln", "--test", "gpu"]);
     let mut libtorch = workspace.set_up(None)?;
     if !libtorch.has_cuda() {
         libtorch = Setup::from_env()?.find_or_download(Some(Flavor::Cuda))?;
@@ -59,9 +58,12 @@ fn assemble(
     bundle: &Path,
 ) -> Result<()> {
     files::remove(bundle)?;
-    for (kind, target, name) in [("bin", "gradkiln", "gradkiln"), ("test", "gpu", "gpu-tests")] {
-        let program = bundle.join("bin").join(name);
-        files::copy(&programs.path(kind, target)?, &program)?;
+    let mut places = vec![(bundle.join("bin/gradkiln"), programs.path("bin", "gradkiln")?)];
+    for (package, tests) in programs.in_each_package("test", "gpu")? {
+        places.push((bundle.join("tests").join(package), tests));
+    }
+    for (program, built) in places {
+        files::copy(&built, &program)?;
         run(Command::new("strip").arg(&program))?;
         // The bundle has no `lib`, so even here the libraries are the ones that its script finds.
         relocate::to_sibling_lib(&program, &libtorch.lib_dir())?;

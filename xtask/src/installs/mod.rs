@@ -5,6 +5,7 @@ mod stranger;
 
 use std::fs::File;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use flate2::read::GzDecoder;
@@ -115,9 +116,12 @@ fn unpack_archive(workspace: &Workspace, stranger: &Stranger) -> Result<String> 
 
     // This machine has the libtorch that it was built with, and others will not.
     if cfg!(target_os = "linux") {
-        let findings = stranger.start(&program, &["doctor"], &place);
+        // Its status is that of the whole machine, which has no home folder here.
+        let doctor = Command::new(&program).arg("doctor").env_clear().output();
+        let doctor = doctor.with_context(|| format!("cannot run {}", program.display()))?;
+        let said = String::from_utf8_lossy(&[doctor.stdout, doctor.stderr].concat()).into_owned();
         let libraries = folder.join("lib").canonicalize()?;
-        ensure!(findings?.contains(&*libraries.to_string_lossy()), "it loads another libtorch");
+        ensure!(said.contains(&*libraries.to_string_lossy()), "its libtorch is not in use: {said}");
     }
     train(stranger, &program)
 }

@@ -79,9 +79,12 @@ fn the_gpu_bundle_runs_on_pytorchs_libraries_and_says_what_it_has_proved() {
     checkout.write("benches/peers/compare.py", "");
     library_in(&checkout, "site/torch/lib", "PyTorch");
     let program = checkout.path("target/release/gradkiln");
-    let messages = [("bin", "gradkiln"), ("test", "gpu")].map(|(kind, name)| {
+    let messages = [("cli", "bin", "gradkiln"), ("a", "test", "gpu"), ("b", "test", "gpu")];
+    let messages = messages.map(|(folder, kind, name)| {
+        let manifest = format!("/{folder}/Cargo.toml");
         let target = serde_json::json!({"kind": [kind], "name": name});
-        serde_json::json!({"target": target, "executable": program}).to_string()
+        serde_json::json!({"manifest_path": manifest, "target": target, "executable": program})
+            .to_string()
     });
     let mut build = checkout.xtask("gpu-check --build-only");
     ends_with(0, build.env("FAKE_CARGO_OUTPUT", messages.join("\n")));
@@ -106,7 +109,7 @@ fn the_gpu_bundle_runs_on_pytorchs_libraries_and_says_what_it_has_proved() {
         assert!(checkout.take_log().last().unwrap().contains(&format!("--device {device}")));
     }
     let (output, _) = ends_with(1, run("cuda").env("FAKE_FAILURE", "1"));
-    assert!(output.contains("Failed on a GPU: doctor tests."), "{output}");
+    assert!(output.contains("Failed on a GPU: doctor tests-a tests-b."), "{output}");
     let (_, complaint) = ends_with(1, run("cpu").env("GRADKILN_REQUIRE_GPU", "1"));
     assert!(complaint.contains("sees no GPU"), "{complaint}");
 }

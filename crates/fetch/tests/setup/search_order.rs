@@ -87,6 +87,16 @@ fn an_installed_pytorch_that_will_not_do_leads_on_to_pip_whose_wheel_is_checked(
 }
 
 #[test]
+fn a_disk_that_fills_up_under_pip_is_not_blamed_on_the_network() {
+    let machine = Machine::new();
+    let complaint = "OSError: [Errno 28] No space left on device: 'torch.whl'";
+    assert_fails_with(
+        machine.install().env("PATH", FIXTURES).env("FAKE_PIP_ERROR", complaint),
+        &["cannot write", "cache/downloads/libtorch", "Free some space"],
+    );
+}
+
+#[test]
 fn with_no_source_the_error_says_what_was_tried_and_what_to_put_where() {
     let machine = Machine::new();
     let place = machine.path("cache/downloads/libtorch");

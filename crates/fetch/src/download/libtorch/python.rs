@@ -1,12 +1,14 @@
 //! What the user's Python can do for us, if there is one.
 
-use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::{fs, io};
 
 use super::platform::Wheel;
-use crate::Libtorch;
+use crate::download::cache::create_empty;
 use crate::download::progress::Reporter;
+use crate::download::remote::Failures;
+use crate::{Error, Libtorch};
 
 const PYTHONS: [&str; 2] = ["python3", "python"];
 const PIPS: [&[&str]; 4] =
@@ -38,13 +40,23 @@ pub(super) fn arguments_for(wheel: &Wheel) -> Vec<String> {
         .collect()
 }
 
-/// Runs `pip download`, which knows the user's index, proxy and certificates. An error is the reason.
+/// Runs `pip download`, which knows the user's index, proxy and certificates.
+///
+/// It returns whether that worked, and if not, pip's reason has joined `failures`.
 pub(super) fn pip_download(
     arguments: &[impl AsRef<str>],
     into: &Path,
     reporter: Reporter,
-) -> Result<(), String> {
-    let mut pip = find_pip().ok_or("pip is not installed")?;
+    failures: &mut Failures,
+) -> Result<bool, Error> {
+    let Some(mut pip) = find_pip() else {
+        failures.push("pip is not installed".into());
+        return Ok(false);
+    };
+    // The system's temporary folder may be small, and pip passes everything through it.
+    let scratch = into.with_file_name("pip-scratch");
+    create_empty(&scratch)?;
+    pip.env("TMPDIR", &scratch);
     pip.args(["download", "--only-binary=:all:", "--no-input"])
         .arg("--disable-pip-version-check")
         .arg("--dest")
@@ -54,13 +66,20 @@ pub(super) fn pip_download(
             Reporter::Terminal => Stdio::from(io::stderr()),
             Reporter::Silent | Reporter::Log => Stdio::null(),
         });
-    let output = (pip.output()).map_err(|error| format!("pip did not start: {error}"))?;
-    if output.status.success() {
-        return Ok(());
+    let output = pip.output();
+    fs::remove_dir_all(&scratch).map_err(Error::io("delete", &scratch))?;
+    let complaints = match output {
+        Ok(output) if output.status.success() => return Ok(true),
+        Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
+        Err(error) => error.to_string(),
+    };
+    // No other source can help with that.
+    if complaints.contains("No space left on device") {
+        return Err(Error::io("write", into)(io::ErrorKind::StorageFull.into()));
     }
-    let complaints = String::from_utf8_lossy(&output.stderr);
     let last = complaints.lines().rfind(|line| !line.trim().is_empty());
-    Err(format!("pip failed: {}", last.unwrap_or("it gave no reason")))
+    failures.push(format!("pip failed: {}", last.unwrap_or("it gave no reason")));
+    Ok(false)
 }
 
 fn find_pip() -> Option<Command> {

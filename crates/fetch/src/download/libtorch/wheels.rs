@@ -67,21 +67,17 @@ impl Fetcher {
         create_empty(&scratch)?;
         (self.reporter).say(format_args!("Downloading {} with pip", wheel.file));
         let (fetched, kept) = (scratch.join(wheel.file), scratch.with_file_name(wheel.file));
-        let outcome = python::pip_download(&python::arguments_for(wheel), &scratch, self.reporter)
-            .and_then(|()| {
-                let checked = remote.check.apply(&fetched);
-                checked.map_err(|problem| format!("pip gave a bad {}: {problem}", wheel.file))
-            });
-        let path = match outcome {
-            Ok(()) => {
-                fs::rename(&fetched, &kept).map_err(Error::io("write", &kept))?;
-                Some(kept)
+        let arguments = python::arguments_for(wheel);
+        let mut path = None;
+        if python::pip_download(&arguments, &scratch, self.reporter, failures)? {
+            match remote.check.apply(&fetched) {
+                Ok(()) => {
+                    fs::rename(&fetched, &kept).map_err(Error::io("write", &kept))?;
+                    path = Some(kept);
+                }
+                Err(problem) => failures.push(format!("pip gave a bad {}: {problem}", wheel.file)),
             }
-            Err(reason) => {
-                failures.push(reason);
-                None
-            }
-        };
+        }
         fs::remove_dir_all(&scratch).map_err(Error::io("delete", &scratch))?;
         Ok(path)
     }
@@ -90,8 +86,7 @@ impl Fetcher {
     fn obtain_cuda_wheels(&self, failures: &mut Failures) -> Result<Option<Vec<PathBuf>>, Error> {
         let folder = self.downloads(GROUP).join("cuda");
         (self.reporter).say("Downloading NVIDIA's libraries with pip: several gigabytes");
-        if let Err(reason) = python::pip_download(&CUDA_REQUIREMENTS, &folder, self.reporter) {
-            failures.push(reason);
+        if !python::pip_download(&CUDA_REQUIREMENTS, &folder, self.reporter, failures)? {
             return Ok(None);
         }
         let entries = fs::read_dir(&folder).map_err(Error::io("read", &folder))?;
@@ -132,7 +127,8 @@ fn place_for_cpu<'a>(parts: &[&'a str]) -> Option<Vec<&'a str>> {
 
 /// Whoever passes the libraries on has to pass these on with them.
 fn is_licence(parts: &[&str]) -> bool {
-    matches!(parts, [folder, "licenses" | "License.txt" | "LICENSE", ..] if folder.ends_with(".dist-info"))
+    let is_text = matches!(parts, [_, "licenses" | "License.txt" | "LICENSE", ..]);
+    is_text && parts[0].ends_with(".dist-info")
 }
 
 #[cfg(test)]
