@@ -1,1 +1,49 @@
-//! Fused operations with their own backward pass.
+//! Fused operations with their own backward pass, for any `tch` model.
+//!
+//! Each gives libtorch's result and gradient up to rounding, and like a `tch` operation it panics
+//! on a bad shape. A kernel runs on `f32` CPU tensors, on a processor with AVX2 or AVX-512.
+//! libtorch's own operations run instead everywhere else, under tracing or autocast, for a second
+//! derivative, and in a build of this crate below `opt-level = 2`. Nothing depends on a timing, so
+//! a seeded run repeats bit for bit.
+//!
+//! ```
+//! use gradkiln_backend::kernels::{self, Activation};
+//! use gradkiln_backend::{Device, Kind, Tensor, tch::nn};
+//!
+//! let store = nn::VarStore::new(Device::Cpu);
+//! let layer = nn::linear(store.root(), 20, 30, Default::default());
+//! let inputs = Tensor::randn([5, 20], (Kind::Float, Device::Cpu));
+//!
+//! let fused = kernels::linear_activation(&inputs, &layer.ws, layer.bs.as_ref(), Activation::Gelu);
+//! assert!(fused.allclose(&inputs.apply(&layer).gelu("none"), 1e-5, 1e-5, false));
+//! ```
+#![cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_variables))]
+
+mod activation;
+mod attention;
+mod autograd;
+mod batch_norm;
+mod convolution;
+mod cross_entropy;
+mod layer_norm;
+mod linear;
+mod max_pool;
+mod memory;
+mod product;
+mod simd;
+mod softmax;
+mod sums;
+#[cfg(test)]
+mod tests;
+mod threads;
+mod windows;
+
+pub use activation::Activation;
+pub use attention::self_attention;
+pub use batch_norm::{BatchNormTensors, batch_norm, batch_norm_relu};
+pub use convolution::conv2d;
+pub use cross_entropy::cross_entropy;
+pub use layer_norm::layer_norm;
+pub use linear::{linear, linear_activation, linear_add};
+pub use max_pool::{max_pool2d, max_pool2d_relu};
+pub use simd::choice::{KernelMode, are_in_use};

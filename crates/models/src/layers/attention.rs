@@ -1,4 +1,4 @@
-use gradkiln_backend::{ModuleT, Result, Scope, Tensor, options};
+use gradkiln_backend::{ModuleT, Result, Scope, Tensor, kernels, options};
 
 use super::{Linear, filled, uniform};
 use crate::checks;
@@ -9,7 +9,7 @@ options! {
         /// Whether a place attends only to itself and to earlier ones.
         causal: bool = false,
         /// The share of attention weights that each training step drops. Above zero, a CPU cannot
-        /// train with libtorch's fused kernel.
+        /// train with a fused kernel.
         dropout: f64 = 0.0,
     }
 }
@@ -64,8 +64,8 @@ impl MultiheadAttention {
     pub fn attend_to(&self, sequence: &Tensor, memory: &Tensor, train: bool) -> Tensor {
         let [weights, biases] = [&self.in_proj_weight, &self.in_proj_bias]
             .map(|packed| packed.split_with_sizes([self.width, 2 * self.width], 0));
-        let queries = sequence.linear(&weights[0], Some(&biases[0]));
-        let pairs = memory.linear(&weights[1], Some(&biases[1])).chunk(2, -1);
+        let queries = kernels::linear(sequence, &weights[0], Some(&biases[0]));
+        let pairs = kernels::linear(memory, &weights[1], Some(&biases[1])).chunk(2, -1);
         self.mix([&queries, &pairs[0], &pairs[1]], train)
     }
 
@@ -77,7 +77,12 @@ impl MultiheadAttention {
 
 impl ModuleT for MultiheadAttention {
     fn forward_t(&self, sequence: &Tensor, train: bool) -> Tensor {
-        let parts = sequence.linear(&self.in_proj_weight, Some(&self.in_proj_bias)).chunk(3, -1);
+        let packed = kernels::linear(sequence, &self.in_proj_weight, Some(&self.in_proj_bias));
+        if !train || self.options.dropout == 0.0 {
+            let mixed = kernels::self_attention(&packed, self.heads, self.options.causal);
+            return mixed.apply(&self.out_proj);
+        }
+        let parts = packed.chunk(3, -1);
         self.mix([&parts[0], &parts[1], &parts[2]], train)
     }
 }
@@ -86,7 +91,7 @@ impl ModuleT for MultiheadAttention {
 ///
 /// The kernel takes strided inputs and keeps their layout, so splitting and joining the heads
 /// copies nothing.
-pub(super) fn attend(projections: [&Tensor; 3], heads: i64, causal: bool, dropout: f64) -> Tensor {
+fn attend(projections: [&Tensor; 3], heads: i64, causal: bool, dropout: f64) -> Tensor {
     let [queries, keys, values] =
         projections.map(|projection| projection.unflatten(-1, [heads, -1]).transpose(1, 2));
     let (mask, scale, grouped) = (None::<Tensor>, None, false);

@@ -1,9 +1,7 @@
+use gradkiln_backend::kernels::{self, BatchNormTensors};
 use gradkiln_backend::{ModuleT, Result, Scope, Tensor};
 
 use super::filled;
-
-const MOMENTUM: f64 = 0.1;
-const EPS: f64 = 1e-5;
 
 /// Normalises each channel over the batch, as `torch.nn.BatchNorm1d` and `BatchNorm2d`.
 #[derive(Debug)]
@@ -32,17 +30,29 @@ impl BatchNorm {
             num_batches_tracked: scope.buffer("num_batches_tracked", &Tensor::from(0_i64))?,
         })
     }
-}
 
-impl ModuleT for BatchNorm {
-    fn forward_t(&self, inputs: &Tensor, train: bool) -> Tensor {
+    /// This layer, plus `shortcut` if there is one, and then ReLU, in one pass.
+    pub fn forward_relu(&self, inputs: &Tensor, shortcut: Option<&Tensor>, train: bool) -> Tensor {
+        kernels::batch_norm_relu(inputs, self.tensors(), shortcut, self.count(inputs, train))
+    }
+
+    fn tensors(&self) -> BatchNormTensors<'_> {
+        BatchNormTensors::new(&self.weight, &self.bias, &self.running_mean, &self.running_var)
+    }
+
+    /// Counts a batch that will move the statistics, and says whether this is one.
+    fn count(&self, inputs: &Tensor, train: bool) -> bool {
         // One value per channel has no variance: PyTorch refuses it, and libtorch would store a NaN.
         let train = train && inputs.numel() > self.weight.numel();
         if train {
             drop(self.num_batches_tracked.shallow_clone().g_add_scalar_(1));
         }
-        let [weight, bias, mean, variance] =
-            [&self.weight, &self.bias, &self.running_mean, &self.running_var].map(Some);
-        inputs.batch_norm(weight, bias, mean, variance, train, MOMENTUM, EPS, true)
+        train
+    }
+}
+
+impl ModuleT for BatchNorm {
+    fn forward_t(&self, inputs: &Tensor, train: bool) -> Tensor {
+        kernels::batch_norm(inputs, self.tensors(), self.count(inputs, train))
     }
 }

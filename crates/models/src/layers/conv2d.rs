@@ -1,4 +1,4 @@
-use gradkiln_backend::{Module, Result, Scope, Tensor, channels_last, options};
+use gradkiln_backend::{Module, Result, Scope, Tensor, channels_last, kernels, options};
 
 use super::uniform;
 
@@ -53,13 +53,7 @@ impl Conv2d {
 
 impl Module for Conv2d {
     fn forward(&self, images: &Tensor) -> Tensor {
-        images.conv2d(
-            &self.weight,
-            self.bias.as_ref(),
-            self.options.stride,
-            self.options.padding,
-            1,
-            1,
-        )
+        let Conv2dOptions { stride, padding, .. } = self.options;
+        kernels::conv2d(images, &self.weight, self.bias.as_ref(), stride, padding)
     }
 }

@@ -14,11 +14,15 @@ impl DropPath {
         let progress = index as f64 / blocks.saturating_sub(1).max(1) as f64;
         Ok(Self { share: checks::share("drop_path_rate", rate)? * progress })
     }
+
+    pub(crate) fn drops(&self, train: bool) -> bool {
+        train && self.share > 0.0
+    }
 }
 
 impl ModuleT for DropPath {
     fn forward_t(&self, branch: &Tensor, train: bool) -> Tensor {
-        if !train || self.share == 0.0 {
+        if !self.drops(train) {
             return branch.shallow_clone();
         }
         let one_each =

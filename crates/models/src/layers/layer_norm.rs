@@ -1,4 +1,4 @@
-use gradkiln_backend::{Module, Result, Scope, Tensor};
+use gradkiln_backend::{Module, Result, Scope, Tensor, kernels};
 
 use super::filled;
 use crate::checks;
@@ -8,7 +8,6 @@ use crate::checks;
 pub struct LayerNorm {
     weight: Tensor,
     bias: Tensor,
-    width: i64,
     eps: f64,
 }
 
@@ -27,13 +26,12 @@ impl LayerNorm {
             eps: checks::positive("eps", eps)?,
             weight: scope.parameter("weight", &filled(&[width], 1.0)?)?,
             bias: scope.parameter("bias", &filled(&[width], 0.0)?)?,
-            width,
         })
     }
 }
 
 impl Module for LayerNorm {
     fn forward(&self, inputs: &Tensor) -> Tensor {
-        inputs.layer_norm([self.width], Some(&self.weight), Some(&self.bias), self.eps, true)
+        kernels::layer_norm(inputs, &self.weight, &self.bias, self.eps)
     }
 }

@@ -1,6 +1,6 @@
-use gradkiln_backend::{Module, Result, Scope, Tensor};
+use gradkiln_backend::{Module, Result, Scope, Tensor, kernels};
 
-use super::{filled, normal, uniform};
+use super::{Activation, filled, normal, uniform};
 
 /// A matrix product and a bias, as `torch.nn.Linear`.
 #[derive(Debug)]
@@ -36,10 +36,20 @@ impl Linear {
             bias: scope.parameter("bias", bias)?,
         })
     }
+
+    /// This layer and then `activation`, in one pass.
+    pub fn forward_activation(&self, inputs: &Tensor, activation: Activation) -> Tensor {
+        kernels::linear_activation(inputs, &self.weight, Some(&self.bias), activation)
+    }
+
+    /// This layer's outputs plus `residual`, in one pass.
+    pub fn forward_add(&self, inputs: &Tensor, residual: &Tensor) -> Tensor {
+        kernels::linear_add(inputs, &self.weight, Some(&self.bias), residual)
+    }
 }
 
 impl Module for Linear {
     fn forward(&self, inputs: &Tensor) -> Tensor {
-        inputs.linear(&self.weight, Some(&self.bias))
+        kernels::linear(inputs, &self.weight, Some(&self.bias))
     }
 }

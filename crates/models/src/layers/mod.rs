@@ -1,8 +1,10 @@
 //! Layers. Each registers its tensors in the [`Scope`](gradkiln_backend::Scope) that it is given.
 //!
+//! They run the backend's fused [`kernels`](gradkiln_backend::kernels) where those apply. Methods
+//! such as [`Linear::forward_activation`] also fuse the step that follows.
+//!
 //! Initial values are drawn on the CPU, so a seed gives the same weights on every device.
 
-mod activation;
 mod attention;
 mod batch_norm;
 mod causal_conv1d;
@@ -11,19 +13,21 @@ mod drop_path;
 mod embedding;
 mod layer_norm;
 mod linear;
+mod max_pool2d;
 mod transformer_block;
 
 use gradkiln_backend::{Device, Error, Kind, Result, Tensor};
 
-pub use activation::Activation;
 pub use attention::{AttentionOptions, MultiheadAttention};
 pub use batch_norm::BatchNorm;
 pub use causal_conv1d::CausalConv1d;
 pub use conv2d::{Conv2d, Conv2dOptions};
 pub(crate) use drop_path::DropPath;
 pub use embedding::Embedding;
+pub use gradkiln_backend::kernels::Activation;
 pub use layer_norm::LayerNorm;
 pub use linear::Linear;
+pub use max_pool2d::MaxPool2d;
 pub(crate) use transformer_block::{BlockPlan, TransformerBlock};
 
 /// Past this, a mistyped size would exhaust memory before any message.

@@ -1,6 +1,5 @@
-use gradkiln_backend::{ModuleT, Result, Scope, Tensor};
+use gradkiln_backend::{ModuleT, Result, Scope, Tensor, kernels};
 
-use super::attention::attend;
 use super::{Activation, DropPath, LayerNorm, Linear};
 
 /// What the blocks of one network have in common.
@@ -52,14 +51,18 @@ impl TransformerBlock {
 impl ModuleT for TransformerBlock {
     fn forward_t(&self, tokens: &Tensor, train: bool) -> Tensor {
         let BlockPlan { heads, activation, causal, dropout, .. } = self.plan;
-        let thinned =
-            |branch: Tensor| branch.dropout(dropout, train).apply_t(&self.drop_path, train);
+        let add_branch = |tokens: &Tensor, hidden: Tensor, last: &Linear| {
+            if self.drop_path.drops(train) || (train && dropout > 0.0) {
+                tokens + hidden.apply(last).dropout(dropout, train).apply_t(&self.drop_path, train)
+            } else {
+                last.forward_add(&hidden, tokens)
+            }
+        };
 
-        let parts = tokens.apply(&self.norm1).apply(&self.qkv).chunk(3, -1);
-        let attended = attend([&parts[0], &parts[1], &parts[2]], heads, causal, 0.0);
-        let tokens = tokens + thinned(attended.apply(&self.proj));
-
-        let hidden = tokens.apply(&self.norm2).apply(&self.fc1).apply(&activation);
-        tokens + thinned(hidden.apply(&self.fc2))
+        let packed = tokens.apply(&self.norm1).apply(&self.qkv);
+        let tokens =
+            add_branch(tokens, kernels::self_attention(&packed, heads, causal), &self.proj);
+        let hidden = self.fc1.forward_activation(&tokens.apply(&self.norm2), activation);
+        add_branch(&tokens, hidden, &self.fc2)
     }
 }

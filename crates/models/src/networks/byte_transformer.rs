@@ -154,7 +154,7 @@ impl Layer {
             tokens = residual(&tokens, norm, &|tokens| attention.attend_to(tokens, memory, train));
         }
         residual(&tokens, &self.feed_forward_norm, &|tokens| {
-            let hidden = tokens.apply(&self.linear1).apply(&activation);
+            let hidden = self.linear1.forward_activation(tokens, activation);
             hidden.dropout(dropout, train).apply(&self.linear2)
         })
     }

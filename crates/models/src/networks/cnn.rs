@@ -2,7 +2,7 @@ use gradkiln_backend::tch::nn;
 use gradkiln_backend::{LayerPattern, ModuleT, Params, Result, options};
 
 use super::{Architecture, image_sides, mark_head};
-use crate::layers::{Conv2d, Conv2dOptions, Linear};
+use crate::layers::{Activation, Conv2d, Conv2dOptions, Linear, MaxPool2d};
 
 options! {
     /// The classic small image network: `conv1` and `conv2` of 3×3, each with ReLU and 2×2 max
@@ -29,10 +29,10 @@ impl Architecture for Cnn {
         mark_head(params, "fc2");
 
         Ok(Box::new(nn::func(move |images| {
-            // Pooling before ReLU gives the same result on a quarter of the elements.
-            let maps = images.apply(&conv1).max_pool2d_default(2).relu_();
-            let maps = maps.apply(&conv2).max_pool2d_default(2).relu_();
-            maps.flatten(1, -1).apply(&fc1).relu_().apply(&fc2)
+            let pool = MaxPool2d::new(2);
+            let maps = pool.forward_relu(&images.apply(&conv1));
+            let maps = pool.forward_relu(&maps.apply(&conv2));
+            fc1.forward_activation(&maps.flatten(1, -1), Activation::Relu).apply(&fc2)
         })))
     }
 }

@@ -1,7 +1,7 @@
 use gradkiln_backend::{Error, LayerPattern, ModuleT, Params, Result, Tensor, options};
 
 use super::{Architecture, checked_dropout, image_sides, mark_head};
-use crate::layers::{BatchNorm, Conv2d, Conv2dOptions, Linear};
+use crate::layers::{BatchNorm, Conv2d, Conv2dOptions, Linear, MaxPool2d};
 
 options! {
     /// The best small image network here. Each of its `blocks` is a 3×3 `conv`, perhaps 2×2 max
@@ -77,9 +77,9 @@ impl ModuleT for Network {
         for block in &self.blocks {
             maps = maps.apply(&block.conv);
             if block.pools {
-                maps = maps.max_pool2d_default(2);
+                maps = maps.apply(&MaxPool2d::new(2));
             }
-            maps = maps.apply_t(&block.norm, train).relu_();
+            maps = block.norm.forward_relu(&maps, None, train);
         }
         if let Some(grid) = self.grid {
             maps = maps.adaptive_avg_pool2d(grid);

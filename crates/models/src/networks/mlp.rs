@@ -2,7 +2,7 @@ use gradkiln_backend::tch::nn;
 use gradkiln_backend::{LayerPattern, ModuleT, Params, Result, options};
 
 use super::{Architecture, checked_dropout, mark_head};
-use crate::layers::Linear;
+use crate::layers::{Activation, Linear};
 
 options! {
     /// One hidden layer: `ln1`, ReLU, `ln2`.
@@ -22,7 +22,8 @@ impl Architecture for Mlp {
         params.hints_mut().layers = vec![LayerPattern::new("ln1")];
         mark_head(params, "ln2");
         Ok(Box::new(nn::func_t(move |inputs, train| {
-            inputs.flatten(1, -1).apply(&ln1).relu_().dropout(dropout, train).apply(&ln2)
+            let hidden = ln1.forward_activation(&inputs.flatten(1, -1), Activation::Relu);
+            hidden.dropout(dropout, train).apply(&ln2)
         })))
     }
 }

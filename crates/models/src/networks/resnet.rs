@@ -3,7 +3,7 @@ use gradkiln_backend::{LayerPattern, ModuleT, Params, Result, Scope, Tensor, opt
 
 use super::{Architecture, checked_dropout, image_sides, mark_head};
 use crate::checks;
-use crate::layers::{BatchNorm, Conv2d, Conv2dOptions, DropPath, Linear, normal};
+use crate::layers::{BatchNorm, Conv2d, Conv2dOptions, DropPath, Linear, MaxPool2d, normal};
 
 options! {
     /// timm's residual network: `conv1` and `bn1`, the stages `layer1` to `layer4`, and `fc`.
@@ -95,8 +95,8 @@ impl Architecture for ResNet {
         mark_head(params, "fc");
 
         Ok(Box::new(nn::func_t(move |images, train| {
-            // Pooling before ReLU gives the same result on a quarter of the elements.
-            let maps = images.apply_t(&stem, train).max_pool2d(3, 2, 1, 1, false).relu_();
+            let pool = MaxPool2d::new(3).stride(2).padding(1);
+            let maps = pool.forward_relu(&images.apply_t(&stem, train));
             let maps = blocks.iter().fold(maps, |maps, block| maps.apply_t(block, train));
             maps.adaptive_avg_pool2d([1, 1]).flatten(1, -1).dropout(dropout, train).apply(&fc)
         })))
@@ -125,6 +125,10 @@ impl NormedConv {
             Conv2d::from_values(scope.scope(conv), &weight, None, options)?,
             BatchNorm::with_scale(scope.scope(norm), outputs, scale)?,
         ))
+    }
+
+    fn forward_relu(&self, maps: &Tensor, shortcut: Option<&Tensor>, train: bool) -> Tensor {
+        self.1.forward_relu(&maps.apply(&self.0), shortcut, train)
     }
 }
 
@@ -164,11 +168,14 @@ impl Block {
 
 impl ModuleT for Block {
     fn forward_t(&self, inputs: &Tensor, train: bool) -> Tensor {
-        let mut maps = inputs.shallow_clone();
-        for (index, conv) in self.branch.iter().enumerate() {
-            maps = if index == 0 { maps } else { maps.relu_() }.apply_t(conv, train);
-        }
+        let Some((last, earlier)) = self.branch.split_last() else { return inputs.relu() };
+        let step = |maps: Tensor, conv: &NormedConv| conv.forward_relu(&maps, None, train);
+        let maps = earlier.iter().fold(inputs.shallow_clone(), step);
         let shortcut = inputs.apply_opt_t(&self.downsample, train);
-        maps.apply_t(&self.drop_path, train).g_add_(&shortcut).relu_()
+        if self.drop_path.drops(train) {
+            maps.apply_t(last, train).apply_t(&self.drop_path, train).g_add_(&shortcut).relu_()
+        } else {
+            last.forward_relu(&maps, Some(&shortcut), train)
+        }
     }
 }

@@ -1,0 +1,177 @@
+// Lets a kernel written in Rust take part in autograd. `src/kernels/{autograd,memory}.rs` call it.
+
+#include <ATen/TracerMode.h>
+#include <ATen/ops/empty.h>
+#include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/function.h>
+
+#include <mutex>
+
+#include "boundary.h"
+
+namespace {
+
+using torch::autograd::SavedVariable;
+using torch::autograd::variable_list;
+
+struct KernelNode;
+
+// Follows `Callbacks` in `src/kernels/autograd.rs`. A failure is reported by `gradkiln_node_fail`.
+struct Callbacks {
+  const char* name;
+  void (*backward)(const void* operation, KernelNode*, const at::Tensor* grad, at::Tensor** grads);
+  at::Tensor* (*replay)(const void* operation, KernelNode*, Tensors inputs);
+  void (*drop)(void* operation);
+};
+
+at::Tensor take(at::Tensor* owned) {
+  std::unique_ptr<at::Tensor> tensor(owned);
+  return tensor ? std::move(*tensor) : at::Tensor();
+}
+
+struct KernelNode final : torch::autograd::Node {
+  KernelNode(Callbacks callbacks, void* operation) : callbacks(callbacks), operation(operation) {}
+  ~KernelNode() override { callbacks.drop(operation); }
+
+  std::string name() const override { return callbacks.name; }
+
+  void release_variables() override {
+    std::lock_guard<std::mutex> lock(mutex_);
+    for (auto& variable : saved) variable.reset_data();
+  }
+
+  variable_list apply(variable_list&& grads) override {
+    std::lock_guard<std::mutex> lock(mutex_);
+    if (!grads[0].defined()) return variable_list(num_outputs());
+    return at::GradMode::is_enabled() ? differentiable_grads(grads[0]) : kernel_grads(grads[0]);
+  }
+
+  variable_list kernel_grads(const at::Tensor& grad) {
+    std::vector<at::Tensor*> owned(num_outputs());
+    callbacks.backward(operation, this, &grad, owned.data());
+    variable_list grads;
+    for (auto* tensor : owned) grads.push_back(take(tensor));
+    raise_failure();
+    return grads;
+  }
+
+  // For a second derivative, the result is computed again by libtorch, and differentiated there.
+  variable_list differentiable_grads(const at::Tensor& grad) {
+    variable_list inputs(num_outputs()), wanted, grads(num_outputs());
+    std::vector<const at::Tensor*> handles(num_outputs());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      auto input = saved[i].unpack();
+      if (!input.defined()) continue;
+      // An alias ends the inner pass here, even where one input was made from another.
+      inputs[i] = input.alias();
+      handles[i] = &inputs[i];
+      if (should_compute_output(i)) wanted.push_back(inputs[i]);
+    }
+    auto result = take(callbacks.replay(operation, this, handles.data()));
+    raise_failure();
+    auto found = torch::autograd::grad({result}, wanted, {grad}, true, true, true);
+    for (size_t i = 0, next = 0; i < grads.size(); ++i) {
+      if (should_compute_output(i)) grads[i] = found[next++];
+    }
+    return grads;
+  }
+
+  void raise_failure() {
+    if (!failure.empty()) throw std::runtime_error(std::exchange(failure, {}));
+  }
+
+  Callbacks callbacks;
+  void* operation;
+  // The inputs, then what the kernel kept.
+  std::vector<SavedVariable> saved;
+  std::string failure;
+};
+
+at::MemoryFormat format_of(bool channels_last) {
+  return channels_last ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous;
+}
+
+}  // namespace
+
+extern "C" {
+
+// Whether this thread traces or autocasts, which only libtorch's own operations obey.
+bool gradkiln_is_intercepted() noexcept {
+  return at::tracer::impl::is_dispatch_enabled() ||
+         !c10::impl::tls_is_dispatch_key_excluded(at::DispatchKey::AutocastCPU);
+}
+
+// Whether it is an ordinary CPU tensor with at least one element, of `long` or else of `float`.
+bool gradkiln_is_plain(const at::Tensor* tensor, bool of_indices) noexcept {
+  return tensor->defined() && tensor->is_cpu() && tensor->layout() == at::kStrided &&
+         !tensor->is_nested() && !tensor->has_names() && !tensor->is_neg() &&
+         !tensor->_is_zerotensor() && !tensor->is_inference() && tensor->numel() > 0 &&
+         tensor->scalar_type() == (of_indices ? at::kLong : at::kFloat) &&
+         !tensor->_fw_grad(0).defined();
+}
+
+bool gradkiln_is_laid_out(const at::Tensor* tensor, bool channels_last) noexcept {
+  return tensor->is_contiguous(format_of(channels_last));
+}
+
+bool gradkiln_wants_grad(const at::Tensor* tensor) noexcept {
+  return at::GradMode::is_enabled() && tensor->requires_grad();
+}
+
+// `tensor` or a copy of it in that layout, with its memory.
+const char* gradkiln_laid_out(const at::Tensor* tensor, bool channels_last, at::Tensor** out,
+                              const float** data, size_t* length) noexcept {
+  return guarded([&] {
+    at::NoGradGuard no_grad;
+    auto dense = tensor->resolve_neg().contiguous(format_of(channels_last));
+    *data = dense.const_data_ptr<float>();
+    *length = dense.numel();
+    *out = new at::Tensor(std::move(dense));
+  });
+}
+
+const char* gradkiln_empty(const int64_t* shape, size_t axes, bool channels_last, at::Tensor** out,
+                           float** data, size_t* length) noexcept {
+  return guarded([&] {
+    auto options = at::TensorOptions(at::kFloat).device(at::kCPU);
+    auto tensor = at::empty({shape, axes}, options, format_of(channels_last));
+    *data = tensor.mutable_data_ptr<float>();
+    *length = tensor.numel();
+    *out = new at::Tensor(std::move(tensor));
+  });
+}
+
+// Makes `output` the result of a new node, which owns `operation`. An absent input is null.
+const char* gradkiln_node_record(Callbacks callbacks, void* operation, Tensors inputs,
+                                 size_t input_count, Tensors kept, size_t kept_count,
+                                 const at::Tensor* output) noexcept {
+  return guarded([&] {
+    std::shared_ptr<KernelNode> node(new KernelNode(callbacks, operation),
+                                     torch::autograd::deleteNode);
+    node->saved.reserve(input_count + kept_count);
+    for (size_t i = 0; i < input_count; ++i) {
+      node->add_next_edge(inputs[i] ? torch::autograd::impl::gradient_edge(*inputs[i])
+                                    : torch::autograd::Edge());
+      node->saved.emplace_back(inputs[i] ? *inputs[i] : at::Tensor(), false);
+    }
+    torch::autograd::impl::set_gradient_edge(*output, {node, node->add_input_metadata(*output)});
+    for (size_t i = 0; i < kept_count; ++i) {
+      node->saved.emplace_back(*kept[i], kept[i]->is_same(*output));
+    }
+  });
+}
+
+// Fails if the tensor was freed by an earlier pass, or has been written since.
+const char* gradkiln_node_saved(KernelNode* node, size_t index, at::Tensor** out) noexcept {
+  return guarded([&] { *out = new at::Tensor(node->saved.at(index).unpack(node->getptr())); });
+}
+
+bool gradkiln_node_wants(const KernelNode* node, size_t input) noexcept {
+  return input < node->num_outputs() && node->task_should_compute_output(input);
+}
+
+void gradkiln_node_fail(KernelNode* node, const char* message, size_t length) noexcept {
+  node->failure.assign(message, length);
+}
+
+}  // extern "C"

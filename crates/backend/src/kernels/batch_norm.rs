@@ -1,0 +1,299 @@
+use std::ffi::CStr;
+
+use super::Activation;
+use super::autograd::{Inputs, Node, Operation, apply};
+use super::memory::{Layout, fresh, read, sides};
+use super::simd::Vector;
+use super::sums::summed_rows;
+use super::threads::{for_each, task_rows};
+use crate::{GradMode, Tensor};
+
+/// The tensors and settings of a batch normalisation, with one value for each channel.
+#[derive(Clone, Copy, Debug)]
+pub struct BatchNormTensors<'a> {
+    parameters: [&'a Tensor; 2],
+    statistics: [&'a Tensor; 2],
+    momentum: f64,
+    eps: f64,
+}
+
+impl<'a> BatchNormTensors<'a> {
+    /// With PyTorch's momentum of 0.1 and `eps` of 1e-5.
+    pub fn new(
+        weight: &'a Tensor,
+        bias: &'a Tensor,
+        running_mean: &'a Tensor,
+        running_var: &'a Tensor,
+    ) -> Self {
+        let statistics = [running_mean, running_var];
+        Self { parameters: [weight, bias], statistics, momentum: 0.1, eps: 1e-5 }
+    }
+
+    /// The share of the way that each training batch moves the running statistics.
+    #[must_use]
+    pub fn momentum(self, momentum: f64) -> Self {
+        Self { momentum, ..self }
+    }
+
+    /// What is added to the variance.
+    #[must_use]
+    pub fn eps(self, eps: f64) -> Self {
+        Self { eps, ..self }
+    }
+
+    fn apply(self, input: &Tensor, shortcut: Option<&Tensor>, train: bool, relu: bool) -> Tensor {
+        let Self { parameters: [weight, bias], statistics: [mean, variance], momentum, eps } = self;
+        let inputs = [Some(input), Some(weight), Some(bias), Some(mean), Some(variance), shortcut];
+        apply(BatchNorm { momentum, eps, train, relu }, inputs)
+    }
+}
+
+/// Normalises each channel, as `torch.nn.functional.batch_norm`.
+///
+/// The kernel takes `[N, C]`, and channels-last images.
+pub fn batch_norm(input: &Tensor, tensors: BatchNormTensors, train: bool) -> Tensor {
+    tensors.apply(input, None, train, false)
+}
+
+/// [`batch_norm`], plus `shortcut` if there is one, and then ReLU, in one pass.
+pub fn batch_norm_relu(
+    input: &Tensor,
+    tensors: BatchNormTensors,
+    shortcut: Option<&Tensor>,
+    train: bool,
+) -> Tensor {
+    tensors.apply(input, shortcut, train, true)
+}
+
+const INPUT: usize = 0;
+const WEIGHT: usize = 1;
+const BIAS: usize = 2;
+const MEAN: usize = 3;
+const VARIANCE: usize = 4;
+const SHORTCUT: usize = 5;
+
+struct BatchNorm {
+    momentum: f64,
+    eps: f64,
+    train: bool,
+    relu: bool,
+}
+
+impl BatchNorm {
+    fn by_libtorch(&self, inputs: Inputs<6>, with_statistics: bool) -> Tensor {
+        let Self { momentum, eps, train, relu } = *self;
+        let [weight, bias] = [WEIGHT, BIAS].map(|index| inputs.get(index));
+        let [mean, variance] =
+            [MEAN, VARIANCE].map(|at| inputs.get(at).filter(|_| with_statistics));
+        let mut out =
+            inputs[INPUT].batch_norm(weight, bias, mean, variance, train, momentum, eps, true);
+        if let Some(shortcut) = inputs.get(SHORTCUT) {
+            out += shortcut;
+        }
+        if relu { out.relu_() } else { out }
+    }
+
+    /// The batch's mean and variance, towards which it moves the running ones.
+    fn observe<V: Vector>(
+        &self,
+        inputs: Inputs<6>,
+        input: &[f32],
+        channels: usize,
+    ) -> [Vec<f64>; 2] {
+        let count = (input.len() / channels) as f64;
+        // Measured from a value among the data, the squares do not cancel.
+        let origin = typical_row(input, channels);
+        let [sums, squares] = deviation_sums::<V>(input, &origin, None);
+        let mean = Vec::from_iter((0..channels).map(|at| f64::from(origin[at]) + sums[at] / count));
+        let variance = sums.iter().zip(squares).map(|(sum, squares)| squares - sum * sum / count);
+        // Not `max`, which would hide a NaN.
+        let variance =
+            Vec::from_iter(variance.map(|all| if all < 0.0 { 0.0 } else { all / count }));
+
+        let _no_grad = GradMode::set(false);
+        for (index, values, factor) in
+            [(MEAN, &mean, 1.0), (VARIANCE, &variance, count / (count - 1.0))]
+        {
+            let target = vector_of(channels, |at| values[at] * factor);
+            // Through `data`, since libtorch's own update does not count as a write either.
+            drop(inputs[index].data().lerp_(&target, self.momentum));
+        }
+        [mean, variance]
+    }
+}
+
+impl Operation<6> for BatchNorm {
+    const NAME: &CStr = c"FusedBatchNormBackward";
+
+    fn reference(&self, inputs: Inputs<6>) -> Tensor {
+        self.by_libtorch(inputs, !self.train)
+    }
+
+    fn fall_back(&self, inputs: Inputs<6>) -> Tensor {
+        self.by_libtorch(inputs, true)
+    }
+
+    fn forward<V: Vector>(&self, inputs: Inputs<6>) -> Option<(Tensor, Vec<Tensor>)> {
+        let (shape, layout) =
+            (inputs[INPUT].size(), Layout::with_adjacent_channels(&inputs[INPUT]));
+        let channels = *shape.get(1)? as usize;
+        let fits = matches!(shape.len(), 2 | 4)
+            && layout.holds(&inputs[INPUT])
+            && (!self.train || inputs[INPUT].numel() > channels)
+            && (WEIGHT..=VARIANCE).all(|index| sides(&inputs[index]) == Some([channels]))
+            && [MEAN, VARIANCE].iter().all(|&index| !inputs[index].requires_grad())
+            && inputs.get(SHORTCUT).is_none_or(|shortcut| shortcut.size() == shape);
+        if !fits {
+            return None;
+        }
+
+        let input = layout.read(&inputs[INPUT]);
+        let [mean, variance] = match self.train {
+            true => self.observe::<V>(inputs, &input, channels),
+            false => [MEAN, VARIANCE]
+                .map(|index| read(&inputs[index]).iter().copied().map(f64::from).collect()),
+        };
+        let mean = vector_of(channels, |at| mean[at]);
+        let scale = vector_of(channels, |at| (variance[at] + self.eps).sqrt().recip());
+        let [weight, bias, scales] = [&inputs[WEIGHT], &inputs[BIAS], &scale].map(read);
+        let slope =
+            Vec::from_iter(weight.iter().zip(&*scales).map(|(weight, scale)| weight * scale));
+
+        let mut out = layout.fresh(&shape);
+        let shortcut = inputs.get(SHORTCUT).map(|shortcut| layout.read(shortcut));
+        let ones = vec![1.0; channels];
+        let other = shortcut.as_deref().map(|shortcut| (shortcut, &ones[..]));
+        combine::<V>(&input, [&read(&mean), &slope, &bias], other, self.relu, &mut out);
+
+        let out = out.into_tensor();
+        let kept =
+            [mean, scale].into_iter().chain(self.relu.then(|| out.shallow_clone())).collect();
+        Some((out, kept))
+    }
+
+    fn backward<V: Vector>(&self, node: &Node<6>, grad: &Tensor) -> [Option<Tensor>; 6] {
+        let layout = Layout::with_adjacent_channels(grad);
+        let passed = match self.relu {
+            true => Activation::Relu.backward::<V>(grad, &node.kept(2), layout).into_tensor(),
+            false => grad.shallow_clone(),
+        };
+        let [input, grad] = [&node.input(INPUT), &passed].map(|all| layout.read(all));
+        let [weight, mean, scale] =
+            [node.input(WEIGHT), node.kept(0), node.kept(1)].map(|all| read(&all));
+        let (channels, count) = (weight.len(), (input.len() / weight.len()) as f64);
+        let [sums, along_input] = deviation_sums::<V>(&input, &mean, Some(&grad));
+
+        let input_grad = node.wants(INPUT).then(|| {
+            let gain =
+                Vec::from_iter(weight.iter().zip(&*scale).map(|(weight, scale)| weight * scale));
+            // Running statistics do not depend on the batch.
+            let share = |at: usize| if self.train { -f64::from(gain[at]) / count } else { 0.0 };
+            let offset = Vec::from_iter((0..channels).map(|at| (share(at) * sums[at]) as f32));
+            let slope = |at: usize| share(at) * along_input[at] * f64::from(scale[at]).powi(2);
+            let slope = Vec::from_iter((0..channels).map(|at| slope(at) as f32));
+            let mut out = layout.fresh(&passed.size());
+            combine::<V>(&input, [&mean, &slope, &offset], Some((&grad, &gain)), false, &mut out);
+            out.into_tensor()
+        });
+        [
+            input_grad,
+            node.wants(WEIGHT)
+                .then(|| vector_of(channels, |at| along_input[at] * f64::from(scale[at]))),
+            node.wants(BIAS).then(|| vector_of(channels, |at| sums[at])),
+            None,
+            None,
+            node.wants(SHORTCUT).then_some(passed),
+        ]
+    }
+}
+
+fn vector_of(len: usize, value: impl Fn(usize) -> f64) -> Tensor {
+    let mut vector = fresh([len]);
+    vector.iter_mut().enumerate().for_each(|(at, out)| *out = value(at) as f32);
+    vector.into_tensor()
+}
+
+/// The mean of a few rows from all over `input`.
+fn typical_row(input: &[f32], channels: usize) -> Vec<f32> {
+    // An odd step does not keep landing on the same corner of each image.
+    let rows = input.chunks_exact(channels).step_by((input.len() / channels / 16) | 1);
+    let (share, mut mean) = ((rows.len() as f32).recip(), vec![0.0; channels]);
+    for row in rows {
+        mean.iter_mut().zip(row).for_each(|(mean, value)| *mean += share * value);
+    }
+    mean
+}
+
+/// For each channel, the sum of `weights` and that of `weights × (input − origin)`.
+/// The weights are those deviations themselves, if none are given.
+fn deviation_sums<V: Vector>(
+    input: &[f32],
+    origin: &[f32],
+    weights: Option<&[f32]>,
+) -> [Vec<f64>; 2] {
+    let channels = origin.len();
+    let (size, padded) = (summed_rows(channels) * channels, channels.next_multiple_of(V::LANES));
+    let mut parts = vec![0.0; input.len().div_ceil(size) * 2 * padded];
+    for_each::<V, _>(
+        input.chunks(size).zip(parts.chunks_exact_mut(2 * padded)).enumerate(),
+        #[inline(always)]
+        |(task, (input, part))| {
+            let (sums, products) = part.split_at_mut(padded);
+            for (index, row) in input.chunks_exact(channels).enumerate() {
+                let weights = weights.map(|all| &all[task * size + index * channels..][..channels]);
+                for at in V::steps(channels) {
+                    let deviation = V::load(row, at) - V::load(origin, at);
+                    let weight = match weights {
+                        Some(weights) => V::load(weights, at),
+                        None => deviation,
+                    };
+                    weight.add_into(sums, at);
+                    weight.mul_add(deviation, V::load(products, at)).store(products, at);
+                }
+            }
+        },
+    );
+    [0, padded].map(|start| {
+        let mut totals = vec![0.0; channels];
+        for part in parts.chunks_exact(2 * padded) {
+            totals
+                .iter_mut()
+                .zip(&part[start..])
+                .for_each(|(total, &sum)| *total += f64::from(sum));
+        }
+        totals
+    })
+}
+
+/// `(input − mean) × slope + offset`, plus `other` times its gain, and perhaps ReLU.
+fn combine<V: Vector>(
+    input: &[f32],
+    [mean, slope, offset]: [&[f32]; 3],
+    other: Option<(&[f32], &[f32])>,
+    relu: bool,
+    out: &mut [f32],
+) {
+    let channels = mean.len();
+    let size = task_rows(channels) * channels;
+    for_each::<V, _>(
+        input.chunks(size).zip(out.chunks_mut(size)).enumerate(),
+        #[inline(always)]
+        |(task, (input, out))| {
+            let [mean, slope, offset] =
+                [&mean[..channels], &slope[..channels], &offset[..channels]];
+            let rows = input.chunks_exact(channels).zip(out.chunks_exact_mut(channels));
+            for (index, (row, out)) in rows.enumerate() {
+                let start = task * size + index * channels;
+                let other = other.map(|(all, gain)| (&all[start..][..channels], &gain[..channels]));
+                for at in V::steps(channels) {
+                    let deviation = V::load(row, at) - V::load(mean, at);
+                    let mut value = deviation.mul_add(V::load(slope, at), V::load(offset, at));
+                    if let Some((other, gain)) = other {
+                        value = V::load(other, at).mul_add(V::load(gain, at), value);
+                    }
+                    if relu { value.relu() } else { value }.store(out, at);
+                }
+            }
+        },
+    );
+}

@@ -1,0 +1,86 @@
+//! One thread's product, in blocks that fit its caches.
+
+use super::pack::{STRIP_STRIDE, pack_strips};
+use super::{Finish, Matrix, MatrixMut, Panels, Product, ROWS, multiply_panels};
+use crate::kernels::activation::gelu_in_place;
+use crate::kernels::memory::Scratch;
+use crate::kernels::simd::Vector;
+use crate::kernels::threads::{even_size, pieces};
+
+/// The floats of `right` that stay in the second cache: half of the smallest in common use.
+pub(super) const CACHED: usize = 64 * 1024;
+
+/// The most columns of `left` whose strip stays in the first cache.
+const DEPTH: usize = 256;
+
+/// The rows of `left` that are packed at once.
+const BAND: usize = 8 * ROWS;
+
+impl Product<'_> {
+    /// Computes it on this thread.
+    pub(in crate::kernels) fn run<V: Vector>(self) {
+        self.run_with::<V>(None);
+    }
+
+    /// `panels` is all of `right`, if that is packed already.
+    pub(super) fn run_with<V: Vector>(mut self, panels: Option<Panels<V>>) {
+        let (rows, columns, depth) = (self.out.rows(), self.out.columns(), self.left.columns());
+        let block_depth = even_size(depth, DEPTH, 8).min(depth);
+        let width = even_size(columns, CACHED / block_depth, Panels::<V>::WIDTH);
+        let mut memory = Scratch::new(if panels.is_some() { 0 } else { block_depth * width });
+
+        for columns in pieces(columns, width) {
+            for terms in pieces(depth, block_depth) {
+                let right = match panels {
+                    Some(panels) => panels.block(terms.clone(), columns.clone()),
+                    None => {
+                        let right = self.right.some_rows(terms.clone());
+                        Panels::pack(right.some_columns(columns.clone()), &mut memory)
+                    }
+                };
+                let is_last = terms.end == depth;
+                let finish = match terms.start {
+                    0 => self.finish.block(0..rows, columns.clone()),
+                    _ => Finish::summing(false),
+                };
+                let finish = Finish { relu: self.finish.relu && is_last, ..finish };
+                let left = self.left.some_columns(terms);
+                let mut out = self.out.block(0..rows, columns.clone());
+
+                let Some(slopes) = self.gelu.as_mut().filter(|_| is_last) else {
+                    multiply_block(left, right, out, finish);
+                    continue;
+                };
+                for strip in pieces(rows, ROWS) {
+                    let finish = finish.block(strip.clone(), 0..columns.len());
+                    let left = left.some_rows(strip.clone());
+                    multiply_block(left, right, out.some_rows(strip.clone()), finish);
+                    for row in strip {
+                        let slopes = slopes.as_mut().map(|all| &mut all.row(row)[columns.clone()]);
+                        gelu_in_place::<V>(out.row(row), slopes);
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn multiply_block<V: Vector>(left: Matrix, right: Panels<V>, mut out: MatrixMut, finish: Finish) {
+    // Columns that are close together, or read only once, gain nothing from a copy.
+    let is_scattered = left.is_transposed() && left.stride() * left.columns() > CACHED / 8;
+    if !is_scattered || out.columns() <= Panels::<V>::WIDTH {
+        return multiply_panels(left, right, out, finish);
+    }
+    let mut memory = Scratch::new(BAND / ROWS * left.columns() * STRIP_STRIDE);
+    for band in pieces(out.rows(), BAND) {
+        let strips = V::run(
+            #[inline(always)]
+            || pack_strips(left.some_rows(band.clone()), &mut memory),
+        );
+        for (strip, top) in strips.zip(band.step_by(ROWS)) {
+            let rows = top..top + strip.rows();
+            let finish = finish.block(rows.clone(), 0..out.columns());
+            multiply_panels(strip, right, out.some_rows(rows), finish);
+        }
+    }
+}

@@ -1,0 +1,134 @@
+use super::{check, choices, error, noise};
+use crate::kernels::{
+    BatchNormTensors, KernelMode, batch_norm, batch_norm_relu, conv2d, max_pool2d, max_pool2d_relu,
+};
+use crate::{Tensor, channels_last};
+
+fn images(shape: [i64; 4], seed: i64) -> Tensor {
+    channels_last(&noise(&shape, seed)).unwrap()
+}
+
+fn check_convolution(
+    input: [i64; 4],
+    [filters, height, width]: [i64; 3],
+    stride: i64,
+    padding: i64,
+) {
+    let weight = images([filters, input[1], height, width], 2);
+    let inputs = [images(input, 1), weight, noise(&[filters], 3)];
+    check(
+        &format!("{input:?} by {filters} of {height}×{width}, stride {stride}, padding {padding}"),
+        &inputs,
+        1e-5,
+        |x| conv2d(&x[0], &x[1], Some(&x[2]), stride, padding),
+        |x| x[0].conv2d(&x[1], Some(&x[2]), stride, padding, 1, 1),
+    );
+}
+
+#[test]
+fn convolution_by_patches_matches() {
+    check_convolution([1, 1, 1, 1], [1, 1, 1], 1, 0);
+    check_convolution([5, 1, 28, 28], [32, 3, 3], 1, 1);
+    check_convolution([2, 3, 23, 17], [10, 7, 7], 2, 3);
+    check_convolution([3, 17, 9, 8], [19, 3, 3], 2, 1);
+    check_convolution([2, 20, 7, 7], [33, 1, 1], 1, 0);
+    check_convolution([2, 20, 7, 8], [9, 1, 1], 2, 0);
+    check_convolution([2, 3, 13, 12], [8, 4, 4], 4, 0);
+    check_convolution([2, 5, 2, 9], [7, 5, 3], 1, 2);
+    // Several slabs, the last one shorter.
+    check_convolution([7, 8, 30, 30], [3, 5, 5], 1, 2);
+}
+
+#[test]
+fn convolution_by_winograd_matches() {
+    check_convolution([2, 16, 14, 14], [16, 3, 3], 1, 1);
+    check_convolution([7, 24, 7, 7], [41, 3, 3], 1, 1);
+    check_convolution([3, 35, 13, 17], [17, 3, 3], 1, 0);
+    check_convolution([3, 16, 9, 10], [70, 3, 3], 1, 2);
+    // Several slabs, which end inside an image.
+    check_convolution([3, 64, 42, 45], [56, 3, 3], 1, 1);
+}
+
+#[test]
+fn max_pooling_matches_and_breaks_ties_as_libtorch_does() {
+    for (shape, [size, stride, padding]) in [
+        ([1, 1, 2, 2], [2, 2, 0]),
+        ([3, 32, 28, 28], [2, 2, 0]),
+        ([2, 19, 7, 9], [2, 2, 0]),
+        ([2, 8, 11, 12], [3, 2, 1]),
+        ([2, 3, 9, 9], [2, 3, 1]),
+        ([1, 17, 6, 5], [5, 1, 2]),
+    ] {
+        let inputs = [images(shape, 1).round()];
+        let pooled = |x: &[Tensor]| x[0].max_pool2d(size, stride, padding, 1, false);
+        let what = format!("{shape:?} by {size}");
+        check(&what, &inputs, 1e-6, |x| max_pool2d(&x[0], size, stride, padding), pooled);
+        let fused = |x: &[Tensor]| max_pool2d_relu(&x[0], size, stride, padding);
+        check(&what, &inputs, 1e-6, fused, |x| pooled(x).relu());
+    }
+}
+
+#[test]
+fn pooling_hides_no_nan() {
+    for (choice, place) in choices().flat_map(|choice| (0..4).map(move |place| (choice, place))) {
+        let _mode = KernelMode::choose(choice);
+        let mut values = [1.0, 2.0, -3.0, 4.0];
+        values[place] = f32::NAN;
+        let pooled = max_pool2d_relu(&Tensor::from_slice(&values).reshape([1, 1, 2, 2]), 2, 2, 0);
+        assert!(pooled.double_value(&[0, 0, 0, 0]).is_nan(), "{place} on {choice:?}");
+    }
+}
+
+fn statistics(like: &Tensor) -> [Tensor; 2] {
+    [noise(&like.size(), 7), noise(&like.size(), 8).abs() + 0.5].map(|all| all.to_kind(like.kind()))
+}
+
+#[test]
+fn batch_norm_matches() {
+    let samples =
+        |seed| [noise(&[9, 5], seed), images([2, 24, 5, 3], seed), images([4, 19, 20, 21], seed)];
+    for (input, shortcut) in samples(1).into_iter().zip(samples(4)) {
+        let channels = [input.size()[1]];
+        let inputs = [input * 2.0 + 5.0, noise(&channels, 2), noise(&channels, 3), shortcut];
+        for train in [true, false] {
+            let expected = |x: &[Tensor]| {
+                let [mean, variance] = &statistics(&x[1]);
+                let [weight, bias, mean, variance] = [&x[1], &x[2], mean, variance].map(Some);
+                x[0].batch_norm(weight, bias, mean, variance, train, 0.1, 1e-5, true)
+            };
+            let fused = |x: &[Tensor], relu: bool| {
+                let [mean, variance] = statistics(&x[1]);
+                let tensors = BatchNormTensors::new(&x[1], &x[2], &mean, &variance);
+                match relu {
+                    true => batch_norm_relu(&x[0], tensors, x.get(3), train),
+                    false => batch_norm(&x[0], tensors, train),
+                }
+            };
+            let what = format!("{:?}, training: {train}", inputs[0].size());
+            check(&what, &inputs[..3], 3e-6, |x| fused(x, false), expected);
+            check(&what, &inputs[..3], 3e-6, |x| fused(x, true), |x| expected(x).relu());
+            check(&what, &inputs, 3e-6, |x| fused(x, true), |x| (expected(x) + &x[3]).relu());
+        }
+    }
+}
+
+#[test]
+fn running_statistics_match_even_far_from_zero() {
+    let (input, weight) = (images([6, 11, 30, 30], 1) + 1000.0, noise(&[11], 2));
+    let expected = statistics(&weight.totype(crate::Kind::Double));
+    let [mean, variance] = expected.each_ref().map(Some);
+    drop(
+        input
+            .totype(crate::Kind::Double)
+            .batch_norm(None, None, mean, variance, true, 0.5, 1e-5, true),
+    );
+    for choice in choices() {
+        let _mode = KernelMode::choose(choice);
+        let found = statistics(&weight);
+        let tensors = BatchNormTensors::new(&weight, &weight, &found[0], &found[1]).momentum(0.5);
+        drop(batch_norm(&input, tensors, true));
+        for (found, expected) in found.iter().zip(&expected) {
+            assert!(error(found, expected) < 1e-5, "{choice:?}");
+        }
+    }
+}

@@ -1,0 +1,50 @@
+use tch::Reduction;
+
+use super::{check, choices, noise};
+use crate::kernels::{KernelMode, cross_entropy, layer_norm};
+use crate::{Device, Kind, Tensor};
+
+#[test]
+fn layer_norm_matches() {
+    for [rows, width] in [[1, 3], [3, 8], [5, 17], [300, 128], [70, 999]] {
+        let inputs = [noise(&[1, rows, width], 1) + 3.0, noise(&[width], 2), noise(&[width], 3)];
+        let expected =
+            |x: &[Tensor]| x[0].layer_norm([width], Some(&x[1]), Some(&x[2]), 1e-3, true);
+        let fused = |x: &[Tensor]| layer_norm(&x[0], &x[1], &x[2], 1e-3);
+        check(&format!("{rows}×{width}"), &inputs, 5e-6, fused, expected);
+    }
+}
+
+#[test]
+fn cross_entropy_matches() {
+    for [rows, classes] in [[1, 2], [64, 10], [7, 16], [9, 33], [150, 256]] {
+        let labels = Tensor::arange(rows, (Kind::Int64, Device::Cpu)).remainder(classes);
+        let some_ignored = labels.masked_fill(&labels.eq(1), -100);
+        for (labels, smoothing) in [(&labels, 0.0), (&some_ignored, 0.0), (&some_ignored, 0.1)] {
+            let expected = |x: &[Tensor]| {
+                x[0].cross_entropy_loss::<Tensor>(labels, None, Reduction::Mean, -100, smoothing)
+            };
+            let inputs = [noise(&[rows, classes], 1) * 4.0 + 100.0];
+            let what = format!("{rows}×{classes}, smoothed by {smoothing}");
+            check(&what, &inputs, 2e-6, |x| cross_entropy(&x[0], labels, smoothing), expected);
+        }
+    }
+}
+
+#[test]
+fn cross_entropy_is_finite_just_when_libtorchs_is() {
+    let (inf, nan) = (f32::INFINITY, f32::NAN);
+    for choice in choices() {
+        let _mode = KernelMode::choose(choice);
+        let loss = |logits: [f32; 3], label: i64| {
+            let (logits, labels) = (Tensor::from_slice2(&[logits]), Tensor::from_slice(&[label]));
+            cross_entropy(&logits, &labels, 0.0).double_value(&[])
+        };
+        assert!((loss([0.0, -inf, 0.0], 0) - 2_f64.ln()).abs() < 1e-6);
+        assert_eq!(loss([0.0, -inf, 0.0], 1), f64::INFINITY);
+        assert_eq!(loss([1e30, 0.0, 0.0], 0), 0.0);
+        for (logits, label) in [([0.0, nan, 1.0], 0), ([0.0, inf, 1.0], 0), ([0.0; 3], -100)] {
+            assert!(loss(logits, label).is_nan(), "{logits:?} on {choice:?}");
+        }
+    }
+}
