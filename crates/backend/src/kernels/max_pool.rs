@@ -1,36 +1,51 @@
 use std::ffi::CStr;
 
 use super::autograd::{Inputs, Node, Operation, apply};
-use super::memory::Layout;
+use super::memory::{Layout, sides};
 use super::simd::Vector;
 use super::threads::{for_each, task_rows};
 use super::windows::Windows;
-use crate::Tensor;
+use crate::{Module, Tensor};
 
-/// The largest value of each square window, as `torch.nn.functional.max_pool2d`.
+/// The largest value of each square window, as `torch.nn.MaxPool2d`.
 ///
 /// The kernel takes channels-last images, such as [`conv2d`](super::conv2d) gives.
-pub fn max_pool2d(images: &Tensor, size: i64, stride: i64, padding: i64) -> Tensor {
-    apply(MaxPool { size, stride, padding, relu: false }, [Some(images)])
-}
-
-/// [`max_pool2d`] and ReLU in one pass. Their order makes no difference to the result.
-pub fn max_pool2d_relu(images: &Tensor, size: i64, stride: i64, padding: i64) -> Tensor {
-    apply(MaxPool { size, stride, padding, relu: true }, [Some(images)])
-}
-
-/// The place of a winner that ReLU cut off, and so gets no gradient.
-const NOWHERE: f32 = -1.0;
-
-struct MaxPool {
+#[derive(Clone, Copy, Debug)]
+pub struct MaxPool2d {
     size: i64,
     stride: i64,
     padding: i64,
     relu: bool,
 }
 
-impl MaxPool {
-    fn windows(&self, images: &Tensor) -> Option<Windows> {
+/// The place of a winner that ReLU cut off, and so gets no gradient.
+const NOWHERE: f32 = -1.0;
+
+impl MaxPool2d {
+    /// Windows of `size` by `size` that do not overlap.
+    pub fn new(size: i64) -> Self {
+        Self { size, stride: size, padding: 0, relu: false }
+    }
+
+    /// The distance between windows.
+    #[must_use]
+    pub fn stride(self, stride: i64) -> Self {
+        Self { stride, ..self }
+    }
+
+    /// How far a window may reach past each side.
+    #[must_use]
+    pub fn padding(self, padding: i64) -> Self {
+        Self { padding, ..self }
+    }
+
+    /// Applies ReLU in the same pass. Before or after the pooling, it gives the same result.
+    #[must_use]
+    pub fn with_relu(self) -> Self {
+        Self { relu: true, ..self }
+    }
+
+    pub(super) fn windows(self, images: [usize; 4]) -> Option<Windows> {
         // A float must hold each place in a window exactly.
         let is_valid = (1..=4096).contains(&self.size) && self.padding <= self.size / 2;
         Windows::over(
@@ -40,9 +55,72 @@ impl MaxPool {
             self.padding,
         )
     }
+
+    /// Pools any number of images, and notes each winner's place in its window.
+    pub(super) fn pool<V: Vector>(
+        self,
+        windows: Windows,
+        input: &[f32],
+        out: &mut [f32],
+        places: &mut [f32],
+    ) {
+        let width = windows.across.outputs * windows.channels;
+        let rows = task_rows(width);
+        for_each::<V, _>(
+            out.chunks_mut(rows * width).zip(places.chunks_mut(rows * width)).enumerate(),
+            #[inline(always)]
+            |(task, (out, places))| {
+                let parts = out.chunks_exact_mut(width).zip(places.chunks_exact_mut(width));
+                for (row, (out, places)) in (task * rows..).zip(parts) {
+                    // The commonest windows get loops of a known length.
+                    match self.is_two_by_two() {
+                        true => {
+                            pool_row::<V>(windows.two_by_two(), input, row, self.relu, out, places)
+                        }
+                        false => pool_row::<V>(windows, input, row, self.relu, out, places),
+                    }
+                }
+            },
+        );
+    }
+
+    /// Gives each winner the gradient of its window.
+    pub(super) fn spread<V: Vector>(
+        self,
+        windows: Windows,
+        grad: &[f32],
+        places: &[f32],
+        out: &mut [f32],
+    ) {
+        let width = windows.input_row();
+        let rows = task_rows(width);
+        for_each::<V, _>(
+            out.chunks_mut(rows * width).enumerate(),
+            #[inline(always)]
+            |(task, out)| {
+                for (row, out) in (task * rows..).zip(out.chunks_exact_mut(width)) {
+                    match self.is_two_by_two() {
+                        true => spread_row::<V>(windows.two_by_two(), grad, places, row, out),
+                        false => spread_row::<V>(windows, grad, places, row, out),
+                    }
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn is_two_by_two(self) -> bool {
+        (self.size, self.stride, self.padding) == (2, 2, 0)
+    }
 }
 
-impl Operation<1> for MaxPool {
+impl Module for MaxPool2d {
+    fn forward(&self, images: &Tensor) -> Tensor {
+        apply(*self, [Some(images)])
+    }
+}
+
+impl Operation<1> for MaxPool2d {
     const NAME: &CStr = c"FusedMaxPoolBackward";
 
     fn reference(&self, inputs: Inputs<1>) -> Tensor {
@@ -51,44 +129,23 @@ impl Operation<1> for MaxPool {
     }
 
     fn forward<V: Vector>(&self, inputs: Inputs<1>) -> Option<(Tensor, Vec<Tensor>)> {
-        let windows =
-            self.windows(&inputs[0]).filter(|_| Layout::ChannelsLast.holds(&inputs[0]))?;
-        let input = Layout::ChannelsLast.read(&inputs[0]);
+        let windows = self.windows(sides(&inputs[0])?)?;
+        if !Layout::ChannelsLast.holds(&inputs[0]) {
+            return None;
+        }
         let shape = windows.output_shape(windows.channels);
         let [mut out, mut places] = [(); 2].map(|()| Layout::ChannelsLast.fresh(&shape));
-
-        let (width, relu) = (windows.across.outputs * windows.channels, self.relu);
-        let rows = task_rows(width);
-        for_each::<V, _>(
-            out.chunks_mut(rows * width).zip(places.chunks_mut(rows * width)).enumerate(),
-            #[inline(always)]
-            |(task, (out, places))| {
-                let parts = out.chunks_exact_mut(width).zip(places.chunks_exact_mut(width));
-                for (row, (out, places)) in (task * rows..).zip(parts) {
-                    pool_row::<V>(windows, &input, row, relu, out, places);
-                }
-            },
-        );
+        self.pool::<V>(windows, &Layout::ChannelsLast.read(&inputs[0]), &mut out, &mut places);
         Some((out.into_tensor(), vec![places.into_tensor()]))
     }
 
     fn backward<V: Vector>(&self, node: &Node<1>, grad: &Tensor) -> [Option<Tensor>; 1] {
-        let Some(windows) = self.windows(&node.input(0)) else { return [None] };
-        let [grad, places] = [grad, &node.kept(0)].map(|all| Layout::ChannelsLast.read(all));
-        let mut out = Layout::ChannelsLast.fresh(&windows.input_shape());
-
-        let width = windows.input_row();
-        let rows = task_rows(width);
-        for_each::<V, _>(
-            out.chunks_mut(rows * width).enumerate(),
-            #[inline(always)]
-            |(task, out)| {
-                for (row, out) in (task * rows..).zip(out.chunks_exact_mut(width)) {
-                    spread_row::<V>(windows, &grad, &places, row, out);
-                }
-            },
-        );
-        [Some(out.into_tensor())]
+        [sides(&node.input(0)).and_then(|images| self.windows(images)).map(|windows| {
+            let [grad, places] = [grad, &node.kept(0)].map(|all| Layout::ChannelsLast.read(all));
+            let mut out = Layout::ChannelsLast.fresh(&windows.input_shape());
+            self.spread::<V>(windows, &grad, &places, &mut out);
+            out.into_tensor()
+        })]
     }
 }
 
@@ -152,12 +209,13 @@ fn spread_row<V: Vector>(
         let [grad, places] = [grad, places].map(|all| all[start..][..width].chunks_exact(channels));
         for (column, (grad, places)) in grad.zip(places).enumerate() {
             let (offsets, left) = across.window(column);
-            for (pixel, offset) in (left..).zip(offsets) {
-                let place = V::splat((offset_down * across.size + offset) as i32 as f32);
-                let out = &mut out[pixel * channels..][..channels];
-                for at in V::steps(channels) {
-                    let share = V::load(places, at).if_equal(place, V::load(grad, at), V::zero());
-                    share.add_into(out, at);
+            let first = V::splat((offset_down * across.size + offsets.start) as i32 as f32);
+            for at in V::steps(channels) {
+                let (winner, grad, mut place) = (V::load(places, at), V::load(grad, at), first);
+                for pixel in left..left + offsets.len() {
+                    let out = &mut out[pixel * channels..][..channels];
+                    winner.if_equal(place, grad, V::zero()).add_into(out, at);
+                    place = place + V::splat(1.0);
                 }
             }
         }

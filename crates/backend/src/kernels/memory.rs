@@ -164,10 +164,14 @@ pub(super) struct Scratch {
 
 impl Scratch {
     pub(super) fn new(len: usize) -> Self {
-        let mut buffer = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
-        if buffer.len() < len + LINE {
-            buffer = vec![0.0; len + LINE];
-        }
+        let spare = SPARE.with_borrow_mut(|spare| {
+            let fitting = spare.iter().enumerate().filter(|(_, buffer)| buffer.len() >= len + LINE);
+            let smallest = fitting.min_by_key(|(_, buffer)| buffer.len()).map(|(index, _)| index);
+            // One that is too small makes way, so that a thread keeps no more than it uses at once.
+            let index = smallest.or(spare.len().checked_sub(1))?;
+            Some(spare.swap_remove(index)).filter(|_| smallest.is_some())
+        });
+        let buffer = spare.unwrap_or_else(|| vec![0.0; len + LINE]);
         let start = buffer.as_ptr().align_offset(LINE * size_of::<f32>());
         Self { buffer, start, len }
     }

@@ -22,6 +22,7 @@
 mod activation;
 mod attention;
 mod autograd;
+mod batch;
 mod batch_norm;
 mod convolution;
 mod cross_entropy;
@@ -40,10 +41,11 @@ mod windows;
 
 pub use activation::Activation;
 pub use attention::self_attention;
+pub use batch::gather_batch;
 pub use batch_norm::{BatchNormTensors, batch_norm, batch_norm_relu};
-pub use convolution::conv2d;
+pub use convolution::{conv2d, conv2d_pooled};
 pub use cross_entropy::cross_entropy;
 pub use layer_norm::layer_norm;
 pub use linear::{linear, linear_activation, linear_add};
-pub use max_pool::{max_pool2d, max_pool2d_relu};
+pub use max_pool::MaxPool2d;
 pub use simd::choice::{KernelMode, are_in_use};

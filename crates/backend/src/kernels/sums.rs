@@ -43,24 +43,38 @@ pub(super) fn add_row<V: Vector>(row: &[f32], sums: &mut [f32]) {
     }
 }
 
+/// Adds each row of `values` to `sums`, on this thread.
+pub(super) fn add_columns<V: Vector>(values: &[f32], sums: &mut [f32]) {
+    const CHAINS: usize = 4;
+    let width = sums.len();
+    V::run(
+        #[inline(always)]
+        || {
+            // A few rows at a time stay in the nearest cache while each vector of them is summed.
+            for rows in values.chunks(32 * width) {
+                for at in V::steps(width) {
+                    // Lanes past the end of a row read the next, and are not stored.
+                    let (mut chains, mut start) = ([V::zero(); CHAINS], at);
+                    while start < rows.len() {
+                        for chain in &mut chains {
+                            *chain = *chain + V::load(rows, start.min(rows.len()));
+                            start += width;
+                        }
+                    }
+                    ((chains[0] + chains[1]) + (chains[2] + chains[3])).add_into(sums, at);
+                }
+            }
+        },
+    );
+}
+
 /// The sum of all rows of `width` in `values`.
 pub(super) fn column_sums<V: Vector>(values: &[f32], width: usize) -> Tensor {
     let chunks = values.chunks(summed_rows(width) * width);
     let mut parts = vec![0.0; chunks.len() * width];
-    for_each::<V, _>(
-        chunks.zip(parts.chunks_exact_mut(width)),
-        #[inline(always)]
-        |(rows, sums)| {
-            for at in V::steps(width) {
-                let mut sum = V::zero();
-                // Lanes past the end of a row read the next, and are not stored.
-                for start in (at..rows.len()).step_by(width) {
-                    sum = sum + V::load(rows, start);
-                }
-                sum.store(sums, at);
-            }
-        },
-    );
+    for_each::<V, _>(chunks.zip(parts.chunks_exact_mut(width)), |(rows, sums)| {
+        add_columns::<V>(rows, sums)
+    });
     total::<V>(&parts, width)
 }
 

@@ -1,8 +1,10 @@
 //! Shares work among libtorch's threads. A pool of our own would compete with them.
 
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::iter::from_fn;
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::memory::or_panic;
 use super::simd::Vector;
@@ -11,8 +13,9 @@ use crate::shim;
 /// Below about this many elements, handing a task to another thread costs more than it saves.
 pub(super) const TASK_ELEMENTS: usize = 16_384;
 
+/// The threads that work can be shared among from here.
 pub(super) fn count() -> usize {
-    tch::get_num_threads().max(1) as usize
+    if IS_INSIDE.get() { 1 } else { tch::get_num_threads().max(1) as usize }
 }
 
 /// How many rows of `width` elements make one task.
@@ -32,32 +35,69 @@ pub(super) fn even_size(len: usize, most: usize, unit: usize) -> usize {
 
 /// Does `work`, which has to be `#[inline(always)]`, on each task with the instructions of `V`.
 ///
-/// A thread that is free takes the next task, so a slow core holds up no other. Each task owns its
-/// results, so they do not depend on who took it.
+/// Each thread has a run of the tasks, so from one kernel to the next it works on the same part of
+/// a batch, which is in its own cache. One that is done takes from the end of another's run. Each
+/// task owns its results, so they do not depend on who took it.
 pub(super) fn for_each<V: Vector, T: Send>(
     tasks: impl IntoIterator<Item = T>,
     work: impl Fn(T) + Sync,
 ) {
-    let tasks: Vec<_> = tasks.into_iter().map(|task| Mutex::new(Some(task))).collect();
-    share(tasks.len(), &|index| {
-        if let Some(task) = tasks[index].lock().ok().and_then(|mut task| task.take()) {
-            V::run(
-                #[inline(always)]
-                || work(task),
-            );
-        }
+    share(tasks.into_iter().collect(), &|task| {
+        V::run(
+            #[inline(always)]
+            || work(task),
+        );
     });
 }
 
-fn share(tasks: usize, work: &(dyn Fn(usize) + Sync)) {
-    let threads = if tasks > 1 { count().min(tasks) } else { 1 };
-    if threads == 1 {
-        return (0..tasks).for_each(work);
+/// On a cache line of its own.
+#[repr(align(128))]
+struct Run<T>(Mutex<VecDeque<T>>);
+
+impl<T> Run<T> {
+    fn take(&self, end: fn(&mut VecDeque<T>) -> Option<T>) -> Option<T> {
+        end(&mut *self.0.lock().ok()?)
     }
-    // Each thread starts on the same task in every step, whose data is then in its cache.
-    let next = AtomicUsize::new(threads);
-    or_panic(shim::parallel_for(threads, 1, &|first| {
-        let further = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        first.chain(further).take_while(|&index| index < tasks).for_each(work);
+}
+
+pub(super) fn share<T: Send>(tasks: Vec<T>, work: &(dyn Fn(T) + Sync)) {
+    let (total, mut tasks) = (tasks.len(), tasks.into_iter());
+    let threads = if total > 1 { count().min(total) } else { 1 };
+    if threads == 1 {
+        return tasks.for_each(work);
+    }
+    let runs = Vec::from_iter((0..threads).map(|thread| {
+        let len = total * (thread + 1) / threads - total * thread / threads;
+        Run(Mutex::new(tasks.by_ref().take(len).collect()))
     }));
+    or_panic(shim::parallel_for(threads, 1, &|own| {
+        let _inside = Inside::enter();
+        for run in &runs[own.clone()] {
+            from_fn(|| run.take(VecDeque::pop_front)).for_each(work);
+        }
+        // A thread's only task is about to be started, and its data is in that thread's cache.
+        for run in runs[own.end..].iter().chain(&runs[..own.start]).filter(|_| total > threads) {
+            from_fn(|| run.take(VecDeque::pop_back)).for_each(work);
+        }
+    }));
+}
+
+thread_local! {
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Marks this thread as doing a task, whose own parts then all run on it.
+struct Inside;
+
+impl Inside {
+    fn enter() -> Self {
+        IS_INSIDE.set(true);
+        Self
+    }
+}
+
+impl Drop for Inside {
+    fn drop(&mut self) {
+        IS_INSIDE.set(false);
+    }
 }

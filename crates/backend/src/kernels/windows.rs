@@ -2,9 +2,6 @@
 
 use std::ops::Range;
 
-use super::memory::sides;
-use crate::Tensor;
-
 /// The windows along one side of an image.
 #[derive(Clone, Copy)]
 pub(super) struct Axis {
@@ -29,6 +26,9 @@ impl Axis {
     #[inline(always)]
     pub(super) fn window(&self, output: usize) -> (Range<usize>, usize) {
         let start = output * self.stride;
+        if self.padding == 0 {
+            return (0..self.size, start);
+        }
         let first = self.padding.saturating_sub(start);
         (first..self.size.min(self.inputs + self.padding - start), start + first - self.padding)
     }
@@ -52,17 +52,23 @@ pub(super) struct Windows {
 }
 
 impl Windows {
-    /// `None` if `input` is no batch of images, or the windows do not suit it.
+    /// `None` if the windows do not suit images of this shape.
     pub(super) fn over(
-        input: &Tensor,
+        [images, channels, height, width]: [usize; 4],
         size: [usize; 2],
         stride: i64,
         padding: i64,
     ) -> Option<Self> {
-        let [images, channels, height, width] = sides(input)?;
         let (stride, padding) = (stride.try_into().ok()?, padding.try_into().ok()?);
         let down = Axis::new(height, size[0], stride, padding)?;
         Some(Self { images, channels, down, across: Axis::new(width, size[1], stride, padding)? })
+    }
+
+    /// These windows, if they are 2×2 and apart, with sizes that the compiler can see.
+    #[inline(always)]
+    pub(super) fn two_by_two(self) -> Self {
+        let known = |axis| Axis { size: 2, stride: 2, padding: 0, ..axis };
+        Self { down: known(self.down), across: known(self.across), ..self }
     }
 
     pub(super) fn input_shape(&self) -> [i64; 4] {

@@ -1,6 +1,6 @@
 use gradkiln_backend::{Module, Result, Scope, Tensor, channels_last, kernels, options};
 
-use super::uniform;
+use super::{MaxPool2d, uniform};
 
 options! {
     /// The settings of a [`Conv2d`], with PyTorch's defaults.
@@ -48,6 +48,12 @@ impl Conv2d {
             bias: bias.map(|bias| scope.parameter("bias", bias)).transpose()?,
             options,
         })
+    }
+
+    /// This layer and then `pool`, in one pass that never stores the larger maps.
+    pub fn forward_pooled(&self, images: &Tensor, pool: MaxPool2d) -> Tensor {
+        let Conv2dOptions { stride, padding, .. } = self.options;
+        kernels::conv2d_pooled(images, &self.weight, self.bias.as_ref(), stride, padding, pool)
     }
 }
 

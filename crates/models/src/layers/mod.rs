@@ -13,7 +13,6 @@ mod drop_path;
 mod embedding;
 mod layer_norm;
 mod linear;
-mod max_pool2d;
 mod transformer_block;
 
 use gradkiln_backend::{Device, Error, Kind, Result, Tensor};
@@ -24,10 +23,9 @@ pub use causal_conv1d::CausalConv1d;
 pub use conv2d::{Conv2d, Conv2dOptions};
 pub(crate) use drop_path::DropPath;
 pub use embedding::Embedding;
-pub use gradkiln_backend::kernels::Activation;
+pub use gradkiln_backend::kernels::{Activation, MaxPool2d};
 pub use layer_norm::LayerNorm;
 pub use linear::Linear;
-pub use max_pool2d::MaxPool2d;
 pub(crate) use transformer_block::{BlockPlan, TransformerBlock};
 
 /// Past this, a mistyped size would exhaust memory before any message.

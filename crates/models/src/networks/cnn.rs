@@ -29,9 +29,8 @@ impl Architecture for Cnn {
         mark_head(params, "fc2");
 
         Ok(Box::new(nn::func(move |images| {
-            let pool = MaxPool2d::new(2);
-            let maps = pool.forward_relu(&images.apply(&conv1));
-            let maps = pool.forward_relu(&maps.apply(&conv2));
+            let pool = MaxPool2d::new(2).with_relu();
+            let maps = conv2.forward_pooled(&conv1.forward_pooled(images, pool), pool);
             fc1.forward_activation(&maps.flatten(1, -1), Activation::Relu).apply(&fc2)
         })))
     }

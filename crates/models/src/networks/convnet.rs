@@ -75,10 +75,10 @@ impl ModuleT for Network {
     fn forward_t(&self, images: &Tensor, train: bool) -> Tensor {
         let mut maps = images.shallow_clone();
         for block in &self.blocks {
-            maps = maps.apply(&block.conv);
-            if block.pools {
-                maps = maps.apply(&MaxPool2d::new(2));
-            }
+            maps = match block.pools {
+                true => block.conv.forward_pooled(&maps, MaxPool2d::new(2)),
+                false => maps.apply(&block.conv),
+            };
             maps = block.norm.forward_relu(&maps, None, train);
         }
         if let Some(grid) = self.grid {

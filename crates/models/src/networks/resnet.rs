@@ -95,8 +95,8 @@ impl Architecture for ResNet {
         mark_head(params, "fc");
 
         Ok(Box::new(nn::func_t(move |images, train| {
-            let pool = MaxPool2d::new(3).stride(2).padding(1);
-            let maps = pool.forward_relu(&images.apply_t(&stem, train));
+            let pool = MaxPool2d::new(3).stride(2).padding(1).with_relu();
+            let maps = images.apply_t(&stem, train).apply(&pool);
             let maps = blocks.iter().fold(maps, |maps, block| maps.apply_t(block, train));
             maps.adaptive_avg_pool2d([1, 1]).flatten(1, -1).dropout(dropout, train).apply(&fc)
         })))

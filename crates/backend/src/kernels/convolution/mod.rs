@@ -1,17 +1,21 @@
 //! Convolution of channels-last images as matrix products. The shapes alone choose the method.
 
 mod patches;
+mod slabs;
 mod transforms;
 mod winograd;
 
 use std::ffi::CStr;
 
+use super::MaxPool2d;
 use super::autograd::{Inputs, Node, Operation, apply};
-use super::memory::{Fresh, Layout, read, sides};
+use super::memory::{Fresh, Layout, Scratch, fresh, read, sides};
 use super::simd::Vector;
-use super::sums::column_sums;
 use super::windows::Windows;
 use crate::Tensor;
+use patches::Patches;
+use slabs::{Backward, Forward};
+use winograd::Winograd;
 
 /// `torch.nn.functional.conv2d`, with no dilation and one group.
 ///
@@ -25,19 +29,70 @@ pub fn conv2d(
     stride: i64,
     padding: i64,
 ) -> Tensor {
-    apply(Convolution { stride, padding }, [Some(images), Some(weight), bias])
+    apply(Convolution { stride, padding, pool: None }, [Some(images), Some(weight), bias])
+}
+
+/// [`conv2d`] and then `pool`, in one pass that never stores the larger maps.
+pub fn conv2d_pooled(
+    images: &Tensor,
+    weight: &Tensor,
+    bias: Option<&Tensor>,
+    stride: i64,
+    padding: i64,
+    pool: MaxPool2d,
+) -> Tensor {
+    apply(Convolution { stride, padding, pool: Some(pool) }, [Some(images), Some(weight), bias])
 }
 
 const INPUT: usize = 0;
 const WEIGHT: usize = 1;
 const BIAS: usize = 2;
 
-/// The floats that a batch is expanded to at a time: a few megabytes, for the last cache.
-const SLAB: usize = 1 << 20;
+/// The floats that a thread expands its images to at a time, which its caches have to hold.
+const SLAB: usize = 1 << 17;
+
+/// A way to convolve a few images, on the threads that are free.
+trait Method {
+    /// A thread takes images of its own only if they have so many pixels of output.
+    const LEAST_PIXELS: usize;
+
+    fn suits(shape: Shape) -> bool;
+
+    /// How many images one thread should take at a time.
+    fn slab_images(shape: Shape) -> usize;
+
+    /// The weights as `forward` wants them, or as `input_grad` does, if not as they are.
+    fn prepare<V: Vector>(shape: Shape, weight: &[f32], is_backward: bool) -> Option<Scratch>;
+
+    fn forward<V: Vector>(
+        shape: Shape,
+        input: &[f32],
+        filters: &[f32],
+        bias: Option<&[f32]>,
+        out: &mut [f32],
+    );
+
+    fn input_grad<V: Vector>(shape: Shape, grad: &[f32], filters: &[f32], out: &mut [f32]);
+
+    /// Room to sum the weights' gradient in, if not in its own form.
+    fn weight_sums(shape: Shape) -> Option<Scratch>;
+
+    fn add_weight_grad<V: Vector>(
+        shape: Shape,
+        grad: &[f32],
+        input: &[f32],
+        sums: &mut [f32],
+        is_first: bool,
+    );
+
+    /// Turns what was summed in that room into the gradient.
+    fn finish_weight_grad<V: Vector>(shape: Shape, sums: &[f32], out: &mut [f32]);
+}
 
 struct Convolution {
     stride: i64,
     padding: i64,
+    pool: Option<MaxPool2d>,
 }
 
 /// One convolution's sizes.
@@ -45,13 +100,32 @@ struct Convolution {
 struct Shape {
     windows: Windows,
     filters: usize,
+    pool: Option<(MaxPool2d, Windows)>,
+}
+
+impl Shape {
+    /// The output pixels of one image, before pooling.
+    fn pixels(self) -> usize {
+        self.windows.down.outputs * self.windows.across.outputs
+    }
+
+    fn result(self) -> [i64; 4] {
+        self.pool.map_or(self.windows, |(_, windows)| windows).output_shape(self.filters)
+    }
 }
 
 impl Convolution {
     fn shape(&self, images: &Tensor, weight: &Tensor) -> Option<Shape> {
         let [filters, channels, height, width] = sides(weight)?;
-        let windows = Windows::over(images, [height, width], self.stride, self.padding)?;
-        (windows.channels == channels).then_some(Shape { windows, filters })
+        let windows = Windows::over(sides(images)?, [height, width], self.stride, self.padding)?;
+        let maps = windows.output_shape(filters).map(|side| side as usize);
+        let pool = match self.pool {
+            Some(pool) => Some((pool, pool.windows(maps)?)),
+            None => None,
+        };
+        let shape = Shape { windows, filters, pool };
+        let is_possible = Winograd::suits(shape) || Patches::suits(shape);
+        (windows.channels == channels && is_possible).then_some(shape)
     }
 }
 
@@ -59,7 +133,8 @@ impl Operation<3> for Convolution {
     const NAME: &CStr = c"FusedConvolutionBackward";
 
     fn reference(&self, inputs: Inputs<3>) -> Tensor {
-        inputs[INPUT].conv2d(&inputs[WEIGHT], inputs.get(BIAS), self.stride, self.padding, 1, 1)
+        let (weight, bias) = (&inputs[WEIGHT], inputs.get(BIAS));
+        inputs[INPUT].conv2d(weight, bias, self.stride, self.padding, 1, 1).apply_opt(&self.pool)
     }
 
     fn forward<V: Vector>(&self, inputs: Inputs<3>) -> Option<(Tensor, Vec<Tensor>)> {
@@ -72,11 +147,15 @@ impl Operation<3> for Convolution {
         let [input, weight] =
             [INPUT, WEIGHT].map(|index| Layout::ChannelsLast.read(&inputs[index]));
         let bias = inputs.get(BIAS).map(read);
-        let mut out = Layout::ChannelsLast.fresh(&shape.windows.output_shape(shape.filters));
-        let forward =
-            if winograd::suits(shape) { winograd::forward::<V> } else { patches::forward::<V> };
-        forward(shape, &input, &weight, bias.as_deref(), &mut out);
-        Some((out.into_tensor(), Vec::new()))
+        let mut out = Layout::ChannelsLast.fresh(&shape.result());
+        let mut places = self.pool.map(|_| Layout::ChannelsLast.fresh(&shape.result()));
+
+        let pass = Forward { shape, input: &input, weight: &weight, bias: bias.as_deref() };
+        match Winograd::suits(shape) {
+            true => pass.run::<V, Winograd>(&mut out, places.as_deref_mut()),
+            false => pass.run::<V, Patches>(&mut out, places.as_deref_mut()),
+        }
+        Some((out.into_tensor(), Vec::from_iter(places.map(Fresh::into_tensor))))
     }
 
     fn backward<V: Vector>(&self, node: &Node<3>, grad: &Tensor) -> [Option<Tensor>; 3] {
@@ -84,24 +163,23 @@ impl Operation<3> for Convolution {
         let Some(shape) = self.shape(&operands[INPUT], &operands[WEIGHT]) else {
             return [None, None, None];
         };
-        let [mut input_grad, mut weight_grad] = [INPUT, WEIGHT].map(|index| {
-            node.wants(index).then(|| Layout::ChannelsLast.fresh(&operands[index].size()))
-        });
         let [input, weight, grad] =
             [&operands[INPUT], &operands[WEIGHT], grad].map(|all| Layout::ChannelsLast.read(all));
+        let places = self.pool.map(|_| Layout::ChannelsLast.read(&node.kept(0)));
+        let mut grads = [INPUT, WEIGHT, BIAS].map(|index| {
+            node.wants(index).then(|| match operands.get(index) {
+                Some(operand) => Layout::ChannelsLast.fresh(&operand.size()),
+                None => fresh([shape.filters]),
+            })
+        });
 
-        let backward =
-            if winograd::suits(shape) { winograd::backward::<V> } else { patches::backward::<V> };
-        backward(
-            shape,
-            [&input, &weight, &grad],
-            input_grad.as_deref_mut(),
-            weight_grad.as_deref_mut(),
-        );
-        [
-            input_grad.map(Fresh::into_tensor),
-            weight_grad.map(Fresh::into_tensor),
-            node.wants(BIAS).then(|| column_sums::<V>(&grad, shape.filters)),
-        ]
+        let places = places.as_deref();
+        let pass = Backward { shape, input: &input, weight: &weight, grad: &grad, places };
+        let outs = grads.each_mut().map(Option::as_deref_mut);
+        match Winograd::suits(shape) {
+            true => pass.run::<V, Winograd>(outs),
+            false => pass.run::<V, Patches>(outs),
+        }
+        grads.map(|grad| grad.map(Fresh::into_tensor))
     }
 }

@@ -1,131 +1,154 @@
 //! Any convolution, by copying each window into a row of a matrix.
 
-use super::{SLAB, Shape};
-use crate::kernels::memory::{Fresh, fresh};
+use super::{Method, SLAB, Shape};
+use crate::kernels::memory::Scratch;
 use crate::kernels::product::{Finish, Matrix, MatrixMut, Product, multiply};
 use crate::kernels::simd::Vector;
 use crate::kernels::sums::add_row;
-use crate::kernels::threads::{even_size, for_each, task_rows};
+use crate::kernels::threads::{for_each, task_rows};
 use crate::kernels::windows::Windows;
 
-/// How the batch is cut into slabs of whole images.
-struct Slabs {
-    /// The floats of a window.
-    patch: usize,
-    /// The floats of a slab's input, and of its output.
-    input: usize,
-    output: usize,
-    /// Room for a slab's windows, unless the images are that matrix already.
-    patches: Option<Fresh>,
+pub(super) struct Patches;
+
+/// The floats of a window.
+fn patch_size(Windows { channels, down, across, .. }: Windows) -> usize {
+    down.size * across.size * channels
 }
 
-impl Slabs {
-    fn of(Shape { windows, filters }: Shape) -> Self {
-        let Windows { images, channels, down, across } = windows;
-        let (patch, pixels) = (down.size * across.size * channels, down.outputs * across.outputs);
-        let is_pointwise = patch == channels && down.stride == 1;
-        // Enough pixels to pay for packing the weights.
-        let most = (SLAB / (patch * pixels)).max(768_usize.div_ceil(pixels));
-        let images = if is_pointwise { images } else { even_size(images, most, 1) };
-        Self {
-            patch,
-            input: images * down.inputs * windows.input_row(),
-            output: images * pixels * filters,
-            patches: (!is_pointwise).then(|| fresh([images * pixels, patch])),
-        }
-    }
-
-    fn unfold<'a, V: Vector>(&'a mut self, windows: Windows, input: &'a [f32]) -> Matrix<'a> {
-        let Some(patches) = &mut self.patches else { return Matrix::new(input, self.patch) };
-        let images = input.len() / (windows.down.inputs * windows.input_row());
-        let width = windows.across.outputs * self.patch;
-        let (patches, rows) =
-            (&mut patches[..images * windows.down.outputs * width], task_rows(width));
-        for_each::<V, _>(
-            patches.chunks_mut(rows * width).enumerate(),
-            #[inline(always)]
-            |(task, patches)| {
-                for (row, start) in (task * rows..).zip((0..patches.len()).step_by(width)) {
-                    unfold_row::<V>(windows, input, row, &mut patches[start..]);
-                }
-            },
-        );
-        Matrix::new(patches, self.patch)
-    }
+/// Room for the windows of `images`, unless those are that matrix already.
+fn room_for(shape: Shape, images: &[f32]) -> Option<Scratch> {
+    let (windows, patch) = (shape.windows, patch_size(shape.windows));
+    let count = images.len() / (windows.down.inputs * windows.input_row());
+    let is_pointwise = patch == windows.channels && windows.down.stride == 1;
+    (!is_pointwise).then(|| Scratch::new(count * shape.pixels() * patch))
 }
 
-pub(super) fn forward<V: Vector>(
-    shape: Shape,
-    input: &[f32],
-    weight: &[f32],
-    bias: Option<&[f32]>,
-    out: &mut [f32],
-) {
-    let mut slabs = Slabs::of(shape);
-    let weight = Matrix::new(weight, slabs.patch).transposed();
-    for (input, out) in input.chunks(slabs.input).zip(out.chunks_mut(slabs.output)) {
-        let patches = slabs.unfold::<V>(shape.windows, input);
-        let product = Product::new(patches, weight, MatrixMut::new(out, shape.filters));
+impl Method for Patches {
+    // Enough to pay for packing the weights.
+    const LEAST_PIXELS: usize = 384;
+
+    /// The windows of a whole image are held at once, so libtorch takes very large ones.
+    fn suits(shape: Shape) -> bool {
+        patch_size(shape.windows).saturating_mul(shape.pixels()) <= 1 << 24
+    }
+
+    fn slab_images(shape: Shape) -> usize {
+        let fitting = SLAB / 2 / (patch_size(shape.windows) + shape.filters);
+        fitting.max(Self::LEAST_PIXELS).div_ceil(shape.pixels())
+    }
+
+    fn prepare<V: Vector>(_: Shape, _: &[f32], _: bool) -> Option<Scratch> {
+        None
+    }
+
+    fn forward<V: Vector>(
+        shape: Shape,
+        input: &[f32],
+        filters: &[f32],
+        bias: Option<&[f32]>,
+        out: &mut [f32],
+    ) {
+        let unfolded = unfold::<V>(shape, input);
+        let [patches, filters] = [unfolded.as_deref().unwrap_or(input), filters]
+            .map(|values| Matrix::new(values, patch_size(shape.windows)));
+        let product =
+            Product::new(patches, filters.transposed(), MatrixMut::new(out, shape.filters));
         multiply::<V>([product.finished(Finish { bias, ..Finish::default() })]);
     }
-}
 
-pub(super) fn backward<V: Vector>(
-    shape: Shape,
-    [input, weight, grad]: [&[f32]; 3],
-    input_grad: Option<&mut [f32]>,
-    mut weight_grad: Option<&mut [f32]>,
-) {
-    let mut slabs = Slabs::of(shape);
-    let (patch, weight) = (slabs.patch, Matrix::new(weight, slabs.patch));
-    let mut input_grads = input_grad.map(|all| all.chunks_mut(slabs.input));
-    for (index, (input, grad)) in
-        input.chunks(slabs.input).zip(grad.chunks(slabs.output)).enumerate()
-    {
-        let grad = Matrix::new(grad, shape.filters);
-        if let Some(out) = &mut weight_grad {
-            let patches = slabs.unfold::<V>(shape.windows, input);
-            let product = Product::new(grad.transposed(), patches, MatrixMut::new(out, patch));
-            multiply::<V>([product.finished(Finish::summing(index == 0))]);
+    fn input_grad<V: Vector>(shape: Shape, grad: &[f32], filters: &[f32], out: &mut [f32]) {
+        let (mut room, patch) = (room_for(shape, out), patch_size(shape.windows));
+        let patches = MatrixMut::new(room.as_deref_mut().unwrap_or(out), patch);
+        multiply::<V>([Product::new(
+            Matrix::new(grad, shape.filters),
+            Matrix::new(filters, patch),
+            patches,
+        )]);
+        if let Some(patches) = room {
+            fold::<V>(shape.windows, &patches, out);
         }
-        let Some(out) = input_grads.as_mut().and_then(Iterator::next) else { continue };
-        let Some(patches) = &mut slabs.patches else {
-            multiply::<V>([Product::new(grad, weight, MatrixMut::new(out, patch))]);
-            continue;
-        };
-        let patches = &mut patches[..grad.rows() * patch];
-        multiply::<V>([Product::new(grad, weight, MatrixMut::new(patches, patch))]);
-        fold::<V>(shape.windows, patches, out);
+    }
+
+    fn weight_sums(_: Shape) -> Option<Scratch> {
+        None
+    }
+
+    fn add_weight_grad<V: Vector>(
+        shape: Shape,
+        grad: &[f32],
+        input: &[f32],
+        sums: &mut [f32],
+        is_first: bool,
+    ) {
+        let (unfolded, patch) = (unfold::<V>(shape, input), patch_size(shape.windows));
+        let patches = Matrix::new(unfolded.as_deref().unwrap_or(input), patch);
+        let grad = Matrix::new(grad, shape.filters).transposed();
+        let product = Product::new(grad, patches, MatrixMut::new(sums, patch));
+        multiply::<V>([product.finished(Finish::summing(is_first))]);
+    }
+
+    fn finish_weight_grad<V: Vector>(_: Shape, sums: &[f32], out: &mut [f32]) {
+        out.copy_from_slice(sums);
     }
 }
 
-/// Copies the windows of one row of outputs, counted through all images, to the start of `out`.
-/// It may write on past them, so rows have to come in order.
-#[inline(always)]
-fn unfold_row<V: Vector>(windows: Windows, input: &[f32], row: usize, out: &mut [f32]) {
-    let Windows { channels, down, across, .. } = windows;
-    let (offsets_down, top) = down.window(row % down.outputs);
-    let input = &input[(row / down.outputs * down.inputs + top) * windows.input_row()..];
-    let run = across.size * channels;
-    for column in 0..across.outputs {
-        let (offsets, left) = across.window(column);
-        let out = &mut out[column * down.size * run..];
-        let is_inside = offsets.len() == across.size && offsets_down.len() == down.size;
-        if !is_inside {
-            out[..down.size * run].fill(0.0);
-        }
-        for (line, offset_down) in offsets_down.clone().enumerate() {
-            let from = &input[line * windows.input_row() + left * channels..];
-            let to = &mut out[offset_down * run + offsets.start * channels..];
-            if is_inside {
-                // Whole vectors, as what they carry past the run is overwritten by the next.
-                for at in V::steps(run) {
-                    V::load(from, at).store(to, at);
-                }
-            } else {
-                let len = offsets.len() * channels;
-                to[..len].copy_from_slice(&from[..len]);
+fn unfold<V: Vector>(shape: Shape, input: &[f32]) -> Option<Scratch> {
+    let (mut patches, windows) = (room_for(shape, input)?, shape.windows);
+    let width = windows.across.outputs * patch_size(windows);
+    let rows = task_rows(width);
+    for_each::<V, _>(
+        patches.chunks_mut(rows * width).enumerate(),
+        #[inline(always)]
+        |(task, patches)| {
+            let mut lines = Scratch::new(windows.down.size * padded_line::<V>(windows));
+            lines.fill(0.0);
+            for (row, start) in (task * rows..).zip((0..patches.len()).step_by(width)) {
+                pad_lines::<V>(windows, input, row, &mut lines);
+                unfold_lines::<V>(windows, &lines, &mut patches[start..]);
             }
+        },
+    );
+    Some(patches)
+}
+
+/// The floats of a row of an image with its padding, and a vector to spare.
+#[inline(always)]
+fn padded_line<V: Vector>(windows: Windows) -> usize {
+    windows.input_row() + 2 * windows.across.padding * windows.channels + V::LANES
+}
+
+/// Puts what one row of outputs reads between the zeros of `lines`. Rows count through all images.
+#[inline(always)]
+fn pad_lines<V: Vector>(windows: Windows, input: &[f32], row: usize, lines: &mut [f32]) {
+    let (down, width) = (windows.down, windows.input_row());
+    let (offsets, top) = down.window(row % down.outputs);
+    let input = &input[(row / down.outputs * down.inputs + top) * width..];
+    for (offset, line) in lines.chunks_exact_mut(padded_line::<V>(windows)).enumerate() {
+        let line = &mut line[windows.across.padding * windows.channels..][..width];
+        match offsets.contains(&offset) {
+            true => line.copy_from_slice(&input[(offset - offsets.start) * width..][..width]),
+            false => line.fill(0.0),
+        }
+    }
+}
+
+/// Copies the windows along `lines` to the start of `out`, in whole vectors. What those carry past
+/// the end of a run is overwritten by the next, so rows have to come in order.
+#[inline(always)]
+fn unfold_lines<V: Vector>(windows: Windows, lines: &[f32], out: &mut [f32]) {
+    let (across, line) = (windows.across, padded_line::<V>(windows));
+    let (run, step) = (across.size * windows.channels, across.stride * windows.channels);
+    let mut to = 0;
+    for column in 0..across.outputs {
+        let mut from = column * step;
+        for _ in 0..windows.down.size {
+            V::load(lines, from).store(out, to);
+            let mut at = V::LANES;
+            while at < run {
+                V::load(lines, from + at).store(out, to + at);
+                at += V::LANES;
+            }
+            (from, to) = (from + line, to + run);
         }
     }
 }

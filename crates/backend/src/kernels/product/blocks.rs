@@ -23,11 +23,12 @@ impl Product<'_> {
     }
 
     /// `panels` is all of `right`, if that is packed already.
-    pub(super) fn run_with<V: Vector>(mut self, panels: Option<Panels<V>>) {
+    pub(super) fn run_with<V: Vector>(mut self, panels: Option<Panels<'_, V>>) {
         let (rows, columns, depth) = (self.out.rows(), self.out.columns(), self.left.columns());
+        let panels = panels.or_else(|| Panels::in_place(self.right));
         let block_depth = even_size(depth, DEPTH, 8).min(depth);
         let width = even_size(columns, CACHED / block_depth, Panels::<V>::WIDTH);
-        let mut memory = Scratch::new(if panels.is_some() { 0 } else { block_depth * width });
+        let mut memory = None;
 
         for columns in pieces(columns, width) {
             for terms in pieces(depth, block_depth) {
@@ -35,7 +36,9 @@ impl Product<'_> {
                     Some(panels) => panels.block(terms.clone(), columns.clone()),
                     None => {
                         let right = self.right.some_rows(terms.clone());
-                        Panels::pack(right.some_columns(columns.clone()), &mut memory)
+                        let memory =
+                            memory.get_or_insert_with(|| Scratch::new(block_depth * width));
+                        Panels::pack(right.some_columns(columns.clone()), memory)
                     }
                 };
                 let is_last = terms.end == depth;
@@ -66,9 +69,10 @@ impl Product<'_> {
 }
 
 fn multiply_block<V: Vector>(left: Matrix, right: Panels<V>, mut out: MatrixMut, finish: Finish) {
-    // Columns that are close together, or read only once, gain nothing from a copy.
-    let is_scattered = left.is_transposed() && left.stride() * left.columns() > CACHED / 8;
-    if !is_scattered || out.columns() <= Panels::<V>::WIDTH {
+    // Columns that are close together, few or read only once gain nothing from a copy.
+    let (depth, stride) = (left.columns(), left.stride());
+    let is_scattered = stride * depth > CACHED / 8 && (depth > 96 || stride.is_multiple_of(128));
+    if !left.is_transposed() || !is_scattered || out.columns() <= Panels::<V>::WIDTH {
         return multiply_panels(left, right, out, finish);
     }
     let mut memory = Scratch::new(BAND / ROWS * left.columns() * STRIP_STRIDE);

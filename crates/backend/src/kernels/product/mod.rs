@@ -20,7 +20,7 @@ use super::sums::add_up;
 use super::threads::{self, even_size, for_each, pieces};
 
 /// Below about this many multiplications, a product is not worth splitting.
-const LEAST_TASK: usize = 1 << 18;
+const LEAST_TASK: usize = 1 << 19;
 
 /// What is done to the product before it is stored, in this order.
 #[derive(Clone, Copy, Default)]
@@ -86,7 +86,7 @@ impl<'a> Product<'a> {
 
     /// Whether many rows will each read all of `right`, so that one packed copy should serve all.
     fn is_tall(&self, threads: usize) -> bool {
-        !self.left.is_transposed() && self.out.rows() >= 128 * threads
+        threads > 1 && !self.left.is_transposed() && self.out.rows() >= 128 * threads
     }
 
     /// Whether it is a long sum into a small result, whose terms threads should share out.
@@ -110,17 +110,20 @@ impl<'a> Product<'a> {
         })
     }
 
-    /// The block size that gives each thread one, and has them pack and read the least.
-    fn share_among<V: Vector>(&self, threads: usize) -> (usize, usize) {
+    /// The size of blocks that gives each thread one.
+    ///
+    /// Where it can, a thread gets whole rows of the weights, or of their gradient. The update
+    /// shares them out in that way too, so they stay in one cache from step to step.
+    fn share_among(&self, threads: usize) -> (usize, usize) {
+        const LEAST_SIDE: usize = 32;
         let (rows, columns) = (self.out.rows(), self.out.columns());
         let threads = threads.min(self.multiplications().div_ceil(LEAST_TASK));
-        let sizes = (1..=threads).map(|down| {
-            (rows.div_ceil(down), columns.div_ceil(threads / down).next_multiple_of(V::LANES))
-        });
-        // Packing a column of `right` costs about as much as this many rows of the result.
-        const PACKING_ROWS: usize = 6;
-        let cost = |&(height, width): &(usize, usize)| (height + PACKING_ROWS) * (width + 2);
-        sizes.min_by_key(cost).unwrap_or((rows, columns))
+        let parts = |side: usize| {
+            let most = threads.min(side / LEAST_SIDE);
+            (1..=most).rfind(|&parts| threads.is_multiple_of(parts)).unwrap_or(1)
+        };
+        let down = if self.left.is_transposed() { parts(rows) } else { threads / parts(columns) };
+        (rows.div_ceil(down), columns.div_ceil(threads / down))
     }
 }
 
@@ -149,10 +152,10 @@ pub(super) fn multiply<'a, V: Vector>(products: impl IntoIterator<Item = Product
             let panels = Panels::<V>::packed(memory, depth, columns);
             // Enough rows to be worth a task, and to pay for bringing large panels into the cache.
             let least = if memory.len() > blocks::CACHED { 144 } else { 48 };
-            let height = (4 * LEAST_TASK / (depth * columns)).max(least);
+            let height = (2 * LEAST_TASK / (depth * columns)).max(least);
             let parts = product.split(even_size(rows, height, ROWS), columns);
             tasks.extend(parts.map(|part| (part, Some(panels))));
-        } else if product.is_deep() {
+        } else if threads > 1 && product.is_deep() {
             let size = even_size(depth, depth.div_ceil(2 * threads).max(256), 1);
             let Product { left, right, out, finish, .. } = product;
             let adds = matches!(finish.addend, Addend::Output);
@@ -163,7 +166,7 @@ pub(super) fn multiply<'a, V: Vector>(products: impl IntoIterator<Item = Product
                 tasks.push((Product::new(left, right, MatrixMut::new(sum, columns)), None));
             }
         } else {
-            let (height, width) = product.share_among::<V>(threads);
+            let (height, width) = product.share_among(threads);
             tasks.extend(product.split(height, width).map(|part| (part, None)));
         }
     }

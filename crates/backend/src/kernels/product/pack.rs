@@ -14,6 +14,7 @@ pub(in crate::kernels) struct Panels<'a, V> {
     values: &'a [f32],
     rows: usize,
     columns: usize,
+    row_stride: usize,
     /// From one panel to the next.
     stride: usize,
     vector: PhantomData<fn() -> V>,
@@ -50,7 +51,23 @@ impl<'a, V: Vector> Panels<'a, V> {
     /// Memory that was packed before, perhaps some panels at a time.
     pub(super) fn packed(values: &'a [f32], rows: usize, columns: usize) -> Self {
         assert!(Self::room(rows, columns) <= values.len());
-        Self { values, rows, columns, stride: rows * Self::WIDTH, vector: PhantomData }
+        let (row_stride, stride) = (Self::WIDTH, rows * Self::WIDTH);
+        Self { values, rows, columns, row_stride, stride, vector: PhantomData }
+    }
+
+    /// The matrix where it is, if its rows are whole vectors and so few that the nearest cache
+    /// holds them wherever they lie.
+    pub(super) fn in_place(matrix: Matrix<'a>) -> Option<Self> {
+        let (rows, columns, row_stride) = (matrix.rows(), matrix.columns(), matrix.stride());
+        let is_ready = !matrix.is_transposed() && columns.is_multiple_of(V::LANES);
+        (is_ready && rows * columns <= 4096 && !row_stride.is_multiple_of(128)).then(|| Self {
+            values: matrix.values(),
+            rows,
+            columns,
+            row_stride,
+            stride: Self::WIDTH,
+            vector: PhantomData,
+        })
     }
 
     #[inline(always)]
@@ -58,18 +75,18 @@ impl<'a, V: Vector> Panels<'a, V> {
         (self.rows, self.columns)
     }
 
-    /// The panel that starts at `column`.
+    /// The first column, and the distance from each panel to the next.
     #[inline(always)]
-    pub(super) fn panel(&self, column: usize) -> &'a [f32] {
-        &self.values[column / Self::WIDTH * self.stride..][..self.rows * Self::WIDTH]
+    pub(super) fn layout(&self) -> (Matrix<'a>, usize) {
+        (Matrix::strided(self.values, self.rows, 1, self.row_stride), self.stride)
     }
 
     /// The columns must start at a panel.
     #[inline(always)]
     pub(in crate::kernels) fn block(self, rows: Range<usize>, columns: Range<usize>) -> Self {
-        assert!(rows.end <= self.rows && columns.end <= self.columns);
+        assert!(rows.end <= self.rows && columns.end <= self.columns && !rows.is_empty());
         assert!(columns.start.is_multiple_of(Self::WIDTH));
-        let start = columns.start / Self::WIDTH * self.stride + rows.start * Self::WIDTH;
+        let start = columns.start / Self::WIDTH * self.stride + rows.start * self.row_stride;
         Self { values: &self.values[start..], rows: rows.len(), columns: columns.len(), ..self }
     }
 

@@ -1,6 +1,10 @@
-//! The innermost loop, which keeps a tile of the result in registers.
+//! The innermost loops, which keep a tile of the result in registers.
+//!
+//! A tile may take only fifty cycles, so the shapes are checked once and pointers used after that.
 #![allow(unsafe_code)]
 #![expect(clippy::needless_range_loop, reason = "constant bounds unroll into registers")]
+
+use std::slice;
 
 use super::{Addend, Finish, Matrix, MatrixMut, Panels};
 use crate::kernels::memory::LINE;
@@ -16,65 +20,125 @@ pub(in crate::kernels) fn multiply_panels<V: Vector>(
     mut out: MatrixMut,
     finish: Finish,
 ) {
-    assert_eq!((left.columns(), out.columns()), right.shape());
-    assert_eq!(left.rows(), out.rows());
-    for top in (0..out.rows()).step_by(ROWS) {
-        let rows = top..out.rows().min(top + ROWS);
-        let strip = Strip {
-            left: left.some_rows(rows.clone()),
-            right,
-            finish: finish.block(rows.clone(), 0..out.columns()),
-            out: out.some_rows(rows),
-        };
-        if left.is_transposed() {
-            strip.of_any_height::<true>()
-        } else {
-            strip.of_any_height::<false>()
+    let (rows, columns) = (out.rows(), out.columns());
+    assert!(left.rows() == rows && right.shape() == (left.columns(), columns));
+    let Finish { bias, addend, relu } = finish.block(0..rows, 0..columns);
+    let of = |matrix: Matrix| Rows { start: matrix.values().as_ptr(), stride: matrix.stride() };
+    let out = Rows { start: out.start().cast_const(), stride: out.stride() };
+    let (panel, panel_step) = right.layout();
+    let place = Place {
+        left: of(left),
+        panel: of(panel),
+        out,
+        bias: bias.map(|bias| Rows { start: bias.as_ptr(), stride: 0 }),
+        addend: match addend {
+            Addend::None => None,
+            Addend::Output => Some(out),
+            Addend::Matrix(addend) => Some(of(addend)),
+        },
+        // No number is below this, so one instruction serves with and without ReLU.
+        floor: if relu { 0.0 } else { f32::NEG_INFINITY },
+        depth: left.columns(),
+        columns,
+        panel_step,
+    };
+    // SAFETY: every operand was checked above to have its part of this shape.
+    unsafe {
+        match left.is_transposed() {
+            true => place.all_rows::<V, true>(rows),
+            false => place.all_rows::<V, false>(rows),
         }
     }
 }
 
-/// One row of tiles. Its rows of `left` stay in the nearest cache while the panels pass by.
-struct Strip<'a, V> {
-    left: Matrix<'a>,
-    right: Panels<'a, V>,
-    out: MatrixMut<'a>,
-    finish: Finish<'a>,
+#[derive(Clone, Copy)]
+struct Rows {
+    start: *const f32,
+    stride: usize,
 }
 
-impl<V: Vector> Strip<'_, V> {
-    fn of_any_height<const TRANSPOSED: bool>(self) {
-        match self.out.rows() {
-            1 => self.run::<1, TRANSPOSED>(),
-            2 => self.run::<2, TRANSPOSED>(),
-            3 => self.run::<3, TRANSPOSED>(),
-            4 => self.run::<4, TRANSPOSED>(),
-            5 => self.run::<5, TRANSPOSED>(),
-            _ => self.run::<ROWS, TRANSPOSED>(),
+impl Rows {
+    #[inline(always)]
+    fn at(self, row: usize, column: usize) -> *const f32 {
+        self.start.wrapping_add(row * self.stride + column)
+    }
+
+    #[inline(always)]
+    fn from(self, row: usize, column: usize) -> Self {
+        Self { start: self.at(row, column), ..self }
+    }
+}
+
+/// The operands from some tile on. Each unsafe method needs them to hold the rows that it is told
+/// of, with `columns` columns and `depth` terms.
+#[derive(Clone, Copy)]
+struct Place {
+    left: Rows,
+    panel: Rows,
+    out: Rows,
+    bias: Option<Rows>,
+    addend: Option<Rows>,
+    floor: f32,
+    depth: usize,
+    columns: usize,
+    panel_step: usize,
+}
+
+#[expect(unsafe_op_in_unsafe_fn, reason = "all rest on the one condition that `Place` states")]
+impl Place {
+    #[inline(always)]
+    fn down<const TRANSPOSED: bool>(self, rows: usize) -> Self {
+        Self {
+            left: if TRANSPOSED { self.left.from(0, rows) } else { self.left.from(rows, 0) },
+            out: self.out.from(rows, 0),
+            addend: self.addend.map(|addend| addend.from(rows, 0)),
+            ..self
         }
     }
 
-    fn run<const HEIGHT: usize, const TRANSPOSED: bool>(mut self) {
+    unsafe fn all_rows<V: Vector, const TRANSPOSED: bool>(self, rows: usize) {
+        if rows >= ROWS {
+            self.strips::<V, ROWS, TRANSPOSED>(rows / ROWS);
+        }
+        let rest = self.down::<TRANSPOSED>(rows - rows % ROWS);
+        match rows % ROWS {
+            1 => rest.strips::<V, 1, TRANSPOSED>(1),
+            2 => rest.strips::<V, 2, TRANSPOSED>(1),
+            3 => rest.strips::<V, 3, TRANSPOSED>(1),
+            4 => rest.strips::<V, 4, TRANSPOSED>(1),
+            5 => rest.strips::<V, 5, TRANSPOSED>(1),
+            _ => {}
+        }
+    }
+
+    /// Rows of tiles. The rows of `left` stay in the nearest cache while the panels pass by.
+    unsafe fn strips<V: Vector, const HEIGHT: usize, const TRANSPOSED: bool>(&self, count: usize) {
         V::run(
             #[inline(always)]
             || {
-                let (depth, columns) = self.right.shape();
+                let width = Panels::<V>::WIDTH;
                 // Each tile fetches its share of the next strip's rows.
-                let share = depth.div_ceil(LINE).div_ceil(columns.div_ceil(Panels::<V>::WIDTH));
-                let mut ahead = (0..depth).step_by(LINE);
-                for column in (0..columns).step_by(Panels::<V>::WIDTH) {
-                    for at in ahead.by_ref().take(if TRANSPOSED { 0 } else { share }) {
-                        for row in HEIGHT..2 * HEIGHT {
-                            let start = self.left.values().as_ptr();
-                            prefetch(start.wrapping_add(row * self.left.stride() + at));
+                let share = self.depth.div_ceil(LINE).div_ceil(self.columns.div_ceil(width)) * LINE;
+                for strip in 0..count {
+                    let place = self.down::<TRANSPOSED>(strip * HEIGHT);
+                    let (mut panel, mut column, mut ahead) = (self.panel, 0, 0);
+                    while column < self.columns {
+                        let end = if TRANSPOSED { 0 } else { self.depth.min(ahead + share) };
+                        while ahead < end {
+                            (HEIGHT..2 * HEIGHT)
+                                .for_each(|row| prefetch(place.left.at(row, ahead)));
+                            ahead += LINE;
                         }
-                    }
-                    match (columns - column).div_ceil(V::LANES).min(V::TILE_VECTORS) {
-                        1 => self.tile::<HEIGHT, 1, TRANSPOSED>(column),
-                        2 => self.tile::<HEIGHT, 2, TRANSPOSED>(column),
-                        3 if V::TILE_VECTORS > 2 => self.tile::<HEIGHT, 3, TRANSPOSED>(column),
-                        4 if V::TILE_VECTORS > 3 => self.tile::<HEIGHT, 4, TRANSPOSED>(column),
-                        _ => unreachable!("a tile has one to four vectors"),
+                        match self.columns - column {
+                            rest if rest < width => {
+                                place.edge::<V, HEIGHT, TRANSPOSED>(panel, column)
+                            }
+                            _ if V::TILE_VECTORS == 2 => {
+                                place.tile::<V, HEIGHT, 2, TRANSPOSED>(panel, column, V::LANES);
+                            }
+                            _ => place.tile::<V, HEIGHT, 4, TRANSPOSED>(panel, column, V::LANES),
+                        }
+                        (panel, column) = (panel.from(0, self.panel_step), column + width);
                     }
                 }
             },
@@ -82,129 +146,111 @@ impl<V: Vector> Strip<'_, V> {
     }
 
     #[inline(always)]
-    fn tile<const HEIGHT: usize, const VECTORS: usize, const TRANSPOSED: bool>(
-        &mut self,
+    unsafe fn edge<V: Vector, const HEIGHT: usize, const TRANSPOSED: bool>(
+        self,
+        panel: Rows,
         column: usize,
     ) {
-        let (out, out_stride) = (self.out.start().wrapping_add(column), self.out.stride());
-        for row in 0..HEIGHT {
-            for at in (0..VECTORS * V::LANES).step_by(LINE) {
-                prefetch(out.wrapping_add(row * out_stride + at));
-                if let Addend::Matrix(addend) = self.finish.addend {
-                    let start = addend.values().as_ptr();
-                    prefetch(start.wrapping_add(row * addend.stride() + column + at));
+        V::run(
+            #[inline(always)]
+            move || {
+                let last = self.columns - column - 1;
+                let lanes = last % V::LANES + 1;
+                match last / V::LANES {
+                    0 => self.tile::<V, HEIGHT, 1, TRANSPOSED>(panel, column, lanes),
+                    2 if V::TILE_VECTORS == 4 => {
+                        self.tile::<V, HEIGHT, 3, TRANSPOSED>(panel, column, lanes)
+                    }
+                    3 if V::TILE_VECTORS == 4 => {
+                        self.tile::<V, HEIGHT, 4, TRANSPOSED>(panel, column, lanes)
+                    }
+                    _ => self.tile::<V, HEIGHT, 2, TRANSPOSED>(panel, column, lanes),
                 }
-            }
-        }
-
-        let sums = self.sums::<HEIGHT, VECTORS, TRANSPOSED>(column);
-        if column + VECTORS * V::LANES <= self.out.columns() {
-            self.write_whole(sums, column);
-        } else {
-            self.write_edge(sums, column);
-        }
+            },
+        );
     }
 
+    /// Only `lanes` of the last vector are in the result.
     #[inline(always)]
-    fn sums<const HEIGHT: usize, const VECTORS: usize, const TRANSPOSED: bool>(
+    unsafe fn tile<V: Vector, const HEIGHT: usize, const VECTORS: usize, const TRANSPOSED: bool>(
         &self,
+        panel: Rows,
         column: usize,
-    ) -> [[V; VECTORS]; HEIGHT] {
+        lanes: usize,
+    ) {
         const UNROLLED: usize = 4;
-        let mut sums = [[V::zero(); VECTORS]; HEIGHT];
-        let (depth, panel) = (self.left.columns(), self.right.panel(column));
-        for start in 0..depth / UNROLLED {
-            for step in 0..UNROLLED {
-                self.add_step::<HEIGHT, VECTORS, TRANSPOSED>(
-                    &mut sums,
-                    panel,
-                    start * UNROLLED + step,
-                );
+        for row in 0..HEIGHT {
+            for line in 0..(VECTORS * V::LANES).div_ceil(LINE) {
+                prefetch(self.out.at(row, column + line * LINE));
             }
         }
-        for step in depth - depth % UNROLLED..depth {
-            self.add_step::<HEIGHT, VECTORS, TRANSPOSED>(&mut sums, panel, step);
-        }
-        sums
-    }
 
-    /// Adds the product of one column of `left` and one row of `panel`.
-    #[inline(always)]
-    fn add_step<const HEIGHT: usize, const VECTORS: usize, const TRANSPOSED: bool>(
-        &self,
-        sums: &mut [[V; VECTORS]; HEIGHT],
-        panel: &[f32],
-        step: usize,
-    ) {
-        let (left, stride) = (self.left.values().as_ptr(), self.left.stride());
-        let mut right = [V::zero(); VECTORS];
-        for vector in 0..VECTORS {
-            let at = step * Panels::<V>::WIDTH + vector * V::LANES;
-            // SAFETY: `step` is below the depth, and a panel has `WIDTH` floats for each step.
-            right[vector] = unsafe { V::read(panel.as_ptr().add(at)) };
+        let mut sums = [[V::zero(); VECTORS]; HEIGHT];
+        let (mut left, mut panel) = (self.left, panel);
+        for _ in 0..self.depth / UNROLLED {
+            for _ in 0..UNROLLED {
+                add_term::<V, HEIGHT, VECTORS, TRANSPOSED>(&mut sums, &mut left, &mut panel);
+            }
+        }
+        for _ in 0..self.depth % UNROLLED {
+            add_term::<V, HEIGHT, VECTORS, TRANSPOSED>(&mut sums, &mut left, &mut panel);
+        }
+
+        if let Some(bias) = self.bias {
+            add_rows(&mut sums, Rows { start: bias.at(0, column), stride: 0 }, lanes);
+        }
+        if let Some(addend) = self.addend {
+            add_rows(&mut sums, addend.from(0, column), lanes);
         }
         for row in 0..HEIGHT {
-            let at = if TRANSPOSED { step * stride + row } else { row * stride + step };
-            // SAFETY: `left` has `HEIGHT` rows, and as many columns as the depth.
-            let factor = V::splat(unsafe { *left.add(at) });
             for vector in 0..VECTORS {
-                sums[row][vector] = factor.mul_add(right[vector], sums[row][vector]);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn write_whole<const HEIGHT: usize, const VECTORS: usize>(
-        &mut self,
-        mut sums: [[V; VECTORS]; HEIGHT],
-        column: usize,
-    ) {
-        let (out, out_stride) = (self.out.start(), self.out.stride());
-        let Finish { bias, addend, relu } = self.finish;
-        let addend = match addend {
-            Addend::None => None,
-            Addend::Output => Some((out.cast_const(), out_stride)),
-            Addend::Matrix(addend) => Some((addend.values().as_ptr(), addend.stride())),
-        };
-        for (start, stride) in [bias.map(|bias| (bias.as_ptr(), 0)), addend].into_iter().flatten() {
-            for row in 0..HEIGHT {
-                for vector in 0..VECTORS {
-                    let at = row * stride + column + vector * V::LANES;
-                    // SAFETY: `Finish::block` gave both the shape of `out`, which holds the tile.
-                    sums[row][vector] = sums[row][vector] + unsafe { V::read(start.add(at)) };
+                let to = self.out.at(row, column + vector * V::LANES).cast_mut();
+                let value = V::splat(self.floor).max(sums[row][vector]);
+                match vector + 1 == VECTORS && lanes < V::LANES {
+                    true => value.write_few(slice::from_raw_parts_mut(to, lanes)),
+                    false => value.write(to),
                 }
             }
         }
-        // No number is below this, so one instruction serves with and without ReLU.
-        let floor = V::splat(if relu { 0.0 } else { f32::NEG_INFINITY });
-        for row in 0..HEIGHT {
-            for vector in 0..VECTORS {
-                let at = row * out_stride + column + vector * V::LANES;
-                // SAFETY: the tile is within `out`.
-                unsafe { floor.max(sums[row][vector]).write(out.add(at)) };
-            }
+    }
+}
+
+/// Adds the product of a column of `left` and a row of `panel`, and moves both on.
+#[inline(always)]
+unsafe fn add_term<V: Vector, const HEIGHT: usize, const VECTORS: usize, const TRANSPOSED: bool>(
+    sums: &mut [[V; VECTORS]; HEIGHT],
+    left: &mut Rows,
+    panel: &mut Rows,
+) {
+    let mut right = [V::zero(); VECTORS];
+    for vector in 0..VECTORS {
+        // SAFETY: a panel's rows are whole vectors.
+        right[vector] = unsafe { V::read(panel.at(0, vector * V::LANES)) };
+    }
+    for row in 0..HEIGHT {
+        // SAFETY: `left` has `HEIGHT` rows.
+        let factor =
+            V::splat(unsafe { *if TRANSPOSED { left.at(0, row) } else { left.at(row, 0) } });
+        for vector in 0..VECTORS {
+            sums[row][vector] = factor.mul_add(right[vector], sums[row][vector]);
         }
     }
+    *left = if TRANSPOSED { left.from(1, 0) } else { left.from(0, 1) };
+    *panel = panel.from(1, 0);
+}
 
-    #[inline(always)]
-    fn write_edge<const HEIGHT: usize, const VECTORS: usize>(
-        &mut self,
-        sums: [[V; VECTORS]; HEIGHT],
-        column: usize,
-    ) {
-        let Finish { bias, addend, relu } = self.finish;
-        for (index, mut sum) in sums.as_flattened().iter().copied().enumerate() {
-            let (row, at) = (index / VECTORS, column + index % VECTORS * V::LANES);
-            let out = self.out.row(row);
-            if let Some(bias) = bias {
-                sum = sum + V::load(bias, at);
-            }
-            match addend {
-                Addend::None => {}
-                Addend::Output => sum = sum + V::load(out, at),
-                Addend::Matrix(addend) => sum = sum + V::load(addend.row(row), at),
-            }
-            if relu { sum.relu() } else { sum }.store(out, at);
+#[inline(always)]
+unsafe fn add_rows<V: Vector, const HEIGHT: usize, const VECTORS: usize>(
+    sums: &mut [[V; VECTORS]; HEIGHT],
+    rows: Rows,
+    lanes: usize,
+) {
+    for row in 0..HEIGHT {
+        for vector in 0..VECTORS {
+            let len = if vector + 1 == VECTORS { lanes } else { V::LANES };
+            // SAFETY: `rows` has the shape of the tile, whose last vector has `lanes` floats.
+            let values = unsafe { slice::from_raw_parts(rows.at(row, vector * V::LANES), len) };
+            sums[row][vector] = sums[row][vector] + V::load(values, 0);
         }
     }
 }

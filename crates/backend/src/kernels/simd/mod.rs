@@ -82,11 +82,11 @@ pub(super) trait Vector:
     /// The floats from `at` on. Lanes past the end of `values` hold `fill`.
     #[inline(always)]
     fn load_or(values: &[f32], at: usize, fill: f32) -> Self {
-        match &values[at..] {
-            // SAFETY: the guard checks the length.
-            rest if rest.len() >= Self::LANES => unsafe { Self::read(rest.as_ptr()) },
-            rest => Self::read_few(rest, fill),
+        if holds_vector::<Self>(values, at) {
+            // SAFETY: that was checked.
+            return unsafe { Self::read(values.as_ptr().add(at)) };
         }
+        Self::read_few(&values[at..], fill)
     }
 
     #[inline(always)]
@@ -97,11 +97,11 @@ pub(super) trait Vector:
     /// Writes from `at` on, as many lanes as fit.
     #[inline(always)]
     fn store(self, values: &mut [f32], at: usize) {
-        match &mut values[at..] {
-            // SAFETY: the guard checks the length.
-            rest if rest.len() >= Self::LANES => unsafe { self.write(rest.as_mut_ptr()) },
-            rest => self.write_few(rest),
+        if holds_vector::<Self>(values, at) {
+            // SAFETY: that was checked.
+            return unsafe { self.write(values.as_mut_ptr().add(at)) };
         }
+        self.write_few(&mut values[at..]);
     }
 
     #[inline(always)]
@@ -129,11 +129,13 @@ pub(super) trait Vector:
     /// The polynomial with these coefficients, the highest power's first.
     #[inline(always)]
     fn polynomial<const N: usize>(self, coefficients: [f32; N]) -> Self {
-        let mut value = Self::splat(coefficients[0]);
-        for &coefficient in &coefficients[1..] {
-            value = value.mul_add(self, Self::splat(coefficient));
+        // Every other coefficient goes to a second sum, which halves the chain of waiting.
+        let square = self * self;
+        let mut halves = [Self::splat(coefficients[0]), Self::splat(coefficients[1])];
+        for (index, &coefficient) in coefficients.iter().enumerate().skip(2) {
+            halves[index % 2] = halves[index % 2].mul_add(square, Self::splat(coefficient));
         }
-        value
+        halves[N % 2].mul_add(self, halves[1 - N % 2])
     }
 
     /// The exponential of a number up to about zero.
@@ -154,6 +156,12 @@ pub(super) trait Vector:
         let power = rest.polynomial(TAYLOR) * rounded.low_bits_as_exponent();
         self.if_less(Self::splat(LEAST), Self::zero(), power)
     }
+}
+
+/// One comparison in a loop, as the limit is the same throughout.
+#[inline(always)]
+fn holds_vector<V: Vector>(values: &[f32], at: usize) -> bool {
+    at < values.len().saturating_sub(V::LANES - 1)
 }
 
 /// Starts bringing the memory at `address` into the nearest cache.

@@ -1,7 +1,7 @@
 //! What every kernel owes to autograd, and when it has to stand aside.
 
 use super::{Choice, error, is_from_a_kernel, leaf, noise};
-use crate::kernels::{self, Activation, BatchNormTensors, KernelMode};
+use crate::kernels::{self, Activation, BatchNormTensors, KernelMode, MaxPool2d};
 use crate::{Autocast, Device, Kind, Params, Precision, Tensor, catch_panic, channels_last};
 
 /// These tests need a kernel, also on a processor that has none.
@@ -17,7 +17,7 @@ fn everything(images: &Tensor, statistics: &[Tensor; 2]) -> Tensor {
     let maps = kernels::conv2d(images, &filters, Some(&shift), 1, 1);
     let norm = BatchNormTensors::new(&scale, &shift, &statistics[0], &statistics[1]);
     let maps = kernels::batch_norm_relu(&maps, norm, Some(&maps), true);
-    let tokens = kernels::max_pool2d(&maps, 2, 2, 0).flatten(2, 3).transpose(1, 2);
+    let tokens = maps.apply(&MaxPool2d::new(2)).flatten(2, 3).transpose(1, 2);
     let tokens = kernels::layer_norm(&tokens, &scale, &shift, 1e-5);
     let projections =
         kernels::linear_activation(&tokens, &like(&[18, 6], 5), None, Activation::Gelu);
@@ -91,7 +91,7 @@ fn bad_inputs_get_libtorchs_messages() {
         ),
         (&|| kernels::conv2d(&images, &noise(&[1, 1, 3, 3], 3), None, 1, 0), "Kernel size"),
         (&|| kernels::conv2d(&images, &images, None, 0, 0), "stride"),
-        (&|| kernels::max_pool2d(&images, 2, 2, 2), "pad should be"),
+        (&|| images.apply(&MaxPool2d::new(2).padding(2)), "pad should be"),
     ];
     for (call, expected) in cases {
         let message = catch_panic(call).unwrap_err().to_string();

@@ -1,6 +1,6 @@
 use super::{check, choices, error, noise};
 use crate::kernels::{
-    BatchNormTensors, KernelMode, batch_norm, batch_norm_relu, conv2d, max_pool2d, max_pool2d_relu,
+    BatchNormTensors, KernelMode, MaxPool2d, batch_norm, batch_norm_relu, conv2d, conv2d_pooled,
 };
 use crate::{Tensor, channels_last};
 
@@ -37,6 +37,7 @@ fn convolution_by_patches_matches() {
     check_convolution([2, 5, 2, 9], [7, 5, 3], 1, 2);
     // Several slabs, the last one shorter.
     check_convolution([7, 8, 30, 30], [3, 5, 5], 1, 2);
+    check_convolution([9, 8, 20, 20], [3, 5, 5], 1, 2);
 }
 
 #[test]
@@ -45,8 +46,24 @@ fn convolution_by_winograd_matches() {
     check_convolution([7, 24, 7, 7], [41, 3, 3], 1, 1);
     check_convolution([3, 35, 13, 17], [17, 3, 3], 1, 0);
     check_convolution([3, 16, 9, 10], [70, 3, 3], 1, 2);
-    // Several slabs, which end inside an image.
-    check_convolution([3, 64, 42, 45], [56, 3, 3], 1, 1);
+    // Several slabs in an image, first shared by the threads, then one image for each.
+    check_convolution([1, 48, 66, 61], [56, 3, 3], 1, 1);
+    check_convolution([2, 48, 45, 50], [40, 3, 3], 1, 1);
+}
+
+#[test]
+fn a_pooled_convolution_matches() {
+    for (input, filters) in [([1, 2, 5, 4], 3), ([10, 1, 28, 28], 32), ([26, 16, 14, 13], 24)] {
+        let inputs = [images(input, 1), images([filters, input[1], 3, 3], 2), noise(&[filters], 3)];
+        for [size, padding] in [[2, 0], [3, 1]] {
+            let pool = MaxPool2d::new(size).stride(2).padding(padding).with_relu();
+            let fused = |x: &[Tensor]| conv2d_pooled(&x[0], &x[1], Some(&x[2]), 1, 1, pool);
+            check(&format!("{input:?} pooled by {size}"), &inputs, 1e-5, fused, |x| {
+                let maps = x[0].conv2d(&x[1], Some(&x[2]), 1, 1, 1, 1);
+                maps.relu().max_pool2d(size, 2, padding, 1, false)
+            });
+        }
+    }
 }
 
 #[test]
@@ -62,9 +79,9 @@ fn max_pooling_matches_and_breaks_ties_as_libtorch_does() {
         let inputs = [images(shape, 1).round()];
         let pooled = |x: &[Tensor]| x[0].max_pool2d(size, stride, padding, 1, false);
         let what = format!("{shape:?} by {size}");
-        check(&what, &inputs, 1e-6, |x| max_pool2d(&x[0], size, stride, padding), pooled);
-        let fused = |x: &[Tensor]| max_pool2d_relu(&x[0], size, stride, padding);
-        check(&what, &inputs, 1e-6, fused, |x| pooled(x).relu());
+        let pool = MaxPool2d::new(size).stride(stride).padding(padding);
+        check(&what, &inputs, 1e-6, |x| x[0].apply(&pool), pooled);
+        check(&what, &inputs, 1e-6, |x| x[0].apply(&pool.with_relu()), |x| pooled(x).relu());
     }
 }
 
@@ -74,7 +91,8 @@ fn pooling_hides_no_nan() {
         let _mode = KernelMode::choose(choice);
         let mut values = [1.0, 2.0, -3.0, 4.0];
         values[place] = f32::NAN;
-        let pooled = max_pool2d_relu(&Tensor::from_slice(&values).reshape([1, 1, 2, 2]), 2, 2, 0);
+        let pooled =
+            Tensor::from_slice(&values).reshape([1, 1, 2, 2]).apply(&MaxPool2d::new(2).with_relu());
         assert!(pooled.double_value(&[0, 0, 0, 0]).is_nan(), "{place} on {choice:?}");
     }
 }

@@ -1,0 +1,179 @@
+//! Gives each thread its own images, and takes a few at a time through every stage of a pass.
+
+use std::ops::Range;
+
+use super::{Method, Shape};
+use crate::kernels::memory::{Scratch, fresh};
+use crate::kernels::simd::Vector;
+use crate::kernels::sums::{add_columns, add_row};
+use crate::kernels::threads::{self, TASK_ELEMENTS, even_size, for_each, pieces};
+
+impl Shape {
+    /// The floats of one image of the input, of the maps, and of the maps after any pooling.
+    fn image_sizes(self) -> [usize; 3] {
+        let result = self.result()[1..].iter().product::<i64>() as usize;
+        [self.windows.down.inputs * self.windows.input_row(), self.pixels() * self.filters, result]
+    }
+
+    /// The images in each thread's share of the batch. If that would be too little work, or
+    /// uneven, it is all of them, and the threads share each stage instead.
+    fn share<M: Method>(self) -> usize {
+        let (images, threads) = (self.windows.images, threads::count());
+        let share = images.div_ceil(threads);
+        let is_even = 8 * share * threads <= 9 * images;
+        if is_even && share * self.pixels() >= M::LEAST_PIXELS { share } else { images }
+    }
+
+    fn slab<M: Method>(self, images: usize) -> usize {
+        even_size(images, M::slab_images(self) * threads::count(), 1)
+    }
+}
+
+fn some<'a>(all: &'a [f32], images: &Range<usize>, size: usize) -> &'a [f32] {
+    &all[images.start * size..images.end * size]
+}
+
+/// Pieces of `size`, or `None` for ever.
+fn optional_chunks(
+    all: Option<&mut [f32]>,
+    size: usize,
+) -> impl Iterator<Item = Option<&mut [f32]>> {
+    let mut chunks = all.map(|all| all.chunks_mut(size));
+    std::iter::repeat_with(move || chunks.as_mut()?.next())
+}
+
+pub(super) struct Forward<'a> {
+    pub(super) shape: Shape,
+    pub(super) input: &'a [f32],
+    pub(super) weight: &'a [f32],
+    pub(super) bias: Option<&'a [f32]>,
+}
+
+impl Forward<'_> {
+    /// With pooling, `places` gets each winner's place in its window.
+    pub(super) fn run<V: Vector, M: Method>(self, out: &mut [f32], places: Option<&mut [f32]>) {
+        let Self { shape, input, weight, bias } = self;
+        let prepared = M::prepare::<V>(shape, weight, false);
+        let filters = prepared.as_deref().unwrap_or(weight);
+        let [input_size, maps_size, out_size] = shape.image_sizes();
+        let images = shape.windows.images;
+        let slab = match shape.share::<M>() {
+            share if share < images => even_size(share, M::slab_images(shape), 1),
+            _ => shape.slab::<M>(images),
+        };
+
+        let slabs = input.chunks(slab * input_size).zip(out.chunks_mut(slab * out_size));
+        let slabs = slabs.zip(optional_chunks(places, slab * out_size));
+        let convolve = |((input, out), places): ((&[f32], &mut [f32]), Option<&mut [f32]>)| {
+            let Some(((pool, windows), places)) = shape.pool.zip(places) else {
+                return M::forward::<V>(shape, input, filters, bias, out);
+            };
+            let mut maps = Scratch::new(input.len() / input_size * maps_size);
+            M::forward::<V>(shape, input, filters, bias, &mut maps);
+            pool.pool::<V>(windows, &maps, out, places);
+        };
+        if shape.share::<M>() < images {
+            for_each::<V, _>(slabs, convolve)
+        } else {
+            slabs.for_each(convolve)
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Backward<'a> {
+    pub(super) shape: Shape,
+    pub(super) input: &'a [f32],
+    pub(super) weight: &'a [f32],
+    pub(super) grad: &'a [f32],
+    pub(super) places: Option<&'a [f32]>,
+}
+
+impl Backward<'_> {
+    /// Writes the gradients of the input, the weight and the bias, as far as there is room for each.
+    pub(super) fn run<V: Vector, M: Method>(self, outs: [Option<&mut [f32]>; 3]) {
+        let ([input_grad, mut weight_grad, mut bias_grad], shape) = (outs, self.shape);
+        let prepared = input_grad.as_ref().and_then(|_| M::prepare::<V>(shape, self.weight, true));
+        let filters = prepared.as_deref().unwrap_or(self.weight);
+        let (images, share) = (shape.windows.images, shape.share::<M>());
+
+        // The first share sums into the results, and each other into room of its own.
+        let room = |out: &Option<&mut [f32]>| {
+            out.as_ref().map(|out| fresh([images.div_ceil(share) - 1, out.len()]))
+        };
+        let (mut other_weights, mut other_biases) = (room(&weight_grad), room(&bias_grad));
+        let weights = [weight_grad.as_deref_mut()].into_iter();
+        let weights =
+            weights.chain(optional_chunks(other_weights.as_deref_mut(), self.weight.len()));
+        let biases = [bias_grad.as_deref_mut()].into_iter();
+        let biases = biases.chain(optional_chunks(other_biases.as_deref_mut(), shape.filters));
+        let inputs = optional_chunks(input_grad, share * shape.image_sizes()[0]);
+        for_each::<V, _>(
+            pieces(images, share).zip(inputs.zip(weights.zip(biases))),
+            |(images, (input, (weight, bias)))| {
+                self.of_share::<V, M>(images, filters, [input, weight, bias])
+            },
+        );
+
+        for (out, others) in
+            [weight_grad.zip(other_weights), bias_grad.zip(other_biases)].into_iter().flatten()
+        {
+            let size = out.len();
+            for_each::<V, _>(
+                out.chunks_mut(TASK_ELEMENTS).enumerate().filter(|_| !others.is_empty()),
+                #[inline(always)]
+                |(task, out)| {
+                    for other in others.chunks_exact(size) {
+                        add_row::<V>(&other[task * TASK_ELEMENTS..][..out.len()], out);
+                    }
+                },
+            );
+        }
+    }
+
+    fn of_share<V: Vector, M: Method>(
+        self,
+        share: Range<usize>,
+        filters: &[f32],
+        outs: [Option<&mut [f32]>; 3],
+    ) {
+        let ([input_grad, mut weight_grad, mut bias_grad], shape) = (outs, self.shape);
+        let [input_size, maps_size, out_size] = shape.image_sizes();
+        let mut sums = weight_grad.as_ref().and_then(|_| M::weight_sums(shape));
+        bias_grad.iter_mut().for_each(|sums| sums.fill(0.0));
+
+        let slab = shape.slab::<M>(share.len());
+        for (images, input_grad) in
+            pieces(share.len(), slab).zip(optional_chunks(input_grad, slab * input_size))
+        {
+            let (is_first, images) =
+                (images.start == 0, share.start + images.start..share.start + images.end);
+            let grad = some(self.grad, &images, out_size);
+            let unpooled = shape.pool.zip(self.places).map(|((pool, windows), places)| {
+                let mut maps = Scratch::new(images.len() * maps_size);
+                pool.spread::<V>(windows, grad, some(places, &images, out_size), &mut maps);
+                maps
+            });
+            let grad = unpooled.as_deref().unwrap_or(grad);
+
+            if let Some(sums) = &mut bias_grad {
+                add_columns::<V>(grad, sums);
+            }
+            if let Some(sums) = sums.as_deref_mut().or(weight_grad.as_deref_mut()) {
+                M::add_weight_grad::<V>(
+                    shape,
+                    grad,
+                    some(self.input, &images, input_size),
+                    sums,
+                    is_first,
+                );
+            }
+            if let Some(out) = input_grad {
+                M::input_grad::<V>(shape, grad, filters, out);
+            }
+        }
+        if let Some((sums, out)) = sums.zip(weight_grad) {
+            M::finish_weight_grad::<V>(shape, &sums, out);
+        }
+    }
+}
