@@ -12,6 +12,7 @@ use torch_sys::C_tensor;
 use super::memory::or_panic;
 use super::simd::Vector;
 use super::simd::choice::{Choice, WithVectors};
+use crate::gpu::rehearsal;
 use crate::shim::{Failure, Handle, check, handles};
 use crate::{Error, Tensor, catch_panic};
 
@@ -135,7 +136,9 @@ pub(super) fn apply<O: Operation<N>, const N: usize>(
         // SAFETY: the handle is live.
         input.is_none_or(|input| unsafe { gradkiln_is_plain(input.as_ptr(), of_indices) })
     };
-    let is_ours = !gradkiln_is_intercepted() && inputs.iter().enumerate().all(is_plain);
+    let is_ours = !gradkiln_is_intercepted()
+        && !rehearsal::is_on()
+        && inputs.iter().enumerate().all(is_plain);
     let (inputs, mut operation) = (Inputs(inputs), Some(operation));
     let call = Call { operation: &mut operation, inputs };
     let output = is_ours.then(|| Choice::current().run(call)).flatten().flatten();

@@ -1,5 +1,6 @@
 //! What every kernel owes to autograd, and when it has to stand aside.
 
+use super::products::attention_formula;
 use super::{Choice, error, is_from_a_kernel, leaf, noise};
 use crate::kernels::{self, Activation, BatchNormTensors, KernelMode, MaxPool2d};
 use crate::{Autocast, Device, Kind, Params, Precision, Tensor, catch_panic, channels_last};
@@ -21,7 +22,10 @@ fn everything(images: &Tensor, statistics: &[Tensor; 2]) -> Tensor {
     let tokens = kernels::layer_norm(&tokens, &scale, &shift, 1e-5);
     let projections =
         kernels::linear_activation(&tokens, &like(&[18, 6], 5), None, Activation::Gelu);
-    let mixed = kernels::self_attention(&projections, 2, true);
+    // In `f64` every other kernel gives way to libtorch, whose attention has no second derivative.
+    let attention =
+        if images.kind() == Kind::Float { kernels::self_attention } else { attention_formula };
+    let mixed = attention(&projections, 2, true);
     let logits = kernels::linear_add(&mixed, &square, Some(&shift), &mixed);
     kernels::cross_entropy(&logits, &Tensor::from_slice2(&[[0_i64, 1, 2, 3], [5, 4, 3, 2]]), 0.1)
 }

@@ -62,6 +62,15 @@ fn gelu_holds_far_from_zero() {
     check("extremes", &inputs, 1e-6, fused, |x| (&x[0] * &x[1]).gelu("none"));
 }
 
+pub(super) fn attention_formula(projections: &Tensor, heads: i64, causal: bool) -> Tensor {
+    let parts = projections.unflatten(2, [3, heads, -1]).permute([2, 0, 3, 1, 4]);
+    let (.., length, depth) = parts.get(0).size4().unwrap();
+    let scores = parts.get(0).matmul(&parts.get(1).transpose(2, 3)) / (depth as f64).sqrt();
+    let later = scores.ones_like().triu(if causal { 1 } else { length }).ne(0);
+    let weights = scores.masked_fill(&later, f64::NEG_INFINITY).softmax(-1, None);
+    weights.matmul(&parts.get(2)).transpose(1, 2).flatten(2, 3)
+}
+
 #[test]
 fn attention_matches_its_formula() {
     for [count, length, heads, depth] in [
@@ -73,14 +82,7 @@ fn attention_matches_its_formula() {
         [1, 197, 1, 70],
     ] {
         for causal in [false, true] {
-            let formula = |x: &[Tensor]| {
-                let parts = x[0].reshape([count, length, 3, heads, depth]).permute([2, 0, 3, 1, 4]);
-                let scores =
-                    parts.get(0).matmul(&parts.get(1).transpose(2, 3)) / (depth as f64).sqrt();
-                let later = scores.ones_like().triu(if causal { 1 } else { length }).ne(0);
-                let weights = scores.masked_fill(&later, f64::NEG_INFINITY).softmax(-1, None);
-                weights.matmul(&parts.get(2)).transpose(1, 2).flatten(2, 3)
-            };
+            let formula = |x: &[Tensor]| attention_formula(&x[0], heads, causal);
             let inputs = [noise(&[count, length, 3 * heads * depth], 1) * 1.5];
             let what = format!("{length} places of {heads}×{depth}, causal: {causal}");
             check(&what, &inputs, 5e-6, |x| self_attention(&x[0], heads, causal), formula);
