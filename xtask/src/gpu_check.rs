@@ -66,7 +66,7 @@ fn assemble(
         files::copy(&built, &program)?;
         run(Command::new("strip").arg(&program))?;
         // The bundle has no `lib`, so even here the libraries are the ones that its script finds.
-        relocate::to_sibling_lib(&program, &libtorch.lib_dir())?;
+        relocate::to_sibling_lib(&program, libtorch.lib_dir())?;
     }
     for (folder, endings) in PEER_FILES {
         for file in files::list(&workspace.path(folder))? {

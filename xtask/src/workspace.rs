@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use gradkiln_fetch::Libtorch;
-use gradkiln_fetch::setup::{Flavor, Setup, check_compiler};
+use gradkiln_fetch::setup::{Flavor, LINK, Setup, check_compiler};
 
 use crate::process::run;
 
@@ -83,7 +83,7 @@ impl Workspace {
         let mut command = Command::new(program);
         for (name, value) in env::vars_os() {
             let name = name.to_str().unwrap_or_default();
-            let is_link = name == "LIBTORCH" && value == self.path(".libtorch");
+            let is_link = name == "LIBTORCH" && value == self.path(LINK);
             if is_link || PACKAGE_VARIABLES.iter().any(|start| name.starts_with(start)) {
                 command.env_remove(name);
             } else if LOADER_PATHS.contains(&name) {

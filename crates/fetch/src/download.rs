@@ -22,7 +22,7 @@ mod tests;
 
 pub use compiler::check_compiler;
 pub use data_set::DataSet;
-pub use error::Error;
+pub use error::{Error, Result};
 pub use fetcher::Fetcher;
 pub use libtorch::Flavor;
-pub use setup::Setup;
+pub use setup::{LINK, Setup};

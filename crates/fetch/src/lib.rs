@@ -19,7 +19,7 @@ mod libtorch;
 mod link;
 
 #[cfg(feature = "download")]
-pub use download::{DataSet, Error, Fetcher};
+pub use download::{DataSet, Error, Fetcher, Result};
 pub use libtorch::{LIBTORCH_VERSION, Libtorch, LibtorchError};
 pub use link::link_libtorch;
 
@@ -27,5 +27,5 @@ pub use link::link_libtorch;
 #[cfg(feature = "download")]
 #[doc(hidden)]
 pub mod setup {
-    pub use crate::download::{Flavor, Setup, check_compiler};
+    pub use crate::download::{Flavor, LINK, Setup, check_compiler};
 }

@@ -27,7 +27,7 @@ const CUDA_LIBRARIES: [&str; 2] = ["libtorch_cuda.so", "torch_cuda.dll"];
 /// A libtorch that has its headers and libraries, and is of [`LIBTORCH_VERSION`].
 ///
 /// Its paths are canonical, so a program linked against it does not depend on a link to it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Libtorch {
     root: PathBuf,
     include_dir: PathBuf,
@@ -80,8 +80,8 @@ impl Libtorch {
     }
 
     /// The folder of the libraries.
-    pub fn lib_dir(&self) -> PathBuf {
-        self.lib_dir.clone()
+    pub fn lib_dir(&self) -> &Path {
+        &self.lib_dir
     }
 
     /// Whether it has the CUDA library. This says nothing about a GPU or a driver.
@@ -155,7 +155,12 @@ fn holds_any(folder: &Path, names: &[&str]) -> bool {
 }
 
 fn canonical(path: &Path) -> PathBuf {
+    let resolved = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     // Windows' canonical paths start with `\\?\`, which its C++ compiler refuses.
-    let resolved = if cfg!(windows) { std::path::absolute(path) } else { path.canonicalize() };
-    resolved.unwrap_or_else(|_| path.to_owned())
+    match resolved.to_str().and_then(|text| text.strip_prefix(r"\\?\")) {
+        Some(plain) => {
+            plain.strip_prefix("UNC").map_or(plain.into(), |share| format!(r"\{share}").into())
+        }
+        None => resolved,
+    }
 }

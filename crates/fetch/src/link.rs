@@ -24,20 +24,20 @@ fn link() -> Outcome {
     let libtorch = Libtorch::for_build()?;
     let lib_dir = libtorch.lib_dir();
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("this is not a build script")?);
-    search(&lib_dir);
+    search(lib_dir);
     match env::var("CARGO_CFG_TARGET_OS")?.as_str() {
         "windows" => link_on_windows(&libtorch, &out_dir),
         "macos" => {
             // Room for `install_name_tool` to change that path.
             link_arg("-Wl,-headerpad_max_install_names");
-            add_rpath(&lib_dir)
+            add_rpath(lib_dir)
         }
         _ => link_on_linux(&libtorch, &out_dir),
     }
 }
 
 fn link_on_linux(libtorch: &Libtorch, out_dir: &Path) -> Outcome {
-    let lib_dir = &libtorch.lib_dir();
+    let lib_dir = libtorch.lib_dir();
     add_rpath(lib_dir)?;
     // RPATH, unlike RUNPATH, comes before an LD_LIBRARY_PATH that leads to some other libtorch.
     link_arg("-Wl,--disable-new-dtags");
@@ -65,7 +65,7 @@ fn link_on_linux(libtorch: &Libtorch, out_dir: &Path) -> Outcome {
         fs::create_dir_all(&aliases).map_err(|error| cannot_write(&aliases, error))?;
         place(&runtime, &aliases.join("libgomp.so"))?;
         search(&aliases);
-        if folder != *lib_dir {
+        if folder != lib_dir {
             add_rpath(&folder)?;
         }
     }

@@ -31,7 +31,7 @@ pub(crate) fn build(workspace: &Workspace) -> Result<PathBuf> {
 
     let program = workspace.target("dist/staged").join(files::name(&built));
     files::copy(&built, &program)?;
-    relocate::to_sibling_lib(&program, &libtorch.lib_dir())?;
+    relocate::to_sibling_lib(&program, libtorch.lib_dir())?;
 
     let mut entries = vec![(Path::new("bin").join(files::name(&built)), program)];
     entries.extend(OUR_FILES.map(|(from, to)| (to.into(), workspace.path(from))));
@@ -56,7 +56,7 @@ pub(crate) fn build(workspace: &Workspace) -> Result<PathBuf> {
 
 /// All that libtorch may load, which is more than a program lists: some are opened at first use.
 fn libraries(libtorch: &Libtorch) -> Result<Vec<PathBuf>> {
-    let mut found = files::list(&libtorch.lib_dir())?;
+    let mut found = files::list(libtorch.lib_dir())?;
     for vendored in ["nvidia", "torch.libs"] {
         found.extend(files::walk(&libtorch.root().with_file_name(vendored))?);
     }

@@ -6,6 +6,9 @@ use std::{error, fmt};
 
 use super::setup::SetupError;
 
+/// The result of a fetch.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// Why something could not be fetched. Its text gives the cause and the fix.
 #[derive(Debug)]
 #[non_exhaustive]

@@ -6,6 +6,7 @@ mod project;
 use super::{Error, Fetcher, Flavor};
 use crate::Libtorch;
 pub(super) use error::SetupError;
+pub use project::LINK;
 
 /// Gets libtorch with a fetcher. Where no flavor is given, NVIDIA's driver decides.
 #[derive(Debug)]

@@ -5,13 +5,12 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use gradkiln_fetch::setup::{Flavor, Setup};
+use gradkiln_fetch::setup::{Flavor, LINK, Setup};
 use toml_edit::{DocumentMut, InlineTable, Item, Table};
 
 use crate::package::{HELPER, Package};
 use crate::{cargo, say};
 
-const LINK: &str = ".libtorch";
 const BUILD_SCRIPT: &str = "fn main() {\n    gradkiln_fetch::link_libtorch();\n}\n";
 
 pub(crate) fn init(setup: &Setup, flavor: Option<Flavor>) -> Result<()> {

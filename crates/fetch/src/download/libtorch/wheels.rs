@@ -127,7 +127,7 @@ fn place_for_cpu<'a>(parts: &[&'a str]) -> Option<Vec<&'a str>> {
 
 /// Whoever passes the libraries on has to pass these on with them.
 fn is_licence(parts: &[&str]) -> bool {
-    let is_text = matches!(parts, [_, "licenses" | "License.txt" | "LICENSE", ..]);
+    let is_text = matches!(parts, [_, "licenses" | "License.txt" | "LICENSE" | "NOTICE", ..]);
     is_text && parts[0].ends_with(".dist-info")
 }
 
@@ -170,6 +170,7 @@ mod tests {
             ("torch/lib/torch_cpu.lib", true, true),
             ("nvidia/cu13/lib/libcudart.so.13", true, true),
             ("torch-2.11.0.dist-info/licenses/NOTICE", true, true),
+            ("torch-2.11.0.dist-info/NOTICE", true, true),
             ("torch-2.11.0.dist-info/RECORD", false, false),
             ("torch/lib/libtorch_cuda.so", false, true),
             ("torch/lib/libtorch_nvshmem.so", false, true),

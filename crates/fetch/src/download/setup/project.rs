@@ -8,7 +8,8 @@ use super::{Setup, SetupError};
 use crate::download::Flavor;
 use crate::{Error, Libtorch};
 
-const LINK: &str = ".libtorch";
+/// The name of the link, in a workspace's root.
+pub const LINK: &str = ".libtorch";
 /// A file in the target folder, which names the libtorch that the link led to during its builds.
 const STAMP: &str = "libtorch-root";
 /// The first is compiled against libtorch. Cleaning the second reruns each build script that links.
