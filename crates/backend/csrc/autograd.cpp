@@ -1,7 +1,7 @@
 // Lets a kernel written in Rust take part in autograd. `src/kernels/{autograd,memory}.rs` call it.
 
+#include <ATen/EmptyTensor.h>
 #include <ATen/TracerMode.h>
-#include <ATen/ops/empty.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/function.h>
 
@@ -123,7 +123,8 @@ const char* gradkiln_laid_out(const at::Tensor* tensor, bool channels_last, at::
                               const float** data, size_t* length) noexcept {
   return guarded([&] {
     at::NoGradGuard no_grad;
-    auto dense = tensor->resolve_neg().contiguous(format_of(channels_last));
+    auto dense = tensor->is_neg() ? tensor->resolve_neg() : *tensor;
+    dense = dense.contiguous(format_of(channels_last));
     *data = dense.const_data_ptr<float>();
     *length = dense.numel();
     *out = new at::Tensor(std::move(dense));
@@ -133,8 +134,8 @@ const char* gradkiln_laid_out(const at::Tensor* tensor, bool channels_last, at::
 const char* gradkiln_empty(const int64_t* shape, size_t axes, bool channels_last, at::Tensor** out,
                            float** data, size_t* length) noexcept {
   return guarded([&] {
-    auto options = at::TensorOptions(at::kFloat).device(at::kCPU);
-    auto tensor = at::empty({shape, axes}, options, format_of(channels_last));
+    at::Tensor tensor =
+        at::detail::empty_cpu({shape, axes}, at::kFloat, false, format_of(channels_last));
     *data = tensor.mutable_data_ptr<float>();
     *length = tensor.numel();
     *out = new at::Tensor(std::move(tensor));

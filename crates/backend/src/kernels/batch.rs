@@ -2,20 +2,20 @@ use super::memory::Layout;
 use super::threads::{share, task_rows};
 use crate::{Result, Tensor, catch_panic};
 
-/// Makes an `f32` CPU tensor by writing each example's zeroed, row-major memory in place.
+/// Makes channels-last `f32` CPU images `[N, C, H, W]` by writing their zeroed memory in place.
 ///
-/// `fill` gets the example's place along the first axis. It runs on the threads that will read
-/// that part of the batch.
-pub fn gather_batch(shape: &[i64], fill: impl Fn(usize, &mut [f32]) + Sync) -> Result<Tensor> {
+/// `fill` gets an image's place in the batch, and its rows of pixels with adjacent channels. It
+/// runs on the threads that will read that part of the batch.
+pub fn gather_images(shape: [i64; 4], fill: impl Fn(usize, &mut [f32]) + Sync) -> Result<Tensor> {
     catch_panic(|| {
-        let mut batch = Layout::RowMajor.fresh(shape);
-        let width = shape.iter().skip(1).product::<i64>().max(1) as usize;
-        let examples = task_rows(width).next_power_of_two();
-        let tasks = batch.chunks_mut(examples * width).enumerate().collect();
+        let mut batch = Layout::ChannelsLast.fresh(&shape);
+        let size = shape[1..].iter().product::<i64>().max(1) as usize;
+        let images = task_rows(size).next_power_of_two();
+        let tasks = batch.chunks_mut(images * size).enumerate().collect();
         share(tasks, &|(task, memory): (usize, &mut [f32])| {
-            for (index, example) in (task * examples..).zip(memory.chunks_exact_mut(width)) {
-                example.fill(0.0);
-                fill(index, example);
+            for (place, image) in (task * images..).zip(memory.chunks_exact_mut(size)) {
+                image.fill(0.0);
+                fill(place, image);
             }
         });
         batch.into_tensor()

@@ -41,7 +41,7 @@ mod windows;
 
 pub use activation::Activation;
 pub use attention::self_attention;
-pub use batch::gather_batch;
+pub use batch::gather_images;
 pub use batch_norm::{BatchNormTensors, batch_norm, batch_norm_relu};
 pub use convolution::{conv2d, conv2d_pooled};
 pub use cross_entropy::cross_entropy;

@@ -42,12 +42,17 @@ pub(super) fn for_each<V: Vector, T: Send>(
     tasks: impl IntoIterator<Item = T>,
     work: impl Fn(T) + Sync,
 ) {
-    share(tasks.into_iter().collect(), &|task| {
+    let work = |task| {
         V::run(
             #[inline(always)]
             || work(task),
         );
-    });
+    };
+    let mut tasks = tasks.into_iter().peekable();
+    match tasks.next() {
+        Some(only) if tasks.peek().is_none() => work(only),
+        first => share(first.into_iter().chain(tasks).collect(), &work),
+    }
 }
 
 /// On a cache line of its own.

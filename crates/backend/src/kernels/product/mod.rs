@@ -86,7 +86,7 @@ impl<'a> Product<'a> {
 
     /// Whether many rows will each read all of `right`, so that one packed copy should serve all.
     fn is_tall(&self, threads: usize) -> bool {
-        threads > 1 && !self.left.is_transposed() && self.out.rows() >= 128 * threads
+        !self.left.is_transposed() && self.out.rows() >= 128 * threads
     }
 
     /// Whether it is a long sum into a small result, whose terms threads should share out.
@@ -138,7 +138,10 @@ enum Shared<'a> {
 /// Computes independent products on all threads. Those that split coarsely should come first, so
 /// that the others fill the gaps.
 pub(super) fn multiply<'a, V: Vector>(products: impl IntoIterator<Item = Product<'a>>) {
-    let threads = threads::count();
+    let (products, threads) = (Vec::from_iter(products), threads::count());
+    if threads == 1 || products.iter().map(Product::multiplications).sum::<usize>() <= LEAST_TASK {
+        return products.into_iter().for_each(Product::run::<V>);
+    }
     let mut products: Vec<_> =
         products.into_iter().map(|each| (Some(each), Shared::Nothing)).collect();
     let mut tasks = Vec::new();
@@ -155,7 +158,7 @@ pub(super) fn multiply<'a, V: Vector>(products: impl IntoIterator<Item = Product
             let height = (2 * LEAST_TASK / (depth * columns)).max(least);
             let parts = product.split(even_size(rows, height, ROWS), columns);
             tasks.extend(parts.map(|part| (part, Some(panels))));
-        } else if threads > 1 && product.is_deep() {
+        } else if product.is_deep() {
             let size = even_size(depth, depth.div_ceil(2 * threads).max(256), 1);
             let Product { left, right, out, finish, .. } = product;
             let adds = matches!(finish.addend, Addend::Output);
