@@ -70,6 +70,12 @@ pub fn widened(tensor: &Tensor) -> Result<Tensor> {
 /// The value of a one-element tensor, unless reading it would wait for a device.
 pub fn ready_value(tensor: &Tensor) -> Result<Option<f64>> {
     let is_ready = tensor.device() == Device::Cpu && !gpu::rehearsal::is_on();
+    if is_ready && tensor.numel() != 1 {
+        return Err(Error::BadArgument(format!(
+            "{:?} is not the shape of one number",
+            tensor.size()
+        )));
+    }
     // `try_from` would first convert it to `f64`, with a graph node, which costs ten times as much.
     let first = vec![0; tensor.dim()];
     Ok(is_ready.then(|| tensor.f_double_value(&first)).transpose()?)
