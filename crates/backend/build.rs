@@ -34,10 +34,11 @@ fn build() -> Outcome<()> {
         .includes(libtorch.include_dirs())
         .include("csrc")
         .define("_GLIBCXX_USE_CXX11_ABI", if libtorch.cxx11_abi() { "1" } else { "0" });
-    // `at::parallel_for` is expanded in our object file, and is serial without OpenMP.
+    // `at::parallel_for` is expanded in our object file, and is serial without OpenMP. On Windows
+    // that would start a second runtime beside libtorch's.
     match env::var("CARGO_CFG_TARGET_OS").as_deref() {
         Ok("linux") => shim.flag("-fopenmp"),
-        Ok("windows") => shim.flag("/openmp").flag("/EHsc"),
+        Ok("windows") => shim.flag("/EHsc").flag("/bigobj").define("NOMINMAX", None),
         _ => &mut shim,
     };
     let has_cuda = libtorch.has_cuda() && add_cuda(&mut shim, &libtorch);
@@ -60,10 +61,10 @@ fn add_cuda(shim: &mut cc::Build, libtorch: &Libtorch) -> bool {
         env::var_os(variable).map(PathBuf::from)
     });
     let toolkits = toolkits.chain(["/usr/local/cuda".into()]).map(|root| root.join("include"));
-    let mut folders = libtorch.include_dirs();
+    let of_wheel = |name| libtorch.root().join("../nvidia").join(name).join("include");
     // PyTorch's own wheels bring all of the headers but these.
     let is_whole = |folder: &PathBuf| folder.join("crt/host_defines.h").exists();
-    let Some(headers) = folders.iter().cloned().chain(toolkits).find(is_whole) else {
+    let Some(headers) = [of_wheel("cu13")].into_iter().chain(toolkits).find(is_whole) else {
         println!(
             "cargo::warning=CUDA's headers were not found, so this build has no CUDA graphs and no \
              NCCL. Set CUDA_HOME, or use the libtorch of `cargo xtask setup --device cuda`."
@@ -72,10 +73,9 @@ fn add_cuda(shim: &mut cc::Build, libtorch: &Libtorch) -> bool {
     };
     shim.include(&headers).include(headers.join("cccl")).define("GRADKILN_CUDA", None);
 
-    folders.extend([headers, "/usr/include".into()]);
-    let is_linux = env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("linux");
-    if is_linux && folders.iter().any(|folder| folder.join("nccl.h").exists()) {
-        shim.define("USE_C10D_NCCL", None);
+    let has_nccl = |folder: &PathBuf| folder.join("nccl.h").exists();
+    if let Some(nccl) = [of_wheel("nccl"), headers].into_iter().find(has_nccl) {
+        shim.include(nccl).define("USE_C10D_NCCL", None);
     }
     true
 }

@@ -1,4 +1,6 @@
 // CUDA graphs, for `src/gpu/graph.rs`.
+//
+// It calls only libtorch, so CUDA's runtime need not be linked. `CUDAGuard` would call that inline.
 
 #include <memory>
 
@@ -10,8 +12,9 @@
 #include <ATen/core/CachingHostAllocator.h>
 #include <ATen/cuda/CUDAGeneratorImpl.h>
 #include <ATen/cuda/CUDAGraph.h>
+#include <c10/core/DeviceGuard.h>
+#include <c10/core/StreamGuard.h>
 #include <c10/cuda/CUDAFunctions.h>
-#include <c10/cuda/CUDAGuard.h>
 
 #include <map>
 
@@ -30,11 +33,11 @@ class CudaGraph final : public Recording, at::cuda::CUDAGraph {
   explicit CudaGraph(c10::DeviceIndex gpu) : gpu_(gpu) {}
 
   void capture(const std::function<void()>& body) override {
-    c10::cuda::CUDAGuard on_device(gpu_);
+    c10::DeviceGuard on_device({at::kCUDA, gpu_});
     c10::cuda::device_synchronize();
     // A graph has its own pool, and the cache cannot be given back during a capture.
     c10::cuda::CUDACachingAllocator::emptyCache();
-    c10::cuda::CUDAStreamGuard on_stream(capture_stream(gpu_));
+    c10::StreamGuard on_stream(capture_stream(gpu_).unwrap());
     try {
       capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);
       body();
@@ -69,7 +72,7 @@ class CudaGraph final : public Recording, at::cuda::CUDAGraph {
 
 Recording* new_cuda_graph(int gpu) {
   auto index = static_cast<c10::DeviceIndex>(gpu);
-  c10::cuda::CUDAGuard on_device(index);
+  c10::DeviceGuard on_device({at::kCUDA, index});
   return new CudaGraph(index);
 }
 

@@ -18,7 +18,7 @@ pub use gradients::{scale_all, undo_if, unscale_all};
 pub use graph::{Graph, forbid_waits};
 pub use nvrtc::Nvrtc;
 pub use status::GpuStatus;
-pub use streams::{Marker, Tf32, has_room, release_memory, upload};
+pub use streams::{Marker, Tf32, free_memory, has_room, release_memory, upload};
 
 use crate::Device;
 

@@ -44,15 +44,20 @@ pub fn upload(tensor: &Tensor, device: Device) -> Result<Tensor> {
     }
 }
 
-/// Whether `device` is a GPU on which `bytes` of data would leave three quarters of its free memory.
-pub fn has_room(device: Device, bytes: usize) -> Result<bool> {
+/// The bytes that are free on a GPU. Any other device has none.
+pub fn free_memory(device: Device) -> Result<usize> {
     let mut free = 0;
     match device {
         Device::Cuda(gpu) => check(gradkiln_free_memory(gpu as c_int, &mut free))?,
         Device::Cpu if rehearsal::is_on() => free = rehearsal::MEMORY,
-        _ => return Ok(false),
+        _ => {}
     }
-    Ok(bytes <= free / 4)
+    Ok(free)
+}
+
+/// Whether `device` is a GPU on which `bytes` of data would leave three quarters of its free memory.
+pub fn has_room(device: Device, bytes: usize) -> Result<bool> {
+    Ok(bytes < free_memory(device)? / 4)
 }
 
 /// Gives the memory that libtorch has cached on a GPU back to other processes.

@@ -1,3 +1,4 @@
+use gradkiln_backend::kernels::linear;
 use gradkiln_backend::{Tensor, options, rough_matmul_kind};
 use serde::{Deserialize, Serialize};
 
@@ -59,9 +60,10 @@ impl Muon {
         x = &x / x.norm().clamp_min(self.eps);
         for step in 0..self.ns_steps as usize {
             let [a, b, c] = COEFFICIENTS[step.min(COEFFICIENTS.len() - 1)];
-            let gram = x.mm(&x.tr());
-            let polynomial = &gram * b + gram.mm(&gram) * c;
-            x = (&x * a).addmm(&polynomial, &x);
+            // `linear` transposes its second matrix, and the Gram matrix is symmetric.
+            let gram = linear(&x, &x, None);
+            let polynomial = &gram * b + linear(&gram, &gram, None) * c;
+            x = &x * a + linear(&polynomial, &x.tr(), None);
         }
         wide(x).to_kind(matrix.kind())
     }
