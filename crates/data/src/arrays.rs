@@ -1,6 +1,6 @@
 use gradkiln_backend::ndarray::{ArrayBase, Data, Dimension};
 use gradkiln_backend::tch::kind::Element;
-use gradkiln_backend::{Tensor, tensor_bytes, tensor_from_array};
+use gradkiln_backend::{Device, Tensor, gpu, tensor_bytes, tensor_from_array};
 
 use crate::dataset::check_indices;
 use crate::{Batch, Dataset, Draw, Error, Result};
@@ -49,8 +49,18 @@ impl Dataset for Arrays {
     fn batch(&self, indices: &[usize], _draw: Draw) -> Result<Self::Batch> {
         check_indices(indices, self.examples())?;
         let indices: Vec<_> = indices.iter().map(|&index| index as i64).collect();
-        let indices = Tensor::f_from_slice(&indices)?.f_to_device(self.inputs.device())?;
+        let indices = gpu::upload(&Tensor::f_from_slice(&indices)?, self.inputs.device())?;
         Ok((self.inputs.f_index_select(0, &indices)?, self.targets.f_index_select(0, &indices)?))
+    }
+
+    fn to_device(&self, device: Device) -> Result<Option<Box<dyn Dataset<Batch = Self::Batch>>>> {
+        let bytes = |of: &Tensor| of.f_kind().map(|kind| of.numel() * kind.elt_size_in_bytes());
+        if !gpu::has_room(device, bytes(&self.inputs)? + bytes(&self.targets)?)? {
+            return Ok(None);
+        }
+        let (inputs, targets) =
+            (self.inputs.f_to_device(device)?, self.targets.f_to_device(device)?);
+        Ok(Some(Box::new(Self { inputs, targets })))
     }
 
     fn fingerprint(&self) -> Option<u32> {

@@ -6,13 +6,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use gradkiln_backend::{Kind, Tensor};
+use gradkiln_backend::{Device, Kind, Tensor, gpu};
 
 use crate::dataset::check_indices;
 use crate::split::check_fraction;
 use crate::{Dataset, Draw, Error, Result};
 
-/// Adjacent windows of a file, which is read by position and never loaded.
+/// Adjacent windows of a file, which is read by position, and loaded only onto a GPU with room.
 ///
 /// A batch is inputs and targets, both `i64` `[N, T]`. Each target is the byte after its input,
 /// and no byte is a target twice in an epoch.
@@ -99,6 +99,23 @@ impl Windows {
         ((self.bytes() - 1 - room_to_shift) / self.context).max(1)
     }
 
+    /// Where each of these windows starts in the span.
+    fn starts(&self, indices: &[usize], draw: Draw) -> Result<impl Iterator<Item = u64>> {
+        check_indices(indices, self.examples())?;
+        let offset = if self.is_shifted {
+            draw.random("offset", 0).below(self.left_out() as usize + 1) as u64
+        } else {
+            self.left_out()
+        };
+        Ok(indices.iter().map(move |&index| offset + index as u64 * self.context))
+    }
+
+    /// The inputs and targets of windows that each have one byte more than the context.
+    fn pair(&self, windows: &Tensor) -> Result<(Tensor, Tensor)> {
+        let from = |start| windows.f_narrow(1, start, self.context as i64)?.f_to_kind(Kind::Int64);
+        Ok((from(0)?, from(1)?))
+    }
+
     fn read_at(&self, position: u64, buffer: &mut [u8]) -> Result<()> {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         let read = file.seek(SeekFrom::Start(position)).and_then(|_| file.read_exact(buffer));
@@ -119,20 +136,29 @@ impl Dataset for Windows {
     }
 
     fn batch(&self, indices: &[usize], draw: Draw) -> Result<Self::Batch> {
-        check_indices(indices, self.examples())?;
-        let offset = if self.is_shifted {
-            draw.random("offset", 0).below(self.left_out() as usize + 1) as u64
-        } else {
-            self.left_out()
-        };
         let length = self.context as usize + 1;
         let mut bytes = vec![0; indices.len() * length];
-        for (&index, window) in indices.iter().zip(bytes.chunks_exact_mut(length)) {
-            self.read_at(self.span.start + offset + index as u64 * self.context, window)?;
+        for (start, window) in self.starts(indices, draw)?.zip(bytes.chunks_exact_mut(length)) {
+            self.read_at(self.span.start + start, window)?;
         }
-        let bytes = Tensor::f_from_slice(&bytes)?.f_view([indices.len() as i64, length as i64])?;
-        let from = |start| bytes.f_narrow(1, start, self.context as i64)?.f_to_kind(Kind::Int64);
-        Ok((from(0)?, from(1)?))
+        self.pair(&Tensor::f_from_slice(&bytes)?.f_view([indices.len() as i64, length as i64])?)
+    }
+
+    fn to_device(&self, device: Device) -> Result<Option<Box<dyn Dataset<Batch = Self::Batch>>>> {
+        if !gpu::has_room(device, self.bytes() as usize)? {
+            return Ok(None);
+        }
+        // In pieces, as the host may have less memory than the GPU.
+        let bytes = Tensor::f_empty([self.bytes() as i64], (Kind::Uint8, device))?;
+        let mut position = self.span.start;
+        for mut piece in bytes.f_split(1 << 26, 0)? {
+            let mut buffer = vec![0; piece.numel()];
+            self.read_at(position, &mut buffer)?;
+            piece.f_copy_(&Tensor::f_from_slice(&buffer)?)?;
+            position += buffer.len() as u64;
+        }
+        let steps = Tensor::f_arange(self.context as i64 + 1, (Kind::Int64, device))?;
+        Ok(Some(Box::new(Resident { windows: self.clone(), bytes, steps })))
     }
 
     /// Covers the sizes, and 65 evenly spaced blocks of 4 KiB.
@@ -144,5 +170,32 @@ impl Dataset for Windows {
             self.read_at(self.span.start + room * step / 64, &mut block).ok()?;
             Some(crc32c::crc32c_append(digest, &block))
         })
+    }
+}
+
+/// The same batches as its [`Windows`], gathered on a GPU.
+struct Resident {
+    windows: Windows,
+    bytes: Tensor,
+    /// The places within one window.
+    steps: Tensor,
+}
+
+impl Dataset for Resident {
+    type Batch = (Tensor, Tensor);
+
+    fn examples(&self) -> usize {
+        self.windows.examples()
+    }
+
+    fn batch(&self, indices: &[usize], draw: Draw) -> Result<Self::Batch> {
+        let starts: Vec<_> =
+            self.windows.starts(indices, draw)?.map(|start| start as i64).collect();
+        let starts = gpu::upload(&Tensor::f_from_slice(&starts)?, self.bytes.device())?;
+        self.windows.pair(&self.bytes.f_take(&starts.f_unsqueeze(1)?.f_add(&self.steps)?)?)
+    }
+
+    fn fingerprint(&self) -> Option<u32> {
+        self.windows.fingerprint()
     }
 }

@@ -1,4 +1,4 @@
-use gradkiln_backend::Random;
+use gradkiln_backend::{Device, Random};
 
 use crate::{Batch, Error, Result};
 
@@ -19,6 +19,11 @@ pub trait Dataset {
     /// in the background. The call may never come, and its result must not depend on the hint.
     fn prefetch(&self, _indices: &[usize], _draw: Draw) {}
 
+    /// A data set with the same batches that lives on a GPU, if this one can and there is room.
+    fn to_device(&self, _device: Device) -> Result<Option<Box<dyn Dataset<Batch = Self::Batch>>>> {
+        Ok(None)
+    }
+
     /// A digest of the contents, by which a resumed run notices other data.
     fn fingerprint(&self) -> Option<u32> {
         None
@@ -38,6 +43,10 @@ impl<D: Dataset + ?Sized> Dataset for Box<D> {
 
     fn prefetch(&self, indices: &[usize], draw: Draw) {
         D::prefetch(self, indices, draw);
+    }
+
+    fn to_device(&self, device: Device) -> Result<Option<Box<dyn Dataset<Batch = Self::Batch>>>> {
+        D::to_device(self, device)
     }
 
     fn fingerprint(&self) -> Option<u32> {

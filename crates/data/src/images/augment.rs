@@ -10,7 +10,39 @@ options! {
     }
 }
 
+/// One image's move.
+struct Move {
+    /// Along each axis, where the part that stays in view starts in the image and in the output.
+    offsets: [(usize, usize); 2],
+    is_mirrored: bool,
+}
+
 impl Augment {
+    pub(super) fn is_none(&self) -> bool {
+        *self == Self::default()
+    }
+
+    fn draw(&self, mut random: Random) -> Move {
+        let offsets = [(); 2].map(|()| {
+            let drawn = random.below(2 * self.shift + 1);
+            (self.shift.saturating_sub(drawn), drawn.saturating_sub(self.shift))
+        });
+        Move { offsets, is_mirrored: self.flip && random.below(2) == 1 }
+    }
+
+    /// The image's row for each row of the output, and then likewise its columns. One past the last
+    /// stands for black.
+    pub(super) fn sources(&self, sides: [usize; 2], random: Random) -> impl Iterator<Item = i64> {
+        let Move { offsets, is_mirrored } = self.draw(random);
+        (0..2).flat_map(move |axis| {
+            let (side, (from, to)) = (sides[axis], offsets[axis]);
+            (0..side).map(move |place| {
+                let place = if axis == 1 && is_mirrored { side - 1 - place } else { place };
+                (place + from).checked_sub(to).map_or(side, |source| source.min(side)) as i64
+            })
+        })
+    }
+
     /// Writes `image`, moved and divided by 255, into `out`, which starts as zeros.
     pub(super) fn write(
         &self,
@@ -19,18 +51,10 @@ impl Augment {
         out: &mut [f32],
         random: impl FnOnce() -> Random,
     ) {
-        if *self == Self::default() {
+        if self.is_none() {
             return scale(image, out);
         }
-        let mut random = random();
-        // Where the part that stays in view starts in the image and in the output.
-        let mut offsets = || {
-            let drawn = random.below(2 * self.shift + 1);
-            (self.shift.saturating_sub(drawn), drawn.saturating_sub(self.shift))
-        };
-        let ((from_y, to_y), (from_x, to_x)) = (offsets(), offsets());
-        let is_mirrored = self.flip && random.below(2) == 1;
-
+        let Move { offsets: [(from_y, to_y), (from_x, to_x)], is_mirrored } = self.draw(random());
         let (stride, kept) = (width * channels, (width - from_x - to_x) * channels);
         for y in 0..height - from_y - to_y {
             let row = &mut out[(to_y + y) * stride..][..stride];

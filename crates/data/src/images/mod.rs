@@ -1,10 +1,11 @@
 //! Small labelled images of one size, held in memory as bytes.
 
 mod augment;
+mod resident;
 
 use std::sync::Arc;
 
-use gradkiln_backend::{Tensor, float_tensor};
+use gradkiln_backend::{Device, Tensor, float_tensor, gpu};
 
 pub use augment::Augment;
 pub(crate) use augment::scale;
@@ -154,6 +155,13 @@ impl Dataset for Images {
         })?;
         let labels: Vec<_> = indices.iter().map(|&index| self.labels[index]).collect();
         Ok((pixels.f_permute([0, 3, 1, 2])?, Tensor::f_from_slice(&labels)?))
+    }
+
+    fn to_device(&self, device: Device) -> Result<Option<Box<dyn Dataset<Batch = Self::Batch>>>> {
+        if !gpu::has_room(device, self.examples() * self.sides.iter().product::<usize>())? {
+            return Ok(None);
+        }
+        Ok(Some(Box::new(resident::Resident::new(self, device)?)))
     }
 
     fn fingerprint(&self) -> Option<u32> {
