@@ -2,6 +2,7 @@
 
 mod commands;
 mod output;
+mod process_flags;
 mod reading_flags;
 mod recipe_flags;
 mod signals;
@@ -36,7 +37,7 @@ fn main() -> ExitCode {
     match outcome.unwrap_or_else(|panic| Err(gradkiln::Error::from(panic).into())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(Failure { message, status }) => {
-            output::note(&message);
+            message.inspect(|message| output::note(message));
             ExitCode::from(status)
         }
     }

@@ -6,13 +6,14 @@ pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
 /// The last message, and the exit status.
 pub(crate) struct Failure {
-    pub(crate) message: String,
+    /// `None` when another process prints it.
+    pub(crate) message: Option<String>,
     pub(crate) status: u8,
 }
 
 impl Failure {
     pub(crate) fn new(status: u8, cause: impl std::fmt::Display) -> Self {
-        Self { message: format!("error: {cause}"), status }
+        Self { message: Some(format!("error: {cause}")), status }
     }
 }
 

@@ -32,6 +32,8 @@ impl Signals {
 
     /// The end of a command that a signal has stopped.
     pub(crate) fn failure(&self, message: String) -> Failure {
-        Failure { message, status: self.status.load(Ordering::SeqCst) as u8 }
+        // Of several processes, another one may have had the signal.
+        let status = self.status.load(Ordering::SeqCst).max(128 + SIGINT as usize);
+        Failure { message: Some(message), status: status as u8 }
     }
 }

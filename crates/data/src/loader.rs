@@ -1,4 +1,5 @@
 use gradkiln_backend::catch_panic;
+use gradkiln_backend::collectives::World;
 
 use crate::order::Order;
 use crate::{Batch, Dataset, Draw, Error, Result};
@@ -39,6 +40,11 @@ impl<B: Batch> Loader<B> {
         self.dataset.examples()
     }
 
+    /// The number of examples in a batch that is not short.
+    pub fn batch_size(&self) -> usize {
+        self.batch_size
+    }
+
     /// The number of batches in an epoch.
     pub fn batches(&self) -> usize {
         if self.drop_last {
@@ -70,7 +76,7 @@ impl<B: Batch> Loader<B> {
             Some(_) => Order::shuffled(self.examples(), draw.random("shuffle", 0)),
             None => Order::Rising,
         };
-        Pass { loader: self, draw, order, next: 0, end: self.batches() }
+        Pass { loader: self, draw, order, next: 0, end: self.batches(), part: 0, parts: 1 }
     }
 }
 
@@ -81,6 +87,8 @@ pub struct Pass<'a, B> {
     order: Order,
     next: usize,
     end: usize,
+    part: usize,
+    parts: usize,
 }
 
 impl<B> Pass<'_, B> {
@@ -89,14 +97,28 @@ impl<B> Pass<'_, B> {
     pub fn within(self, batches: std::ops::Range<usize>) -> Self {
         Self { next: batches.start, end: self.end.min(batches.end), ..self }
     }
+
+    /// Cuts each batch into as many runs as `world` has processes, and yields only this one's.
+    ///
+    /// Their lengths differ by one at most, and lower ranks get the longer ones. Nothing is padded,
+    /// and a run that would be empty is left out.
+    #[must_use]
+    pub fn shared_by(self, world: &World) -> Self {
+        Self { part: world.rank(), parts: world.size(), ..self }
+    }
 }
 
 impl<B: Batch> Pass<'_, B> {
     fn indices(&self, batch: usize) -> Option<Vec<usize>> {
-        (batch < self.end).then(|| {
-            let places = batch * self.loader.batch_size..self.loader.examples();
-            places.take(self.loader.batch_size).map(|place| self.order.at(place)).collect()
-        })
+        if batch >= self.end {
+            return None;
+        }
+        let start = batch * self.loader.batch_size;
+        let length = self.loader.batch_size.min(self.loader.examples() - start);
+        let edge = |part: usize| start + length / self.parts * part + part.min(length % self.parts);
+        // Only the last batch is shorter, so after an empty run no other can follow.
+        let places = edge(self.part)..edge(self.part + 1);
+        (!places.is_empty()).then(|| places.map(|place| self.order.at(place)).collect())
     }
 }
 

@@ -32,6 +32,7 @@ mod tuning;
 
 pub use doctor::{Diagnosis, doctor};
 pub use error::{Error, Result};
+pub use gradkiln_backend::collectives::{Cluster, World};
 pub use gradkiln_backend::{self as backend, Device, Kind, Params, Tensor, ndarray, tch};
 pub use gradkiln_search as search;
 pub use model::{Evaluation, Model, Prediction, Predictions};
@@ -47,6 +48,7 @@ pub use {
 
 /// The names that a program with its own task needs most.
 pub mod prelude {
+    pub use gradkiln_backend::collectives::Cluster;
     pub use gradkiln_backend::{Device, DeviceChoice, Kind, Module, ModuleT, Params, Tensor};
     pub use gradkiln_data::Loader;
     pub use gradkiln_models::cross_entropy;
@@ -59,6 +61,8 @@ pub mod prelude {
 /// The manual's examples are compiled and run with the tests.
 #[cfg(doctest)]
 mod manual {
+    #[doc = include_str!("../../../docs/clusters.md")]
+    struct Clusters;
     #[doc = include_str!("../../../docs/data.md")]
     struct Data;
     #[doc = include_str!("../../../docs/metrics.md")]

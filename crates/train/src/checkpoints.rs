@@ -70,7 +70,7 @@ impl Checkpoints {
 
 /// A folder of checkpoints that one fit has to itself.
 pub(crate) struct Store<'a> {
-    pub(crate) settings: &'a Checkpoints,
+    settings: &'a Checkpoints,
     saved_at: Instant,
     _lock: FolderLock,
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use gradkiln_backend::Precision;
+use gradkiln_backend::collectives::World;
 use gradkiln_data::{Batch, Loader};
 
 use crate::error::require;
@@ -46,6 +47,7 @@ pub(crate) struct Settings {
     pub(crate) monitor: bool,
     pub(crate) checkpoints: Option<Checkpoints>,
     pub(crate) interrupt: Arc<AtomicBool>,
+    pub(crate) world: World,
 }
 
 impl Default for Trainer {
@@ -86,6 +88,7 @@ impl Trainer {
             monitor: false,
             checkpoints: None,
             interrupt: Arc::default(),
+            world: World::alone(),
         };
         Self { settings, sinks: Vec::new() }
     }
@@ -128,6 +131,9 @@ impl Trainer {
         checkpoints(checkpoints: Checkpoints) => Some(checkpoints);
         /// A flag for a signal handler to set. The fit then saves a checkpoint and stops.
         interrupt(flag: Arc<AtomicBool>) => flag;
+        /// The processes that share each batch. All must make the same calls on their fit, and only
+        /// rank 0 writes checkpoints and feeds its sinks. The default is this process alone.
+        world(world: &World) => world.clone();
     }
 
     /// Adds a receiver of the fit's records.
@@ -159,7 +165,9 @@ impl Trainer {
         train: &'a Loader<T::Batch>,
         val: impl Into<Option<&'a Loader<T::Batch>>>,
     ) -> Result<Fit<'a, T>> {
+        let world = self.settings.world.clone();
         Fit::start(self, task, optimizers.into(), train, val.into())
+            .inspect_err(|error| _ = world.abandon(error))
     }
 }
 
@@ -170,6 +178,19 @@ impl Settings {
 
     pub(crate) fn total_steps(&self, batches: usize) -> u64 {
         self.steps_per_epoch(batches).saturating_mul(self.max_epochs).min(self.max_steps)
+    }
+
+    /// All that decides when the processes of a fit wait for each other, in words.
+    pub(crate) fn course(&self, batches: usize) -> String {
+        format!(
+            "{} steps, logged every {}, validated every {:?} on {} batches at most, stopped by {:?}, saved every {:?}",
+            self.total_steps(batches),
+            self.log_every,
+            self.validate_every,
+            self.limit_val_batches,
+            self.stop,
+            self.checkpoints.as_ref().map(|saved| (saved.every, saved.keep_best)),
+        )
     }
 
     pub(crate) fn restores_best(&self) -> bool {

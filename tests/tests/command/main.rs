@@ -3,6 +3,8 @@
 mod bad_input;
 mod house_rules;
 mod own_data;
+#[cfg(target_os = "linux")]
+mod parallel;
 mod recipes;
 #[cfg(unix)]
 mod resuming;

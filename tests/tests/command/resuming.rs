@@ -8,7 +8,7 @@ use gradkiln::backend::Random;
 use crate::{Desk, QUICK};
 
 /// Dropout, augmentation, batch normalisation, Muon, a schedule, and a short last batch.
-const EVERYTHING: &str = "train mnist --data data --batch-size 8 --epochs 12 --log-every 1 \
+pub(crate) const EVERYTHING: &str = "train mnist --data data --batch-size 8 --epochs 12 --log-every 1 \
     --set model.widths=[8,8] --set model.pools=[0] --set model.dropout=0.2 --set augment.flip=true";
 
 pub(crate) fn start(desk: &Desk, line: &str) -> Child {
@@ -36,7 +36,7 @@ pub(crate) fn signal(mut child: Child, name: &str) -> Option<i32> {
     child.wait().unwrap().code()
 }
 
-fn lines_logged(desk: &Desk) -> usize {
+pub(crate) fn lines_logged(desk: &Desk) -> usize {
     std::fs::read(desk.path("run/metrics.jsonl"))
         .map_or(0, |log| log.iter().filter(|&&byte| byte == b'\n').count())
 }

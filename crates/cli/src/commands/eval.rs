@@ -4,6 +4,7 @@ use clap::Args;
 use gradkiln::Model;
 
 use crate::output::{Result, note, print, table};
+use crate::process_flags::OneProcess;
 use crate::reading_flags::ReadingFlags;
 
 #[derive(Args)]
@@ -22,10 +23,14 @@ pub(crate) struct Eval {
 
     #[command(flatten)]
     reading: ReadingFlags,
+
+    #[command(flatten)]
+    one_process: OneProcess,
 }
 
 impl Eval {
     pub(super) fn run(self) -> Result {
+        self.one_process.check("`eval` runs in one process, which uses every core")?;
         let evaluation = Model::open(&self.run)?.evaluate(self.reading.inputs(&self.data))?;
         evaluation.notes.iter().for_each(|text| note(text));
         print(&match self.json {

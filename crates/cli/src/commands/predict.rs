@@ -4,6 +4,7 @@ use clap::Args;
 use gradkiln::{Error, Model};
 
 use crate::output::{Result, finish_output, note};
+use crate::process_flags::OneProcess;
 use crate::reading_flags::ReadingFlags;
 
 #[derive(Args)]
@@ -23,10 +24,14 @@ pub(crate) struct Predict {
 
     #[command(flatten)]
     reading: ReadingFlags,
+
+    #[command(flatten)]
+    one_process: OneProcess,
 }
 
 impl Predict {
     pub(super) fn run(self) -> Result {
+        self.one_process.check("`predict` runs in one process, which uses every core")?;
         let model = Model::open(&self.run)?;
         let predictions = model.predict(self.reading.inputs(&self.path))?;
         predictions.notes().iter().for_each(|text| note(text));

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use clap::Args;
 
 use crate::output::{Failure, Result, print};
+use crate::process_flags::OneProcess;
 use crate::recipe_flags::RecipeFlags;
 use crate::signals::Signals;
 
@@ -59,10 +60,15 @@ pub(crate) struct Search {
 
     #[command(flatten)]
     recipe: RecipeFlags,
+
+    #[command(flatten)]
+    one_process: OneProcess,
 }
 
 impl Search {
     pub(super) fn run(self) -> Result {
+        self.one_process
+            .check("a trial trains in one process: `--workers N` runs N trials at once")?;
         let signals = Signals::default();
         let search =
             gradkiln::Search::new(self.recipe.builder()).trials(self.trials).study(&self.study);

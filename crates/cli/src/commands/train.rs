@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use gradkiln::Run;
 use gradkiln::train::StopReason;
+use gradkiln::{Recipe, Run, World};
 
 use crate::output::{Failure, Result, print};
+use crate::process_flags::ProcessFlags;
 use crate::recipe_flags::RecipeFlags;
 use crate::signals::Signals;
 
@@ -12,7 +13,8 @@ use crate::signals::Signals;
 #[command(after_help = "Examples:
   gradkiln train
   gradkiln train --data mnist --model cnn --epochs 3
-  gradkiln train fashion-mnist --out runs/long --resume")]
+  gradkiln train fashion-mnist --out runs/long --resume
+  gradkiln train cifar10 --nproc 4")]
 pub(crate) struct Train {
     /// The run folder; by default a new one in runs/
     #[arg(long, value_name = "DIR")]
@@ -32,19 +34,30 @@ pub(crate) struct Train {
 
     #[command(flatten)]
     recipe: RecipeFlags,
+
+    #[command(flatten)]
+    processes: ProcessFlags,
 }
 
 impl Train {
     pub(super) fn run(self) -> Result {
         let recipe = self.recipe.builder().build()?;
+        self.processes.in_each(|world| self.train(recipe, world))
+    }
+
+    fn train(self, recipe: Recipe, world: &World) -> Result {
         let signals = Signals::default();
         let listener = signals.clone();
         let run =
             Run::new(recipe).resume(self.resume).verbose(true).interrupt(signals.interrupt.clone());
-        let run = run.when_ready(move || listener.listen());
+        let run = run.world(world).when_ready(move || listener.listen());
         let run = self.out.into_iter().fold(run, Run::folder);
         let outcome = self.save.into_iter().fold(run, Run::save).train()?;
 
+        // A launcher would take any other status for a failure, and end rank 0 before it has written.
+        if !world.is_main() {
+            return Ok(());
+        }
         if self.json {
             print(&outcome.summary_json())?;
         }

@@ -1,5 +1,6 @@
 //! From a recipe to the model and the trainer.
 
+use gradkiln_backend::collectives::World;
 use gradkiln_backend::{Device, Random, Runtime, set_threads, suggest};
 use gradkiln_models::pretrained::Head;
 use gradkiln_optim::groups::matching;
@@ -14,11 +15,11 @@ use crate::sources::Prepared;
 use crate::{Error, Model, Result};
 
 /// Sets the number of threads, and returns the device.
-pub(super) fn hardware(recipe: &Sections) -> Result<Device> {
+pub(super) fn hardware(recipe: &Sections, world: &World) -> Result<Device> {
     // libtorch counts the machine's cores, also where a container may use only some.
     let allowed = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
     set_threads(recipe.threads.unwrap_or_else(|| Runtime::detect().threads.min(allowed)))?;
-    Ok(recipe.device.resolve()?)
+    Ok(world.device(recipe.device)?)
 }
 
 /// The seeded model with its frozen parameters. Weights to load are not read yet.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use gradkiln_backend::{Runtime, device_name, write_atomically};
 use gradkiln_train::sinks::{JsonLines, TensorBoard, Terminal};
-use gradkiln_train::{StopReason, Summary, Trainer, Values};
+use gradkiln_train::{Fit, StopReason, Summary, Trainer, Values};
 
 use super::folder::{self, CHECKPOINTS, CONFIG, METRICS, RunFolder, SUMMARY, TENSORBOARD, WEIGHTS};
 use super::{Outcome, Run, assemble, optimizer, resume};
@@ -17,10 +17,14 @@ use crate::stored::write_json;
 use crate::{Error, Model, Recipe, Result};
 
 impl Run {
-    pub(super) fn launch(mut self, mut goes_on: impl FnMut(&Values) -> bool) -> Result<Outcome> {
-        let device = assemble::hardware(&self.recipe.sections)?;
+    pub(super) fn launch(mut self, goes_on: impl FnMut(&Values) -> bool) -> Result<Outcome> {
+        let device = assemble::hardware(&self.recipe.sections, &self.world)?;
+        let processes = match self.world.size() {
+            1 => String::new(),
+            size => format!(" in each of {size} processes"),
+        };
         self.note(&format!(
-            "recipe {}, on {} with {} threads",
+            "recipe {}, on {} with {} threads{processes}",
             self.recipe.base(),
             device_name(device),
             Runtime::detect().threads
@@ -62,22 +66,16 @@ impl Run {
             if folder.has_checkpoints() {
                 drop(trainer.fit(&mut task, &mut optimizer, &data.train, data.val.as_ref())?);
             }
+            self.brief(&folder.path, length, Some(&summary))?;
             self.note(&format!("{} is already done", folder.path.display()));
             return self.deliver(folder, summary);
         }
 
-        trainer = self.with_sinks(trainer, &folder)?;
-        let mut fit = trainer.fit(&mut task, &mut optimizer, &data.train, data.val.as_ref())?;
+        trainer = self.with_sinks(trainer, &folder)?.world(&self.world);
+        self.brief(&folder.path, length, None)?;
+        let fit = trainer.fit(&mut task, &mut optimizer, &data.train, data.val.as_ref())?;
         folder.begin(&self.recipe, &model.card)?;
-        while let Some(values) = fit.next_validation()? {
-            if !goes_on(&values) {
-                fit.stop();
-            }
-        }
-        let summary = match &data.test {
-            Some(test) => fit.finish_with_test(test)?,
-            None => fit.finish()?,
-        };
+        let summary = complete(fit, &data, goes_on)?;
 
         self.store_results(&folder, &summary, &model, &data)?;
         self.deliver(folder, summary)
@@ -184,6 +182,22 @@ impl Run {
     fn note(&self, text: &str) {
         note(self.verbose, text);
     }
+}
+
+pub(super) fn complete(
+    mut fit: Fit<'_, Supervised<'_>>,
+    data: &Prepared,
+    mut goes_on: impl FnMut(&Values) -> bool,
+) -> Result<Summary> {
+    while let Some(values) = fit.next_validation()? {
+        if !goes_on(&values) {
+            fit.stop();
+        }
+    }
+    Ok(match &data.test {
+        Some(test) => fit.finish_with_test(test)?,
+        None => fit.finish()?,
+    })
 }
 
 pub(crate) fn note(is_shown: bool, text: &str) {

@@ -2,6 +2,7 @@
 
 mod assemble;
 pub(crate) mod folder;
+mod follow;
 mod launch;
 mod optimizer;
 mod resume;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use gradkiln_backend::Device;
+use gradkiln_backend::collectives::World;
 use gradkiln_optim::groups::Group;
 use gradkiln_train::{Summary, Values};
 
@@ -33,6 +35,7 @@ pub struct Run {
     writes_report: bool,
     interrupt: Arc<AtomicBool>,
     when_ready: Option<Box<dyn FnOnce()>>,
+    world: World,
 }
 
 /// A run that has come to an end.
@@ -64,6 +67,7 @@ impl Run {
             writes_report: true,
             interrupt: Arc::default(),
             when_ready: None,
+            world: World::alone(),
         }
     }
 
@@ -103,6 +107,12 @@ impl Run {
         Self { when_ready: Some(Box::new(ready)), ..self }
     }
 
+    /// The processes that share each batch. All must train the same recipe. Only rank 0 prints
+    /// and uses the folder, and all get its outcome.
+    pub fn world(self, world: &World) -> Self {
+        Self { world: world.clone(), ..self }
+    }
+
     /// The parameter groups that training would use.
     pub fn groups(&self) -> Result<Vec<Group>> {
         self.check(&Prepared::load(&self.recipe.sections, self.verbose)?)
@@ -123,6 +133,8 @@ impl Run {
 
     /// As [`train`](Self::train), but stops after a validation for which `goes_on` says no.
     pub fn train_while(self, goes_on: impl FnMut(&Values) -> bool) -> Result<Outcome> {
-        self.launch(goes_on)
+        let world = self.world.clone();
+        let outcome = if world.is_main() { self.launch(goes_on) } else { self.follow(goes_on) };
+        outcome.inspect_err(|error| _ = world.abandon(error))
     }
 }

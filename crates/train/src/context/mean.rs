@@ -58,6 +58,12 @@ impl Mean {
         Ok([self.on_host + self.on_device.as_ref().map_or(Ok(0.0), f64::try_from)?, self.weight])
     }
 
+    pub(super) fn absorb(&mut self, other: &Self) -> Result<()> {
+        let [sum, weight] = other.parts()?;
+        (self.on_host, self.weight) = (self.on_host + sum, self.weight + weight);
+        Ok(())
+    }
+
     pub(super) fn add(&mut self, name: &str, number: &impl Number, examples: usize) -> Result<()> {
         let weight = examples as f64;
         match number.form() {

@@ -132,7 +132,8 @@ impl Context {
     }
 
     /// A value by its full name, such as `val/loss`: this pass's so far, or else the fit's latest.
-    /// It waits for the device, so it suits [`Task::epoch_end`](crate::Task::epoch_end).
+    /// It waits for the device, so it suits [`Task::epoch_end`](crate::Task::epoch_end). There it
+    /// covers the examples of all processes, and before that only this one's.
     pub fn value(&self, name: &str) -> Result<f64> {
         let mut values = self.latest.clone();
         values.extend(self.of_epoch.values(self.stage)?);

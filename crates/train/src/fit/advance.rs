@@ -1,10 +1,10 @@
 //! The loop.
 //!
 //! What is due follows from `Progress` alone, so a checkpoint from any point resumes correctly,
-//! even from between a step and its validation.
+//! even from between a step and its validation. With several processes it follows from `Progress`
+//! and their votes, so all take the same turns.
 
-use std::sync::atomic::Ordering;
-
+use super::team::Vote;
 use super::{Fit, Turn};
 use crate::{Every, Record, Result, StopReason, Task, ValuesKind};
 
@@ -70,12 +70,9 @@ impl<T: Task> Fit<'_, T> {
         let limits = [
             (progress.epochs >= settings.max_epochs, StopReason::MaxEpochs),
             (progress.steps >= settings.max_steps, StopReason::MaxSteps),
-            (self.is_stop_requested, StopReason::Requested),
-            (settings.interrupt.load(Ordering::Relaxed), StopReason::Interrupted),
-            (
-                settings.max_time.is_some_and(|limit| self.launched_at.elapsed() >= limit),
-                StopReason::MaxTime,
-            ),
+            (self.is_agreed(Vote::Requested), StopReason::Requested),
+            (self.is_agreed(Vote::Interrupted), StopReason::Interrupted),
+            (self.is_agreed(Vote::OutOfTime), StopReason::MaxTime),
         ];
         let limit =
             limits.into_iter().find_map(|(is_reached, reason)| is_reached.then_some(reason));
@@ -99,8 +96,8 @@ impl<T: Task> Fit<'_, T> {
     }
 
     fn is_checkpoint_due(&self, turn: &Turn) -> bool {
-        let Some(store) = &self.store else { return false };
-        let is_on_time = match store.settings.every {
+        let Some(checkpoints) = &self.settings.checkpoints else { return false };
+        let is_on_time = match checkpoints.every {
             Every::Epochs(epochs) => {
                 turn.epoch.is_some() && self.progress.epochs.is_multiple_of(epochs)
             }
@@ -108,7 +105,7 @@ impl<T: Task> Fit<'_, T> {
         };
         let is_among_best =
             self.progress.ranking.iter().any(|&(step, _)| step == self.progress.steps);
-        is_on_time || is_among_best || store.is_overdue()
+        is_on_time || is_among_best || self.is_agreed(Vote::CheckpointOverdue)
     }
 
     pub(super) fn has_failed_or_is_interrupted(&self) -> bool {

@@ -30,10 +30,16 @@ impl<'a, T: Task> Fit<'a, T> {
             "a fit needs an optimizer, and each needs its own name",
         )?;
 
-        let average = |decay| Ema::new(task.params(), decay).map(Ema::with_warmup);
+        let is_main = settings.world.is_main();
         let mut fit = Self {
-            ema: settings.average_weights.map(average).transpose()?,
-            store: settings.checkpoints.as_ref().map(Store::open).transpose()?,
+            ema: None,
+            store: settings
+                .checkpoints
+                .as_ref()
+                .filter(|_| is_main)
+                .map(Store::open)
+                .transpose()?,
+            team: None,
             identity: BTreeMap::new(),
             progress: Progress::default(),
             cx: Context::new(Stage::Train),
@@ -44,12 +50,18 @@ impl<'a, T: Task> Fit<'a, T> {
             is_stop_requested: false,
             stop_reason: None,
             settings,
-            sinks,
+            sinks: if is_main { sinks } else { &mut [] },
             task,
             optimizers,
             train,
             val,
         };
+        if settings.checkpoints.is_some() || settings.world.size() > 1 {
+            fit.identity = fit.describe();
+        }
+        fit.join_team()?;
+        let average = |decay| Ema::new(fit.task.params(), decay).map(Ema::with_warmup);
+        fit.ema = settings.average_weights.map(average).transpose()?;
         let warnings = fit.resume()?;
         // The first checkpoint records where the logs stand, so even an early kill repeats no line.
         fit.save_checkpoint()?;

@@ -1,10 +1,14 @@
 //! Calls into the task, the same in every stage.
 
-use gradkiln_backend::{Autocast, Device, Precision, Random, Tensor};
+use std::collections::BTreeMap;
+
+use gradkiln_backend::collectives::World;
+use gradkiln_backend::{Autocast, Device, Precision, Random, State, Tensor};
 use gradkiln_data::Batch;
 
+use super::{unwrapped, wrapped};
 use crate::task::guarded;
-use crate::{Context, Result, Task, TaskResult};
+use crate::{Context, Error, Result, Task, TaskResult};
 
 /// Runs the task on one batch, and logs its loss.
 pub(super) fn forward<T: Task>(
@@ -32,8 +36,43 @@ pub(super) fn on_device<B: Batch>(mut batch: B, device: Device) -> Result<B> {
     Ok(batch)
 }
 
-/// Runs `epoch_start` or `epoch_end`, with its own random numbers.
-pub(super) fn run_hook<T: Task>(
+/// Runs `epoch_start` on an empty ledger. Every process runs both hooks, and rank 0's logs count.
+pub(super) fn open_pass<T: Task>(
+    task: &mut T,
+    cx: &mut Context,
+    seed: u64,
+    world: &World,
+) -> Result<()> {
+    cx.of_epoch.clear();
+    run_hook(task, cx, seed, "epoch_start", T::epoch_start)?;
+    if !world.is_main() {
+        cx.of_epoch.clear();
+    }
+    Ok(())
+}
+
+/// Runs `epoch_end` on what all processes have logged, and returns the values of the pass.
+pub(super) fn close_pass<T: Task>(
+    task: &mut T,
+    cx: &mut Context,
+    seed: u64,
+    world: &World,
+) -> Result<BTreeMap<String, f64>> {
+    if world.size() > 1 {
+        cx.of_epoch = cx.of_epoch.merged(world)?;
+    }
+    run_hook(task, cx, seed, "epoch_end", T::epoch_end)?;
+    let closed = world.broadcast(|| {
+        let mut closed = State::new();
+        closed.put("values", &wrapped(&cx.of_epoch.values(cx.stage())?))?;
+        Ok::<_, Error>(closed)
+    })?;
+    cx.of_epoch.clear();
+    Ok(unwrapped(&closed.get("values")?))
+}
+
+/// Runs a hook with its own random numbers, which are the same in every process.
+fn run_hook<T: Task>(
     task: &mut T,
     cx: &mut Context,
     seed: u64,

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
+use gradkiln_backend::collectives::World;
 use gradkiln_backend::{GradMode, Precision};
 use gradkiln_data::Loader;
 
-use super::calls::{forward, on_device, run_hook};
+use super::calls::{close_pass, forward, on_device, open_pass};
 use super::{Fit, Scored, unwrapped, wrapped};
 use crate::{Context, Result, Stage, StopReason, Task};
 
 /// The loss and logged values of `task` over all of `loader`, named `eval/…`.
 pub fn evaluate<T: Task>(task: &mut T, loader: &Loader<T::Batch>) -> Result<BTreeMap<String, f64>> {
-    run_pass(task, loader.epoch(0), Context::new(Stage::Eval), 0, Precision::Fp32)
+    run_pass(task, loader.epoch(0), Context::new(Stage::Eval), 0, Precision::Fp32, &World::alone())
 }
 
 fn run_pass<T: Task>(
@@ -21,15 +22,15 @@ fn run_pass<T: Task>(
     mut cx: Context,
     seed: u64,
     precision: Precision,
+    world: &World,
 ) -> Result<BTreeMap<String, f64>> {
     let _no_grad = GradMode::set(false);
-    run_hook(task, &mut cx, seed, "epoch_start", T::epoch_start)?;
+    open_pass(task, &mut cx, seed, world)?;
     for batch in batches {
         let batch = on_device(batch?, task.params().device())?;
         drop(forward(task, &batch, &mut cx, precision)?);
     }
-    run_hook(task, &mut cx, seed, "epoch_end", T::epoch_end)?;
-    cx.of_epoch.values(cx.stage())
+    close_pass(task, &mut cx, seed, world)
 }
 
 impl<T: Task> Fit<'_, T> {
@@ -37,12 +38,13 @@ impl<T: Task> Fit<'_, T> {
     pub(super) fn validate(&mut self) -> Result<()> {
         let Some(val) = self.val else { return Ok(()) };
         let (interrupt, mut is_whole) = (&self.settings.interrupt, true);
-        let batches = val.epoch(0).within(0..self.settings.limit_val_batches).take_while(|_| {
+        let batches = val.epoch(0).within(0..self.settings.limit_val_batches);
+        let batches = batches.shared_by(&self.settings.world).take_while(|_| {
             is_whole = !interrupt.load(Ordering::Relaxed);
             is_whole
         });
         let values = self.with_reported_weights(|fit| fit.run_stage(Stage::Val, batches))?;
-        if !is_whole {
+        if self.settings.world.sum([f64::from(!is_whole)])? != [0.0] {
             self.stop_reason = Some(StopReason::Interrupted);
             return Ok(());
         }
@@ -69,7 +71,8 @@ impl<T: Task> Fit<'_, T> {
     ) -> Result<BTreeMap<String, f64>> {
         let mut cx = Context::new(stage);
         (cx.epoch, cx.step, cx.latest) = (self.cx.epoch, self.cx.step, self.cx.latest.clone());
-        run_pass(self.task, batches, cx, self.settings.seed, self.settings.precision)
+        let settings = self.settings;
+        run_pass(self.task, batches, cx, settings.seed, settings.precision, &settings.world)
     }
 
     /// Runs `body` with the averaged weights in the model, if there are any.

@@ -10,16 +10,16 @@ use crate::{Examples, Record, Result, Stage, StopReason, Summary, Task, ValuesKi
 impl<T: Task> Fit<'_, T> {
     /// Trains to the end, and leaves the task with its final weights: the best, the averaged or
     /// the last. Look at the summary's `stop_reason`, as a diverged fit also ends here.
-    pub fn finish(self) -> Result<Summary> {
-        self.conclude(None)
+    pub fn finish(mut self) -> Result<Summary> {
+        self.together(|fit| fit.conclude(None))
     }
 
     /// As [`finish`](Self::finish), and then tests those weights.
-    pub fn finish_with_test(self, test: &Loader<T::Batch>) -> Result<Summary> {
-        self.conclude(Some(test))
+    pub fn finish_with_test(mut self, test: &Loader<T::Batch>) -> Result<Summary> {
+        self.together(|fit| fit.conclude(Some(test)))
     }
 
-    fn conclude(mut self, test: Option<&Loader<T::Batch>>) -> Result<Summary> {
+    fn conclude(&mut self, test: Option<&Loader<T::Batch>>) -> Result<Summary> {
         while self.next_epoch()?.is_some() {}
         if !self.task.params().all_finite()? {
             self.stop_reason = Some(StopReason::NonFinite);
@@ -27,7 +27,9 @@ impl<T: Task> Fit<'_, T> {
 
         let mut metrics = self.choose_weights()?;
         if let Some(test) = test.filter(|_| !self.has_failed_or_is_interrupted()) {
-            metrics.extend(self.run_stage(Stage::Test, test.epoch(0))?);
+            metrics.extend(
+                self.run_stage(Stage::Test, test.epoch(0).shared_by(&self.settings.world))?,
+            );
         }
 
         let plan = self.plan();

@@ -8,6 +8,7 @@ mod finish;
 mod monitor;
 mod persist;
 mod scoring;
+mod team;
 mod update;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ use gradkiln_optim::{Ema, Optimizer};
 use serde::{Deserialize, Serialize};
 
 pub use evaluation::evaluate;
+use team::Team;
 
 use crate::checkpoints::Store;
 use crate::sinks::Sink;
@@ -35,8 +37,11 @@ pub struct Fit<'a, T: Task> {
     optimizers: Optimizers<'a>,
     train: &'a Loader<T::Batch>,
     val: Option<&'a Loader<T::Batch>>,
+    /// Only rank 0 has a store and sinks.
     store: Option<Store<'a>>,
-    /// The data and settings that a resumed fit must share with this one.
+    /// `None` for a process that is alone.
+    team: Option<Team>,
+    /// The data and settings that a resumed fit, and every other process, must share with this one.
     identity: BTreeMap<String, String>,
 
     progress: Progress,
@@ -102,24 +107,30 @@ struct Turn {
 impl<T: Task> Fit<'_, T> {
     /// Trains to the end of the next epoch, and returns its values. `None` means the fit is over.
     pub fn next_epoch(&mut self) -> Result<Option<Values>> {
-        self.advance_until(|turn| turn.epoch)
+        self.together(|fit| fit.count_votes().and_then(|()| fit.advance_until(|turn| turn.epoch)))
     }
 
     /// Trains through the next validation, or without validation data through the next epoch.
     /// These are the values that stopping sees, and that a search should report.
     pub fn next_validation(&mut self) -> Result<Option<Values>> {
-        self.advance_until(|turn| turn.judged)
+        self.together(|fit| fit.count_votes().and_then(|()| fit.advance_until(|turn| turn.judged)))
     }
 
     /// Takes one optimizer step with whatever falls due after it, and returns the step's values.
     pub fn next_step(&mut self) -> Result<Option<Values>> {
-        if self.advance_until(|turn| turn.has_stepped.then_some(()))?.is_none() {
-            return Ok(None);
-        }
-        Ok(Some(self.values(ValuesKind::Step, self.cx.of_step.values(self.cx.stage())?)))
+        self.together(|fit| {
+            if fit.advance_until(|turn| turn.has_stepped.then_some(()))?.is_none() {
+                return Ok(None);
+            }
+            let values = fit.cx.of_step.joint_values(&fit.settings.world, fit.cx.stage())?;
+            Ok(Some(fit.values(ValuesKind::Step, values)))
+        })
     }
 
     /// Ends the fit before its next step, with [`StopReason::Requested`].
+    ///
+    /// Of several processes, any one may call it. [`next_step`](Self::next_step) then takes one
+    /// more step, whose gradients carry the request.
     pub fn stop(&mut self) {
         self.is_stop_requested = true;
     }
@@ -142,6 +153,11 @@ impl<T: Task> Fit<'_, T> {
     /// The optimizer of this name.
     pub fn named_optimizer(&mut self, name: &str) -> Option<&mut Optimizer> {
         self.optimizers.0.iter_mut().find(|named| named.0 == name).map(|named| &mut *named.1)
+    }
+
+    /// Runs `body`, and if that fails, lets no other process wait for this one.
+    fn together<R>(&mut self, body: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        body(self).inspect_err(|error| _ = self.settings.world.abandon(error))
     }
 
     fn advance_until<R>(&mut self, pick: impl Fn(Turn) -> Option<R>) -> Result<Option<R>> {

@@ -13,7 +13,7 @@ use crate::{Error, Result, StopReason, Task};
 impl<T: Task> Fit<'_, T> {
     /// Writes a checkpoint, if there is a folder for them and anything new to save.
     pub(super) fn save_checkpoint(&mut self) -> Result<()> {
-        if self.store.is_none() || self.is_saved {
+        if self.settings.checkpoints.is_none() || self.is_saved {
             return Ok(());
         }
         // A finite loss says nothing about the update that followed it.
@@ -21,29 +21,37 @@ impl<T: Task> Fit<'_, T> {
             self.stop_reason = Some(StopReason::NonFinite);
             return Ok(());
         }
-        let state = self.state()?;
-        let best: Vec<_> = self.progress.ranking.iter().map(|&(step, _)| step).collect();
-        self.store
-            .as_mut()
-            .map_or(Ok(()), |store| store.save(self.progress.steps, &state, &best))?;
+        let logged = self.cx.of_epoch.joint_state(&self.settings.world)?;
+        let state = self.store.is_some().then(|| self.state(&logged)).transpose()?;
+        if let (Some(store), Some(state)) = (&mut self.store, state) {
+            let best: Vec<_> = self.progress.ranking.iter().map(|&(step, _)| step).collect();
+            store.save(self.progress.steps, &state, &best)?;
+        }
         self.is_saved = true;
         Ok(())
     }
 
     /// Goes on from the newest checkpoint, if there is one, and returns any warnings.
+    /// Rank 0 reads it for all, so machines need share no folder.
     pub(super) fn resume(&mut self) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
-        let Some(store) = &self.store else { return Ok(warnings) };
-        self.identity = self.describe();
-        if let Some((path, state)) = store.newest(&mut warnings)? {
-            self.load_state(&state)
+        let found = self.settings.world.broadcast(|| {
+            let newest =
+                self.store.as_ref().map_or(Ok(None), |store| store.newest(&mut warnings))?;
+            let mut found = State::new();
+            found.put("path", &newest.as_ref().map(|(path, _)| path.to_string_lossy()))?;
+            newest.inspect(|(_, state)| found.put_part("checkpoint", state));
+            Ok::<_, Error>(found)
+        })?;
+        if let Some(path) = found.get("path")? {
+            self.load_state(&found.part("checkpoint"))
                 .map_err(|error| Error::Resume { path, reason: error.to_string() })?;
             self.is_saved = true;
         }
         Ok(warnings)
     }
 
-    fn describe(&self) -> BTreeMap<String, String> {
+    pub(super) fn describe(&self) -> BTreeMap<String, String> {
         let settings = self.settings;
         let watch = self.watch();
         let names: Vec<_> = self.optimizers.0.iter().map(|named| &named.0).collect();
@@ -58,7 +66,10 @@ impl<T: Task> Fit<'_, T> {
                 "the watched value",
                 format!("the {} {}", if watch.maximize { "highest" } else { "lowest" }, watch.name),
             ),
-            ("the averaging of weights", if self.ema.is_some() { "on" } else { "off" }.into()),
+            (
+                "the averaging of weights",
+                if settings.average_weights.is_some() { "on" } else { "off" }.into(),
+            ),
             (
                 "the restoring of the best weights",
                 if settings.restores_best() { "on" } else { "off" }.into(),
@@ -67,7 +78,7 @@ impl<T: Task> Fit<'_, T> {
         facts.into_iter().map(|(subject, fact)| (subject.to_owned(), fact)).collect()
     }
 
-    fn state(&mut self) -> Result<State> {
+    fn state(&mut self, logged: &State) -> Result<State> {
         let mut state = State::new();
         state.put("identity", &self.identity)?;
         state.put("progress", &self.progress)?;
@@ -75,7 +86,7 @@ impl<T: Task> Fit<'_, T> {
         state.put("latest", &wrapped(&self.cx.latest))?;
         state.put_part("model", &self.task.params().state()?);
         state.put_part("task", &guarded(self.cx.place("save_state"), || self.task.save_state())?);
-        state.put_part("logged", &self.cx.of_epoch.state()?);
+        state.put_part("logged", logged);
         for (index, (_, optimizer)) in self.optimizers.0.iter().enumerate() {
             state.put_part(&format!("optimizer.{index}"), &optimizer.state()?);
         }
@@ -118,7 +129,9 @@ impl<T: Task> Fit<'_, T> {
         }
         self.best_weights = Some(state.part("best")).filter(|best| !best.tensors().is_empty());
         self.progress = Progress { seconds: state.get("seconds")?, ..progress };
-        self.cx.of_epoch = Ledger::from_state(&state.part("logged"))?;
+        if self.settings.world.is_main() {
+            self.cx.of_epoch = Ledger::from_state(&state.part("logged"))?;
+        }
         self.cx.latest = unwrapped(&state.get("latest")?);
         self.cx.epoch = self.progress.epochs + u64::from(self.progress.batches > 0);
         self.cx.step = self.progress.steps;

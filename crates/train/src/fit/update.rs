@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use gradkiln_backend::{GradMode, Random, State, Tensor, ready_value};
+use gradkiln_backend::collectives::Reducer;
+use gradkiln_backend::{GradMode, Precision, Random, State, Tensor, ready_value};
 use gradkiln_data::Batch;
 
-use super::calls::{forward, on_device, run_hook};
+use super::calls::{close_pass, forward, on_device, open_pass};
 use super::{Fit, monitor};
 use crate::task::guarded;
-use crate::{Error, Record, Result, Stage, StopReason, Task, Values, ValuesKind};
+use crate::{Context, Error, Record, Result, Stage, StopReason, Task, Values, ValuesKind};
 
 /// Why an optimizer's evaluation gave no loss.
-enum Abort {
+pub(super) enum Abort {
     NonFinite,
     Failed(Error),
 }
@@ -25,21 +26,20 @@ impl<E: Into<Error>> From<E> for Abort {
 
 impl<T: Task> Fit<'_, T> {
     pub(super) fn train_step(&mut self) -> Result<()> {
-        let started = Instant::now();
+        let (started, world) = (Instant::now(), &self.settings.world);
         self.is_saved = false;
         if self.progress.batches == 0 {
             self.cx.epoch = self.progress.epochs + 1;
-            self.cx.of_epoch.clear();
-            run_hook(self.task, &mut self.cx, self.settings.seed, "epoch_start", T::epoch_start)?;
+            open_pass(self.task, &mut self.cx, self.settings.seed, world)?;
         }
 
         // After an error there is no pass, and the next step makes one at the same place.
         let remaining = self.progress.batches..self.batches_per_epoch();
-        let mut pass =
-            self.pass.take().unwrap_or_else(|| self.train.epoch(self.cx.epoch).within(remaining));
+        let batches = remaining.len().min(self.settings.accumulate);
+        let new_pass = || self.train.epoch(self.cx.epoch).within(remaining).shared_by(world);
+        let mut pass = self.pass.take().unwrap_or_else(new_pass);
         let device = self.task.params().device();
-        let window =
-            pass.by_ref().take(self.settings.accumulate).map(|batch| on_device(batch?, device));
+        let window = pass.by_ref().take(batches).map(|batch| on_device(batch?, device));
         let window = window.collect::<Result<Vec<_>>>()?;
 
         let is_logged = (self.progress.steps + 1).is_multiple_of(self.settings.log_every);
@@ -47,13 +47,14 @@ impl<T: Task> Fit<'_, T> {
             (is_logged && self.settings.monitor).then(|| self.task.params().state()).transpose()?;
         self.progress.lr = self.optimizer().lr();
         self.cx.of_step.clear();
+        self.cast_votes();
         match (0..self.optimizers.0.len()).try_for_each(|index| self.update(index, &window)) {
             Ok(()) => self.ema.as_mut().map_or(Ok(()), |ema| ema.update())?,
             Err(Abort::NonFinite) => return self.log_step(BTreeMap::new()),
             Err(Abort::Failed(error)) => return Err(error),
         }
         self.pass = Some(pass);
-        self.progress.batches += window.len();
+        self.progress.batches += batches;
         self.progress.steps += 1;
         self.cx.step = self.progress.steps;
 
@@ -68,12 +69,20 @@ impl<T: Task> Fit<'_, T> {
     }
 
     /// Steps one optimizer on the batches of `window`, as if they were one batch.
+    /// A process whose share of them is empty still takes part.
     fn update(&mut self, index: usize, window: &[T::Batch]) -> Result<(), Abort> {
-        let Self { task, cx, settings, optimizers, .. } = self;
+        let Self { task, cx, settings, optimizers, team, train, .. } = self;
         let (name, optimizer) = &mut optimizers.0[index];
         cx.optimizer = (!name.is_empty()).then(|| name.clone());
-        let examples: usize = window.iter().map(Batch::examples).sum();
         let _grad_mode = GradMode::set(true);
+        let exchange = team.as_mut().map(|team| {
+            let expected =
+                train.batch_size().saturating_mul(settings.accumulate).min(train.examples());
+            let examples = window.iter().map(Batch::examples).sum();
+            team.exchange(&settings.world, task.params(), (index, optimizer), (examples, expected))
+        });
+        let mut exchange = exchange.transpose()?;
+        let stream = index as u64 | (settings.world.rank() as u64) << 32;
 
         // L-BFGS must see one function, and the batch must leave its mark on the buffers once.
         let repeats = optimizer.evaluates_repeatedly();
@@ -82,31 +91,17 @@ impl<T: Task> Fit<'_, T> {
         let outcome = optimizer.step_with(|| {
             cx.is_muted = buffers_after.is_some();
             restore_buffers(&**task, buffers_before.as_ref().filter(|_| cx.is_muted))?;
-            Random::new(settings.seed, "step", index as u64, cx.step).seed_libtorch();
+            Random::new(settings.seed, "step", stream, cx.step).seed_libtorch();
 
-            let mut total: Option<Tensor> = None;
-            for batch in window {
-                let loss = forward(*task, batch, cx, settings.precision)?;
-                if !cx.is_muted && ready_value(&loss)?.is_some_and(|loss| !loss.is_finite()) {
-                    return Err(Abort::NonFinite);
-                }
-                let share = if window.len() == 1 {
-                    loss
-                } else {
-                    loss.f_mul_scalar(batch.examples() as f64 / examples as f64)?
-                };
-                guarded(cx.place("step"), || {
-                    Ok(share.f_backward().map_err(gradkiln_backend::Error::from)?)
-                })?;
-                total = Some(match total {
-                    Some(total) => total.f_add(&share.f_detach()?)?,
-                    None => share.f_detach()?,
-                });
+            let reducer = exchange.as_mut().map(|exchange| &mut *exchange.reducer);
+            let mut loss = gradients(*task, window, cx, settings.precision, reducer);
+            if let Some(exchange) = &mut exchange {
+                loss = exchange.combine(loss);
             }
             if repeats && !cx.is_muted {
                 buffers_after = Some(buffers_of(&**task)?);
             }
-            Ok(total.unwrap_or_default())
+            loss
         });
         (cx.optimizer, cx.is_muted) = (None, false);
         restore_buffers(&**task, buffers_after.as_ref())?;
@@ -114,15 +109,15 @@ impl<T: Task> Fit<'_, T> {
     }
 
     fn log_step(&mut self, mut values: BTreeMap<String, f64>) -> Result<()> {
-        values.extend(self.cx.of_step.values(Stage::Train)?);
+        values.extend(self.cx.of_step.joint_values(&self.settings.world, Stage::Train)?);
         let values = self.values(ValuesKind::Step, values);
         self.stop_unless_finite(&values);
         self.emit(Record::Values(&values))
     }
 
     pub(super) fn end_epoch(&mut self) -> Result<Values> {
-        run_hook(self.task, &mut self.cx, self.settings.seed, "epoch_end", T::epoch_end)?;
-        let values = self.values(ValuesKind::Epoch, self.cx.of_epoch.values(Stage::Train)?);
+        let values = close_pass(self.task, &mut self.cx, self.settings.seed, &self.settings.world)?;
+        let values = self.values(ValuesKind::Epoch, values);
         let train_seconds = Some(std::mem::take(&mut self.progress.train_seconds));
         (self.progress.epochs, self.progress.batches) = (self.cx.epoch, 0);
         (self.pass, self.is_saved) = (None, false);
@@ -135,6 +130,44 @@ impl<T: Task> Fit<'_, T> {
             self.stop_reason = Some(StopReason::NonFinite);
         }
     }
+}
+
+/// Adds up the gradients of the mean loss over `window`, and returns that loss.
+/// A `reducer` starts to send them while the last backward pass runs.
+fn gradients<T: Task>(
+    task: &mut T,
+    window: &[T::Batch],
+    cx: &mut Context,
+    precision: Precision,
+    mut reducer: Option<&mut Reducer>,
+) -> Result<Tensor, Abort> {
+    let examples: usize = window.iter().map(Batch::examples).sum();
+    let mut total: Option<Tensor> = None;
+    for (batch, count) in window.iter().zip(1..) {
+        let loss = forward(task, batch, cx, precision)?;
+        if !cx.is_muted && ready_value(&loss)?.is_some_and(|loss| !loss.is_finite()) {
+            return Err(Abort::NonFinite);
+        }
+        let share = if window.len() == 1 {
+            loss
+        } else {
+            loss.f_mul_scalar(batch.examples() as f64 / examples as f64)?
+        };
+        let backward = || {
+            guarded(cx.place("step"), || {
+                Ok(share.f_backward().map_err(gradkiln_backend::Error::from)?)
+            })
+        };
+        match reducer.as_mut().filter(|_| count == window.len()) {
+            Some(reducer) => reducer.overlap(backward)??,
+            None => backward()?,
+        }
+        total = Some(match total {
+            Some(total) => total.f_add(&share.f_detach()?)?,
+            None => share.f_detach()?,
+        });
+    }
+    Ok(total.unwrap_or_default())
 }
 
 fn buffers_of(task: &impl Task) -> Result<State> {

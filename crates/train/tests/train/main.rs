@@ -2,6 +2,8 @@
 
 mod checkpoints;
 mod logging;
+#[cfg(target_os = "linux")]
+mod parallel;
 mod stopping;
 mod updates;
 
@@ -110,6 +112,6 @@ fn runs_alone(name: &str) -> bool {
     let mut command = std::process::Command::new(std::env::current_exe().unwrap());
     let output = command.args([name, "--exact"]).env("RUNS_ALONE", "1").output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
-    assert!(report.contains("ok. 1 passed"), "{report}");
+    assert!(output.status.success() && report.contains("1 passed"), "{report}");
     false
 }

@@ -1,5 +1,7 @@
 //! The state of everything that is logged over one step or one epoch.
 
+mod merge;
+
 use std::any::Any;
 use std::collections::BTreeMap;
 
@@ -24,7 +26,7 @@ struct Entry {
 enum Tally {
     Mean(Mean),
     Metric(Box<dyn AnyRunning>),
-    /// A metric from a checkpoint. Its type is not known until the task logs it again.
+    /// A metric from a checkpoint or another process. Its type is not known until the task logs it again.
     Restored {
         state: State,
         values: Vec<(String, Float)>,
@@ -43,6 +45,8 @@ struct Saved {
 trait AnyRunning: Any {
     fn entries(&self, name: &str) -> Result<Vec<(String, f64)>>;
     fn state(&self) -> Result<State>;
+    /// The same metric, with the merged `states` in place of its own.
+    fn of_states(&self, states: &[&State]) -> Result<Box<dyn AnyRunning>>;
 }
 
 impl<M: Metric> AnyRunning for Running<M> {
@@ -55,6 +59,15 @@ impl<M: Metric> AnyRunning for Running<M> {
 
     fn state(&self) -> Result<State> {
         Ok(Running::state(self)?)
+    }
+
+    fn of_states(&self, states: &[&State]) -> Result<Box<dyn AnyRunning>> {
+        let [mut whole, mut part] = [(); 2].map(|()| Running::new(self.metric().clone()));
+        for state in states {
+            part.load_state(state)?;
+            whole.merge(&part)?;
+        }
+        Ok(Box::new(whole))
     }
 }
 
@@ -132,7 +145,11 @@ impl Ledger {
         Ok(values)
     }
 
-    pub(crate) fn state(&self) -> Result<State> {
+    fn state(&self) -> Result<State> {
+        self.state_with(Entry::values)
+    }
+
+    fn state_with(&self, values: impl Fn(&Entry) -> Result<Vec<(String, f64)>>) -> Result<State> {
         let (mut state, mut saved) = (State::new(), Vec::new());
         for (index, entry) in self.0.iter().enumerate() {
             let mut mean = None;
@@ -144,7 +161,7 @@ impl Ledger {
                 }
             }
             let values =
-                entry.values()?.into_iter().map(|(name, value)| (name, Float(value))).collect();
+                values(entry)?.into_iter().map(|(name, value)| (name, Float(value))).collect();
             saved.push(Saved {
                 name: entry.name.clone(),
                 suffix: entry.suffix.clone(),

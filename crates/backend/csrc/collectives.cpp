@@ -1,0 +1,103 @@
+// libtorch's c10d behind a C interface. `src/collectives/calls.rs` is the only caller.
+
+// Elsewhere, and for a libtorch that was built without Gloo, every call is refused.
+#if defined(__linux__) && !defined(GRADKILN_NO_COLLECTIVES)
+#define USE_DISTRIBUTED
+#define USE_C10D_GLOO
+#include "collectives/reducer.h"
+#define GUARDED(...) guarded([&] { __VA_ARGS__; })
+#else
+namespace gradkiln {
+struct Store;
+class Group;
+class Reducer;
+}  // namespace gradkiln
+#define GUARDED(...) "several processes need a libtorch with Gloo, on Linux"
+#endif
+
+#include "boundary.h"
+
+using gradkiln::Group;
+using gradkiln::Reducer;
+using gradkiln::Store;
+
+extern "C" {
+
+const char* gradkiln_store_open(const char* address, uint16_t port, int listener,
+                                const char* prefix, int64_t timeout_ms, Store** out) noexcept {
+  return GUARDED({
+    auto store = Store::open(address, port, listener, gradkiln::Milliseconds(timeout_ms));
+    *out = new Store(store.below(prefix));
+  });
+}
+
+const char* gradkiln_store_close(Store* store) noexcept { return GUARDED(delete store); }
+
+// Sets `key`, unless it has a value.
+const char* gradkiln_store_claim(Store* store, const char* key, const char* value) noexcept {
+  return GUARDED(store->keys->compareSet(key, std::string(), std::string(value)));
+}
+
+// `*value` is null for a key that is not set, and otherwise lasts until this thread's next call.
+const char* gradkiln_store_get(Store* store, const char* key, const char** value) noexcept {
+  return GUARDED({
+    thread_local std::string text;
+    *value = store->keys->check({key}) ? (text = store->keys->get_to_str(key)).c_str() : nullptr;
+  });
+}
+
+const char* gradkiln_group_open(Store* store, int rank, int size, const char* place,
+                                bool is_interface, int64_t timeout_ms, Group** out) noexcept {
+  return GUARDED({
+    *out = new Group(*store, rank, size, place, is_interface, gradkiln::Milliseconds(timeout_ms));
+  });
+}
+
+const char* gradkiln_group_close(Group* group) noexcept { return GUARDED(delete group); }
+
+// The next three take CPU tensors, and return when they are done.
+
+const char* gradkiln_group_sum(Group* group, const at::Tensor* tensor) noexcept {
+  return GUARDED(group->wait(group->start_sum(*tensor)));
+}
+
+const char* gradkiln_group_broadcast(Group* group, const at::Tensor* tensor) noexcept {
+  return GUARDED({
+    std::vector<at::Tensor> list{*tensor};
+    group->wait(group->backend(at::kCPU).broadcast(list));
+  });
+}
+
+// `all` has a row for each rank.
+const char* gradkiln_group_gather(Group* group, const at::Tensor* own,
+                                  const at::Tensor* all) noexcept {
+  return GUARDED({
+    std::vector<at::Tensor> inputs{*own};
+    std::vector<std::vector<at::Tensor>> outputs{all->unbind()};
+    group->wait(group->backend(at::kCPU).allgather(outputs, inputs));
+  });
+}
+
+const char* gradkiln_reducer_open(Group* group, Tensors parameters, size_t parameter_count,
+                                  Tensors buffers, size_t buffer_count, Reducer** out) noexcept {
+  return GUARDED({
+    *out = new Reducer(*group, list_of(parameters, parameter_count),
+                       list_of(buffers, buffer_count));
+  });
+}
+
+const char* gradkiln_reducer_close(Reducer* reducer) noexcept { return GUARDED(delete reducer); }
+
+const char* gradkiln_reducer_begin(Reducer* reducer, double examples, double expected) noexcept {
+  return GUARDED(reducer->begin(examples, expected));
+}
+
+const char* gradkiln_reducer_listen(Reducer* reducer, bool listens) noexcept {
+  return GUARDED(reducer->listen(listens));
+}
+
+const char* gradkiln_reducer_finish(Reducer* reducer, uint8_t* votes) noexcept {
+  return GUARDED(*votes = reducer->finish(*votes));
+}
+
+}  // extern "C"

@@ -1,0 +1,93 @@
+// The connections of one process to the others: Gloo for CPU tensors, NCCL for those on a GPU.
+#pragma once
+
+#include <torch/csrc/distributed/c10d/FileStore.hpp>
+#include <torch/csrc/distributed/c10d/PrefixStore.hpp>
+#include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
+#include <torch/csrc/distributed/c10d/TCPStore.hpp>
+#if defined(GRADKILN_CUDA) && defined(USE_C10D_NCCL)
+#include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
+#endif
+
+namespace gradkiln {
+
+using Milliseconds = std::chrono::milliseconds;
+using Work = c10::intrusive_ptr<c10d::Work>;
+
+struct Store {
+  c10::intrusive_ptr<c10d::Store> keys;
+
+  // With port 0, `address` is a file. Given a listening socket, this process is the server.
+  static Store open(const char* address, uint16_t port, int listener, Milliseconds timeout) {
+    if (port == 0) return {c10::make_intrusive<c10d::FileStore>(address, -1)};
+    c10d::TCPStoreOptions options;
+    options.port = port;
+    options.timeout = timeout;
+    options.isServer = listener >= 0;
+    if (options.isServer) options.masterListenFd = listener;
+    return {c10::make_intrusive<c10d::TCPStore>(address, options)};
+  }
+
+  Store below(const char* prefix) const {
+    return {c10::make_intrusive<c10d::PrefixStore>(prefix, keys)};
+  }
+};
+
+class Group {
+ public:
+  Group(Store store, int rank, int size, const char* place, bool is_interface, Milliseconds timeout)
+      : store_(std::move(store)), timeout_(timeout) {
+    using Gloo = c10d::ProcessGroupGloo;
+    auto options = Gloo::Options::create(timeout);
+    options->devices.push_back(is_interface ? Gloo::createDeviceForInterface(place)
+                                            : Gloo::createDeviceForHostname(place));
+    gloo_ = c10::make_intrusive<Gloo>(store_.below("gloo").keys, rank, size, options);
+  }
+
+  int rank() const { return gloo_->getRank(); }
+
+  c10d::Backend& backend(at::Device device) {
+    if (device.is_cpu()) return *gloo_;
+#if defined(GRADKILN_CUDA) && defined(USE_C10D_NCCL)
+    if (device.is_cuda() && !nccl_) {
+      auto options = c10d::ProcessGroupNCCL::Options::create();
+      options->timeout = timeout_;
+      nccl_ = c10::make_intrusive<c10d::ProcessGroupNCCL>(store_.below("nccl").keys, rank(),
+                                                          gloo_->getSize(), options);
+    }
+#endif
+    TORCH_CHECK(device.is_cuda() && nccl_, "this build cannot sum gradients on ", device,
+                ": a GPU needs the CUDA libtorch with NCCL's header");
+    return *nccl_;
+  }
+
+  Work start_sum(const at::Tensor& tensor) {
+    std::vector<at::Tensor> list{tensor};
+    return backend(tensor.device()).allreduce(list);
+  }
+
+  // Gloo notices only the failure of a rank that it is waiting on. Others raise the store's alarm.
+  void wait(const Work& work) {
+    for (;;) {
+      try {
+        work->wait(Milliseconds(250));
+        return;
+      } catch (const std::exception&) {
+        if (work->isCompleted()) break;
+        TORCH_CHECK(!store_.keys->check({"alarm"}), "another process has given up");
+      }
+    }
+    work->wait();
+  }
+
+  ~Group() {
+    if (nccl_) nccl_->shutdown();
+  }
+
+ private:
+  Store store_;
+  Milliseconds timeout_;
+  c10::intrusive_ptr<c10d::Backend> gloo_, nccl_;
+};
+
+}  // namespace gradkiln

@@ -1,0 +1,221 @@
+//! Safe calls into `csrc/collectives.cpp`.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ptr;
+use std::rc::Rc;
+use std::time::Duration;
+
+use crate::shim::{Failure, Handle, check, handles};
+use crate::{Result, Tensor};
+
+type Object = *mut c_void;
+type Text = *const c_char;
+
+unsafe extern "C" {
+    fn gradkiln_store_open(
+        address: Text,
+        port: u16,
+        listener: c_int,
+        prefix: Text,
+        timeout_ms: i64,
+        out: &mut Object,
+    ) -> Failure;
+    fn gradkiln_store_close(store: Object) -> Failure;
+    fn gradkiln_store_claim(store: Object, key: Text, value: Text) -> Failure;
+    fn gradkiln_store_get(store: Object, key: Text, value: &mut Text) -> Failure;
+    fn gradkiln_group_open(
+        store: Object,
+        rank: c_int,
+        size: c_int,
+        place: Text,
+        is_interface: bool,
+        timeout_ms: i64,
+        out: &mut Object,
+    ) -> Failure;
+    fn gradkiln_group_close(group: Object) -> Failure;
+    fn gradkiln_group_sum(group: Object, tensor: Handle) -> Failure;
+    fn gradkiln_group_broadcast(group: Object, tensor: Handle) -> Failure;
+    fn gradkiln_group_gather(group: Object, own: Handle, all: Handle) -> Failure;
+    fn gradkiln_reducer_open(
+        group: Object,
+        parameters: *const Handle,
+        parameter_count: usize,
+        buffers: *const Handle,
+        buffer_count: usize,
+        out: &mut Object,
+    ) -> Failure;
+    fn gradkiln_reducer_close(reducer: Object) -> Failure;
+    fn gradkiln_reducer_begin(reducer: Object, examples: f64, expected: f64) -> Failure;
+    fn gradkiln_reducer_listen(reducer: Object, listens: bool) -> Failure;
+    fn gradkiln_reducer_finish(reducer: Object, votes: &mut u8) -> Failure;
+}
+
+fn text(text: &str) -> CString {
+    CString::new(text.replace('\0', " ")).unwrap_or_default()
+}
+
+/// Gloo adds a time-out to a clock of nanoseconds, which a longer one would overflow.
+fn milliseconds(timeout: Duration) -> i64 {
+    timeout.as_millis().min(i32::MAX as u128) as i64
+}
+
+/// Keys and values that every process sees.
+pub(super) struct Store(Object);
+
+impl Store {
+    /// With port 0, `address` is a file. Given a listening socket, it takes that and serves.
+    pub(super) fn open(
+        (address, port): (&str, u16),
+        listener: Option<c_int>,
+        prefix: &str,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let (address, prefix, mut store) = (text(address), text(prefix), ptr::null_mut());
+        let (listener, timeout) = (listener.unwrap_or(-1), milliseconds(timeout));
+        // SAFETY: both strings outlive the call.
+        check(unsafe {
+            gradkiln_store_open(
+                address.as_ptr(),
+                port,
+                listener,
+                prefix.as_ptr(),
+                timeout,
+                &mut store,
+            )
+        })?;
+        Ok(Self(store))
+    }
+
+    /// Sets `key`, unless it has a value.
+    pub(super) fn claim(&self, key: &str, value: &str) -> Result<()> {
+        // SAFETY: the store is live, and both strings outlive the call.
+        check(unsafe { gradkiln_store_claim(self.0, text(key).as_ptr(), text(value).as_ptr()) })
+    }
+
+    pub(super) fn get(&self, key: &str) -> Result<Option<String>> {
+        let mut value = ptr::null();
+        // SAFETY: the store is live, and the key outlives the call.
+        check(unsafe { gradkiln_store_get(self.0, text(key).as_ptr(), &mut value) })?;
+        // SAFETY: a value is a C string that lasts until this thread's next call.
+        Ok((!value.is_null()).then(|| unsafe { CStr::from_ptr(value) }.to_string_lossy().into()))
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        // SAFETY: it is not used again, and a group shares the ownership of what it needs.
+        unsafe { gradkiln_store_close(self.0) };
+    }
+}
+
+/// Where Gloo listens.
+pub(super) enum Place {
+    Address(String),
+    Interface(String),
+}
+
+/// The connections to all other processes. Its tensors are on the CPU.
+pub(super) struct Group(Object);
+
+impl Group {
+    pub(super) fn open(
+        store: &Store,
+        (rank, size): (usize, usize),
+        place: &Place,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let (Place::Address(name) | Place::Interface(name)) = place;
+        let (name, is_interface) = (text(name), matches!(place, Place::Interface(_)));
+        let (rank, size, timeout) = (rank as c_int, size as c_int, milliseconds(timeout));
+        let mut group = ptr::null_mut();
+        // SAFETY: the store is live, and the name outlives the call.
+        check(unsafe {
+            gradkiln_group_open(
+                store.0,
+                rank,
+                size,
+                name.as_ptr(),
+                is_interface,
+                timeout,
+                &mut group,
+            )
+        })?;
+        Ok(Self(group))
+    }
+
+    pub(super) fn sum(&self, tensor: &Tensor) -> Result<()> {
+        // SAFETY: the group and the tensor are live.
+        check(unsafe { gradkiln_group_sum(self.0, tensor.as_ptr()) })
+    }
+
+    /// From rank 0.
+    pub(super) fn broadcast(&self, tensor: &Tensor) -> Result<()> {
+        // SAFETY: the group and the tensor are live.
+        check(unsafe { gradkiln_group_broadcast(self.0, tensor.as_ptr()) })
+    }
+
+    /// Fills a row of `all` from each rank.
+    pub(super) fn gather(&self, own: &Tensor, all: &Tensor) -> Result<()> {
+        // SAFETY: the group and the tensors are live.
+        check(unsafe { gradkiln_group_gather(self.0, own.as_ptr(), all.as_ptr()) })
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // SAFETY: it is not used again, as all buckets hold a reference to it.
+        unsafe { gradkiln_group_close(self.0) };
+    }
+}
+
+/// The C++ `Reducer`.
+pub(super) struct Buckets {
+    reducer: Object,
+    _group: Rc<Group>,
+}
+
+impl Buckets {
+    pub(super) fn open(
+        group: &Rc<Group>,
+        parameters: &[&Tensor],
+        buffers: &[&Tensor],
+    ) -> Result<Self> {
+        let (parameters, buffers, mut reducer) =
+            (handles(parameters), handles(buffers), ptr::null_mut());
+        // SAFETY: the lists have these lengths, and the group outlives the reducer.
+        check(unsafe {
+            gradkiln_reducer_open(
+                group.0,
+                parameters.as_ptr(),
+                parameters.len(),
+                buffers.as_ptr(),
+                buffers.len(),
+                &mut reducer,
+            )
+        })?;
+        Ok(Self { reducer, _group: group.clone() })
+    }
+
+    pub(super) fn begin(&mut self, examples: usize, expected: usize) -> Result<()> {
+        // SAFETY: the reducer is live.
+        check(unsafe { gradkiln_reducer_begin(self.reducer, examples as f64, expected as f64) })
+    }
+
+    pub(super) fn listen(&mut self, listens: bool) -> Result<()> {
+        // SAFETY: the reducer is live, and takes its hooks back when it is closed.
+        check(unsafe { gradkiln_reducer_listen(self.reducer, listens) })
+    }
+
+    pub(super) fn finish(&mut self, mut votes: u8) -> Result<u8> {
+        // SAFETY: the reducer is live.
+        check(unsafe { gradkiln_reducer_finish(self.reducer, &mut votes) }).map(|()| votes)
+    }
+}
+
+impl Drop for Buckets {
+    fn drop(&mut self) {
+        // SAFETY: it is not used again.
+        unsafe { gradkiln_reducer_close(self.reducer) };
+    }
+}

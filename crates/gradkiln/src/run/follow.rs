@@ -1,0 +1,78 @@
+//! A run as every rank but 0 sees it: it reads the data and trains, and never touches the folder.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use gradkiln_backend::State;
+use gradkiln_train::{Summary, Values};
+use serde::{Deserialize, Serialize};
+
+use super::launch::complete;
+use super::{Outcome, Run, assemble, optimizer};
+use crate::error::require;
+use crate::model::Supervised;
+use crate::sources::Prepared;
+use crate::{Error, Result};
+
+/// Keys in which ranks may differ. The data's contents are compared instead, and the first weights
+/// and the schedule's length are rank 0's.
+const OF_THE_RANK: [&str; 6] =
+    ["device", "threads", "data.source", "data.workers", "weights.load", "schedule.length"];
+
+/// What rank 0 has learnt from the folder, and the settings that it expects of the others.
+#[derive(Serialize, Deserialize)]
+struct Briefing {
+    folder: String,
+    schedule_length: u64,
+    /// The summary of a run that needs no more training.
+    done: Option<Summary>,
+    settings: BTreeMap<String, String>,
+}
+
+impl Run {
+    pub(super) fn brief(
+        &self,
+        folder: &Path,
+        schedule_length: u64,
+        done: Option<&Summary>,
+    ) -> Result<()> {
+        let (folder, settings) = (folder.to_string_lossy().into(), self.shared_settings());
+        let mut state = State::new();
+        state.put(
+            "briefing",
+            &Briefing { folder, schedule_length, done: done.cloned(), settings },
+        )?;
+        self.world.broadcast(|| Ok(state)).map(drop)
+    }
+
+    pub(super) fn follow(mut self, goes_on: impl FnMut(&Values) -> bool) -> Result<Outcome> {
+        let recipe = &self.recipe.sections;
+        let device = assemble::hardware(recipe, &self.world)?;
+        let data = Prepared::load(recipe, false)?;
+        self.when_ready.take().into_iter().for_each(|ready| ready());
+        let model = assemble::model(recipe, &data, device)?;
+
+        let briefing = self.world.broadcast(|| Ok::<_, Error>(State::new()))?;
+        let Briefing { folder, schedule_length, done, settings } = briefing.get("briefing")?;
+        let changes = super::changes(&settings, &self.shared_settings());
+        require(changes.is_empty(), format!("the settings are not those of rank 0:{changes}"))?;
+        if let Some(summary) = done {
+            return Ok(Outcome { folder: folder.into(), summary });
+        }
+
+        let (_, maximize) = assemble::watched(recipe, &data)?;
+        let mut optimizer =
+            optimizer::optimizer(recipe, model.params(), schedule_length, maximize)?;
+        let mut trainer =
+            assemble::trainer(recipe, &data)?.world(&self.world).interrupt(self.interrupt);
+        let mut task = Supervised { model: &model, label_smoothing: recipe.train.label_smoothing };
+        let fit = trainer.fit(&mut task, &mut optimizer, &data.train, data.val.as_ref())?;
+        Ok(Outcome { folder: folder.into(), summary: complete(fit, &data, goes_on)? })
+    }
+
+    fn shared_settings(&self) -> BTreeMap<String, String> {
+        let settings = self.recipe.settings().into_iter();
+        let shared = settings.filter(|(key, _)| !OF_THE_RANK.contains(&key.as_str()));
+        shared.map(|(key, value)| (key, value.to_string())).collect()
+    }
+}
