@@ -99,7 +99,7 @@ recipe_flags! {
         seed "N" => value "seed",
         /// auto, cpu, cuda or cuda:N
         device "DEVICE" => text "device",
-        /// fp32 or bf16
+        /// fp32, tf32, bf16 or fp16
         precision "TYPE" => text "precision",
         /// The threads of one operation
         threads "N" => value "threads",

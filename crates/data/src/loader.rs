@@ -1,5 +1,5 @@
-use gradkiln_backend::catch_panic;
 use gradkiln_backend::collectives::World;
+use gradkiln_backend::{Device, catch_panic};
 
 use crate::order::Order;
 use crate::{Batch, Dataset, Draw, Error, Result};
@@ -33,6 +33,12 @@ impl<B: Batch> Loader<B> {
     #[must_use]
     pub fn drop_last(self) -> Self {
         Self { drop_last: true, ..self }
+    }
+
+    /// Moves the data to `device`, if that is a GPU and the data takes under a quarter of its free
+    /// memory. Batches are then gathered and augmented there, and are the same as before.
+    pub fn on_device(self, device: Device) -> Result<Self> {
+        Ok(Self { dataset: self.dataset.to_device(device)?.unwrap_or(self.dataset), ..self })
     }
 
     /// The number of examples in the data set.

@@ -1,6 +1,6 @@
 //! Mixup and cutmix.
 
-use gradkiln_backend::{Kind, Random, Tensor, options};
+use gradkiln_backend::{Device, Kind, Random, Tensor, options};
 
 use crate::{Dataset, Draw, Error, Result};
 
@@ -70,6 +70,11 @@ impl<D: Dataset<Batch = (Tensor, Tensor)>> Dataset for Mixed<D> {
 
     fn prefetch(&self, indices: &[usize], draw: Draw) {
         self.images.prefetch(indices, draw);
+    }
+
+    fn to_device(&self, device: Device) -> Result<Option<Box<dyn Dataset<Batch = Self::Batch>>>> {
+        let mixed = |images| Mixed { images, classes: self.classes, mix: self.mix.clone() };
+        Ok(self.images.to_device(device)?.map(|images| Box::new(mixed(images)) as _))
     }
 
     fn fingerprint(&self) -> Option<u32> {

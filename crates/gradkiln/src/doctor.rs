@@ -1,6 +1,7 @@
 //! A check of the installation.
 
-use gradkiln_backend::{DeviceChoice, Kind, Params, Runtime, Tensor, device_name};
+use gradkiln_backend::gpu::{self, GpuStatus};
+use gradkiln_backend::{DeviceChoice, Kind, Params, Runtime, Tensor, device_name, kernels};
 use gradkiln_fetch::{Fetcher, LIBTORCH_VERSION};
 use gradkiln_optim::Optimizer;
 use gradkiln_optim::rules::Sgd;
@@ -37,25 +38,22 @@ pub fn doctor() -> Vec<Diagnosis> {
     let other_version = (runtime.libtorch_version != LIBTORCH_VERSION)
         .then_some("unset LIBTORCH, and run `cargo xtask setup`");
 
-    let has_driver = std::path::Path::new("/proc/driver/nvidia/version").exists();
-    let (devices, gpu_fix) = match (runtime.gpus, runtime.cuda_loaded) {
-        (0, false) => (
-            "cpu; this libtorch has no CUDA".into(),
-            has_driver.then_some(
-                "this machine has an NVIDIA driver: run `cargo xtask setup --device cuda`",
-            ),
-        ),
-        (0, true) => (
-            "cpu; CUDA sees no GPU".into(),
-            has_driver.then_some(
-                "check `nvidia-smi` and CUDA_VISIBLE_DEVICES; CUDA 13 needs driver 580 or newer",
-            ),
-        ),
-        (gpus, _) => (
-            format!("cpu{}", (0..gpus).map(|index| format!(", cuda:{index}")).collect::<String>()),
-            None,
-        ),
+    let status = GpuStatus::detect();
+    let devices = match status {
+        GpuStatus::Ready(gpus) => {
+            format!("cpu{}", (0..gpus).map(|index| format!(", cuda:{index}")).collect::<String>())
+        }
+        GpuStatus::NoDriver if let Some(fix) = status.fix() => {
+            format!("cpu; {status}. For a GPU, {fix}")
+        }
+        _ => format!("cpu; {status}"),
     };
+    // A machine with no sign of a GPU is in order as it is.
+    let gpu_fix =
+        status.fix().filter(|_| !matches!(status, GpuStatus::CpuMachine | GpuStatus::NoDriver));
+    let kernels =
+        if kernels::are_in_use() { "" } else { "; layers use libtorch's kernels, not ours" };
+    let vector_instructions = format!("{}{kernels}", runtime.vector_instructions);
     let outcome = |subject, result: Result<String>, fix| match result {
         Ok(finding) => diagnosis(subject, finding, None),
         Err(error) => diagnosis(subject, error.to_string(), Some(fix)),
@@ -63,9 +61,9 @@ pub fn doctor() -> Vec<Diagnosis> {
     let cache = Fetcher::from_env().map(|fetcher| fetcher.cache_dir().display().to_string());
     vec![
         diagnosis("libtorch", format!("{}{place}", runtime.libtorch_version), other_version),
-        diagnosis("devices", devices, gpu_fix),
+        diagnosis("devices", devices, gpu_fix.as_deref()),
         diagnosis("threads", runtime.threads.to_string(), None),
-        diagnosis("vector instructions", runtime.vector_instructions.into(), None),
+        diagnosis("vector instructions", vector_instructions, None),
         outcome(
             "cache",
             cache.map_err(Into::into),
@@ -84,5 +82,6 @@ fn try_a_step() -> Result<String> {
 
     let found = f64::try_from(weight.f_sum(None)?)?;
     require(found == 32.0, format!("it gave {found} instead of 32"))?;
-    Ok(format!("works on {}", device_name(device)))
+    let fallbacks: String = gpu::take_warnings().iter().map(|note| format!("; {note}")).collect();
+    Ok(format!("works on {}{fallbacks}", device_name(device)))
 }

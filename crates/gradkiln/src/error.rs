@@ -63,7 +63,9 @@ impl Error {
                     | Search::Study { .. }
             ),
             Self::Fetch(gradkiln_fetch::Error::HubName { .. }) => true,
-            Self::Output(_) | Self::Fetch(_) | Self::Train(Train::Task { .. }) => false,
+            Self::Output(_)
+            | Self::Fetch(_)
+            | Self::Train(Train::Task { .. } | Train::OutOfMemory { .. }) => false,
             _ => true,
         }
     }

@@ -65,6 +65,8 @@ mod manual {
     struct Clusters;
     #[doc = include_str!("../../../docs/data.md")]
     struct Data;
+    #[doc = include_str!("../../../docs/gpus.md")]
+    struct Gpus;
     #[doc = include_str!("../../../docs/metrics.md")]
     struct Metrics;
     #[doc = include_str!("../../../docs/models.md")]

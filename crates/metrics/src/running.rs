@@ -59,7 +59,12 @@ impl<M: Metric> Running<M> {
             let reason = "cannot merge with a metric that has other settings";
             return self.named(Err(Error::BadState(reason.to_owned())));
         }
-        other.seen.clone().map_or(Ok(()), |seen| self.absorb(seen))
+        let merged = match (&mut self.seen, &other.seen) {
+            (_, None) => Ok(()),
+            (Some(ours), Some(theirs)) => ours.absorb_copy(theirs),
+            (None, Some(theirs)) => theirs.copied().map(|copy| self.seen = Some(copy)),
+        };
+        self.named(merged)
     }
 
     /// A bit-exact copy of the state, on the CPU.

@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use gradkiln_backend::suggest;
 use gradkiln_backend::tch::TchError;
+use gradkiln_backend::{gpu, suggest};
 
 /// The result of a call to the trainer.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -25,6 +25,10 @@ pub enum Error {
     #[error("{place}: {cause}")]
     Task { place: String, cause: Box<dyn std::error::Error + Send + Sync> },
 
+    #[error("out of memory at a batch size of {batch_size}: {}\n{cause}", smaller_batches(*batch_size, *accumulate))]
+    #[non_exhaustive]
+    OutOfMemory { batch_size: usize, accumulate: usize, cause: String },
+
     #[error("cannot resume from {}: {reason}", path.display())]
     Resume { path: PathBuf, reason: String },
 
@@ -39,6 +43,28 @@ pub enum Error {
 
     #[error(transparent)]
     Optim(#[from] gradkiln_optim::Error),
+}
+
+impl Error {
+    /// Says so if this is libtorch running out of memory, whichever way that has arrived.
+    pub(crate) fn or_out_of_memory(self, batch_size: usize, accumulate: usize) -> Self {
+        let cause = self.to_string();
+        if matches!(self, Self::OutOfMemory { .. }) || !gpu::is_out_of_memory(&cause) {
+            return self;
+        }
+        Self::OutOfMemory { batch_size, accumulate, cause }
+    }
+}
+
+fn smaller_batches(batch_size: usize, accumulate: usize) -> String {
+    match batch_size {
+        ..2 => "it needs a smaller model, or a 16-bit `--precision`".into(),
+        _ => format!(
+            "try `--batch-size {} --accumulate {}`, which takes each step in smaller parts",
+            batch_size.div_ceil(2),
+            accumulate.saturating_mul(2)
+        ),
+    }
 }
 
 impl From<TchError> for Error {

@@ -20,6 +20,16 @@ pub trait Task {
     /// The fit logs it, and in training runs its backward pass.
     fn step(&mut self, batch: &Self::Batch, cx: &mut Context) -> TaskResult<Tensor>;
 
+    /// Whether a GPU may capture one training `step` as a CUDA graph, and replay it for later batches.
+    ///
+    /// A replay does not run `step`. So say yes only if `step` does the same tensor operations for
+    /// all batches of one shape, and changes nothing but tensors, in place. Dropout and logging are
+    /// fine. A `step` that reads a value back, or asks `cx` for the step or the epoch, is noticed,
+    /// and runs in the ordinary way with a warning.
+    fn is_replayable(&self) -> bool {
+        false
+    }
+
     /// Runs before each pass over the data of any stage.
     fn epoch_start(&mut self, _cx: &mut Context) -> TaskResult<()> {
         Ok(())

@@ -36,6 +36,7 @@ pub(crate) struct Settings {
     pub(crate) max_time: Option<Duration>,
     pub(crate) accumulate: usize,
     pub(crate) precision: Precision,
+    pub(crate) replay: bool,
     pub(crate) limit_train_batches: usize,
     pub(crate) limit_val_batches: usize,
     pub(crate) log_every: u64,
@@ -77,6 +78,7 @@ impl Trainer {
             max_time: None,
             accumulate: 1,
             precision: Precision::Fp32,
+            replay: true,
             limit_train_batches: usize::MAX,
             limit_val_batches: usize::MAX,
             log_every: 50,
@@ -104,8 +106,11 @@ impl Trainer {
         max_time(time: Duration) => Some(time);
         /// The number of batches in one optimizer step, each weighted by its examples.
         accumulate(batches: usize) => batches;
-        /// The type in which the task's `step` computes.
+        /// The type in which the task's `step` computes. With `Fp16` the loss is scaled.
         precision(precision: Precision) => precision;
+        /// Whether a GPU replays the steps of a task that [allows it](Task::is_replayable), as it
+        /// does by default in one process with one optimizer other than L-BFGS.
+        replay(replay: bool) => replay;
         /// Ends each training epoch after this many batches.
         limit_train_batches(batches: usize) => batches;
         /// Ends each validation after this many batches.

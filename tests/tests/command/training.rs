@@ -96,7 +96,7 @@ fn accumulating_equals_the_large_batch() {
 }
 
 #[test]
-fn every_optimizer_and_schedule_and_bf16_train_the_mlp() {
+fn every_optimizer_and_schedule_and_half_precision_train_the_mlp() {
     let desk = Desk::new();
     desk.write_idx("data", 60);
     let optimizers =
@@ -110,7 +110,10 @@ fn every_optimizer_and_schedule_and_bf16_train_the_mlp() {
         .names()
         .into_iter()
         .map(|name| format!("--schedule {name}"));
-    for (index, flags) in optimizers.chain(schedules).chain(["--precision bf16".into()]).enumerate()
+    for (index, flags) in optimizers
+        .chain(schedules)
+        .chain(["bf16", "fp16"].map(|kind| format!("--precision {kind}")))
+        .enumerate()
     {
         desk.run(&format!(
             "train --data data --model mlp --batch-size full --epochs 6 {flags} --out {index}"

@@ -34,7 +34,7 @@ pub(crate) struct Search {
     #[arg(long, value_name = "NAME", default_value = "median")]
     pruner: String,
 
-    /// The processes that run trials at once, and share the cores
+    /// The processes that run trials at once, and share the cores and the GPUs
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
     workers: u16,
 
@@ -54,9 +54,9 @@ pub(crate) struct Search {
     #[arg(long, hide = true)]
     resume: bool,
 
-    /// Marks the processes that `--workers` starts
+    /// Numbers the processes that `--workers` starts, from 1
     #[arg(long, hide = true)]
-    started_worker: bool,
+    started_worker: Option<usize>,
 
     #[command(flatten)]
     recipe: RecipeFlags,
@@ -80,16 +80,17 @@ impl Search {
         let search = storage.into_iter().fold(search, gradkiln::Search::storage);
         let search = self.out.into_iter().fold(search, gradkiln::Search::folder);
         let search = self.save.into_iter().fold(search, gradkiln::Search::save);
+        let search = search.worker(self.started_worker.unwrap_or(0));
         let worker = search.verbose(true).join(self.workers.into())?;
 
         signals.listen();
 
-        if self.started_worker {
+        if self.started_worker.is_some() {
             stop_with_parent(&signals);
             return Ok(worker.work()?);
         }
         worker.introduce();
-        let others = (1..self.workers).map(|_| start_worker()).collect::<Result<Vec<_>>>()?;
+        let others = (1..self.workers).map(start_worker).collect::<Result<Vec<_>>>()?;
         let worked = worker.work();
         for mut other in others {
             // Waiting closes its input, which stops it if it is still at work.
@@ -109,11 +110,11 @@ impl Search {
     }
 }
 
-fn start_worker() -> Result<Child> {
+fn start_worker(number: u16) -> Result<Child> {
     let start = || {
         Command::new(std::env::current_exe()?)
             .args(std::env::args_os().skip(1))
-            .arg("--started-worker")
+            .arg(format!("--started-worker={number}"))
             .stdin(Stdio::piped())
             .spawn()
     };

@@ -9,8 +9,9 @@ mod supervised;
 
 use std::path::Path;
 
+use gradkiln_backend::gpu::Tf32;
 use gradkiln_backend::{
-    Device, DeviceChoice, GradMode, ModuleT, Options, Params, Tensor, catch_panic,
+    Device, DeviceChoice, GradMode, ModuleT, Options, Params, Precision, Tensor, catch_panic,
 };
 use gradkiln_models::networks;
 use serde::{Deserialize, Serialize};
@@ -103,6 +104,7 @@ impl Model {
     /// Images go in as `f32` `[N, C, H, W]` in 0–1, bytes as `i64` `[N, T]`, and a table as its encoding.
     pub fn forward(&self, inputs: &Tensor) -> Result<Tensor> {
         let _no_grad = GradMode::set(false);
+        let _tf32 = Tf32::set(self.params.device(), Precision::Fp32)?;
         let inputs = inputs.f_to_device(self.params.device())?;
         Ok(catch_panic(|| self.infer(&inputs))?)
     }

@@ -33,6 +33,10 @@ impl Task for Supervised<'_> {
         &self.model.params
     }
 
+    fn is_replayable(&self) -> bool {
+        true
+    }
+
     fn step(&mut self, (inputs, targets): &Self::Batch, cx: &mut Context) -> TaskResult<Tensor> {
         let (signature, outputs) =
             (&self.model.card.signature, self.model.run_network(inputs, cx.is_training()));

@@ -126,6 +126,7 @@ sections! {
         watch_mode: Option<WatchMode> = None,
         restore_best: Option<bool> = None,
         monitor: bool = false,
+        replay: bool = true,
     }
 
     Stop {

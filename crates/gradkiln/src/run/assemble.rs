@@ -93,6 +93,7 @@ pub(super) fn trainer(recipe: &Sections, data: &Prepared) -> Result<Trainer> {
         .watch(if maximize { Watch::max(watch) } else { Watch::min(watch) })
         .stop(stop_rules().build(&recipe.stop.name, &recipe.stop.options)?)
         .monitor(train.monitor)
+        .replay(train.replay)
         .checkpoints(checkpoints(recipe, Default::default()));
     if let Some(time) = train.max_time {
         trainer = trainer.max_time(time.0);

@@ -48,7 +48,7 @@ impl Run {
     pub(super) fn follow(mut self, goes_on: impl FnMut(&Values) -> bool) -> Result<Outcome> {
         let recipe = &self.recipe.sections;
         let device = assemble::hardware(recipe, &self.world)?;
-        let data = Prepared::load(recipe, false)?;
+        let data = Prepared::load(recipe, false)?.on_device(device)?;
         self.when_ready.take().into_iter().for_each(|ready| ready());
         let model = assemble::model(recipe, &data, device)?;
 

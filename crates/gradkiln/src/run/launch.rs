@@ -34,7 +34,7 @@ impl Run {
         let earlier = earlier.map(|path| RunFolder::take(path, self.resume)).transpose()?;
         let earlier_recipe = earlier.as_ref().map_or(Ok(None), RunFolder::recipe)?;
 
-        let data = Prepared::load(&self.recipe.sections, self.verbose)?;
+        let data = Prepared::load(&self.recipe.sections, self.verbose)?.on_device(device)?;
         data.notes.iter().for_each(|note| self.note(note));
         self.when_ready.take().into_iter().for_each(|ready| ready());
         if let (Some(folder), Some(before)) = (&earlier, &earlier_recipe) {

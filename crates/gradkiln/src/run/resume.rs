@@ -7,7 +7,7 @@ use crate::error::require;
 use crate::{Recipe, Result};
 
 /// Keys that do not change what the steps so far were. The data may move, as its contents are checked.
-const MAY_CHANGE: [&str; 10] = [
+const MAY_CHANGE: [&str; 11] = [
     "device",
     "threads",
     "data.source",
@@ -17,6 +17,7 @@ const MAY_CHANGE: [&str; 10] = [
     "train.max_time",
     "train.log_every",
     "train.monitor",
+    "train.replay",
     "checkpoint.",
 ];
 

@@ -1,6 +1,6 @@
 //! A recipe's data, ready for a fit.
 
-use gradkiln_backend::Tensor;
+use gradkiln_backend::{Device, Tensor};
 use gradkiln_data::{DataKind, Loader, Mix, Mixed};
 use gradkiln_models::networks;
 use gradkiln_models::pretrained::Pretrained;
@@ -108,6 +108,14 @@ impl Prepared {
             pretrained,
             notes,
         })
+    }
+
+    /// Moves each part to a GPU that has room for it.
+    pub(crate) fn on_device(self, device: Device) -> Result<Self> {
+        let moved = |batches: Batches| batches.on_device(device);
+        let train = moved(self.train)?;
+        let (val, test) = (self.val.map(moved).transpose()?, self.test.map(moved).transpose()?);
+        Ok(Self { train, val, test, ..self })
     }
 }
 

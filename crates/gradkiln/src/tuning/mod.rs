@@ -33,6 +33,7 @@ pub struct Search {
     pruner: String,
     save: Option<PathBuf>,
     verbose: bool,
+    worker: usize,
     interrupt: Arc<AtomicBool>,
 }
 
@@ -50,6 +51,7 @@ impl Search {
             pruner,
             save: None,
             verbose: false,
+            worker: 0,
             interrupt: Arc::default(),
         }
     }
@@ -98,6 +100,12 @@ impl Search {
     /// A flag for a signal handler to set. The running trial is then saved, for the next launch.
     pub fn interrupt(self, interrupt: Arc<AtomicBool>) -> Self {
         Self { interrupt, ..self }
+    }
+
+    /// This process's number among the workers of its machine, from 0. Unless the recipe names a
+    /// device, the workers take the machine's GPUs in turn.
+    pub fn worker(self, worker: usize) -> Self {
+        Self { worker, ..self }
     }
 
     /// Checks the recipe, the space and the data, and opens the study as one of `workers`

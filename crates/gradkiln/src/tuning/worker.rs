@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
+use gradkiln_backend::{DeviceChoice, Runtime, gpu};
 use gradkiln_search::{
     self as search, Direction, Json, ObjectiveResult, Storage, Study, Trial, pruners, samplers,
 };
@@ -17,8 +18,8 @@ use crate::sources::Prepared;
 use crate::{Error, Recipe, RecipeBuilder, Result, Run};
 
 /// Keys in which the workers of one study may differ. The data's contents are compared instead.
-const OF_THE_WORKER: [&str; 5] =
-    ["device", "threads", "data.source", "data.workers", "train.max_time"];
+const OF_THE_WORKER: [&str; 6] =
+    ["device", "threads", "data.source", "data.workers", "train.max_time", "train.replay"];
 
 /// A process that has joined a [`Search`].
 pub struct SearchWorker {
@@ -46,6 +47,9 @@ impl SearchWorker {
         if workers > 1 && given.sections.threads.is_none() {
             let cores = std::thread::available_parallelism().map_or(1, usize::from);
             fixed = fixed.set("threads", (cores / workers).max(1) as i64);
+        }
+        if let Some(own) = own_gpu(given.sections.device, search.worker, Runtime::detect().gpus) {
+            fixed = fixed.set("device", own.to_string());
         }
         let recipe = fixed.build()?;
         let space = Space::of(&search.recipe.clone().base(given.base()), &recipe)?;
@@ -134,7 +138,7 @@ impl SearchWorker {
 
     fn run_trial(&self, trial: &mut Trial) -> ObjectiveResult {
         let recipe = self.space.draw(self.fixed.clone(), trial)?.build()?;
-        let val_every = recipe.sections.train.val_every;
+        let (val_every, device) = (recipe.sections.train.val_every, recipe.sections.device);
         let mut verdict: search::Result<()> = Ok(());
         let outcome = self.trial_run(trial.origin(), recipe).train_while(|values| {
             let round = val_every.map_or(values.epoch, |interval| values.step.div_ceil(interval));
@@ -143,7 +147,10 @@ impl SearchWorker {
                     trial.report(round as u32, values.value(&self.watched).unwrap_or(f64::NAN));
             }
             verdict.is_ok()
-        })?;
+        });
+        // Other workers may share the GPU, and a trial that ran out of memory has taken all of it.
+        gpu::release_memory(device.resolve()?)?;
+        let outcome = outcome?;
         verdict?;
         match outcome.summary.stop_reason {
             StopReason::Interrupted => Err(trial.give_back().into()),
@@ -151,6 +158,11 @@ impl SearchWorker {
             _ => Ok(outcome.summary.value(&self.watched)?),
         }
     }
+}
+
+/// The GPU of a worker, if there is a choice to make.
+fn own_gpu(choice: DeviceChoice, worker: usize, gpus: usize) -> Option<DeviceChoice> {
+    (choice == DeviceChoice::Auto && gpus > 1).then(|| DeviceChoice::Cuda(worker % gpus))
 }
 
 fn fixed_settings(recipe: &Recipe, space: &Space, data: &Prepared) -> BTreeMap<String, String> {
@@ -177,4 +189,17 @@ fn check_same_settings(study: &Study, ours: &BTreeMap<String, String>) -> Result
             study.name()
         ),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::DeviceChoice::{Auto, Cpu, Cuda};
+    use super::own_gpu;
+
+    #[test]
+    fn workers_take_the_gpus_in_turn_unless_a_device_is_named() {
+        let taken = [0, 1, 2, 3].map(|worker| own_gpu(Auto, worker, 3));
+        assert_eq!(taken, [0, 1, 2, 0].map(|gpu| Some(Cuda(gpu))));
+        assert_eq!([own_gpu(Cuda(2), 1, 3), own_gpu(Cpu, 1, 3), own_gpu(Auto, 1, 0)], [None; 3]);
+    }
 }

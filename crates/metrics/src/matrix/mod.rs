@@ -13,7 +13,7 @@ use std::fmt::Debug;
 
 use gradkiln_backend::ndarray::Array2;
 use gradkiln_backend::tch::kind::Element;
-use gradkiln_backend::{Device, Kind, Tensor};
+use gradkiln_backend::{Device, Kind, Tensor, gpu};
 
 use crate::{Error, Result};
 
@@ -66,7 +66,7 @@ impl Matrix {
         if len == 0 {
             return Ok(Self::host(shape, Vec::new()));
         }
-        if len > HOST_LIMIT || tensor.device() != Device::Cpu {
+        if len > HOST_LIMIT || tensor.device() != Device::Cpu || gpu::is_gpu(Device::Cpu) {
             return Ok(Self::device(shape, tensor.f_detach()?.f_reshape(signed(shape))?));
         }
         let cells = match tensor.f_kind()? {
@@ -116,18 +116,18 @@ impl Matrix {
         };
         Matrix { shape: self.shape, cells }
     }
+}
+
+impl<T: Number> Matrix<T> {
+    pub(crate) fn scalar(value: T) -> Self {
+        Self::host([1, 1], vec![value])
+    }
 
     /// A copy that is safe to keep, since it shares no memory with a caller's tensor.
     pub(crate) fn into_owned(self) -> Result<Self> {
         let Cells::Device(tensor) = &self.cells else { return Ok(self) };
         let copy = tensor.f_to_device_(tensor.device(), tensor.f_kind()?, false, true)?;
         Ok(Self::device(self.shape, copy))
-    }
-}
-
-impl<T: Number> Matrix<T> {
-    pub(crate) fn scalar(value: T) -> Self {
-        Self::host([1, 1], vec![value])
     }
 
     /// The inverse of [`to_cpu`](Self::to_cpu).

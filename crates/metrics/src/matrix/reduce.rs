@@ -125,7 +125,8 @@ impl Matrix {
 
     /// Single numbers, laid out row by row in `shape`.
     pub(crate) fn from_scalars(scalars: &[Self], shape: Shape) -> Result<Self> {
-        let Some(device) = scalars.iter().map(Self::location).find(|&at| at != Device::Cpu) else {
+        let tensors = scalars.iter().filter(|it| matches!(it.cells, Cells::Device(_)));
+        let Some(device) = tensors.map(Self::location).max_by_key(|&at| at != Device::Cpu) else {
             let cells = scalars.iter().map(|scalar| Ok(scalar.to_vec()?[0]));
             return Ok(Self::host(shape, cells.collect::<Result<_>>()?));
         };

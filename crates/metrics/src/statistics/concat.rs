@@ -44,6 +44,11 @@ impl Concat {
         self.width
     }
 
+    pub(super) fn copied(&self) -> Result<Self> {
+        let batches = self.batches.iter().cloned().map(Matrix::into_owned);
+        Ok(Self { width: self.width, batches: batches.collect::<Result<_>>()? })
+    }
+
     pub(super) fn absorb(&mut self, other: Self) {
         self.batches.extend(other.batches);
     }

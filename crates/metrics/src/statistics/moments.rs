@@ -69,6 +69,11 @@ impl Moments {
         self.means.len()
     }
 
+    pub(super) fn copied(&self) -> Result<Self> {
+        let Self { count, means, comoments } = self.clone();
+        Ok(Self { count, means: means.into_owned()?, comoments: comoments.into_owned()? })
+    }
+
     /// The pairwise update of Chan, Golub and LeVeque.
     pub(super) fn absorb(&mut self, other: Self) -> Result<()> {
         if self.count == 0 {

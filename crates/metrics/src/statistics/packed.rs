@@ -49,6 +49,34 @@ impl Packed {
         self.absorb_matching(other)
     }
 
+    /// As [`absorb`](Self::absorb), but keeps none of the memory of `other`.
+    pub(crate) fn absorb_copy(&mut self, other: &Self) -> Result<()> {
+        self.absorb(if other.is_kept_when_absorbed() { other.copied()? } else { other.clone() })
+    }
+
+    fn is_kept_when_absorbed(&self) -> bool {
+        match &self.0 {
+            Node::Sum(_) | Node::Count(_) | Node::Min(_) | Node::Max(_) => false,
+            Node::Moments(_) | Node::Concat(_) => true,
+            Node::Group(parts) => parts.iter().any(Self::is_kept_when_absorbed),
+        }
+    }
+
+    /// A copy that shares no memory with this, whose tensors a CUDA graph may overwrite.
+    pub(crate) fn copied(&self) -> Result<Self> {
+        Ok(Self(match &self.0 {
+            Node::Sum(Sum(cells)) => Node::Sum(Sum(cells.clone().into_owned()?)),
+            Node::Count(Count(cells)) => Node::Count(Count(cells.clone().into_owned()?)),
+            Node::Min(Min(Max(cells))) => Node::Min(Min(Max(cells.clone().into_owned()?))),
+            Node::Max(Max(cells)) => Node::Max(Max(cells.clone().into_owned()?)),
+            Node::Moments(moments) => Node::Moments(moments.copied()?),
+            Node::Concat(concat) => Node::Concat(concat.copied()?),
+            Node::Group(parts) => {
+                Node::Group(parts.iter().map(Self::copied).collect::<Result<_>>()?)
+            }
+        }))
+    }
+
     fn check_matches(&self, other: &Self) -> Result<()> {
         match (&self.0, &other.0) {
             (Node::Group(ours), Node::Group(theirs)) if ours.len() == theirs.len() => {

@@ -59,9 +59,19 @@ impl Mean {
     }
 
     pub(super) fn absorb(&mut self, other: &Self) -> Result<()> {
-        let [sum, weight] = other.parts()?;
-        (self.on_host, self.weight) = (self.on_host + sum, self.weight + weight);
+        if let Some(theirs) = &other.on_device {
+            // Always a new tensor, as a CUDA graph may overwrite theirs.
+            self.on_device = Some(match &self.on_device {
+                Some(ours) => ours.f_add(theirs)?,
+                None => theirs.f_mul_scalar(1.0)?,
+            });
+        }
+        (self.on_host, self.weight) = (self.on_host + other.on_host, self.weight + other.weight);
         Ok(())
+    }
+
+    pub(super) fn has_host_part(&self) -> bool {
+        self.on_device.is_none() || self.on_host != 0.0
     }
 
     pub(super) fn add(&mut self, name: &str, number: &impl Number, examples: usize) -> Result<()> {

@@ -3,6 +3,7 @@
 mod ledger;
 mod mean;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use gradkiln_backend::Tensor;
@@ -61,6 +62,8 @@ pub struct Context {
     pub(crate) examples: usize,
     /// Set while L-BFGS evaluates a batch again.
     pub(crate) is_muted: bool,
+    /// Whether the task has read something that changes from step to step.
+    pub(crate) was_consulted: Cell<bool>,
     pub(crate) of_step: Ledger,
     pub(crate) of_epoch: Ledger,
     /// The fit's latest values.
@@ -77,6 +80,7 @@ impl Context {
             optimizer: None,
             examples: 1,
             is_muted: false,
+            was_consulted: Cell::new(false),
             of_step,
             of_epoch,
             latest,
@@ -95,11 +99,13 @@ impl Context {
 
     /// The epoch, from 1.
     pub fn epoch(&self) -> u64 {
+        self.was_consulted.set(true);
         self.epoch
     }
 
     /// The number of optimizer steps before this one.
     pub fn step(&self) -> u64 {
+        self.was_consulted.set(true);
         self.step
     }
 
@@ -135,6 +141,7 @@ impl Context {
     /// It waits for the device, so it suits [`Task::epoch_end`](crate::Task::epoch_end). There it
     /// covers the examples of all processes, and before that only this one's.
     pub fn value(&self, name: &str) -> Result<f64> {
+        self.was_consulted.set(true);
         let mut values = self.latest.clone();
         values.extend(self.of_epoch.values(self.stage)?);
         look_up(&values, name)

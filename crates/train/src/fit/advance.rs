@@ -23,6 +23,7 @@ impl<T: Task> Fit<'_, T> {
 
         let is_interrupted = self.stop_reason == Some(StopReason::Interrupted);
         if is_interrupted || (self.stop_reason.is_none() && self.is_checkpoint_due(&turn)) {
+            self.catch_up()?;
             self.save_checkpoint()?;
         }
         Ok(turn)
@@ -30,10 +31,14 @@ impl<T: Task> Fit<'_, T> {
 
     /// Validates, ends the epoch, judges and reports, as far as each is wanted.
     fn settle(&mut self, turn: &mut Turn, validates: bool, ends_epoch: bool) -> Result<()> {
+        if !(validates || ends_epoch) {
+            return Ok(());
+        }
+        self.catch_up()?;
         if validates && self.stop_reason.is_none() {
             self.validate()?;
         }
-        if !(validates || ends_epoch) || self.has_failed_or_is_interrupted() {
+        if self.has_failed_or_is_interrupted() {
             return Ok(());
         }
 
@@ -57,6 +62,7 @@ impl<T: Task> Fit<'_, T> {
     /// The checkpoint comes before the closing of a short epoch, so a longer fit can go on with it.
     fn stop_for(&mut self, reason: StopReason) -> Result<Turn> {
         let mut turn = Turn::default();
+        self.catch_up()?;
         self.save_checkpoint()?;
         if self.progress.batches > 0 && reason != StopReason::Interrupted {
             self.settle(&mut turn, self.val.is_some() && self.fresh_validation().is_none(), true)?;

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use gradkiln_backend::device_name;
+use gradkiln_backend::{Param, Precision, device_name, gpu};
 use gradkiln_data::Loader;
-use gradkiln_optim::Ema;
+use gradkiln_optim::{Ema, LossScaler, LossScaling};
 
-use super::{Fit, Progress};
+use super::{Backlog, Fit, Progress, Replay};
 use crate::checkpoints::Store;
 use crate::error::require;
 use crate::{Context, Examples, Optimizers, Plan, Record, Result, Stage, Stop, Task, Trainer};
@@ -30,6 +30,19 @@ impl<'a, T: Task> Fit<'a, T> {
             "a fit needs an optimizer, and each needs its own name",
         )?;
 
+        let device = task.params().device();
+        let repeats = optimizers.0.iter().any(|named| named.1.evaluates_repeatedly());
+        let is_scaled = settings.precision == Precision::Fp16;
+        require(!(is_scaled && repeats), "L-BFGS cannot work with the scaled loss of fp16")?;
+        let scaled = optimizers.0.iter().filter(|_| is_scaled);
+        let scalers = scaled.map(|_| LossScaler::new(LossScaling::default(), device));
+        // Other optimizers and processes would act in the middle of the graph.
+        let is_simple = optimizers.0.len() == 1 && !repeats && settings.world.size() == 1;
+        // A replay hands out the gradients of the task's parameters, and of no others.
+        let is_own = |param: &Param| task.params().parameters().any(|own| own.is_same(param));
+        let replays = (settings.replay && task.is_replayable() && is_simple && gpu::is_gpu(device))
+            && optimizers.0[0].1.parameters().all(is_own);
+
         let is_main = settings.world.is_main();
         let mut fit = Self {
             ema: None,
@@ -44,6 +57,9 @@ impl<'a, T: Task> Fit<'a, T> {
             progress: Progress::default(),
             cx: Context::new(Stage::Train),
             best_weights: None,
+            scalers: scalers.collect::<Result<_, _>>()?,
+            backlog: gpu::is_gpu(device).then(Backlog::default),
+            replay: replays.then(Replay::default),
             pass: None,
             launched_at: Instant::now(),
             is_saved: false,
@@ -62,7 +78,10 @@ impl<'a, T: Task> Fit<'a, T> {
         fit.join_team()?;
         let average = |decay| Ema::new(fit.task.params(), decay).map(Ema::with_warmup);
         fit.ema = settings.average_weights.map(average).transpose()?;
-        let warnings = fit.resume()?;
+        let mut warnings = fit.resume()?;
+        if settings.precision == Precision::Tf32 && !device.is_cuda() {
+            warnings.push("TF32 is for GPUs, so this fit computes in fp32".into());
+        }
         // The first checkpoint records where the logs stand, so even an early kill repeats no line.
         fit.save_checkpoint()?;
         warnings.iter().try_for_each(|warning| fit.emit(Record::Warning(warning)))?;

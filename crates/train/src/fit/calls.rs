@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use gradkiln_backend::collectives::World;
-use gradkiln_backend::{Autocast, Device, Precision, Random, State, Tensor};
+use gradkiln_backend::{Autocast, Device, Precision, Random, State, Tensor, gpu};
 use gradkiln_data::Batch;
 
 use super::{unwrapped, wrapped};
@@ -29,7 +29,7 @@ pub(super) fn on_device<B: Batch>(mut batch: B, device: Device) -> Result<B> {
     let mut outcome = Ok(());
     batch.visit(&mut |tensor| {
         if outcome.is_ok() && tensor.device() != device {
-            outcome = tensor.f_to_device(device).map(|moved| *tensor = moved);
+            outcome = gpu::upload(tensor, device).map(|moved| *tensor = moved);
         }
     });
     outcome?;

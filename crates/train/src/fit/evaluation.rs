@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
 use gradkiln_backend::collectives::World;
+use gradkiln_backend::gpu::Tf32;
 use gradkiln_backend::{GradMode, Precision};
 use gradkiln_data::Loader;
 
@@ -25,6 +26,7 @@ fn run_pass<T: Task>(
     world: &World,
 ) -> Result<BTreeMap<String, f64>> {
     let _no_grad = GradMode::set(false);
+    let _tf32 = Tf32::set(task.params().device(), precision)?;
     open_pass(task, &mut cx, seed, world)?;
     for batch in batches {
         let batch = on_device(batch?, task.params().device())?;

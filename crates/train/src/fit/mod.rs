@@ -6,7 +6,9 @@ mod calls;
 mod evaluation;
 mod finish;
 mod monitor;
+mod pace;
 mod persist;
+mod replay;
 mod scoring;
 mod team;
 mod update;
@@ -16,10 +18,12 @@ use std::time::Instant;
 
 use gradkiln_backend::{Float, State};
 use gradkiln_data::{Loader, Pass};
-use gradkiln_optim::{Ema, Optimizer};
+use gradkiln_optim::{Ema, LossScaler, Optimizer};
 use serde::{Deserialize, Serialize};
 
 pub use evaluation::evaluate;
+use pace::Backlog;
+use replay::Replay;
 use team::Team;
 
 use crate::checkpoints::Store;
@@ -48,6 +52,13 @@ pub struct Fit<'a, T: Task> {
     cx: Context,
     ema: Option<Ema>,
     best_weights: Option<State>,
+    /// One for each optimizer under `Precision::Fp16`, and otherwise none.
+    scalers: Vec<LossScaler>,
+
+    /// `None` on a CPU, which has done a step when the host has.
+    backlog: Option<Backlog>,
+    /// `None` unless steps may be replayed as a graph.
+    replay: Option<Replay>,
 
     /// The rest of this epoch's batches. It follows from `progress`.
     pass: Option<Pass<'a, T::Batch>>,
@@ -117,11 +128,13 @@ impl<T: Task> Fit<'_, T> {
     }
 
     /// Takes one optimizer step with whatever falls due after it, and returns the step's values.
+    /// It waits for a GPU to compute them.
     pub fn next_step(&mut self) -> Result<Option<Values>> {
         self.together(|fit| {
             if fit.advance_until(|turn| turn.has_stepped.then_some(()))?.is_none() {
                 return Ok(None);
             }
+            fit.catch_up()?;
             let values = fit.cx.of_step.joint_values(&fit.settings.world, fit.cx.stage())?;
             Ok(Some(fit.values(ValuesKind::Step, values)))
         })
@@ -140,8 +153,9 @@ impl<T: Task> Fit<'_, T> {
         &self.cx.latest
     }
 
-    /// The task.
+    /// The task. As it may be changed, its step is captured anew.
     pub fn task(&mut self) -> &mut T {
+        self.replay.iter_mut().for_each(Replay::forget);
         self.task
     }
 
@@ -157,7 +171,9 @@ impl<T: Task> Fit<'_, T> {
 
     /// Runs `body`, and if that fails, lets no other process wait for this one.
     fn together<R>(&mut self, body: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
-        body(self).inspect_err(|error| _ = self.settings.world.abandon(error))
+        let (batch_size, accumulate) = (self.train.batch_size(), self.settings.accumulate);
+        let outcome = body(self).map_err(|error| error.or_out_of_memory(batch_size, accumulate));
+        outcome.inspect_err(|error| _ = self.settings.world.abandon(error))
     }
 
     fn advance_until<R>(&mut self, pick: impl Fn(Turn) -> Option<R>) -> Result<Option<R>> {

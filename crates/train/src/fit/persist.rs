@@ -10,6 +10,9 @@ use crate::error::require;
 use crate::task::guarded;
 use crate::{Error, Result, StopReason, Task};
 
+/// Among the facts of a fit that scales its loss.
+const SCALED: &str = "the scaling of the loss";
+
 impl<T: Task> Fit<'_, T> {
     /// Writes a checkpoint, if there is a folder for them and anything new to save.
     pub(super) fn save_checkpoint(&mut self) -> Result<()> {
@@ -75,7 +78,8 @@ impl<T: Task> Fit<'_, T> {
                 if settings.restores_best() { "on" } else { "off" }.into(),
             ),
         ];
-        facts.into_iter().map(|(subject, fact)| (subject.to_owned(), fact)).collect()
+        let scaled = (!self.scalers.is_empty()).then(|| (SCALED, "on".into()));
+        facts.into_iter().chain(scaled).map(|(subject, fact)| (subject.to_owned(), fact)).collect()
     }
 
     fn state(&mut self, logged: &State) -> Result<State> {
@@ -89,6 +93,9 @@ impl<T: Task> Fit<'_, T> {
         state.put_part("logged", logged);
         for (index, (_, optimizer)) in self.optimizers.0.iter().enumerate() {
             state.put_part(&format!("optimizer.{index}"), &optimizer.state()?);
+        }
+        for (index, scaler) in self.scalers.iter().enumerate() {
+            state.put_part(&format!("loss_scale.{index}"), &scaler.state()?);
         }
         if let Some(ema) = &self.ema {
             state.put_part("average", &ema.state()?);
@@ -123,6 +130,11 @@ impl<T: Task> Fit<'_, T> {
         self.task.params().load_state(&state.part("model"))?;
         for (index, (_, optimizer)) in self.optimizers.0.iter_mut().enumerate() {
             optimizer.load_state(&state.part(&format!("optimizer.{index}")))?;
+        }
+        // A fit that goes on in fp16 from another precision starts with a new scale.
+        let has_scales = saved.contains_key(SCALED);
+        for (index, scaler) in self.scalers.iter_mut().enumerate().filter(|_| has_scales) {
+            scaler.load_state(&state.part(&format!("loss_scale.{index}")))?;
         }
         if let Some(ema) = &mut self.ema {
             ema.load_state(&state.part("average"))?;

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use gradkiln_backend::collectives::Reducer;
+use gradkiln_backend::gpu::Tf32;
 use gradkiln_backend::{GradMode, Precision, Random, State, Tensor, ready_value};
 use gradkiln_data::Batch;
+use gradkiln_optim::{LossScaler, Optimizer};
 
 use super::calls::{close_pass, forward, on_device, open_pass};
 use super::{Fit, monitor};
 use crate::task::guarded;
-use crate::{Context, Error, Record, Result, Stage, StopReason, Task, Values, ValuesKind};
+use crate::{Context, Error, Record, Result, StopReason, Task, Values, ValuesKind};
 
 /// Why an optimizer's evaluation gave no loss.
 pub(super) enum Abort {
@@ -40,7 +42,8 @@ impl<T: Task> Fit<'_, T> {
         let mut pass = self.pass.take().unwrap_or_else(new_pass);
         let device = self.task.params().device();
         let window = pass.by_ref().take(batches).map(|batch| on_device(batch?, device));
-        let window = window.collect::<Result<Vec<_>>>()?;
+        let mut window = window.collect::<Result<Vec<_>>>()?;
+        let _tf32 = Tf32::set(device, self.settings.precision)?;
 
         let is_logged = (self.progress.steps + 1).is_multiple_of(self.settings.log_every);
         let before =
@@ -48,11 +51,14 @@ impl<T: Task> Fit<'_, T> {
         self.progress.lr = self.optimizer().lr();
         self.cx.of_step.clear();
         self.cast_votes();
-        match (0..self.optimizers.0.len()).try_for_each(|index| self.update(index, &window)) {
+        match (0..self.optimizers.0.len()).try_for_each(|index| self.update(index, &mut window)) {
             Ok(()) => self.ema.as_mut().map_or(Ok(()), |ema| ema.update())?,
-            Err(Abort::NonFinite) => return self.log_step(BTreeMap::new()),
+            Err(Abort::NonFinite) => {
+                return self.log_step(BTreeMap::new()).and_then(|()| self.catch_up());
+            }
             Err(Abort::Failed(error)) => return Err(error),
         }
+        self.keep_pace()?;
         self.pass = Some(pass);
         self.progress.batches += batches;
         self.progress.steps += 1;
@@ -70,8 +76,8 @@ impl<T: Task> Fit<'_, T> {
 
     /// Steps one optimizer on the batches of `window`, as if they were one batch.
     /// A process whose share of them is empty still takes part.
-    fn update(&mut self, index: usize, window: &[T::Batch]) -> Result<(), Abort> {
-        let Self { task, cx, settings, optimizers, team, train, .. } = self;
+    fn update(&mut self, index: usize, window: &mut [T::Batch]) -> Result<(), Abort> {
+        let Self { task, cx, settings, optimizers, team, train, scalers, replay, .. } = self;
         let (name, optimizer) = &mut optimizers.0[index];
         cx.optimizer = (!name.is_empty()).then(|| name.clone());
         let _grad_mode = GradMode::set(true);
@@ -88,13 +94,19 @@ impl<T: Task> Fit<'_, T> {
         let repeats = optimizer.evaluates_repeatedly();
         let buffers_before = repeats.then(|| buffers_of(&**task)).transpose()?;
         let mut buffers_after = None;
-        let outcome = optimizer.step_with(|| {
+        let outcome = step_with(optimizer, scalers.get_mut(index), |scaler| {
             cx.is_muted = buffers_after.is_some();
             restore_buffers(&**task, buffers_before.as_ref().filter(|_| cx.is_muted))?;
             Random::new(settings.seed, "step", stream, cx.step).seed_libtorch();
 
             let reducer = exchange.as_mut().map(|exchange| &mut *exchange.reducer);
-            let mut loss = gradients(*task, window, cx, settings.precision, reducer);
+            let precision = settings.precision;
+            let mut loss = match replay {
+                Some(replay) => replay.run(*task, window, cx, |task, window, cx| {
+                    gradients(task, window, cx, (precision, scaler), None)
+                }),
+                None => gradients(*task, window, cx, (precision, scaler), reducer),
+            };
             if let Some(exchange) = &mut exchange {
                 loss = exchange.combine(loss);
             }
@@ -105,14 +117,7 @@ impl<T: Task> Fit<'_, T> {
         });
         (cx.optimizer, cx.is_muted) = (None, false);
         restore_buffers(&**task, buffers_after.as_ref())?;
-        outcome.map(drop)
-    }
-
-    fn log_step(&mut self, mut values: BTreeMap<String, f64>) -> Result<()> {
-        values.extend(self.cx.of_step.joint_values(&self.settings.world, Stage::Train)?);
-        let values = self.values(ValuesKind::Step, values);
-        self.stop_unless_finite(&values);
-        self.emit(Record::Values(&values))
+        outcome
     }
 
     pub(super) fn end_epoch(&mut self) -> Result<Values> {
@@ -132,13 +137,25 @@ impl<T: Task> Fit<'_, T> {
     }
 }
 
+/// Steps `optimizer` on the gradients that `evaluate` leaves, which a `scaler` has scaled.
+fn step_with(
+    optimizer: &mut Optimizer,
+    scaler: Option<&mut LossScaler>,
+    mut evaluate: impl FnMut(Option<&LossScaler>) -> Result<Tensor, Abort>,
+) -> Result<(), Abort> {
+    let Some(scaler) = scaler else { return optimizer.step_with(|| evaluate(None)).map(drop) };
+    optimizer.zero_grad()?;
+    drop(evaluate(Some(scaler))?);
+    Ok(scaler.step(optimizer)?)
+}
+
 /// Adds up the gradients of the mean loss over `window`, and returns that loss.
 /// A `reducer` starts to send them while the last backward pass runs.
 fn gradients<T: Task>(
     task: &mut T,
     window: &[T::Batch],
     cx: &mut Context,
-    precision: Precision,
+    (precision, scaler): (Precision, Option<&LossScaler>),
     mut reducer: Option<&mut Reducer>,
 ) -> Result<Tensor, Abort> {
     let examples: usize = window.iter().map(Batch::examples).sum();
@@ -153,9 +170,14 @@ fn gradients<T: Task>(
         } else {
             loss.f_mul_scalar(batch.examples() as f64 / examples as f64)?
         };
+        let scaled = scaler.map(|scaler| scaler.scale(&share)).transpose()?;
         let backward = || {
             guarded(cx.place("step"), || {
-                Ok(share.f_backward().map_err(gradkiln_backend::Error::from)?)
+                Ok(scaled
+                    .as_ref()
+                    .unwrap_or(&share)
+                    .f_backward()
+                    .map_err(gradkiln_backend::Error::from)?)
             })
         };
         match reducer.as_mut().filter(|_| count == window.len()) {

@@ -45,6 +45,7 @@ struct Saved {
 trait AnyRunning: Any {
     fn entries(&self, name: &str) -> Result<Vec<(String, f64)>>;
     fn state(&self) -> Result<State>;
+    fn add_to(&self, ledger: &mut Ledger, name: &str, suffix: &str) -> Result<()>;
     /// The same metric, with the merged `states` in place of its own.
     fn of_states(&self, states: &[&State]) -> Result<Box<dyn AnyRunning>>;
 }
@@ -59,6 +60,10 @@ impl<M: Metric> AnyRunning for Running<M> {
 
     fn state(&self) -> Result<State> {
         Ok(Running::state(self)?)
+    }
+
+    fn add_to(&self, ledger: &mut Ledger, name: &str, suffix: &str) -> Result<()> {
+        Ok(ledger.running(name, suffix, self.metric())?.merge(self)?)
     }
 
     fn of_states(&self, states: &[&State]) -> Result<Box<dyn AnyRunning>> {
@@ -86,6 +91,20 @@ fn refuse(name: &str, reason: &str) -> Error {
 impl Ledger {
     pub(crate) fn clear(&mut self) {
         self.0.clear();
+    }
+
+    /// Adds a copy of what a step has logged to `other`, without waiting for the device.
+    pub(crate) fn absorb(&mut self, other: &Self) -> Result<()> {
+        other.0.iter().try_for_each(|Entry { name, suffix, tally }| match tally {
+            Tally::Mean(mean) => self.mean(name, suffix)?.absorb(mean),
+            Tally::Metric(running) => running.add_to(self, name, suffix),
+            Tally::Restored { .. } => Err(refuse(name, "it is from a checkpoint, not from a step")),
+        })
+    }
+
+    /// Whether a logged number came from the host.
+    pub(crate) fn has_host_numbers(&self) -> bool {
+        self.0.iter().any(|entry| matches!(&entry.tally, Tally::Mean(mean) if mean.has_host_part()))
     }
 
     pub(super) fn mean(&mut self, name: &str, suffix: &str) -> Result<&mut Mean> {

@@ -1,13 +1,13 @@
 //! Each rule's generated kernel, and the way back to the tensor lists.
 
-use gradkiln_backend::gpu::rehearsal::{Rehearsal, is_gpu_required, on_gpu};
-use gradkiln_backend::gpu::{Nvrtc, take_warnings};
-use gradkiln_backend::{Device, Kind, Params, Tensor, channels_last, set_grad};
-use gradkiln_optim::schedules::{Cosine, Schedule};
-use gradkiln_optim::{AnyRule, Optimizer, UpdatePath, rules};
+use gradkiln::backend::gpu::rehearsal::{Rehearsal, is_gpu_required, on_gpu};
+use gradkiln::backend::gpu::{Nvrtc, take_warnings};
+use gradkiln::backend::{Device, Kind, Params, Tensor, channels_last, set_grad};
+use gradkiln::optim::schedules::{Cosine, Schedule};
+use gradkiln::optim::{AnyRule, Optimizer, UpdatePath, rules};
 use serde_json::{Map, Value};
 
-use crate::{distance, flat};
+use crate::{distance, flat, take_turn, wave};
 
 const STEPS: u64 = 8;
 
@@ -19,7 +19,8 @@ fn every_rule() -> Vec<(String, AnyRule)> {
         options: Map<String, Value>,
     }
 
-    let cases: Vec<Case> = serde_json::from_str(include_str!("../fixtures/rules.json")).unwrap();
+    let cases: Vec<Case> =
+        serde_json::from_str(include_str!("../../../optim/tests/fixtures/rules.json")).unwrap();
     let build = |Case { rule, mut options }| {
         options
             .retain(|key, _| !["lr", "weight_decay", "maximize", "skip", "bf16"].contains(&&**key));
@@ -30,12 +31,6 @@ fn every_rule() -> Vec<(String, AnyRule)> {
     rules.sort_by(|a, b| a.0.cmp(&b.0));
     rules.dedup_by(|a, b| a.0 == b.0);
     rules
-}
-
-/// Numbers in -1..1 that are the same on every device.
-fn wave(shape: &[i64], pace: f64) -> Tensor {
-    let places = Tensor::arange(shape.iter().product::<i64>(), (Kind::Double, Device::Cpu));
-    ((places + 1.0) * pace).sin().to_kind(Kind::Float).view(shape)
 }
 
 /// Within one block of threads, on its border, and over several.
@@ -74,6 +69,7 @@ fn on_cpu(rule: &AnyRule, start: &[Tensor]) -> Tensor {
 
 #[test]
 fn every_rule_follows_the_cpu_on_both_paths() {
+    let _turn = take_turn();
     let (rules, start) = (every_rule(), odd_tensors());
     let expected: Vec<_> = rules.iter().map(|(_, rule)| on_cpu(rule, &start)).collect();
     on_gpu(|device| {
@@ -91,6 +87,7 @@ fn every_rule_follows_the_cpu_on_both_paths() {
 
 #[test]
 fn many_tensors_of_mixed_types_are_all_updated() {
+    let _turn = take_turn();
     let mut start = Vec::from_iter((0..100).map(|len| wave(&[len * 13], 0.3)));
     start[7] = start[7].to_kind(Kind::Double);
     let rule = rules::AdamW::default().into();
@@ -102,6 +99,7 @@ fn many_tensors_of_mixed_types_are_all_updated() {
 #[test]
 #[cfg(unix)]
 fn one_kernel_and_one_launch_a_step_give_the_bits_of_the_cpu() {
+    let _turn = take_turn();
     if Device::cuda_if_available().is_cuda() {
         return eprintln!("skipped: this rehearses on the CPU, and there is a GPU");
     }
@@ -116,6 +114,7 @@ fn one_kernel_and_one_launch_a_step_give_the_bits_of_the_cpu() {
 #[test]
 #[cfg(unix)]
 fn a_faulty_kernel_is_refused_once_and_harms_no_weight() {
+    let _turn = take_turn();
     if Device::cuda_if_available().is_cuda() {
         return eprintln!("skipped: this rehearses on the CPU, and there is a GPU");
     }
@@ -139,9 +138,10 @@ fn a_faulty_kernel_is_refused_once_and_harms_no_weight() {
 
 #[test]
 fn nvrtc_compiles_the_kernel_of_every_rule_for_sm_90() {
+    let _turn = take_turn();
     let nvrtc = match Nvrtc::get() {
         Ok(nvrtc) => nvrtc,
-        Err(error) if is_gpu_required() || gradkiln_backend::Runtime::detect().cuda_loaded => {
+        Err(error) if is_gpu_required() || gradkiln::backend::Runtime::detect().cuda_loaded => {
             panic!("{error}")
         }
         Err(error) => return eprintln!("skipped: {error}"),

@@ -1,0 +1,80 @@
+//! Whole runs and searches.
+
+use std::path::Path;
+
+use gradkiln::backend::device_name;
+use gradkiln::backend::gpu::rehearsal::on_gpu;
+use gradkiln::{Device, Model, Recipe, RecipeBuilder, Run, Search};
+
+use crate::{take_turn, wave};
+
+fn short(model: &str, device: Device) -> RecipeBuilder {
+    let recipe = Recipe::builder().set("model.name", model).set("device", device_name(device));
+    let recipe = recipe.set("train.epochs", 1).set("train.max_steps", 8).set("train.batch_size", 8);
+    recipe.set("train.limit_val_batches", 2).set("optim.name", "sgd").set("optim.lr", 0.05)
+}
+
+fn val_loss(recipe: RecipeBuilder, folder: &Path) -> f64 {
+    let outcome = Run::new(recipe.build().unwrap()).folder(folder).train().unwrap();
+    outcome.summary.value("val/loss").unwrap()
+}
+
+#[test]
+fn runs_on_images_text_and_tables_end_as_on_the_cpu() {
+    let _turn = take_turn();
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
+    std::fs::write(path("text.bin"), "the quick brown fox jumps over a dog. ".repeat(50)).unwrap();
+    let rows = (0..100).map(|row| {
+        format!("{},{},{}\n", row % 7, row % 11, f64::from(row % 7) * 1.37 + f64::from(row) / 99.0)
+    });
+    std::fs::write(path("table.csv"), String::from("a,b,y\n") + &rows.collect::<String>()).unwrap();
+
+    let recipes = |device| {
+        [
+            short("mlp", device)
+                .set("augment.shift", 2)
+                .set("augment.flip", true)
+                .set("augment.mixup", 0.8),
+            short("byte-gpt", device).set("data.source", path("text.bin")).set("data.context", 16),
+            short("mlp", device).set("data.source", path("table.csv")).set("data.target", "y"),
+        ]
+    };
+    let losses = |device, side: &str| {
+        let runs = recipes(device).into_iter().enumerate();
+        Vec::from_iter(
+            runs.map(|(index, run)| val_loss(run, path(&format!("{side}{index}")).as_ref())),
+        )
+    };
+    let (found, expected) = (on_gpu(|device| losses(device, "gpu")), losses(Device::Cpu, "cpu"));
+    for (found, expected) in found.iter().zip(&expected) {
+        assert!((found - expected).abs() < 1e-3, "{found} is not {expected}");
+    }
+
+    let logits = |device| {
+        let model = Model::open_on(path("gpu0"), device).unwrap();
+        model.forward(&wave(&[2, 1, 28, 28], 0.1)).unwrap().to_device(Device::Cpu)
+    };
+    assert!(on_gpu(logits).allclose(&logits(Device::Cpu), 0.0, 1e-4, false));
+}
+
+#[test]
+fn a_trial_that_runs_out_of_memory_fails_alone() {
+    let _turn = take_turn();
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("recipe.toml");
+    let space =
+        format!("[search.space]\n\"model.hidden_dim\" = {{ choices = [8, {}, 16] }}", 1_i64 << 45);
+    std::fs::write(&file, space).unwrap();
+    let trials = on_gpu(|device| {
+        let search = Search::new(short("mlp", device).base(file.to_str().unwrap()));
+        search
+            .folder(folder.path().join("search"))
+            .sampler("grid")
+            .pruner("none")
+            .run()
+            .unwrap()
+            .trials
+    });
+    assert_eq!((trials.complete, trials.failed), (2, 1));
+}

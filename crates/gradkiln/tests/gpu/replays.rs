@@ -1,0 +1,151 @@
+//! Steps that are replayed as a graph against steps that are not.
+
+use gradkiln::backend::gpu::rehearsal::on_gpu;
+use gradkiln::backend::{Precision, Random};
+use gradkiln::data::Arrays;
+use gradkiln::metrics::Accuracy;
+use gradkiln::models::networks;
+use gradkiln::optim::rules::Sgd;
+use gradkiln::prelude::*;
+
+use crate::{Classifier, Fitted, Pair, Tape, loader, take_turn, trainer, wave};
+
+fn with_dropout(device: Device) -> Classifier {
+    Classifier { dropout: 0.3, ..Classifier::new(device) }
+}
+
+#[test]
+fn schedules_metrics_buffers_and_dropout_are_those_of_ordinary_steps() {
+    let _turn = take_turn();
+    on_gpu(|device| {
+        // Three steps warm up and one is captured. Each epoch ends with a short batch.
+        for (precision, accumulate, calls) in
+            [(Precision::Fp32, 1, 4 + 3), (Precision::Bf16, 2, 8 + 3), (Precision::Fp16, 1, 4 + 3)]
+        {
+            let trainer = || trainer().precision(precision).accumulate(accumulate);
+            let (mut replayed, mut ordinary) = (with_dropout(device), with_dropout(device));
+            let found = replayed.fit(trainer()).unwrap();
+            assert_eq!(found.warnings, [""; 0]);
+            found.assert_like(&ordinary.fit(trainer().replay(false)).unwrap(), 1e-6);
+            assert_eq!((replayed.calls, ordinary.calls), (calls, 33));
+        }
+    });
+}
+
+#[test]
+fn a_step_that_cannot_be_replayed_runs_in_the_ordinary_way_with_one_warning() {
+    let _turn = take_turn();
+    type Extra = fn(Tensor, &mut Context) -> TaskResult<Tensor>;
+    let obstacles: [(Extra, &str); 3] = [
+        (|loss, _| Ok(&loss / loss.f_double_value(&[])?), "captur"),
+        (|loss, cx| Ok(loss * (1.0 + cx.step() as f64)), "looks at the step"),
+        (|loss, cx| Ok(cx.log_value("one", 1.0).map(|()| loss)?), "not on the GPU"),
+    ];
+    on_gpu(|device| {
+        for (obstacle, reason) in obstacles {
+            let fit = |replay| with_dropout(device).with(obstacle).fit(trainer().replay(replay));
+            let found = fit(true).unwrap();
+            assert!(found.warnings.len() == 1, "{:?}", found.warnings);
+            assert!(found.warnings[0].contains(reason), "{:?}", found.warnings);
+            found.assert_like(&fit(false).unwrap(), 1e-6);
+        }
+        assert_eq!(with_dropout(device).fit(trainer()).unwrap().warnings, [""; 0]);
+    });
+}
+
+#[test]
+fn changes_between_steps_take_effect_at_once() {
+    let _turn = take_turn();
+    let fit = |device, replay| {
+        let (mut task, tape, data) = (with_dropout(device), Tape::default(), loader(device));
+        let body = task.params.get("body.weight").unwrap().clone();
+        let (mut optimizer, mut trainer) =
+            (task.optimizer(), trainer().replay(replay).sink(tape.clone()));
+        let mut fit = trainer.fit(&mut task, &mut optimizer, &data, None).unwrap();
+        while let Some(values) = fit.next_step().unwrap() {
+            match values.step {
+                6 => body.set_trainable(false).unwrap(),
+                13 => fit.task().dropout = 0.6,
+                20 => fit.optimizer().set_lr(0.1).unwrap(),
+                24 => body.set_trainable(true).unwrap(),
+                _ => {}
+            }
+        }
+        let summary = fit.finish().unwrap();
+        assert_eq!(task.calls < 25, replay);
+        Fitted::new(&tape, &task.params, summary)
+    };
+    on_gpu(|device| fit(device, true).assert_like(&fit(device, false), 1e-6));
+}
+
+#[test]
+fn a_trained_tensor_outside_the_tasks_parameters_keeps_getting_gradients() {
+    let _turn = take_turn();
+    on_gpu(|device| {
+        let mut outside = Params::new(device);
+        let offset = outside.root().parameter("offset", &Tensor::from(0.0_f32)).unwrap();
+        let in_loss = offset.shallow_clone();
+        let mut task = Classifier::new(device).with(move |loss, _| Ok(loss - &in_loss));
+        let mut optimizer = Optimizer::builder(Sgd::default()).lr(1.0).build(&outside).unwrap();
+        trainer().fit(&mut task, &mut optimizer, &loader(device), None).unwrap().finish().unwrap();
+        assert_eq!(offset.double_value(&[]), 33.0);
+    });
+}
+
+struct Network(Params, Box<dyn ModuleT>);
+
+impl Task for Network {
+    type Batch = Pair;
+
+    fn params(&self) -> &Params {
+        &self.0
+    }
+
+    fn is_replayable(&self) -> bool {
+        true
+    }
+
+    fn step(&mut self, (inputs, labels): &Pair, cx: &mut Context) -> TaskResult<Tensor> {
+        let logits = self.1.forward_t(inputs, cx.is_training());
+        cx.log("accuracy", &Accuracy::default(), (&logits, labels))?;
+        Ok(cross_entropy(&logits, labels))
+    }
+}
+
+#[test]
+fn every_family_of_networks_can_be_replayed() {
+    let _turn = take_turn();
+    let fit = |name: &str, device, replay| {
+        let architecture = networks::catalogue().build(name, &Default::default()).unwrap();
+        let whole =
+            |shape: &[i64], below: f64| (wave(shape, 0.9).abs() * below).to_kind(Kind::Int64);
+        let (inputs, labels, outputs) = match architecture.reads_bytes() {
+            true => (whole(&[24, 8], 255.0), whole(&[24, 8], 99.0), 256),
+            false => (wave(&[24, 3, 16, 16], 0.3), whole(&[24], 3.9), 4),
+        };
+        Random::new(0, "weights", 0, 0).seed_libtorch();
+        let mut params = Params::new(device);
+        let network = architecture.build(&mut params, &inputs.size()[1..], outputs).unwrap();
+        let mut optimizer = Optimizer::builder(Sgd::default()).lr(1e-3).build(&params).unwrap();
+        let data = Loader::new(Arrays::new(&inputs, &labels).unwrap(), 4).unwrap();
+
+        let (mut task, tape) = (Network(params, network), Tape::default());
+        let mut trainer = trainer().max_epochs(1).replay(replay).sink(tape.clone());
+        let summary =
+            trainer.fit(&mut task, &mut optimizer, &data, None).unwrap().finish().unwrap();
+        Fitted::new(&tape, &task.0, summary)
+    };
+    on_gpu(|device| {
+        for name in networks::catalogue().names() {
+            // The larger ones have the same layers.
+            if ["resnet34", "resnet50", "vit-small", "vit-base"].contains(&name) {
+                continue;
+            }
+            let found = fit(name, device, true);
+            assert_eq!(found.warnings, [""; 0], "{name}");
+            // A GPU's convolutions add in no fixed order.
+            found
+                .assert_like(&fit(name, device, false), if device.is_cuda() { 5e-3 } else { 1e-6 });
+        }
+    });
+}
