@@ -22,6 +22,7 @@ mod meeting;
 mod reducer;
 mod roll;
 mod world;
+mod yielding;
 
 pub use cluster::Cluster;
 #[doc(hidden)]

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::calls::{Group, Place};
 use super::roll::Roll;
+use super::yielding::with_yielding_threads;
 use crate::{Device, DeviceChoice, Error, Kind, Result, State, Tensor, tensor_bytes};
 
 /// The processes of a fit, as one of them sees them. A clone is a handle to the same connections.
@@ -35,8 +36,8 @@ impl World {
         is_supervised: bool,
     ) -> Result<Self> {
         roll.arrive()?;
-        let group = Group::open(&roll.store, (roll.rank, roll.size), place, roll.timeout);
-        let group = Rc::new(group.map_err(|failure| {
+        let open = || Group::open(&roll.store, (roll.rank, roll.size), place, roll.timeout);
+        let group = Rc::new(with_yielding_threads(open).map_err(|failure| {
             Error::Cluster(format!(
                 "rank {} cannot connect to the others; GLOO_SOCKET_IFNAME chooses the network: {failure}",
                 roll.rank
