@@ -1,7 +1,7 @@
 //! Fused operations with their own backward pass, for any `tch` model.
 //!
 //! Each gives libtorch's result and gradient up to rounding, and like a `tch` operation it panics
-//! on a bad shape. A kernel runs on `f32` CPU tensors, on a processor with AVX2 or AVX-512.
+//! on a bad shape. A kernel runs on `f32` CPU tensors, on Linux with AVX2 or AVX-512.
 //! libtorch's own operations run instead everywhere else, under tracing or autocast, for a second
 //! derivative, and in a build of this crate below `opt-level = 2`. Nothing depends on a timing, so
 //! a seeded run repeats bit for bit.

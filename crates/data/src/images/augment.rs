@@ -70,8 +70,21 @@ impl Augment {
     }
 }
 
+/// Divides by 255. These two products give the bits of a division, in a third of its time.
 pub(crate) fn scale(bytes: &[u8], out: &mut [f32]) {
+    const HIGH: f32 = 257.0 / 65536.0;
+    const LOW: f32 = (1.0 / 255.0 - HIGH as f64) as f32;
     for (out, &byte) in out.iter_mut().zip(bytes) {
-        *out = f32::from(byte) / 255.0;
+        *out = f32::from(byte) * HIGH + f32::from(byte) * LOW;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn scaling_is_exactly_a_division() {
+        let (bytes, mut scaled) = (Vec::from_iter(0..=u8::MAX), [0.0; 256]);
+        super::scale(&bytes, &mut scaled);
+        assert!(bytes.iter().zip(scaled).all(|(&byte, scaled)| scaled == f32::from(byte) / 255.0));
     }
 }

@@ -5,7 +5,8 @@ mod resident;
 
 use std::sync::Arc;
 
-use gradkiln_backend::{Device, Tensor, float_tensor, gpu};
+use gradkiln_backend::kernels::gather_images;
+use gradkiln_backend::{Device, Tensor, gpu};
 
 pub use augment::Augment;
 pub(crate) use augment::scale;
@@ -145,16 +146,14 @@ impl Dataset for Images {
         check_indices(indices, self.examples())?;
         let [channels, height, width] = self.shape();
         // Gathering, moving and scaling are one pass.
-        let pixels = float_tensor(&[indices.len() as i64, height, width, channels], |memory| {
-            for (&index, out) in
-                indices.iter().zip(memory.chunks_exact_mut(self.sides.iter().product()))
-            {
+        let pixels =
+            gather_images([indices.len() as i64, channels, height, width], |place, out| {
+                let index = indices[place];
                 self.augment
                     .write(self.image(index), self.sides, out, || draw.random("augment", index));
-            }
-        })?;
+            })?;
         let labels: Vec<_> = indices.iter().map(|&index| self.labels[index]).collect();
-        Ok((pixels.f_permute([0, 3, 1, 2])?, Tensor::f_from_slice(&labels)?))
+        Ok((pixels, Tensor::f_from_slice(&labels)?))
     }
 
     fn to_device(&self, device: Device) -> Result<Option<Box<dyn Dataset<Batch = Self::Batch>>>> {

@@ -27,8 +27,13 @@ thread_local! {
 
 impl Choice {
     fn best() -> Self {
-        // Unoptimised, a kernel is far slower than libtorch.
-        if cfg!(optimised) { Self::Processor(VectorUnit::best()) } else { Self::Libtorch }
+        // A kernel is slower than libtorch when it is unoptimised, or has only one thread, as it
+        // does wherever the shim cannot share libtorch's OpenMP.
+        if cfg!(all(optimised, target_os = "linux")) {
+            Self::Processor(VectorUnit::best())
+        } else {
+            Self::Libtorch
+        }
     }
 
     pub(in crate::kernels) fn current() -> Self {
