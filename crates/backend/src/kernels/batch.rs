@@ -2,10 +2,10 @@ use super::memory::Layout;
 use super::threads::{share, task_rows};
 use crate::{Result, Tensor, catch_panic};
 
-/// Makes channels-last `f32` CPU images `[N, C, H, W]` by writing their zeroed memory in place.
+/// Makes channels-last `f32` CPU images `[N, C, H, W]` by writing their memory in place.
 ///
-/// `fill` gets an image's place in the batch, and its rows of pixels with adjacent channels. It
-/// runs on the threads that will read that part of the batch.
+/// `fill` gets an image's place in the batch, and its rows of pixels with adjacent channels, all of
+/// which it has to write. It runs on the threads that will read that part of the batch.
 pub fn gather_images(shape: [i64; 4], fill: impl Fn(usize, &mut [f32]) + Sync) -> Result<Tensor> {
     catch_panic(|| {
         let mut batch = Layout::ChannelsLast.fresh(&shape);
@@ -14,7 +14,6 @@ pub fn gather_images(shape: [i64; 4], fill: impl Fn(usize, &mut [f32]) + Sync) -
         let tasks = batch.chunks_mut(images * size).enumerate().collect();
         share(tasks, &|(task, memory): (usize, &mut [f32])| {
             for (place, image) in (task * images..).zip(memory.chunks_exact_mut(size)) {
-                image.fill(0.0);
                 fill(place, image);
             }
         });

@@ -43,7 +43,7 @@ impl Augment {
         })
     }
 
-    /// Writes `image`, moved and divided by 255, into `out`, which starts as zeros.
+    /// Writes `image`, moved and divided by 255, into `out`.
     pub(super) fn write(
         &self,
         image: &[u8],
@@ -54,6 +54,7 @@ impl Augment {
         if self.is_none() {
             return scale(image, out);
         }
+        out.fill(0.0);
         let Move { offsets: [(from_y, to_y), (from_x, to_x)], is_mirrored } = self.draw(random());
         let (stride, kept) = (width * channels, (width - from_x - to_x) * channels);
         for y in 0..height - from_y - to_y {

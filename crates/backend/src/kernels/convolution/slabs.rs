@@ -64,7 +64,7 @@ impl Forward<'_> {
 
         let slabs = input.chunks(slab * input_size).zip(out.chunks_mut(slab * out_size));
         let slabs = slabs.zip(optional_chunks(places, slab * out_size));
-        let convolve = |((input, out), places): ((&[f32], &mut [f32]), Option<&mut [f32]>)| {
+        let convolve = |((input, out), places): ((&[f32], &mut [f32]), _)| {
             let Some(((pool, windows), places)) = shape.pool.zip(places) else {
                 return M::forward::<V>(shape, input, filters, bias, out);
             };

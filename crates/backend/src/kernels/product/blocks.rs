@@ -1,6 +1,6 @@
 //! One thread's product, in blocks that fit its caches.
 
-use super::pack::{STRIP_STRIDE, pack_strips};
+use super::pack::{IN_PLACE, STRIP_STRIDE, pack_strips};
 use super::{Finish, Matrix, MatrixMut, Panels, Product, ROWS, multiply_panels};
 use crate::kernels::activation::gelu_in_place;
 use crate::kernels::memory::Scratch;
@@ -25,20 +25,23 @@ impl Product<'_> {
     /// `panels` is all of `right`, if that is packed already.
     pub(super) fn run_with<V: Vector>(mut self, panels: Option<Panels<'_, V>>) {
         let (rows, columns, depth) = (self.out.rows(), self.out.columns(), self.left.columns());
-        let panels = panels.or_else(|| Panels::in_place(self.right));
         let block_depth = even_size(depth, DEPTH, 8).min(depth);
-        let width = even_size(columns, CACHED / block_depth, Panels::<V>::WIDTH);
+        // If all of `left` fits the nearest cache, so should each block of `right`, unpacked.
+        let is_short = rows * depth <= IN_PLACE && !self.right.is_transposed();
+        let room = if is_short { IN_PLACE } else { CACHED };
+        let width = even_size(columns, room / block_depth, Panels::<V>::WIDTH);
         let mut memory = None;
 
         for columns in pieces(columns, width) {
             for terms in pieces(depth, block_depth) {
-                let right = match panels {
-                    Some(panels) => panels.block(terms.clone(), columns.clone()),
+                let unpacked = self.right.some_rows(terms.clone()).some_columns(columns.clone());
+                let packed = panels.map(|panels| panels.block(terms.clone(), columns.clone()));
+                let right = match packed.or_else(|| Panels::in_place(unpacked)) {
+                    Some(right) => right,
                     None => {
-                        let right = self.right.some_rows(terms.clone());
                         let memory =
                             memory.get_or_insert_with(|| Scratch::new(block_depth * width));
-                        Panels::pack(right.some_columns(columns.clone()), memory)
+                        Panels::pack(unpacked, memory)
                     }
                 };
                 let is_last = terms.end == depth;

@@ -8,6 +8,9 @@ use super::Matrix;
 use super::tile::ROWS;
 use crate::kernels::simd::{SQUARE, Vector};
 
+/// The floats of an operand that take half of the nearest cache.
+pub(super) const IN_PLACE: usize = 4096;
+
 /// A right operand as panels, each the columns of one tile with its rows adjacent.
 /// Zeros fill the last vector of each row.
 pub(in crate::kernels) struct Panels<'a, V> {
@@ -60,7 +63,7 @@ impl<'a, V: Vector> Panels<'a, V> {
     pub(super) fn in_place(matrix: Matrix<'a>) -> Option<Self> {
         let (rows, columns, row_stride) = (matrix.rows(), matrix.columns(), matrix.stride());
         let is_ready = !matrix.is_transposed() && columns.is_multiple_of(V::LANES);
-        (is_ready && rows * columns <= 4096 && !row_stride.is_multiple_of(128)).then(|| Self {
+        (is_ready && rows * columns <= IN_PLACE && !row_stride.is_multiple_of(128)).then(|| Self {
             values: matrix.values(),
             rows,
             columns,

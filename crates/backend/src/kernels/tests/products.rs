@@ -3,7 +3,7 @@ use crate::Tensor;
 use crate::kernels::{Activation, linear, linear_activation, linear_add, self_attention};
 
 /// Rows, inputs and outputs: each edge of a tile, and each way of splitting and blocking.
-const SHAPES: [[i64; 3]; 12] = [
+const SHAPES: [[i64; 3]; 13] = [
     [1, 1, 1],
     [2, 3, 5],
     [3, 8, 16],
@@ -12,6 +12,7 @@ const SHAPES: [[i64; 3]; 12] = [
     [7, 64, 65],
     [64, 784, 100],
     [13, 530, 301],
+    [1, 1000, 2],
     [301, 77, 130],
     [290, 300, 270],
     [1100, 9, 21],
