@@ -26,8 +26,8 @@ pub enum Error {
     #[error("{count} trials in a row failed; the last, trial {trial}: {reason}")]
     Failing { count: usize, trial: usize, reason: String },
 
-    #[error("the parameter `{name}` {problem}")]
-    Param { name: String, problem: String },
+    #[error("the parameter `{name}` {reason}")]
+    Param { name: String, reason: String },
 
     #[error("`{name}` must be {expected}, not {value}")]
     Setting { name: String, value: String, expected: String },
@@ -35,8 +35,8 @@ pub enum Error {
     #[error("the storage address {0}")]
     Address(String),
 
-    #[error("the study `{name}` in {storage} {problem}")]
-    Study { name: String, storage: String, problem: String },
+    #[error("the study `{name}` in {storage} {reason}")]
+    Study { name: String, storage: String, reason: String },
 
     #[error("{storage}: {reason}")]
     Storage { storage: String, reason: String },
@@ -46,8 +46,8 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn param(name: &str, problem: impl Display) -> Self {
-        Self::Param { name: name.into(), problem: problem.to_string() }
+    pub(crate) fn param(name: &str, reason: impl Display) -> Self {
+        Self::Param { name: name.into(), reason: reason.to_string() }
     }
 
     pub(crate) fn setting(name: &str, value: impl Display, expected: &str) -> Self {

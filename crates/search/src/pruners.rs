@@ -48,7 +48,7 @@ impl<P: Pruner + 'static> From<P> for Box<dyn Pruner> {
 #[non_exhaustive]
 pub struct Progress<'a> {
     /// The report's step. A trial that went back to a checkpoint may have later ones.
-    pub step: u32,
+    pub step: u64,
     /// The reported value, which may be NaN.
     pub value: f64,
     /// The trial, with this report.

@@ -113,7 +113,7 @@ pub struct TrialRecord {
     /// The parameters, in the order that the objective asked for them.
     pub params: Vec<Param>,
     /// The intermediate values, by step.
-    pub reports: BTreeMap<u32, f64>,
+    pub reports: BTreeMap<u64, f64>,
     /// What the objective has stored with [`Trial::set_attr`](crate::Trial::set_attr).
     pub attrs: BTreeMap<String, Json>,
     /// When a worker last took it.

@@ -36,6 +36,7 @@ pub fn choice<T: Clone + Into<Value>>(options: impl IntoIterator<Item = T>) -> C
 /// A range of integers, made by [`int`].
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[must_use]
 pub struct IntRange {
     /// The least value.
     pub low: i64,
@@ -62,6 +63,7 @@ impl IntRange {
 /// A range of floats, made by [`float`].
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[must_use]
 pub struct FloatRange {
     /// The least value.
     pub low: f64,
@@ -87,6 +89,7 @@ impl FloatRange {
 
 /// A list of options, made by [`choice`].
 #[derive(Debug, Clone, PartialEq)]
+#[must_use]
 pub struct Choice<T>(Vec<T>);
 
 impl Space for IntRange {

@@ -74,7 +74,7 @@ impl Trial {
     /// Stores an intermediate value, in place of any at that step, and asks the pruner about it.
     ///
     /// Fails with [`Error::Pruned`] if the trial should end. Steps count work done, such as epochs.
-    pub fn report(&mut self, step: u32, value: f64) -> Result<()> {
+    pub fn report(&mut self, step: u64, value: f64) -> Result<()> {
         require(i32::try_from(step).is_ok(), "step", step, "below 2^31")?;
         self.change(|| Change::Report { step, value })?;
         let state = self.study.lock();

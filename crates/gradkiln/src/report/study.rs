@@ -35,7 +35,7 @@ fn row(trial: &TrialRecord) -> TrialRow {
         state: format!("{:?}", trial.state).to_lowercase(),
         value: trial.value,
         settings: trial.params.iter().map(|param| (param.name().into(), setting(param))).collect(),
-        curve: trial.reports.iter().map(|(&step, &value)| (step.into(), value)).collect(),
+        curve: trial.reports.iter().map(|(&step, &value)| (step, value)).collect(),
     }
 }
 

@@ -97,7 +97,7 @@ impl SearchWorker {
             .pruner(pruner);
         let study = builder
             .direction(if maximize { Direction::Maximize } else { Direction::Minimize })
-            .stop_flag(search.interrupt.clone())
+            .interrupt(search.interrupt.clone())
             .on_event(move |event| note(verbose, &event.to_string()))
             .open()?;
         check_same_settings(&study, &settings)?;
@@ -143,8 +143,7 @@ impl SearchWorker {
         let outcome = self.trial_run(trial.origin(), recipe).train_while(|values| {
             let round = val_every.map_or(values.epoch, |interval| values.step.div_ceil(interval));
             if verdict.is_ok() {
-                verdict =
-                    trial.report(round as u32, values.value(&self.watched).unwrap_or(f64::NAN));
+                verdict = trial.report(round, values.value(&self.watched).unwrap_or(f64::NAN));
             }
             verdict.is_ok()
         });

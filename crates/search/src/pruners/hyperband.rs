@@ -8,8 +8,8 @@ use crate::{Result, TrialRecord};
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Hyperband {
-    min_steps: u32,
-    max_steps: Option<u32>,
+    min_steps: u64,
+    max_steps: Option<u64>,
     reduction: u32,
 }
 
@@ -21,13 +21,13 @@ impl Default for Hyperband {
 
 impl Hyperband {
     /// The step of the keenest bracket's first rung (1).
-    pub fn min_steps(self, min_steps: u32) -> Self {
+    pub fn min_steps(self, min_steps: u64) -> Self {
         Self { min_steps, ..self }
     }
 
     /// The last step of a full trial. By default it is the first complete trial's, and nothing is
     /// pruned until there is one.
-    pub fn max_steps(self, steps: u32) -> Self {
+    pub fn max_steps(self, steps: u64) -> Self {
         Self { max_steps: Some(steps), ..self }
     }
 
@@ -64,7 +64,7 @@ impl Pruner for Hyperband {
 
     fn validate(&self) -> Result<()> {
         validate_rungs(self.min_steps, self.reduction)?;
-        let max_steps = self.max_steps.unwrap_or(u32::MAX);
+        let max_steps = self.max_steps.unwrap_or(u64::MAX);
         require(max_steps >= self.min_steps, "max_steps", max_steps, "at least `min_steps`")
     }
 }

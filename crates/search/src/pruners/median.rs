@@ -6,7 +6,7 @@ use crate::TrialState;
 #[must_use]
 pub struct Median {
     startup_trials: usize,
-    warmup_steps: u32,
+    warmup_steps: u64,
 }
 
 impl Default for Median {
@@ -22,7 +22,7 @@ impl Median {
     }
 
     /// Nothing is pruned before this step (0).
-    pub fn warmup_steps(self, warmup_steps: u32) -> Self {
+    pub fn warmup_steps(self, warmup_steps: u64) -> Self {
         Self { warmup_steps, ..self }
     }
 }

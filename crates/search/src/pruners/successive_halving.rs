@@ -9,7 +9,7 @@ use crate::{Result, TrialRecord, TrialState};
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct SuccessiveHalving {
-    min_steps: Option<u32>,
+    min_steps: Option<u64>,
     reduction: u32,
 }
 
@@ -22,7 +22,7 @@ impl Default for SuccessiveHalving {
 impl SuccessiveHalving {
     /// The step of the first rung. By default it is a hundredth of the first complete trial's
     /// steps, and nothing is pruned until there is one.
-    pub fn min_steps(self, steps: u32) -> Self {
+    pub fn min_steps(self, steps: u64) -> Self {
         Self { min_steps: Some(steps), ..self }
     }
 
@@ -44,25 +44,25 @@ impl Pruner for SuccessiveHalving {
     }
 }
 
-pub(super) fn validate_rungs(min_steps: u32, reduction: u32) -> Result<()> {
+pub(super) fn validate_rungs(min_steps: u64, reduction: u32) -> Result<()> {
     require(min_steps >= 1, "min_steps", min_steps, "at least 1")?;
     require(reduction >= 2, "reduction", reduction, "at least 2")
 }
 
 /// The last step of the first complete trial that reported any.
-pub(super) fn full_length(trials: &[TrialRecord]) -> Option<u32> {
+pub(super) fn full_length(trials: &[TrialRecord]) -> Option<u64> {
     let mut complete = trials.iter().filter(|trial| trial.state == TrialState::Complete);
     complete.find_map(|trial| trial.reports.keys().next_back().copied())
 }
 
-pub(super) fn rungs(first: u32, reduction: u32) -> impl Iterator<Item = u32> {
-    std::iter::successors(Some(first), move |rung| rung.checked_mul(reduction))
+pub(super) fn rungs(first: u64, reduction: u32) -> impl Iterator<Item = u64> {
+    std::iter::successors(Some(first), move |rung| rung.checked_mul(reduction.into()))
 }
 
 /// Whether the report reaches a rung that the trial does not pass among its rivals.
 pub(super) fn misses_a_rung(
     &Progress { step, value, trial, trials, direction }: &Progress,
-    first_rung: u32,
+    first_rung: u64,
     reduction: u32,
     is_rival: impl Fn(&TrialRecord) -> bool,
 ) -> bool {

@@ -146,7 +146,7 @@ fn standing(trial: &TrialRecord, direction: Direction) -> Option<Standing> {
     match trial.state {
         TrialState::Complete => Some((i64::MIN, trial.loss(direction)?)),
         TrialState::Pruned => Some(match trial.reports.last_key_value() {
-            Some((&step, &value)) => (-i64::from(step), direction.loss(value)),
+            Some((&step, &value)) => (-step.cast_signed(), direction.loss(value)),
             None => (1, 0.0),
         }),
         _ => None,

@@ -17,7 +17,7 @@ pub(crate) enum Change {
     },
     Param(Param),
     Report {
-        step: u32,
+        step: u64,
         value: f64,
     },
     Attr(String, Json),

@@ -17,7 +17,7 @@ const SHORT_WAIT: Duration = Duration::from_secs(5);
 #[derive(Clone, Default)]
 pub(crate) struct Patience {
     pub limit: Duration,
-    pub stop: Arc<AtomicBool>,
+    pub interrupt: Arc<AtomicBool>,
     pub listener: Option<Listener>,
 }
 
@@ -66,7 +66,7 @@ impl Database {
                 Err(Fault::Busy(reason)) => (reason, false),
                 Err(Fault::Unreachable(reason)) => (reason, self.connections == 0),
             };
-            let is_brief = is_brief || self.patience.stop.load(Ordering::Relaxed);
+            let is_brief = is_brief || self.patience.interrupt.load(Ordering::Relaxed);
             let waited = start.elapsed();
             if waited >= self.patience.limit || (is_brief && waited >= SHORT_WAIT) {
                 return Err(self.error(format!("{reason} (gave up after {waited:.1?})")));

@@ -63,7 +63,7 @@ impl Batch<'_> {
         })?;
         let columns = "step, intermediate_value, intermediate_value_type";
         self.each("trial_intermediate_values", columns, "step", |trial, [step, number, kind]| {
-            let step = u32::try_from(step.int()?).map_err(|_| step.is_not("a step"))?;
+            let step = u64::try_from(step.int()?).map_err(|_| step.is_not("a step"))?;
             trial.reports.insert(step, encoding::read_float(number, kind)?);
             Ok(())
         })?;

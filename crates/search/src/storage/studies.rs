@@ -25,7 +25,7 @@ pub(super) fn open(database: &mut Database, wanted: &Wanted) -> Result<(i64, Dir
         id = Some(database.transact(Access::Write, |db, _| create(db, wanted))?);
     }
     let storage = database.storage().to_string();
-    let refuse = |problem| Err(Error::Study { name: wanted.name.into(), storage, problem });
+    let refuse = |reason| Err(Error::Study { name: wanted.name.into(), storage, reason });
     let Some(id) = id else {
         let names = database.transact(Access::Read, |db, _| names(db))?;
         return refuse(format!("does not exist; the studies there are {names:?}"));

@@ -64,7 +64,7 @@ impl Row<'_> {
                      (trial_id, step, intermediate_value, intermediate_value_type) \
                      VALUES ($1, $2, $3, $4) ON CONFLICT (trial_id, step) \
                      DO UPDATE SET intermediate_value = $3, intermediate_value_type = $4",
-                    [i64::from(*step).into(), number, kind],
+                    [step.cast_signed().into(), number, kind],
                 )
             }
             Change::Attr(key, value) => self.set_attr("trial_user_attributes", key, value),

@@ -108,14 +108,14 @@ impl StudyBuilder {
     }
 
     /// How long a busy or restarting database is waited for (10 minutes).
-    pub fn patience(mut self, limit: Duration) -> Self {
+    pub fn storage_timeout(mut self, limit: Duration) -> Self {
         self.settings.patience.limit = limit;
         self
     }
 
     /// Once `flag` is set, as by a signal handler, [`Study::optimize`] starts no trial and stops waiting.
-    pub fn stop_flag(mut self, flag: Arc<AtomicBool>) -> Self {
-        self.settings.patience.stop = flag;
+    pub fn interrupt(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.settings.patience.interrupt = flag;
         self
     }
 

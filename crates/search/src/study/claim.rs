@@ -82,9 +82,9 @@ impl Study {
         let refuse = |reason| Claim::Refused { reason, running: running.saturating_sub(asked) };
         match total {
             Some(total) if done >= total => {
-                return Claim::Refused { reason: StopReason::Trials, running: 0 };
+                return Claim::Refused { reason: StopReason::MaxTrials, running: 0 };
             }
-            Some(total) if done + running >= total => return refuse(StopReason::Trials),
+            Some(total) if done + running >= total => return refuse(StopReason::MaxTrials),
             _ => {}
         }
 

@@ -14,16 +14,22 @@ pub(crate) type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 #[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Event<'a> {
     /// This worker finished `trial`. `best` is the best so far, of all workers.
+    #[non_exhaustive]
     Finished { trial: &'a TrialRecord, best: Option<&'a TrialRecord> },
     /// This worker found `trial` without a heartbeat. `retry` takes its place, if retries are left.
+    #[non_exhaustive]
     Lost { trial: usize, retry: Option<usize> },
     /// Another worker took this one's `trial` for lost, so its result is dropped.
+    #[non_exhaustive]
     Superseded { trial: usize },
     /// `trial` was enqueued with a value for `name`, and completed without asking for it.
+    #[non_exhaustive]
     UnusedParam { trial: usize, name: &'a str },
     /// No trial can start until the `running` trials of other workers go on, finish or are lost.
+    #[non_exhaustive]
     WaitingForWorkers { running: usize },
     /// `storage` has not answered for a second, for `reason`.
+    #[non_exhaustive]
     WaitingForStorage { storage: &'a Storage, reason: &'a str },
 }
 

@@ -51,7 +51,7 @@ impl Study {
                 .map(|result| result.unwrap_or_else(|panic| resume_unwind(panic)))
                 .collect::<Result<_>>()
         })?;
-        let cut_short = [StopReason::Interrupted, StopReason::Time];
+        let cut_short = [StopReason::Interrupted, StopReason::MaxTime];
         let reason = cut_short.into_iter().find(|reason| reasons.contains(reason));
         run.summarise(reason.unwrap_or(reasons[0]))
     }
@@ -104,11 +104,11 @@ impl<'a> Run<'a> {
         let mut pause = SHORTEST_PAUSE;
         let mut announced = false;
         loop {
-            if self.halted.load(Relaxed) || self.study.0.settings.patience.stop.load(Relaxed) {
+            if self.halted.load(Relaxed) || self.study.0.settings.patience.interrupt.load(Relaxed) {
                 return Ok(Err(StopReason::Interrupted));
             }
             if self.limits.time.is_some_and(|limit| self.start.elapsed() >= limit) {
-                return Ok(Err(StopReason::Time));
+                return Ok(Err(StopReason::MaxTime));
             }
             match self.study.claim(self.limits.trials, Caller::Optimize)? {
                 Claim::Granted(trial) => return Ok(Ok(trial)),

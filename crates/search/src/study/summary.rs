@@ -7,21 +7,21 @@ use crate::{Direction, TrialRecord, TrialState, record};
 #[non_exhaustive]
 pub enum StopReason {
     /// The study has its total of trials.
-    Trials,
+    MaxTrials,
     /// Every point of the space has been tried.
     Exhausted,
     /// The time is up.
-    Time,
-    /// The stop flag was set, or the objective gave its trial back.
+    MaxTime,
+    /// The interrupt flag was set, or the objective gave its trial back.
     Interrupted,
 }
 
 impl fmt::Display for StopReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Trials => "the study has all its trials",
+            Self::MaxTrials => "the study has all its trials",
             Self::Exhausted => "the search space is exhausted: every point has been tried",
-            Self::Time => "the time is up",
+            Self::MaxTime => "the time is up",
             Self::Interrupted => "the search was interrupted",
         })
     }

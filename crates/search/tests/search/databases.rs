@@ -64,7 +64,7 @@ fn waits_for_a_locked_file_and_says_so() {
     let (sender, waiting) = mpsc::channel();
     let notify = move |event: &Event| _ = sender.send(event.to_string());
     let patient = place.builder().on_event(notify).open().unwrap();
-    let impatient = place.builder().patience(Duration::ZERO).open().unwrap();
+    let impatient = place.builder().storage_timeout(Duration::ZERO).open().unwrap();
 
     let other = rusqlite::Connection::open(&place.address).unwrap();
     other.execute_batch("BEGIN EXCLUSIVE").unwrap();
@@ -101,7 +101,8 @@ fn a_server_that_fails_is_no_failure_of_the_objective_and_shows_no_password() {
 
     let Some(cluster) = Cluster::start() else { return };
     let address = cluster.database();
-    let builder = |address: &str| Study::builder(address.parse().unwrap()).patience(Duration::ZERO);
+    let builder =
+        |address: &str| Study::builder(address.parse().unwrap()).storage_timeout(Duration::ZERO);
     let wrong = builder(&address.replace(PASSWORD, &format!("{PASSWORD}x"))).open().unwrap_err();
     assert!(wrong.to_string().contains("password authentication failed"), "{wrong}");
     let plain = builder(&format!("{address}?sslmode=require")).open().unwrap_err();

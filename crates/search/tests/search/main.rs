@@ -7,6 +7,7 @@ mod addresses;
 #[cfg(feature = "postgres")]
 mod cluster;
 mod databases;
+mod format_1;
 mod importances;
 mod kills;
 mod optuna;

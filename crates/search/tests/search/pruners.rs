@@ -3,10 +3,10 @@ use gradkiln_search::{Direction, Trial, float};
 
 use crate::storages::in_memory;
 
-const STEPS: u32 = 9;
+const STEPS: u64 = 9;
 
 /// The last step of each trial, when each reports its level at every step, in both directions.
-fn last_steps(pruner: impl Pruner + Clone + 'static, levels: &[f64]) -> Vec<u32> {
+fn last_steps(pruner: impl Pruner + Clone + 'static, levels: &[f64]) -> Vec<u64> {
     let run = |(direction, sign): (Direction, f64)| -> Vec<_> {
         let study = in_memory().direction(direction).pruner(pruner.clone()).open().unwrap();
         let objective = |trial: &mut Trial| {
@@ -16,7 +16,7 @@ fn last_steps(pruner: impl Pruner + Clone + 'static, levels: &[f64]) -> Vec<u32>
             Ok(0.0)
         };
         study.optimize(levels.len(), objective).unwrap();
-        study.trials().unwrap().iter().map(|trial| trial.reports.len() as u32).collect()
+        study.trials().unwrap().iter().map(|trial| trial.reports.len() as u64).collect()
     };
     let [low, high] = [(Direction::Minimize, 1.0), (Direction::Maximize, -1.0)].map(run);
     assert_eq!(low, high);
@@ -64,7 +64,7 @@ fn every_pruner_bears_sparse_and_repeated_steps_and_keeps_the_best() {
             [0, 50, 50, 100, 50, 1000]
                 .into_iter()
                 .try_for_each(|step| trial.report(step, level))?;
-            assert!(trial.report(u32::MAX, level).is_err());
+            assert!(trial.report(1 << 31, level).is_err());
             Ok(level)
         };
         let summary = study.optimize(20, objective).unwrap();

@@ -174,7 +174,7 @@ fn asks_and_tells_in_any_order(place: &Place) {
     assert_eq!(study.tell(second, pruned).unwrap(), Pruned);
     drop(third);
     // The caller's own trial counts towards the total, and is not waited for.
-    assert_eq!(study.optimize(2, parabola).unwrap().stop_reason, StopReason::Trials);
+    assert_eq!(study.optimize(2, parabola).unwrap().stop_reason, StopReason::MaxTrials);
     assert_eq!(study.tell(first, Ok(1.0)).unwrap(), Complete);
     assert_eq!(states(&place.reopen(study)), [Complete, Pruned, Waiting]);
 }
@@ -220,11 +220,11 @@ pub(crate) fn depth_and_activation(trial: &mut Trial) -> ObjectiveResult {
 }
 
 #[test]
-fn starts_no_trial_after_the_time_or_the_stop_flag() {
+fn starts_no_trial_after_the_time_or_an_interrupt() {
     let flag = Arc::new(AtomicBool::new(false));
-    let study = in_memory().stop_flag(Arc::clone(&flag)).open().unwrap();
+    let study = in_memory().interrupt(Arc::clone(&flag)).open().unwrap();
     let summary = study.optimize(Duration::ZERO, parabola).unwrap();
-    assert_eq!((summary.stop_reason, summary.complete), (StopReason::Time, 0));
+    assert_eq!((summary.stop_reason, summary.complete), (StopReason::MaxTime, 0));
     let objective = |trial: &mut Trial| {
         flag.store(trial.number() == 2, Relaxed);
         parabola(trial)
