@@ -15,12 +15,11 @@ pub(super) fn by_pattern(params: &Params) -> Result<Vec<usize>> {
     let mut regexes = Vec::new();
     for (index, pattern) in patterns.iter().enumerate() {
         // Python's `match` anchors every alternative at the start, and Rust's does not.
-        let anchored = Regex::new(&format!("^(?:{})", pattern.regex));
-        regexes.push(
-            anchored.map_err(|error| {
-                bad_pattern(index, format!("is no regular expression: {error}"))
-            })?,
-        );
+        // The pattern is first compiled alone, as `a)|(b` would break out of the brackets.
+        let anchored = Regex::new(&pattern.regex)
+            .and_then(|_| Regex::new(&format!("^(?:{})", pattern.regex)))
+            .map_err(|error| bad_pattern(index, format!("is no regular expression: {error}")))?;
+        regexes.push(anchored);
     }
 
     // A layer's key is its pattern's index and the captured numbers. The head's sorts last.

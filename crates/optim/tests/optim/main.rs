@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod groups;
+mod patterns;
 mod rules;
 mod schedules;
 mod state;
