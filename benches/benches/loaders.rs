@@ -47,8 +47,8 @@ fn epochs(group: &mut Group) {
 }
 
 fn readers(group: &mut Group) {
-    reader(group, "idx", write_idx, |folder| Ok(read_idx(folder)?.ok_or("no IDX files")?));
-    reader(group, "cifar", write_cifar, |folder| Ok(read_cifar(folder)?.ok_or("no CIFAR files")?));
+    reader(group, "idx", write_idx, |folder| Ok(read_idx(folder)?));
+    reader(group, "cifar", write_cifar, |folder| Ok(read_cifar(folder)?));
     reader(group, "npz", write_npz, |path| Ok(npz::read(path)?));
     reader(group, "table", write_table, |path| {
         let (table, rows) = (Table::read(path, &["label"])?, Vec::from_iter(0..EXAMPLES));

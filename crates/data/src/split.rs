@@ -6,9 +6,6 @@ use gradkiln_backend::Random;
 
 use crate::{Error, Result};
 
-/// More classes than this are a mistake, such as a column of ids taken for the target.
-pub(crate) const MOST_CLASSES: usize = 30_000;
-
 /// The indices of two parts, each in rising order. Neither is empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

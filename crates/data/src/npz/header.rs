@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use super::Refusal;
-use crate::notes::quoted;
+use crate::notes::{listed, quoted};
 
 /// NumPy's own default limit.
 const MOST_HEADER_BYTES: usize = 10_000;
@@ -36,21 +36,26 @@ impl Header {
         let Some(descr) = between(value("descr")?, '\'', '\'') else {
             return Err(Refusal::Because("holds records: save a plain numeric array".into()));
         };
-        let (order, code) = descr.split_at_checked(1).ok_or_else(malformed)?;
+        let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
         let (family, size) = numeric_type(code)?;
 
         let sides = between(value("shape")?, '(', ')').ok_or_else(malformed)?;
         // Python 2 wrote an `L` after each side.
-        let sides = sides.split([',', ' ', 'L']).filter(|side| !side.is_empty());
-        let shape: Vec<i64> =
-            sides.map(str::parse).collect::<Result<_, _>>().map_err(|_| malformed())?;
+        let side = |side: &str| side.trim().trim_end_matches('L').parse().map_err(|_| malformed());
+        let shape =
+            sides.trim().split_terminator(',').map(side).collect::<Result<Vec<i64>, _>>()?;
         if !(1..=MOST_DIMENSIONS).contains(&shape.len()) || shape.iter().any(|&side| side < 1) {
             return Err(Refusal::Because(format!(
-                "has the shape {shape:?}, and needs 1 to {MOST_DIMENSIONS} dimensions, none of them empty"
+                "has the shape [{}], and needs 1 to {MOST_DIMENSIONS} dimensions, none of them empty",
+                listed(&shape)
             )));
         }
-        let is_column_major = value("fortran_order")?.starts_with("True");
-        Ok(Self { family, size, is_big_endian: order == ">", is_column_major, shape })
+        let is_column_major = match value("fortran_order")?.split([',', '}', ' ']).next() {
+            Some("True") => true,
+            Some("False") => false,
+            _ => return Err(malformed()),
+        };
+        Ok(Self { family, size, is_big_endian: descr.starts_with('>'), is_column_major, shape })
     }
 }
 

@@ -1,26 +1,46 @@
 //! NumPy's archives, as `numpy.savez(path, x=inputs, y=targets)` writes them.
+//!
+//! ```
+//! use gradkiln_data::npz;
+//!
+//! # use gradkiln_backend::Tensor;
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("points.npz");
+//! # let (x, y) = (Tensor::from_slice(&[0.5_f32; 4]), Tensor::from_slice(&[7_i64, -3, 7, 7]));
+//! # Tensor::write_npz(&[("x", x), ("y", y)], &path)?;
+//! let archive = npz::read(&path)?;
+//! let target = archive.target()?;
+//! let classes = target.classes(None)?;
+//!
+//! assert_eq!(classes, ["-3", "7"]);
+//! assert_eq!(target.labels(&classes)?, [1, 0, 1, 1]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod header;
+mod target;
 mod values;
 
 use std::fs::File;
 use std::io::BufReader;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gradkiln_backend::Tensor;
 use zip::ZipArchive;
+
+pub use target::Target;
 
 use crate::notes::{listed, quoted};
 use crate::{Error, Result};
 
 /// The arrays of an archive, with one example for each index of their first dimension.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Npz {
     /// The inputs.
     pub x: Array,
     /// The targets, if the archive has any.
     pub y: Option<Array>,
+    path: PathBuf,
 }
 
 /// One array, with its own shape, in row-major order.
@@ -77,7 +97,7 @@ pub fn read(path: impl AsRef<Path>) -> Result<Npz> {
             )));
         }
     }
-    Ok(Npz { x, y })
+    Ok(Npz { x, y, path: path.to_owned() })
 }
 
 /// Why an array cannot be read, as words that follow its name.

@@ -7,9 +7,8 @@ use gradkiln_backend::tch::kind::Element;
 
 use super::header::{Family, Header};
 use super::{Array, Refusal, Stored};
+use crate::limits::MOST_BYTES;
 
-/// Arrays are held in memory, and a small archive can claim and deliver any size.
-const MOST_BYTES: u64 = 8 << 30;
 const VALUES_PER_READ: usize = 1 << 14;
 
 pub(super) fn read_array(mut source: impl Read) -> Result<Array, Refusal> {

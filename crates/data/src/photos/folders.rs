@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use gradkiln_backend::suggest;
-
 use super::Photos;
 use super::walk::{Contents, Picture, holds_class_folders, name_of};
+use crate::limits::check_classes;
 use crate::natural_order::sort_classes;
-use crate::notes::{counted, listed, quoted};
-use crate::split::MOST_CLASSES;
+use crate::notes::{advice, counted, listed, quoted};
 use crate::{Error, Result};
 
 /// What the folders of the three splits may be called, in any letter case.
@@ -39,16 +37,11 @@ pub fn scan(folder: impl AsRef<Path>) -> Result<PhotoSplits> {
     let members = scan.class_folders(&train)?;
 
     let mut classes: Vec<_> = members.keys().cloned().collect();
-    if !(2..=MOST_CLASSES).contains(&classes.len()) {
-        return Err(Error::bad_file(
-            &train,
-            format!(
-                "it has {} of images ({}), and needs from 2 to {MOST_CLASSES}",
-                counted(classes.len(), "class folder"),
-                listed(classes.iter().map(quoted))
-            ),
-        ));
-    }
+    check_classes(classes.len()).map_err(|needs| {
+        let folders = counted(classes.len(), "class folder");
+        let names = listed(classes.iter().map(quoted));
+        Error::bad_file(&train, format!("it has {folders} of images ({names}), and {needs}"))
+    })?;
     sort_classes(&mut classes);
     let train = label(&train, members, &classes)?;
     let val = val.map(|folder| scan.against(&folder, &classes)).transpose()?;
@@ -191,7 +184,7 @@ fn label(folder: &Path, members: Members, classes: &[String]) -> Result<Photos> 
     let mut examples = Vec::new();
     for (name, pictures) in members {
         let Some(&label) = numbers.get(&name) else {
-            let advice = suggest(&name, classes.iter().map(String::as_str));
+            let advice = advice(&name, classes);
             let reason =
                 format!("the class {} is not in the training data; {advice}", quoted(name));
             return Err(Error::bad_file(folder, reason));

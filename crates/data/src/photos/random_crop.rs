@@ -12,7 +12,7 @@ options! {
     /// The random resized crop and flip that stand in for the centre crop in training.
     pub struct RandomCrop {
         /// The least share of the image's area that a crop covers.
-        least_scale: f64 = 0.08,
+        min_scale: f64 = 0.08,
         /// Whether half of the crops are mirrored left to right.
         flip: bool = true,
     }
@@ -20,12 +20,12 @@ options! {
 
 impl RandomCrop {
     pub(super) fn check(&self) -> Result<()> {
-        if self.least_scale > 0.0 && self.least_scale <= 1.0 {
+        if self.min_scale > 0.0 && self.min_scale <= 1.0 {
             return Ok(());
         }
         Err(Error::BadArgument(format!(
-            "`least_scale` must be above 0 and at most 1, not {}",
-            self.least_scale
+            "`min_scale` must be above 0 and at most 1, not {}",
+            self.min_scale
         )))
     }
 
@@ -49,7 +49,7 @@ impl RandomCrop {
     fn region(&self, image: &RgbImage, random: &mut Random) -> Region {
         let (whole_width, whole_height) = (f64::from(image.width()), f64::from(image.height()));
         for _ in 0..10 {
-            let scale = self.least_scale + (1.0 - self.least_scale) * random.uniform();
+            let scale = self.min_scale + (1.0 - self.min_scale) * random.uniform();
             let ratio = WIDEST_RATIO.powf(2.0 * random.uniform() - 1.0);
             let area = whole_width * whole_height * scale;
             let (width, height) = ((area * ratio).sqrt().round(), (area / ratio).sqrt().round());

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{ImageSplits, files_in, numbered_classes};
+use crate::limits::MOST_BYTES;
 use crate::{Error, Images, Result};
 
 const PLANE: usize = 32 * 32;
@@ -25,7 +26,11 @@ const VARIANTS: [Variant; 2] = [
     Variant {
         label_bytes: 1,
         classes: 10,
-        is_train: |name| name.starts_with("data_batch_") && name.ends_with(".bin"),
+        is_train: |name| {
+            // A copy such as `data_batch_1 (2).bin` would put its images in both train and val.
+            let number = name.strip_prefix("data_batch_").and_then(|end| end.strip_suffix(".bin"));
+            number.is_some_and(|number| number.parse::<u32>().is_ok())
+        },
         test: "test_batch.bin",
         class_names: "batches.meta.txt",
     },
@@ -38,10 +43,10 @@ const VARIANTS: [Variant; 2] = [
     },
 ];
 
-/// Reads the binary version of CIFAR-10 or CIFAR-100, or gives `None` if the folder has neither.
+/// Reads the binary version of CIFAR-10 or CIFAR-100.
 ///
 /// The files may be in `folder`, or in the folder that their archive unpacks into it.
-pub fn read_cifar(folder: impl AsRef<Path>) -> Result<Option<ImageSplits>> {
+pub fn read_cifar(folder: impl AsRef<Path>) -> Result<ImageSplits> {
     let folder = folder.as_ref();
     let files = files_in(folder, &UNPACKED)?;
     let paths = |is_wanted: &dyn Fn(&str) -> bool| {
@@ -58,7 +63,12 @@ pub fn read_cifar(folder: impl AsRef<Path>) -> Result<Option<ImageSplits>> {
                 "this is CIFAR's Python version, a pickle: use its binary version, or the names `cifar10` and `cifar100`",
             ));
         }
-        [] => return Ok(None),
+        [] => {
+            return Err(Error::bad_file(
+                folder,
+                "it has neither CIFAR-10's `data_batch_1.bin` nor CIFAR-100's `train.bin`",
+            ));
+        }
         _ => {
             return Err(Error::bad_file(
                 folder,
@@ -72,10 +82,10 @@ pub fn read_cifar(folder: impl AsRef<Path>) -> Result<Option<ImageSplits>> {
         None => numbered_classes(variant.classes),
     };
     let test = paths(&|name| name == variant.test);
-    Ok(Some(ImageSplits {
+    Ok(ImageSplits {
         train: variant.read(&paths(&variant.is_train), &classes)?,
         test: (!test.is_empty()).then(|| variant.read(&test, &classes)).transpose()?,
-    }))
+    })
 }
 
 /// Whether `folder` has files with CIFAR's names. None is opened.
@@ -108,6 +118,10 @@ impl Variant {
         let record_bytes = self.label_bytes + 3 * PLANE;
         let (mut pixels, mut labels) = (Vec::new(), Vec::new());
         for path in paths {
+            let length = fs::metadata(path).map_err(Error::read(path))?.len();
+            if length.saturating_add(pixels.len() as u64) > MOST_BYTES {
+                return Err(Error::bad_file(path, "its split is past the limit of 8 GiB"));
+            }
             let bytes = fs::read(path).map_err(Error::read(path))?;
             if bytes.is_empty() || bytes.len() % record_bytes != 0 {
                 return Err(Error::bad_file(

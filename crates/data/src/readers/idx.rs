@@ -7,43 +7,31 @@ use std::path::{Path, PathBuf};
 use flate2::bufread::MultiGzDecoder;
 
 use super::{ImageSplits, files_in, numbered_classes};
+use crate::limits::MOST_BYTES;
 use crate::{Error, Images, Result};
-
-/// Images are held in memory, and a small gzip file can claim and deliver any size.
-const MOST_BYTES: u64 = 8 << 30;
 
 const IMAGES: &str = "images-idx3-ubyte";
 const LABELS: &str = "labels-idx1-ubyte";
 
-/// Reads a folder with files named as MNIST's are, or gives `None` if it has none.
+/// Reads a folder with files named as MNIST's are.
 ///
 /// `train-images-idx3-ubyte` and `train-labels-idx1-ubyte` are needed, and their `t10k-` or `test-`
 /// twins are the test split. Each may be gzipped, have a prefix, or have `.` or `_` for `-`.
-pub fn read_idx(folder: impl AsRef<Path>) -> Result<Option<ImageSplits>> {
+pub fn read_idx(folder: impl AsRef<Path>) -> Result<ImageSplits> {
     let folder = folder.as_ref();
     let files = files_in(folder, &["raw"])?;
-    let open_pair = |splits: &[&str]| {
-        let names = [IMAGES, LABELS];
-        let missing = |name| {
-            Error::bad_file(
-                folder,
-                format!("`{}-{name}` is missing, with or without `.gz`", splits[0]),
-            )
-        };
-        match (find(&files, splits, names[0])?, find(&files, splits, names[1])?) {
-            (Some(images), Some(labels)) => Ok(Some([Array::open(images)?, Array::open(labels)?])),
-            (None, None) => Ok(None),
-            (images, _) => Err(missing(names[usize::from(images.is_some())])),
-        }
+    let missing = |split: &str, name: &str| {
+        Error::bad_file(folder, format!("`{split}-{name}` is missing, with or without `.gz`"))
     };
-    match (open_pair(&["train"])?, open_pair(&["t10k", "test"])?) {
-        (Some(train), test) => assemble(train, test).map(Some),
-        (None, Some(_)) => Err(Error::bad_file(
-            folder,
-            "it has a test split, but `train-images-idx3-ubyte` is missing",
-        )),
-        (None, None) => Ok(None),
-    }
+    let open_pair =
+        |splits: &[&str]| match (find(&files, splits, IMAGES)?, find(&files, splits, LABELS)?) {
+            (Some(images), Some(labels)) => Ok(Some([Array::open(images)?, Array::open(labels)?])),
+            (Some(_), None) => Err(missing(splits[0], LABELS)),
+            (None, Some(_)) => Err(missing(splits[0], IMAGES)),
+            (None, None) => Ok(None),
+        };
+    let train = open_pair(&["train"])?.ok_or_else(|| missing("train", IMAGES))?;
+    assemble(train, open_pair(&["t10k", "test"])?)
 }
 
 /// Reads the contents of an images file and a labels file, for each split. Messages cite `origin`.
@@ -129,7 +117,12 @@ fn parse(mut source: impl Read) -> io::Result<(Vec<usize>, Vec<u8>)> {
         source.read_exact(&mut bytes).map(|()| bytes)
     };
     let dimensions = match word()? {
-        [0, 0, 0x08, dimensions] => dimensions,
+        [0, 0, 0x08, dimensions @ 1..=4] => dimensions,
+        [0, 0, 0x08, dimensions] => {
+            return Err(invalid(format!(
+                "it has {dimensions} dimensions, where labels have 1 and images 3 or 4"
+            )));
+        }
         [0, 0, code @ 0x09..=0x0e, _] => {
             return Err(invalid(format!(
                 "its values have the type {code:#04x}, and only unsigned bytes (0x08) are supported"

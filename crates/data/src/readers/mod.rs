@@ -24,6 +24,7 @@ pub struct ImageSplits {
 }
 
 /// The visible files of `folder` and of those `subfolders` that it has, with lower-case names.
+/// Of files with one name, that in `folder` itself hides the others.
 fn files_in(folder: &Path, subfolders: &[&str]) -> Result<Vec<(String, PathBuf)>> {
     let subfolders = subfolders.iter().map(|name| folder.join(name)).filter(|path| path.is_dir());
     let mut files = Vec::new();
@@ -36,7 +37,8 @@ fn files_in(folder: &Path, subfolders: &[&str]) -> Result<Vec<(String, PathBuf)>
             }
         }
     }
-    files.sort();
+    files.sort_by_cached_key(|(name, path)| (name.clone(), path.iter().count(), path.clone()));
+    files.dedup_by(|a, b| a.0 == b.0);
     Ok(files)
 }
 

@@ -4,11 +4,9 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use gradkiln_backend::suggest;
-
 use super::DecimalMark;
 use super::spelling::name_key;
-use crate::notes::{listed, quoted};
+use crate::notes::{advice, listed, quoted};
 use crate::{Error, Result};
 
 /// The cells of a delimited file as text, in the size of that text and 4 bytes for each cell.
@@ -90,11 +88,7 @@ impl Table {
         let exact: Vec<_> = similar.iter().copied().filter(|&at| self.names[at] == name).collect();
         let reason = match if exact.is_empty() { similar } else { &exact } {
             [column] => return Ok(*column),
-            [] => format!(
-                "it has no column {}; {}",
-                quoted(name),
-                suggest(name, self.names.iter().map(String::as_str))
-            ),
+            [] => format!("it has no column {}; {}", quoted(name), advice(name, &self.names)),
             rivals => format!(
                 "the columns {} are all called {}: give each its own name",
                 listed(rivals.iter().map(|column| column + 1)),

@@ -5,14 +5,12 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::feature::{Code, Feature, Fitted};
 use super::target::{labelled_rows, read_labels, read_values};
-use super::{Scale, Table, Target, Task};
+use super::{Scale, Table, Target};
+use crate::limits::MOST_BYTES;
 use crate::notes::{counted, listed, quoted};
-use crate::{Arrays, Error, Result};
+use crate::{Arrays, Error, Result, TaskKind};
 
 const FORMAT: u32 = 1;
-
-/// 8 GiB of `f32`.
-const MOST_INPUT_VALUES: u64 = 2 << 30;
 
 /// How a table's columns become a model's inputs and targets. Store it with the model.
 ///
@@ -74,8 +72,8 @@ impl Encoding {
         }
 
         let output = match target.task {
-            Task::Classify => Output::Classes(target.classes.clone()),
-            Task::Regress => {
+            TaskKind::Classify => Output::Classes(target.classes.clone()),
+            TaskKind::Regress => {
                 Output::TargetScale(Scale::fit(&read_values(table, target_column, rows)?))
             }
         };
@@ -88,10 +86,10 @@ impl Encoding {
     }
 
     /// The task that it was fitted for.
-    pub fn task(&self) -> Task {
+    pub fn task(&self) -> TaskKind {
         match self.output {
-            Output::Classes(_) => Task::Classify,
-            Output::TargetScale(_) => Task::Regress,
+            Output::Classes(_) => TaskKind::Classify,
+            Output::TargetScale(_) => TaskKind::Regress,
         }
     }
 
@@ -125,7 +123,7 @@ impl Encoding {
     pub fn inputs(&self, table: &Table, rows: &[usize]) -> Result<Tensor> {
         table.check_rows(rows)?;
         let (count, width) = (rows.len(), self.width());
-        if count as u64 * width as u64 > MOST_INPUT_VALUES {
+        if count as u64 * width as u64 > MOST_BYTES / size_of::<f32>() as u64 {
             let reason = format!("{count} rows of {width} inputs are past the limit of 8 GiB");
             return Err(Error::bad_file(&table.path, reason));
         }
@@ -190,8 +188,8 @@ impl Encoding {
                     listed(classes.iter().map(quoted))
                 )
             }
-            Output::TargetScale(Scale { mean, deviation }) => {
-                format!("the mean {} and deviation {}", *mean as f32, *deviation as f32)
+            Output::TargetScale(Scale { mean, std }) => {
+                format!("the mean {} and deviation {}", *mean as f32, *std as f32)
             }
         };
         let mut lines = vec![format!("the target {} has {target}", quoted(&self.target))];

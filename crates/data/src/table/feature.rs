@@ -3,7 +3,9 @@
 use super::Table;
 use super::numbers::{Content, Scale, are_equal, read_numbers};
 use super::spelling::is_missing;
-use super::unfit::{holds_dates, holds_serial_dates, is_id_or_free_text, is_numeric_id};
+use super::unfit::{
+    holds_dates, holds_serial_dates, is_id_or_free_text, is_numeric_id, shared_unit,
+};
 use super::vocabulary::{Census, Lookup};
 use crate::Result;
 use crate::notes::{counted, quoted};
@@ -66,6 +68,10 @@ impl Feature {
         }
         if holds_dates(table, column, rows) {
             return Ok(Fitted::LeftOut("dates"));
+        }
+        if let Some(unit) = shared_unit(table, column, rows) {
+            let (name, unit) = (quoted(&name), quoted(unit));
+            notes.push(format!("{name} is read as text and not numbers, for its unit {unit}"));
         }
         let census = Census::of(table, column, rows);
         let marks_missing = census.present < rows.len();

@@ -36,4 +36,4 @@ pub use cells::Table;
 pub use encoding::Encoding;
 pub use notation::DecimalMark;
 pub use numbers::Scale;
-pub use target::{Target, Task};
+pub use target::Target;

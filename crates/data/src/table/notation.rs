@@ -40,7 +40,8 @@ impl DecimalMark {
         let (decimal, group) = if self == Self::Point { ('.', ',') } else { (',', '.') };
         let cell: Cow<str> = if cell.is_ascii() {
             cell.into()
-        } else if cell.contains(['²', '³', '¹']) {
+        } else if cell.contains(|c: char| c.is_numeric() && !matches!(c, '0'..='9' | '０'..='９'))
+        {
             // Normalising would turn 10² into 102.
             return None;
         } else {
@@ -61,7 +62,7 @@ impl DecimalMark {
         let groups: Vec<_> = whole.split([group, ' ', '\'', '’']).collect();
         if let [first, rest @ ..] = &groups[..]
             && !rest.is_empty()
-            && !(first.len() <= 3 && !first.starts_with('0') && rest.iter().all(|g| g.len() == 3))
+            && !are_thousands(first, rest)
         {
             return None;
         }
@@ -100,6 +101,15 @@ impl DecimalMark {
             )),
         }
     }
+}
+
+/// Each group must be digits alone, or `1.2e3` would pass for the groups `1` and `2e3`.
+fn are_thousands(first: &str, rest: &[&str]) -> bool {
+    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    matches!(first.as_bytes(), [b'1'..=b'9', ..])
+        && first.len() <= 3
+        && is_digits(first)
+        && rest.iter().all(|group| group.len() == 3 && is_digits(group))
 }
 
 impl Evidence {

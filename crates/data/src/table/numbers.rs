@@ -16,7 +16,7 @@ pub struct Scale {
     /// What is subtracted first.
     pub mean: f64,
     /// What the rest is divided by. It is 1 if all values are equal.
-    pub deviation: f64,
+    pub std: f64,
 }
 
 impl Scale {
@@ -25,16 +25,16 @@ impl Scale {
         let mean = values.iter().sum::<f64>() / count;
         let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count;
         let has_spread = variance > 0.0 && !are_equal(values);
-        Self { mean, deviation: if has_spread { variance.sqrt() } else { 1.0 } }
+        Self { mean, std: if has_spread { variance.sqrt() } else { 1.0 } }
     }
 
     pub(super) fn apply(&self, value: f64) -> f64 {
-        (value - self.mean) / self.deviation
+        (value - self.mean) / self.std
     }
 
     /// A standardised value, such as a model's prediction, in the column's own units.
     pub fn restore(&self, standardised: f64) -> f64 {
-        standardised * self.deviation + self.mean
+        standardised * self.std + self.mean
     }
 }
 

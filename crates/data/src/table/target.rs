@@ -1,41 +1,25 @@
 //! The column to predict.
 
-use std::collections::HashSet;
-
-use gradkiln_backend::suggest;
+use std::path::PathBuf;
 
 use super::Table;
 use super::numbers::{Content, are_equal, read_numbers};
 use super::spelling::{is_missing, is_missing_number};
 use super::unfit::is_id_or_free_text;
 use super::vocabulary::{Census, Lookup};
+use crate::limits::check_classes;
 use crate::natural_order::sort_classes;
-use crate::notes::{counted, listed, quoted};
-use crate::split::MOST_CLASSES;
-use crate::{Error, Result, Split, split_at_random, split_by_class};
-
-/// Whole numbers with more values than this are taken for quantities.
-const MOST_NUMBERED_CLASSES: usize = 20;
-
-/// What a model predicts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Task {
-    /// One of several classes.
-    Classify,
-    /// A number.
-    Regress,
-}
+use crate::notes::{advice, counted, listed, quoted};
+use crate::split::check_fraction;
+use crate::{Error, Result, Split, TaskKind, split_at_random, split_by_class};
 
 /// What has to be known of the target column before a split.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Target {
     /// The column's name, as the table spells it.
     pub name: String,
     /// The task, whether guessed or forced.
-    pub task: Task,
+    pub task: TaskKind,
     /// The table's rows that have a target, in rising order.
     pub rows: Vec<usize>,
     /// The class of each of those rows. Empty for regression.
@@ -44,18 +28,20 @@ pub struct Target {
     pub classes: Vec<String>,
     /// What was left out or merged, in words for the user.
     pub notes: Vec<String>,
+    path: PathBuf,
 }
 
 impl Target {
     /// Examines the column `name`. Without a `task`, text and whole numbers with up to 20 repeated
     /// values are classes, and any other numbers are regressed.
-    pub fn find(table: &Table, name: &str, task: Option<Task>) -> Result<Self> {
+    pub fn find(table: &Table, name: &str, task: Option<TaskKind>) -> Result<Self> {
         let column = table.column(name)?;
         let task = task.map_or_else(|| guess_task(table, column), Ok)?;
         let rows = labelled_rows(table, column, task)?;
         let name = table.names()[column].clone();
         let (labels, classes, notes) = Default::default();
-        let mut target = Self { name, task, rows, labels, classes, notes };
+        let mut target =
+            Self { name, task, rows, labels, classes, notes, path: table.path.clone() };
 
         let mut unlabelled =
             (0..table.rows()).filter(|row| target.rows.binary_search(row).is_err());
@@ -64,11 +50,11 @@ impl Target {
             target.notes.push(format!("left out {rows} with no target, such as {cell}"));
         }
         match task {
-            Task::Classify => target.find_classes(table, column)?,
-            Task::Regress if are_equal(&read_values(table, column, &target.rows)?) => {
+            TaskKind::Classify => target.find_classes(table, column)?,
+            TaskKind::Regress if are_equal(&read_values(table, column, &target.rows)?) => {
                 return Err(refuse(table, column, "has one value, so there is nothing to learn"));
             }
-            Task::Regress => {}
+            TaskKind::Regress => {}
         }
         Ok(target)
     }
@@ -76,10 +62,12 @@ impl Target {
     /// Holds out `fraction` of the rows that have a target, and of each class. The indices are the
     /// table's rows.
     pub fn split(&self, fraction: f64, seed: u64) -> Result<Split> {
-        let mut split = match self.task {
-            Task::Classify => split_by_class(&self.labels, fraction, seed)?,
-            Task::Regress => split_at_random(self.rows.len(), fraction, seed)?,
+        check_fraction(fraction)?;
+        let split = match self.task {
+            TaskKind::Classify => split_by_class(&self.labels, fraction, seed),
+            TaskKind::Regress => split_at_random(self.rows.len(), fraction, seed),
         };
+        let mut split = split.map_err(|error| Error::bad_file(&self.path, error.to_string()))?;
         for place in split.train.iter_mut().chain(&mut split.val) {
             *place = self.rows[*place];
         }
@@ -88,14 +76,10 @@ impl Target {
 
     fn find_classes(&mut self, table: &Table, column: usize) -> Result<()> {
         let census = Census::of(table, column, &self.rows);
-        if !(2..=MOST_CLASSES).contains(&census.values.len()) {
-            let classes = counted(census.values.len(), "class");
-            return Err(refuse(
-                table,
-                column,
-                &format!("has {classes}, and needs from 2 to {MOST_CLASSES}"),
-            ));
-        }
+        let count = census.values.len();
+        check_classes(count).map_err(|needs| {
+            refuse(table, column, &format!("has {}, and {needs}", counted(count, "class")))
+        })?;
         if !census.slips.is_empty() {
             let pair =
                 |(slip, usual): &(&str, &str)| format!("{} as {}", quoted(slip), quoted(usual));
@@ -111,7 +95,7 @@ impl Target {
     }
 }
 
-fn guess_task(table: &Table, column: usize) -> Result<Task> {
+fn guess_task(table: &Table, column: usize) -> Result<TaskKind> {
     let rows = Vec::from_iter(0..table.rows());
     let content = Content::of(table, column, &rows);
     if !matches!(content, Content::Numbers) {
@@ -128,19 +112,16 @@ fn guess_task(table: &Table, column: usize) -> Result<Task> {
             );
             return Err(refuse(table, column, &reason));
         }
-        return Ok(Task::Classify);
+        return Ok(TaskKind::Classify);
     }
     let values: Vec<_> = read_numbers(table, column, &rows)?.into_iter().flatten().collect();
-    let distinct = values.iter().map(|value| value.to_bits()).collect::<HashSet<_>>().len();
-    let are_few = distinct <= MOST_NUMBERED_CLASSES.min(values.len() / 2).max(2);
-    let are_whole = values.iter().all(|value| value.fract() == 0.0);
-    Ok(if are_few && are_whole { Task::Classify } else { Task::Regress })
+    Ok(TaskKind::guess(&values, false))
 }
 
-pub(super) fn labelled_rows(table: &Table, column: usize, task: Task) -> Result<Vec<usize>> {
+pub(super) fn labelled_rows(table: &Table, column: usize, task: TaskKind) -> Result<Vec<usize>> {
     let mut rows = Vec::from_iter(0..table.rows());
     // Among numbers `inf` is no class, and `-` is one only beside other text.
-    let is_numeric = task == Task::Regress || holds_several_numbers(table, column, &rows);
+    let is_numeric = task == TaskKind::Regress || holds_several_numbers(table, column, &rows);
     let is_absent = if is_numeric { is_missing_number } else { is_missing };
     rows.retain(|&row| !is_absent(table.at(row, column)));
     if rows.is_empty() {
@@ -164,7 +145,7 @@ pub(super) fn read_labels(
     let label = |&row: &usize| {
         let cell = table.at(row, column);
         lookup.find(cell).map(|label| label as i64).ok_or_else(|| {
-            let advice = suggest(cell, classes.iter().map(String::as_str));
+            let advice = advice(cell, classes);
             table.bad_cell(row, column, format!("is not a class of the training data; {advice}"))
         })
     };

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::Table;
 use super::cells::unnamed;
 use super::spelling::is_missing;
 use super::vocabulary::Census;
+use super::{DecimalMark, Table};
 
 const WORDS_FOR_ID: [&str; 7] = ["id", "uuid", "guid", "key", "no", "nr", "number"];
 const MONTHS: [&str; 12] =
@@ -51,9 +51,27 @@ pub(super) fn is_id_or_free_text(census: &Census) -> bool {
 
 /// Whether the first values are all dates. As categories, they would never recur in later data.
 pub(super) fn holds_dates(table: &Table, column: usize, rows: &[usize]) -> bool {
-    let cells = rows.iter().map(|&row| table.at(row, column)).filter(|cell| !is_missing(cell));
-    let mut cells = cells.take(100).peekable();
+    let mut cells = first_values(table, column, rows).peekable();
     cells.peek().is_some() && cells.all(is_date)
+}
+
+/// The unit, such as the `mm` of `38.9 mm`, if the first values are all numbers with the same one.
+pub(super) fn shared_unit<'a>(table: &'a Table, column: usize, rows: &[usize]) -> Option<&'a str> {
+    let mut units = first_values(table, column, rows).map(|cell| {
+        let (number, unit) = cell.split_at(cell.find(|c: char| c.is_alphabetic() || c == '°')?);
+        DecimalMark::either_reads(number.trim_end()).then_some(unit)
+    });
+    let unit = units.next()??;
+    units.all(|other| other == Some(unit)).then_some(unit)
+}
+
+fn first_values<'a>(
+    table: &'a Table,
+    column: usize,
+    rows: &[usize],
+) -> impl Iterator<Item = &'a str> {
+    let cells = rows.iter().map(move |&row| table.at(row, column));
+    cells.filter(|cell| !is_missing(cell)).take(100)
 }
 
 /// Whether numbers under a name with the word "date" are a spreadsheet's days, from 1927 to 2119.

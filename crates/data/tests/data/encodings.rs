@@ -1,5 +1,5 @@
-use gradkiln_data::Result;
-use gradkiln_data::table::{Encoding, Table, Target, Task};
+use gradkiln_data::table::{Encoding, Table, Target};
+use gradkiln_data::{Result, TaskKind};
 
 use crate::assert_refused;
 use crate::tables::read;
@@ -115,9 +115,12 @@ fn the_task_is_guessed_from_the_values_unless_it_is_forced() -> Result<()> {
     };
     let signed = target(|row| (row as i64 % 13 - 2).to_string(), None)?;
     assert_eq!(signed.classes, Vec::from_iter((-2..=10).map(|class| class.to_string())));
-    assert_eq!(target(|row| (row % 3).to_string(), Some(Task::Regress))?.task, Task::Regress);
-    assert_eq!(target(|row| (row * 25).to_string(), None)?.task, Task::Regress);
-    assert_eq!(target(|row| format!("{}.5", row % 3), None)?.task, Task::Regress);
+    assert_eq!(
+        target(|row| (row % 3).to_string(), Some(TaskKind::Regress))?.task,
+        TaskKind::Regress
+    );
+    assert_eq!(target(|row| (row * 25).to_string(), None)?.task, TaskKind::Regress);
+    assert_eq!(target(|row| format!("{}.5", row % 3), None)?.task, TaskKind::Regress);
     assert_eq!(target(|row| ["+", "-", "None"][row % 3].into(), None)?.classes.len(), 3);
     assert_eq!(target(|row| ["a", "A"][row % 2].into(), None)?.classes, ["A", "a"]);
 
@@ -147,5 +150,14 @@ fn a_regression_target_is_standardised_on_the_training_rows() -> Result<()> {
         [[-1.], [1.], [4.]]
     );
     assert_eq!(encoding.target_scale().unwrap().restore(0.5), 4500.0);
+    Ok(())
+}
+
+#[test]
+fn a_unit_beside_every_number_is_named_as_the_reason_for_text() -> Result<()> {
+    let table = read("x,seat,y\n38.9 mm,1a,a\n,2b,b\n40mm,1a,a", "y")?;
+    let lines = fit(&table, &[0, 1, 2])?.describe();
+    let notes: Vec<_> = lines.iter().filter(|line| line.contains("unit")).collect();
+    assert_eq!(notes, ["`x` is read as text and not numbers, for its unit `mm`"]);
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod bytes;
 mod encodings;
 mod folders;
+mod fuzzing;
 mod kinds;
 mod loading;
 mod mixing;

@@ -1,8 +1,35 @@
-use gradkiln_backend::Kind;
-use gradkiln_data::Result;
-use gradkiln_data::npz::{self, Stored};
+use std::io::{Cursor, Write};
+
+use gradkiln_backend::{Kind, Tensor};
+use gradkiln_data::npz::{self, Npz, Stored};
+use gradkiln_data::{Result, TaskKind};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
 
 use crate::{assert_refused, fixture, write};
+
+pub(crate) fn npy(header: &str, values: &[u8]) -> Vec<u8> {
+    [b"\x93NUMPY\x01\0", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), values]
+        .concat()
+}
+
+/// An archive whose `x` and `y` are both `array`.
+pub(crate) fn archive_of(array: &[u8]) -> Vec<u8> {
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+    for name in ["x.npy", "y.npy"] {
+        archive.start_file(name, options).unwrap();
+        archive.write_all(array).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+fn with_y(y: Tensor) -> Result<Npz> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.npz");
+    Tensor::write_npz(&[("x", &y), ("y", &y)], &path)?;
+    npz::read(path)
+}
 
 #[test]
 fn every_numeric_type_reads_alike_in_either_byte_order_and_memory_order() -> Result<()> {
@@ -55,4 +82,51 @@ fn a_flipped_bit_in_the_values_is_noticed() {
     bytes[eleven] ^= 1;
     let folder = tempfile::tempdir().unwrap();
     assert_refused(npz::read(write(&folder, "a.npz", bytes)), "damaged");
+}
+
+#[test]
+fn a_header_is_read_as_numpy_reads_it_or_refused() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let read = |descr: &str, order: &str, shape: &str| {
+        let header = format!("{{'descr': '{descr}', 'fortran_order': {order}, 'shape': {shape}}}");
+        npz::read(write(&folder, "a.npz", archive_of(&npy(&header, &[1, 2, 3, 4]))))
+    };
+    let by_columns = read("u1", "True", "(2L, 2L, )")?.x.tensor;
+    assert_eq!(Vec::<u8>::try_from(by_columns.view(-1))?, [1, 3, 2, 4]);
+    assert_refused(read("!u2", "False", "(2,)"), "holds no numbers");
+    assert_refused(read("|u1", "true", "(2, 2)"), "header");
+    assert_refused(read("|u1", "False", "(2 2)"), "header");
+    assert_refused(read("|u1", "False", &format!("({})", "1,".repeat(900))), "and 892 more]");
+    Ok(())
+}
+
+#[test]
+fn whole_numbers_that_repeat_are_classes_if_they_are_few_or_count_up() -> Result<()> {
+    let numbers = |number: fn(i64) -> i64| Tensor::from_slice(&Vec::from_iter((0..60).map(number)));
+    for (y, task, classes) in [
+        (numbers(|row| row % 3 * 7), None, 3),
+        (numbers(|row| row % 3).to_kind(Kind::Float), None, 3),
+        (numbers(|row| row % 3) * 0.5, None, 0),
+        (numbers(|row| row % 30 + 1), None, 30),
+        (numbers(|row| row % 30 + 1).to_kind(Kind::Float), None, 0),
+        (numbers(|row| row % 30 * 7), None, 0),
+        (numbers(|row| row), None, 0),
+        (numbers(|row| row), Some(TaskKind::Classify), 60),
+        (numbers(|row| row % 3), Some(TaskKind::Regress), 0),
+    ] {
+        assert_eq!(with_y(y)?.target()?.classes(task)?.len(), classes);
+    }
+    assert_refused(with_y(numbers(|_| 4))?.target()?.classes(None), "a.npz: `y` has 1 class");
+    Ok(())
+}
+
+#[test]
+fn a_one_hot_row_is_its_class() -> Result<()> {
+    let archive = with_y(Tensor::from_slice2(&[[0_u8, 0, 1], [1, 0, 0]]))?;
+    assert_eq!(archive.target()?.values(), [2.0, 0.0]);
+    assert_refused(archive.target()?.labels(&["2".into()]), "`y[1]` is 0, which is no class");
+    for row in [[1_i64, 1, 0], [0, 0, 0], [1, 2, -2]] {
+        assert_refused(with_y(Tensor::from_slice2(&[row]))?.target(), "one-hot");
+    }
+    Ok(())
 }

@@ -106,7 +106,7 @@ fn random_crops_cover_the_stated_areas_and_both_directions() -> Result<()> {
     let root = tempdir().unwrap();
     let path = root.path().join("ruler.png");
     RgbImage::from_fn(100, 100, |x, y| [x as u8, y as u8, 0].into()).save(&path).unwrap();
-    let crop = RandomCrop::default().least_scale(0.4);
+    let crop = RandomCrop::default().min_scale(0.4);
     let photos = photos::list(path)?.0.preprocessed(whole(100, 100))?.augmented(crop)?;
 
     let (mut tenths, mut mirrored) = (BTreeSet::new(), 0);

@@ -5,17 +5,17 @@ use gradkiln_data::{Draw, read_cifar, read_idx, read_idx_bytes};
 use proptest::prelude::*;
 use tempfile::TempDir;
 
-use crate::bytes_of;
+use crate::{assert_refused, bytes_of};
 
 const IMAGES: &str = "train-images-idx3-ubyte";
 const LABELS: &str = "train-labels-idx1-ubyte";
 
-fn idx(shape: &[u32], values: &[u8]) -> Vec<u8> {
+pub(crate) fn idx(shape: &[u32], values: &[u8]) -> Vec<u8> {
     let sides = shape.iter().flat_map(|side| side.to_be_bytes());
     [0, 0, 8, shape.len() as u8].into_iter().chain(sides).chain(values.iter().copied()).collect()
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Default::default());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
@@ -56,13 +56,13 @@ fn idx_files_are_read_under_all_their_names() {
             ("train-labels-idx1-ubyte.gz", &gzip(&labels)),
         ],
     ] {
-        let splits = read_idx(folder_of(files)).unwrap().unwrap();
+        let splits = read_idx(folder_of(files)).unwrap();
         assert_eq!(bytes_of(&splits.train, Draw::default()), [0, 1, 2, 253, 254, 255]);
         assert_eq!((splits.train.shape(), splits.train.labels()), ([1, 1, 3], &[2, 0][..]));
         assert_eq!(splits.train.classes(), ["0", "1", "2"]);
         assert!(splits.test.is_none());
     }
-    assert!(read_idx(folder_of(&[("notes.txt", b"")])).unwrap().is_none());
+    assert_refused(read_idx(folder_of(&[("notes.txt", b"")])), "-idx3-ubyte` is missing");
 }
 
 #[test]
@@ -81,6 +81,7 @@ fn a_bad_idx_file_is_named_with_its_cause() {
         (IMAGES, &idx(&[2, 1, 1], &[0; 3]), "holds more"),
         (IMAGES, &idx(&[0, 28, 28], &[]), "above 0"),
         (IMAGES, b"<html>Not found", "not an IDX file"),
+        (IMAGES, &idx(&[1; 200], &[0]), "it has 200 dimensions"),
         (IMAGES, &[0, 0, 0x0d, 3], "only unsigned bytes"),
         (IMAGES, &labels, "its shape is [2]"),
         (LABELS, &idx(&[3], &[0; 3]), "has 2 images"),
@@ -115,7 +116,7 @@ proptest! {
     }
 }
 
-fn cifar_record(labels: &[u8]) -> Vec<u8> {
+pub(crate) fn cifar_record(labels: &[u8]) -> Vec<u8> {
     labels.iter().copied().chain((0..3072).map(|at| (at % 251) as u8)).collect()
 }
 
@@ -128,13 +129,22 @@ fn both_kinds_of_cifar_are_read() {
         ("cifar-10-batches-bin/test_batch.bin", &cifar_record(&[0])),
         ("cifar-10-batches-bin/batches.meta.txt", names.as_bytes()),
     ]);
-    let splits = read_cifar(ten).unwrap().unwrap();
+    let splits = read_cifar(ten).unwrap();
     assert_eq!((splits.train.labels(), &splits.train.classes()[0][..]), (&[3, 9][..], "a"));
     assert_eq!(bytes_of(&splits.test.unwrap(), Draw::default()), cifar_record(&[]));
 
-    let hundred =
-        read_cifar(folder_of(&[("train.bin", &cifar_record(&[19, 99]))])).unwrap().unwrap();
+    let hundred = read_cifar(folder_of(&[("train.bin", &cifar_record(&[19, 99]))])).unwrap();
     assert_eq!((hundred.train.labels(), hundred.train.classes().len()), (&[99][..], 100));
+}
+
+#[test]
+fn a_copy_of_a_cifar_file_is_not_read_as_well() {
+    let folder = folder_of(&[
+        ("data_batch_1.bin", &cifar_record(&[3])),
+        ("data_batch_1 (2).bin", &cifar_record(&[4])),
+        ("cifar-10-batches-bin/data_batch_1.bin", &cifar_record(&[5])),
+    ]);
+    assert_eq!(read_cifar(folder).unwrap().train.labels(), [3]);
 }
 
 #[test]
@@ -146,6 +156,7 @@ fn a_bad_cifar_file_is_named_with_its_cause() {
         ),
         (&[("data_batch_1.bin", &cifar_record(&[]))], "data_batch_1.bin: it is truncated"),
         (&[("data_batch_1", b"\x80"), ("batches.meta", b"\x80")], "Python version"),
+        (&[("notes.txt", b"")], "it has neither"),
     ] {
         let message = read_cifar(folder_of(files)).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");

@@ -1,9 +1,7 @@
-use gradkiln_data::Result;
-use gradkiln_data::table::{DecimalMark, Encoding, Table, Target, Task};
-use proptest::prelude::*;
+use gradkiln_data::table::{DecimalMark, Encoding, Table, Target};
+use gradkiln_data::{Result, TaskKind};
 use tempfile::tempdir;
 
-use crate::loading::seeded;
 use crate::{assert_refused, write};
 
 pub(crate) fn read(contents: impl AsRef<[u8]>, target: &str) -> Result<Table> {
@@ -13,7 +11,7 @@ pub(crate) fn read(contents: impl AsRef<[u8]>, target: &str) -> Result<Table> {
 
 /// The column `y` as numbers.
 fn numbers(table: &Table) -> Result<Vec<f64>> {
-    let target = Target::find(table, "y", Some(Task::Regress))?;
+    let target = Target::find(table, "y", Some(TaskKind::Regress))?;
     let encoding = Encoding::fit(table, &target, &target.rows, &[])?;
     let values = Vec::<f64>::try_from(encoding.targets(table, &target.rows)?.view(-1))?;
     let scale = encoding.target_scale().unwrap();
@@ -91,6 +89,37 @@ fn a_number_that_reads_two_ways_needs_other_evidence() -> Result<()> {
 }
 
 #[test]
+fn an_exponent_is_no_group_of_thousands() -> Result<()> {
+    assert_eq!(numbers(&read("x;y\n1;1.2e3\n2;2.5E1", "y")?)?, [1200.0, 25.0]);
+    assert_eq!(numbers(&read("x;y\n0.5;1,2e3\n1.5;2,5E1", "y")?)?, [1200.0, 25.0]);
+    Ok(())
+}
+
+#[test]
+fn a_raised_lowered_or_circled_digit_is_no_digit() -> Result<()> {
+    for cell in ["10²", "10⁴", "10₂", "1①"] {
+        assert_refused(numbers(&read(format!("x,y\n1,1\n2,3\n3,{cell}"), "y")?), "not a number");
+    }
+    Ok(())
+}
+
+#[test]
+fn advice_is_short_and_cannot_steer_a_terminal() -> Result<()> {
+    let names: String = (0..1000).map(|column| format!("\x1b[{column}m,")).collect();
+    let table = read(format!("{names}y\n{}1", "1,".repeat(1000)), "y")?;
+    let message = table.column("price").unwrap_err().to_string();
+    assert!(message.ends_with("`\u{fffd}[7m` and 993 more"), "{message}");
+    Ok(())
+}
+
+#[test]
+fn a_table_that_is_too_short_to_split_is_named() -> Result<()> {
+    let target = Target::find(&read("x,y\n1,a\n2,b", "y")?, "y", None)?;
+    assert_refused(target.split(0.2, 0), "table.csv: 2 examples are too few");
+    Ok(())
+}
+
+#[test]
 fn a_damaged_table_is_refused_with_the_place() {
     for (file, words) in [
         (&b""[..], "is empty"),
@@ -106,20 +135,4 @@ fn a_damaged_table_is_refused_with_the_place() {
         assert_refused(read(file, "y"), words);
     }
     assert_refused(read("x,".repeat(60_000), "y"), "limit of 50000 columns");
-}
-
-proptest! {
-    #![proptest_config(seeded())]
-
-    #[test]
-    fn any_text_gives_finite_inputs_or_an_error(body in "([-0-9.,eé \"%]{0,5};[0-2a\r]\n){1,8}") {
-        let inputs = read(format!("x;y\n{body}"), "y").and_then(|table| {
-            let target = Target::find(&table, "y", None)?;
-            Encoding::fit(&table, &target, &target.rows, &[])?.inputs(&table, &target.rows)
-        });
-        match inputs {
-            Ok(inputs) => prop_assert_eq!(inputs.isfinite().all().int64_value(&[]), 1),
-            Err(error) => prop_assert!(error.to_string().contains("table.csv")),
-        }
-    }
 }

@@ -72,7 +72,9 @@ impl fmt::Display for Signature {
         match &self.classes[..] {
             [] => write!(out, ", with a number to predict"),
             few @ ([_, _] | [_, _, _] | [_, _, _, _] | [_, _, _, _, _]) => {
-                write!(out, " in {} classes ({})", few.len(), few.join(", "))
+                // The names come from a file, and go to a terminal.
+                let names = few.join(", ").replace(char::is_control, "\u{fffd}");
+                write!(out, " in {} classes ({names})", few.len())
             }
             many => write!(out, " in {} classes", many.len()),
         }

@@ -1,7 +1,8 @@
 //! The keys of a recipe, with the defaults of `plain`.
 
 use gradkiln_backend::{DeviceChoice, Options, Precision};
-use gradkiln_data::table::{DecimalMark, Task};
+use gradkiln_data::TaskKind;
+use gradkiln_data::table::DecimalMark;
 use serde::{Deserialize, Serialize};
 
 use super::values::{BatchSize, GroupBy, Time, Validation, WatchMode};
@@ -48,7 +49,7 @@ sections! {
         val: Option<Validation> = None,
         target: Option<String> = None,
         ignore: Vec<String> = Vec::new(),
-        task: Option<Task> = None,
+        task: Option<TaskKind> = None,
         decimal_mark: Option<DecimalMark> = None,
         image_size: Option<usize> = None,
         skip_broken: bool = false,

@@ -40,7 +40,7 @@ pub(super) fn parts(
     let augment = &recipe.augment;
     if augment.flip || augment.crop_scale.is_some() {
         train = train.augmented(
-            RandomCrop::default().least_scale(augment.crop_scale.unwrap_or(1.0)).flip(augment.flip),
+            RandomCrop::default().min_scale(augment.crop_scale.unwrap_or(1.0)).flip(augment.flip),
         )?;
     }
     Ok(Parts {

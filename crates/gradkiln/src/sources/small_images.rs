@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gradkiln_data::photos::Preprocess;
-use gradkiln_data::{Augment, ImageSplits, Images, read_cifar, read_idx, read_idx_bytes};
+use gradkiln_data::{Augment, DataKind, ImageSplits, Images, read_cifar, read_idx, read_idx_bytes};
 use gradkiln_fetch::DataSet;
 
 use super::{Examples, Inputs, Origin, Parts, Source};
@@ -54,16 +54,14 @@ pub(super) fn read(source: &Source, shows_progress: bool) -> Result<ImageSplits>
 }
 
 fn read_folder(folder: &Path) -> Result<ImageSplits> {
-    let splits = match read_idx(folder)? {
-        None => read_cifar(folder)?,
-        splits => splits,
-    };
-    splits.ok_or_else(|| {
-        Error::bad_file(
+    match DataKind::of(folder)? {
+        DataKind::Idx => Ok(read_idx(folder)?),
+        DataKind::Cifar => Ok(read_cifar(folder)?),
+        _ => Err(Error::bad_file(
             folder,
             "it holds neither IDX files, named as MNIST's are, nor CIFAR's binary files",
-        )
-    })
+        )),
+    }
 }
 
 pub(super) fn examples(images: Images) -> Examples {

@@ -60,7 +60,7 @@ pub(super) fn parts(inputs: &Inputs, recipe: &Sections, notes: &mut Vec<String>)
     let (train, val) = (examples(train)?, val.map(examples).transpose()?);
     let target_scaling = encoding
         .target_scale()
-        .map(|scale| Scaling { mean: vec![scale.mean], std: vec![scale.deviation] });
+        .map(|scale| Scaling { mean: vec![scale.mean], std: vec![scale.std] });
     let (input, classes) = (vec![encoding.width() as i64], encoding.classes().to_vec());
     let signature =
         Signature { target_scaling, ..Signature::new(Reads::Table { encoding }, input, classes) };
