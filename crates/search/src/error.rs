@@ -3,8 +3,8 @@ use std::fmt::Display;
 /// The result of a call to a study or a trial.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What an objective returns. Any error converts to it with `?`.
-pub type ObjectiveResult = Result<f64, Box<dyn std::error::Error>>;
+/// What an objective returns. Any error converts to it with `?`, a `TaskResult`'s too.
+pub type ObjectiveResult = Result<f64, Box<dyn std::error::Error + Send + Sync>>;
 
 /// What can go wrong in a search, and the ways in which a trial leaves its objective early.
 #[derive(Debug, Clone, thiserror::Error)]
