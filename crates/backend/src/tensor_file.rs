@@ -7,7 +7,8 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Kind, Result, Tensor, tensor_bytes, write_atomically};
+use crate::internal::{tensor_bytes, write_atomically};
+use crate::{Error, Kind, Result, Tensor};
 
 const FORMAT: u32 = 1;
 
@@ -129,8 +130,10 @@ pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<TensorFile> {
 }
 
 fn checksum(views: &BTreeMap<String, TensorView>, notes: &str) -> u32 {
-    let parts = views.iter().flat_map(|(name, view)| [name.as_bytes(), view.data()]);
-    parts.fold(crc32c::crc32c(notes.as_bytes()), crc32c::crc32c_append)
+    views.iter().fold(crc32c::crc32c(notes.as_bytes()), |digest, (name, view)| {
+        let label = serde_json::json!([name, view.dtype(), view.shape()]).to_string();
+        [label.as_bytes(), view.data()].into_iter().fold(digest, crc32c::crc32c_append)
+    })
 }
 
 /// Names the kind of file that was given in place of safetensors, with the way to convert it.

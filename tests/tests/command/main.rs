@@ -1,7 +1,10 @@
 //! The `gradkiln` command, run as a user runs it.
 
 mod bad_input;
+mod format_1;
 mod house_rules;
+#[cfg(target_os = "linux")]
+mod mishaps;
 mod own_data;
 #[cfg(target_os = "linux")]
 mod parallel;

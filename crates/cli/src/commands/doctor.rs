@@ -4,6 +4,7 @@ use gradkiln::Diagnosis;
 use crate::output::{Failure, Result, print, table};
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  gradkiln doctor --json")]
 pub(crate) struct Doctor {
     /// Print JSON
     #[arg(long)]

@@ -1,5 +1,6 @@
 //! The commands, one file each.
 
+mod completions;
 mod doctor;
 mod eval;
 mod export;
@@ -37,6 +38,8 @@ pub(crate) enum Command {
     Recipes(recipes::Recipes),
     /// Check libtorch, the devices and the cache
     Doctor(doctor::Doctor),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -52,6 +55,7 @@ impl Command {
             Self::Groups(command) => command.run(),
             Self::Recipes(command) => command.run(),
             Self::Doctor(command) => command.run(),
+            Self::Completions(command) => command.run(),
         }
     }
 }
