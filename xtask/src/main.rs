@@ -54,7 +54,7 @@ fn perform(task: Task) -> Result<()> {
             ))
         }
         Task::Data(data_set) => {
-            print(&Fetcher::from_env()?.show_progress(true).data_set(data_set)?.to_string_lossy())
+            print(&Fetcher::from_env()?.verbose(true).data_set(data_set)?.to_string_lossy())
         }
         Task::Train(arguments) => {
             workspace.set_up(None)?;

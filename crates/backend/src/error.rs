@@ -30,15 +30,18 @@ pub enum Error {
     NewerFormat { path: PathBuf, found: u32, known: u32 },
 
     #[error("{origin} does not fit the model:\n{mismatch}")]
+    #[non_exhaustive]
     Mismatch { origin: String, mismatch: Box<Mismatch> },
 
     #[error("the saved state's `{key}` {reason}")]
+    #[non_exhaustive]
     BadState { key: String, reason: String },
 
     #[error("two tensors are registered as `{0}`: give each its own name")]
     DuplicateName(String),
 
     #[error("device `{requested}`: {reason}")]
+    #[non_exhaustive]
     Device { requested: String, reason: String },
 
     #[error("{0}")]
@@ -50,6 +53,7 @@ pub enum Error {
 
     /// One process of a fit has failed. `status` is the exit status that stands for it.
     #[error("rank {rank}: {reason}")]
+    #[non_exhaustive]
     Rank { rank: usize, reason: String, status: u8 },
 
     #[error("{0}")]

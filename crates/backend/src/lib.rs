@@ -1,5 +1,5 @@
-//! The layer between gradkiln and libtorch: devices, named parameters, weight files, and the code
-//! that runs an element-wise formula as one fused pass.
+//! The layer between gradkiln and libtorch: devices, named parameters, weight files, fused
+//! [`kernels`], and [`collectives`] for training in several processes.
 //!
 //! [`Tensor`] is `tch`'s own type, so every `tch` model works as it is.
 //!
@@ -29,6 +29,7 @@ mod error;
 mod files;
 mod float_json;
 mod formula;
+mod interpolation;
 mod modes;
 mod options;
 mod params;
@@ -40,23 +41,33 @@ mod tensor_file;
 mod tensors;
 mod vector_unit;
 
-pub use catalogue::{Catalogue, Options, closest, suggest};
-pub use device::{DeviceChoice, device_name, rough_matmul_kind};
-pub use error::{Error, Result, catch_panic};
-pub use files::{FolderLock, write_atomically};
-pub use float_json::Float;
-#[doc(hidden)]
-pub use formula::apply_formula_unless;
-pub use formula::{Formula, MAX_SLOTS, Operands, Real, UpdatePath, apply_formula};
+pub use catalogue::{Catalogue, Options};
+pub use device::DeviceChoice;
+pub use error::{Error, Result};
+pub use formula::{Real, UpdatePath};
 pub use modes::{Autocast, GradMode, Precision};
 pub use params::{Hints, LayerPattern, Mismatch, Param, Params, Scope};
 pub use random::Random;
-pub use runtime::{Runtime, set_threads, tune_allocator};
+pub use runtime::{set_threads, tune_allocator};
 pub use state::State;
 pub use tch::nn::{Module, ModuleT};
 pub use tch::{Device, Kind, Tensor};
-pub use tensors::{
-    channels_last, float_tensor, norms, ready_value, set_grad, tensor_bytes, tensor_from_array,
-    widened,
-};
+pub use tensors::{channels_last, set_grad};
 pub use {ndarray, tch};
+
+/// What gradkiln's other crates need. Like all that is hidden, it may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::catalogue::{closest, suggest};
+    pub use crate::device::{device_name, rough_matmul_kind};
+    pub use crate::error::catch_panic;
+    pub use crate::files::{FolderLock, write_atomically};
+    pub use crate::float_json::Float;
+    pub use crate::formula::{Formula, Operands, apply_formula, apply_formula_unless};
+    pub use crate::interpolation::Interpolation;
+    pub use crate::kernels::batch::gather_images;
+    pub use crate::runtime::Runtime;
+    pub use crate::tensors::{
+        float_tensor, norms, ready_value, tensor_bytes, tensor_from_array, widened,
+    };
+}

@@ -9,7 +9,8 @@ use std::sync::OnceLock;
 
 use torch_sys::C_tensor;
 
-use crate::{Error, Result, Tensor, catch_panic};
+use crate::internal::catch_panic;
+use crate::{Error, Result, Tensor};
 
 /// An operation on each tensor of a list. The order is that of the C++ enum.
 #[derive(Clone, Copy, Debug)]

@@ -25,7 +25,7 @@ impl State {
         Self::default()
     }
 
-    /// Stores a value. Wrap a number that may be NaN or infinite in [`Float`](crate::Float).
+    /// Stores a value. Wrap a number that may be NaN or infinite in [`Float`](crate::internal::Float).
     pub fn put(&mut self, key: impl Into<String>, value: &impl Serialize) -> Result<()> {
         let key = key.into();
         let value = serde_json::to_value(value)

@@ -1,8 +1,7 @@
 //! Both ways to run a formula, against libtorch's own operations.
 
-use gradkiln_backend::{
-    Device, Formula, Kind, Operands, Real, Result, Tensor, UpdatePath, apply_formula, catch_panic,
-};
+use gradkiln_backend::internal::{Formula, Operands, apply_formula, catch_panic};
+use gradkiln_backend::{Device, Kind, Real, Result, Tensor, UpdatePath};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

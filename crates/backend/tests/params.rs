@@ -1,7 +1,8 @@
 //! Naming, saving and loading weights.
 
+use gradkiln_backend::internal::Float;
 use gradkiln_backend::tch::nn;
-use gradkiln_backend::{Device, Error, Float, Kind, Params, Result, State, Tensor, channels_last};
+use gradkiln_backend::{Device, Error, Kind, Params, Result, State, Tensor, channels_last};
 
 fn filled(value: f64, shapes: &[(&str, &[i64])]) -> Result<Params> {
     let mut params = Params::new(Device::Cpu);

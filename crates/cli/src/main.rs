@@ -20,7 +20,12 @@ use output::Failure;
     name = "gradkiln",
     args_override_self = true,
     version,
-    after_help = "Exit status: 0 done, 1 failed, 2 bad usage or input, 130 or 143 after a signal."
+    after_help = "Examples:
+  gradkiln train
+  gradkiln train --data penguins.csv --target species --out runs/penguins
+  gradkiln predict runs/penguins penguins.csv
+
+Exit status: 0 done, 1 failed, 2 bad usage or input, 130 or 143 after a signal."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -33,7 +38,7 @@ fn main() -> ExitCode {
     // `tch` reports errors by panicking. Each becomes one message below, so none is printed twice.
     std::panic::set_hook(Box::new(|_| {}));
 
-    let outcome = gradkiln::backend::catch_panic(|| arguments.command.run());
+    let outcome = gradkiln::backend::internal::catch_panic(|| arguments.command.run());
     match outcome.unwrap_or_else(|panic| Err(gradkiln::Error::from(panic).into())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(Failure { message, status }) => {

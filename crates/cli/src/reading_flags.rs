@@ -23,7 +23,7 @@ pub(crate) struct ReadingFlags {
 
 impl ReadingFlags {
     pub(crate) fn inputs(&self, source: &str) -> Inputs {
-        let inputs = Inputs::from(source).skip_broken(self.skip_broken).show_progress(true);
+        let inputs = Inputs::from(source).skip_broken(self.skip_broken).verbose(true);
         match self.decimal_mark {
             Some(Mark::Point) => inputs.decimal_mark(DecimalMark::Point),
             Some(Mark::Comma) => inputs.decimal_mark(DecimalMark::Comma),

@@ -1,6 +1,7 @@
+use gradkiln_backend::internal::{tensor_bytes, tensor_from_array};
 use gradkiln_backend::ndarray::{ArrayBase, Data, Dimension};
 use gradkiln_backend::tch::kind::Element;
-use gradkiln_backend::{Device, Tensor, gpu, tensor_bytes, tensor_from_array};
+use gradkiln_backend::{Device, Tensor, gpu};
 
 use crate::dataset::check_indices;
 use crate::{Batch, Dataset, Draw, Error, Result};

@@ -1,5 +1,6 @@
+use gradkiln_backend::Device;
 use gradkiln_backend::collectives::World;
-use gradkiln_backend::{Device, catch_panic};
+use gradkiln_backend::internal::catch_panic;
 
 use crate::order::Order;
 use crate::{Batch, Dataset, Draw, Error, Result};
@@ -37,7 +38,7 @@ impl<B: Batch> Loader<B> {
 
     /// Moves the data to `device`, if that is a GPU and the data takes under a quarter of its free
     /// memory. Batches are then gathered and augmented there, and are the same as before.
-    pub fn on_device(self, device: Device) -> Result<Self> {
+    pub fn to_device(self, device: Device) -> Result<Self> {
         Ok(Self { dataset: self.dataset.to_device(device)?.unwrap_or(self.dataset), ..self })
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use gradkiln_backend::closest;
+use gradkiln_backend::internal::closest;
 
 const MOST_LETTERS: usize = 60;
 

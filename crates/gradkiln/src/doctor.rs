@@ -1,7 +1,8 @@
 //! A check of the installation.
 
 use gradkiln_backend::gpu::{self, GpuStatus};
-use gradkiln_backend::{DeviceChoice, Kind, Params, Runtime, Tensor, device_name, kernels};
+use gradkiln_backend::internal::{Runtime, device_name};
+use gradkiln_backend::{DeviceChoice, Kind, Params, Tensor, kernels};
 use gradkiln_fetch::{Fetcher, LIBTORCH_VERSION};
 use gradkiln_optim::Optimizer;
 use gradkiln_optim::rules::Sgd;

@@ -38,7 +38,7 @@ pub use gradkiln_search as search;
 pub use model::{Evaluation, Model, Prediction, Predictions};
 pub use recipe::{Recipe, RecipeBuilder};
 pub use report::write_report;
-pub use run::{Outcome, Run};
+pub use run::{Run, RunOutcome};
 pub use sources::{Inputs, image_data_set};
 pub use tuning::{Search, SearchOutcome, SearchWorker, TrialCounts};
 pub use {

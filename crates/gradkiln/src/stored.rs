@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gradkiln_backend::write_atomically;
+use gradkiln_backend::internal::write_atomically;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,9 @@
 //! Lets `ndarray` arrays stand in for tensors.
 
+use gradkiln_backend::Tensor;
+use gradkiln_backend::internal::tensor_from_array;
 use gradkiln_backend::ndarray::{ArrayBase, Data, Dimension};
 use gradkiln_backend::tch::kind::Element;
-use gradkiln_backend::{Tensor, tensor_from_array};
 
 use crate::{Metric, Result, Running};
 

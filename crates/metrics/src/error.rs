@@ -29,6 +29,7 @@ pub enum Error {
 
     /// Any of the above but [`NoData`](Self::NoData), with the metric in which it happened.
     #[error("metric `{metric}`: {cause}")]
+    #[non_exhaustive]
     InMetric {
         /// The metric's name, or its key in a collection.
         metric: String,

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use gradkiln_backend::{Operands, Tensor, catch_panic, gpu, widened};
+use gradkiln_backend::internal::{Operands, catch_panic, widened};
+use gradkiln_backend::{Tensor, gpu};
 
 use crate::rule::{initial_state, run_rule_unless};
 use crate::rules::Lbfgs;

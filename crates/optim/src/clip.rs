@@ -1,6 +1,7 @@
 //! Gradient clipping.
 
-use gradkiln_backend::{GradMode, Param, Tensor, gpu, norms, widened};
+use gradkiln_backend::internal::{norms, widened};
+use gradkiln_backend::{GradMode, Param, Tensor, gpu};
 
 use crate::Result;
 use crate::error::positive;

@@ -1,7 +1,5 @@
-use gradkiln_backend::{
-    Formula, GradMode, Operands, Param, Params, Real, State, Tensor, UpdatePath, apply_formula,
-    widened,
-};
+use gradkiln_backend::internal::{Formula, Operands, apply_formula, widened};
+use gradkiln_backend::{GradMode, Param, Params, Real, State, Tensor, UpdatePath};
 
 use crate::error::decays;
 use crate::{Error, Result};

@@ -11,9 +11,11 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[allow(missing_docs, reason = "each message describes its variant and fields")]
 pub enum Error {
     #[error("`{name}` must be {expected}, not {value}")]
+    #[non_exhaustive]
     Setting { name: String, value: String, expected: String },
 
     #[error("the pattern `{pattern}` {reason}")]
+    #[non_exhaustive]
     Pattern { pattern: String, reason: String },
 
     #[error("parameter groups: {0}")]

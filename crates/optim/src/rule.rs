@@ -1,8 +1,7 @@
 //! Element-wise update rules.
 
-use gradkiln_backend::{
-    Formula, Operands, Real, Tensor, UpdatePath, apply_formula_unless, widened,
-};
+use gradkiln_backend::internal::{Formula, Operands, apply_formula_unless, widened};
+use gradkiln_backend::{Real, Tensor, UpdatePath};
 
 use crate::{Error, Result};
 

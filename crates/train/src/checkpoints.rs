@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use gradkiln_backend::{self as backend, FolderLock, State};
+use gradkiln_backend::internal::FolderLock;
+use gradkiln_backend::{self as backend, State};
 
 use crate::error::{require, unwritable};
 use crate::{Error, Every, Result};

@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use gradkiln_backend::gpu;
+use gradkiln_backend::internal::suggest;
 use gradkiln_backend::tch::TchError;
-use gradkiln_backend::{gpu, suggest};
 
 /// The result of a call to the trainer.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -16,13 +17,16 @@ pub enum Error {
     Setting(String),
 
     #[error("`{name}` is not logged; {advice}")]
+    #[non_exhaustive]
     NotLogged { name: String, advice: String },
 
     #[error("`{name}` cannot be logged: {reason}")]
+    #[non_exhaustive]
     BadLog { name: String, reason: String },
 
     /// An error or a panic in the task's own code.
     #[error("{place}: {cause}")]
+    #[non_exhaustive]
     Task { place: String, cause: Box<dyn std::error::Error + Send + Sync> },
 
     #[error("out of memory at a batch size of {batch_size}: {}\n{cause}", smaller_batches(*batch_size, *accumulate))]
@@ -30,6 +34,7 @@ pub enum Error {
     OutOfMemory { batch_size: usize, accumulate: usize, cause: String },
 
     #[error("cannot resume from {}: {reason}", path.display())]
+    #[non_exhaustive]
     Resume { path: PathBuf, reason: String },
 
     #[error(transparent)]

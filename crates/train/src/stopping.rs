@@ -1,6 +1,7 @@
 //! Early stopping, and the best score so far.
 
-use gradkiln_backend::{Float, options};
+use gradkiln_backend::internal::Float;
+use gradkiln_backend::options;
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;

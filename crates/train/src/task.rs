@@ -1,4 +1,5 @@
-use gradkiln_backend::{Params, State, Tensor, catch_panic};
+use gradkiln_backend::internal::catch_panic;
+use gradkiln_backend::{Params, State, Tensor};
 use gradkiln_data::Batch;
 
 use crate::{Context, Error, Result};

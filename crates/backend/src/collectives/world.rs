@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::calls::{Group, Place};
 use super::roll::Roll;
 use super::yielding::with_yielding_threads;
-use crate::{Device, DeviceChoice, Error, Kind, Result, State, Tensor, tensor_bytes};
+use crate::internal::tensor_bytes;
+use crate::{Device, DeviceChoice, Error, Kind, Result, State, Tensor};
 
 /// The processes of a fit, as one of them sees them. A clone is a handle to the same connections.
 ///

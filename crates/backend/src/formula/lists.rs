@@ -2,8 +2,9 @@
 
 use super::Operands;
 use super::trace::{Operation, Program, Value};
+use crate::internal::widened;
 use crate::shim::{self, Binary, Unary};
-use crate::{Result, Tensor, widened};
+use crate::{Result, Tensor};
 
 /// Each operation makes a temporary for its whole list, so lists end at about this many elements.
 const LIST_ELEMENTS: usize = 1 << 24;

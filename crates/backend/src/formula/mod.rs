@@ -15,11 +15,12 @@ mod trace;
 pub(crate) use generated::forget_kernels;
 pub use real::Real;
 
+use crate::internal::catch_panic;
 use crate::vector_unit::VectorUnit;
-use crate::{Error, GradMode, Result, Tensor, catch_panic, gpu};
+use crate::{Error, GradMode, Result, Tensor, gpu};
 
 /// The most state tensors that a formula can have for each weight.
-pub const MAX_SLOTS: usize = 6;
+const MAX_SLOTS: usize = 6;
 
 /// An update of one weight and its state, from its gradient.
 pub trait Formula: Sync {

@@ -7,8 +7,9 @@ use std::ptr;
 use torch_sys::C_tensor;
 
 use super::rehearsal;
+use crate::internal::catch_panic;
 use crate::shim::{Failure, Handle, check, new_tensors};
-use crate::{Device, Error, Precision, Result, Tensor, catch_panic};
+use crate::{Device, Error, Precision, Result, Tensor};
 
 pub(super) type Callback = unsafe extern "C" fn(*mut c_void);
 

@@ -13,8 +13,9 @@ use super::memory::or_panic;
 use super::simd::Vector;
 use super::simd::choice::{Choice, WithVectors};
 use crate::gpu::rehearsal;
+use crate::internal::catch_panic;
 use crate::shim::{Failure, Handle, check, handles};
-use crate::{Error, Tensor, catch_panic};
+use crate::{Error, Tensor};
 
 /// A function of `N` tensors, some of which may be absent.
 pub(super) trait Operation<const N: usize>: Send + 'static {

@@ -1,6 +1,7 @@
 use super::memory::Layout;
 use super::threads::{share, task_rows};
-use crate::{Result, Tensor, catch_panic};
+use crate::internal::catch_panic;
+use crate::{Result, Tensor};
 
 /// Makes channels-last `f32` CPU images `[N, C, H, W]` by writing their memory in place.
 ///

@@ -2,10 +2,9 @@ use std::ffi::CStr;
 
 use super::Activation;
 use super::autograd::{Inputs, Node, Operation, apply};
+use super::channels::{combine, deviation_sums, typical_row};
 use super::memory::{Layout, fresh, read, sides};
 use super::simd::Vector;
-use super::sums::summed_rows;
-use super::threads::{for_each, task_rows};
 use crate::{GradMode, Tensor};
 
 /// The tensors and settings of a batch normalisation, with one value for each channel.
@@ -211,89 +210,4 @@ fn vector_of(len: usize, value: impl Fn(usize) -> f64) -> Tensor {
     let mut vector = fresh([len]);
     vector.iter_mut().enumerate().for_each(|(at, out)| *out = value(at) as f32);
     vector.into_tensor()
-}
-
-/// The mean of a few rows from all over `input`.
-fn typical_row(input: &[f32], channels: usize) -> Vec<f32> {
-    // An odd step does not keep landing on the same corner of each image.
-    let rows = input.chunks_exact(channels).step_by((input.len() / channels / 16) | 1);
-    let (share, mut mean) = ((rows.len() as f32).recip(), vec![0.0; channels]);
-    for row in rows {
-        mean.iter_mut().zip(row).for_each(|(mean, value)| *mean += share * value);
-    }
-    mean
-}
-
-/// For each channel, the sum of `weights` and that of `weights × (input − origin)`.
-/// The weights are those deviations themselves, if none are given.
-fn deviation_sums<V: Vector>(
-    input: &[f32],
-    origin: &[f32],
-    weights: Option<&[f32]>,
-) -> [Vec<f64>; 2] {
-    let channels = origin.len();
-    let (size, padded) = (summed_rows(channels) * channels, channels.next_multiple_of(V::LANES));
-    let mut parts = vec![0.0; input.len().div_ceil(size) * 2 * padded];
-    for_each::<V, _>(
-        input.chunks(size).zip(parts.chunks_exact_mut(2 * padded)).enumerate(),
-        #[inline(always)]
-        |(task, (input, part))| {
-            let (sums, products) = part.split_at_mut(padded);
-            for (index, row) in input.chunks_exact(channels).enumerate() {
-                let weights = weights.map(|all| &all[task * size + index * channels..][..channels]);
-                for at in V::steps(channels) {
-                    let deviation = V::load(row, at) - V::load(origin, at);
-                    let weight = match weights {
-                        Some(weights) => V::load(weights, at),
-                        None => deviation,
-                    };
-                    weight.add_into(sums, at);
-                    weight.mul_add(deviation, V::load(products, at)).store(products, at);
-                }
-            }
-        },
-    );
-    [0, padded].map(|start| {
-        let mut totals = vec![0.0; channels];
-        for part in parts.chunks_exact(2 * padded) {
-            totals
-                .iter_mut()
-                .zip(&part[start..])
-                .for_each(|(total, &sum)| *total += f64::from(sum));
-        }
-        totals
-    })
-}
-
-/// `(input − mean) × slope + offset`, plus `other` times its gain, and perhaps ReLU.
-fn combine<V: Vector>(
-    input: &[f32],
-    [mean, slope, offset]: [&[f32]; 3],
-    other: Option<(&[f32], &[f32])>,
-    relu: bool,
-    out: &mut [f32],
-) {
-    let channels = mean.len();
-    let size = task_rows(channels) * channels;
-    for_each::<V, _>(
-        input.chunks(size).zip(out.chunks_mut(size)).enumerate(),
-        #[inline(always)]
-        |(task, (input, out))| {
-            let [mean, slope, offset] =
-                [&mean[..channels], &slope[..channels], &offset[..channels]];
-            let rows = input.chunks_exact(channels).zip(out.chunks_exact_mut(channels));
-            for (index, (row, out)) in rows.enumerate() {
-                let start = task * size + index * channels;
-                let other = other.map(|(all, gain)| (&all[start..][..channels], &gain[..channels]));
-                for at in V::steps(channels) {
-                    let deviation = V::load(row, at) - V::load(mean, at);
-                    let mut value = deviation.mul_add(V::load(slope, at), V::load(offset, at));
-                    if let Some((other, gain)) = other {
-                        value = V::load(other, at).mul_add(V::load(gain, at), value);
-                    }
-                    if relu { value.relu() } else { value }.store(out, at);
-                }
-            }
-        },
-    );
 }

@@ -22,8 +22,9 @@
 mod activation;
 mod attention;
 mod autograd;
-mod batch;
+pub(crate) mod batch;
 mod batch_norm;
+mod channels;
 mod convolution;
 mod cross_entropy;
 mod layer_norm;
@@ -41,7 +42,6 @@ mod windows;
 
 pub use activation::Activation;
 pub use attention::self_attention;
-pub use batch::gather_images;
 pub use batch_norm::{BatchNormTensors, batch_norm, batch_norm_relu};
 pub use convolution::{conv2d, conv2d_pooled};
 pub use cross_entropy::cross_entropy;

@@ -4,7 +4,8 @@ use std::path::Path;
 use tch::CModule;
 
 use crate::files::replace_with;
-use crate::{Error, GradMode, Params, Result, Tensor, catch_panic};
+use crate::internal::catch_panic;
+use crate::{Error, GradMode, Params, Result, Tensor};
 
 impl Params {
     /// Traces `forward` on `example`, and writes TorchScript that `torch.jit.load` can run.

@@ -5,7 +5,7 @@ mod resident;
 
 use std::sync::Arc;
 
-use gradkiln_backend::kernels::gather_images;
+use gradkiln_backend::internal::gather_images;
 use gradkiln_backend::{Device, Tensor, gpu};
 
 pub use augment::Augment;

@@ -1,7 +1,8 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use gradkiln_backend::{Tensor, float_tensor};
+use gradkiln_backend::Tensor;
+use gradkiln_backend::internal::float_tensor;
 
 use super::decode::decode;
 use super::walk::Picture;

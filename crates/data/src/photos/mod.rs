@@ -31,7 +31,9 @@ mod workers;
 
 pub use dataset::Photos;
 pub use folders::{PhotoSplits, list, scan, scan_against};
-pub use preprocess::{Interpolation, Preprocess};
+#[doc(inline)]
+pub use gradkiln_backend::internal::Interpolation;
+pub use preprocess::Preprocess;
 pub use random_crop::RandomCrop;
 pub(crate) use thumbnail::encode_png;
 pub use thumbnail::thumbnail;

@@ -3,25 +3,13 @@
 use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::pixels::U8x3;
 use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
+use gradkiln_backend::internal::Interpolation;
 use gradkiln_backend::options;
 use image::RgbImage;
 
 use crate::{Error, Result};
 
 const LONGEST_SIDE: usize = 4096;
-
-/// The filter that resizing uses. Each is antialiased, like Pillow's of the same name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Interpolation {
-    /// A triangle.
-    Bilinear,
-    /// The Catmull–Rom spline.
-    Bicubic,
-    /// A windowed sinc with three lobes.
-    Lanczos,
-}
 
 options! {
     /// timm's evaluation transform, less its normalisation: resize, then cut out the centre.
@@ -84,12 +72,14 @@ impl Preprocess {
     /// The `region` of `image` at this size, as rows of pixels with adjacent channels.
     pub(super) fn resize(&self, image: &RgbImage, region: &Region) -> Result<Vec<u8>> {
         let failed = |error: &dyn std::error::Error| Error::Other(error.to_string().into());
-        let filter = match self.interpolation {
-            Interpolation::Bilinear => FilterType::Bilinear,
-            Interpolation::Bicubic => FilterType::CatmullRom,
-            Interpolation::Lanczos => FilterType::Lanczos3,
+        let method = match self.interpolation {
+            Interpolation::Nearest => ResizeAlg::Nearest,
+            Interpolation::Bilinear => ResizeAlg::Convolution(FilterType::Bilinear),
+            Interpolation::Bicubic => ResizeAlg::Convolution(FilterType::CatmullRom),
+            Interpolation::Lanczos => ResizeAlg::Convolution(FilterType::Lanczos3),
+            other => return Err(Error::BadArgument(format!("cannot resize images by {other:?}"))),
         };
-        let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter)).crop(
+        let options = ResizeOptions::new().resize_alg(method).crop(
             region.left,
             region.top,
             region.width,

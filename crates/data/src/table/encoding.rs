@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
-use gradkiln_backend::{Tensor, float_tensor};
+use gradkiln_backend::Tensor;
+use gradkiln_backend::internal::float_tensor;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::feature::{Code, Feature, Fitted};

@@ -57,6 +57,16 @@ fn preprocessing_gives_timms_pixels() -> Result<()> {
 }
 
 #[test]
+fn the_nearest_filter_repeats_pixels() -> Result<()> {
+    let wide = |size: Preprocess| photos::list(fixture("wide.png"))?.0.preprocessed(size);
+    let pixels = (wide(whole(37, 58))?.batch(&[0], Draw::default())?.0 * 255.0).round();
+    let doubled = pixels.upsample_nearest2d([74, 116], None, None).get(0);
+    let nearest = wide(whole(74, 116).interpolation(Interpolation::Nearest))?;
+    assert_eq!(difference(&nearest, 0, &doubled), 0.0);
+    Ok(())
+}
+
+#[test]
 fn a_picture_of_any_shape_can_be_cropped() -> Result<()> {
     let root = tempdir().unwrap();
     for (width, height) in [(1, 1), (1, 300), (300, 1), (2, 3), (7, 7), (49, 23)] {

@@ -17,7 +17,7 @@ use super::progress::Reporter;
 /// ```no_run
 /// use gradkiln_fetch::{DataSet, Fetcher};
 ///
-/// let folder = Fetcher::from_env()?.show_progress(true).data_set(DataSet::Mnist)?;
+/// let folder = Fetcher::from_env()?.verbose(true).data_set(DataSet::Mnist)?;
 /// assert!(folder.join("train-images-idx3-ubyte.gz").exists());
 /// # Ok::<(), gradkiln_fetch::Error>(())
 /// ```
@@ -67,7 +67,7 @@ impl Fetcher {
 
     /// Whether to report on standard error: with a bar on a terminal, and a few lines otherwise.
     #[must_use]
-    pub fn show_progress(mut self, show: bool) -> Self {
+    pub fn verbose(mut self, show: bool) -> Self {
         self.reporter = Reporter::new(show);
         self
     }

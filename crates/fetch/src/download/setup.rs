@@ -15,7 +15,7 @@ pub struct Setup(Fetcher);
 impl Setup {
     /// With the settings of the environment. It reports on standard error.
     pub fn from_env() -> Result<Self, Error> {
-        Ok(Self(Fetcher::from_env()?.show_progress(true)))
+        Ok(Self(Fetcher::from_env()?.verbose(true)))
     }
 
     /// The libtorch that `LIBTORCH` or `LIBTORCH_USE_PYTORCH` chooses, even if that is an error.

@@ -10,8 +10,9 @@ mod supervised;
 use std::path::Path;
 
 use gradkiln_backend::gpu::Tf32;
+use gradkiln_backend::internal::catch_panic;
 use gradkiln_backend::{
-    Device, DeviceChoice, GradMode, ModuleT, Options, Params, Precision, Tensor, catch_panic,
+    Device, DeviceChoice, GradMode, ModuleT, Options, Params, Precision, Tensor,
 };
 use gradkiln_models::networks;
 use serde::{Deserialize, Serialize};

@@ -21,9 +21,7 @@ pub(crate) fn is_pretrained(name: &str) -> bool {
 pub(crate) fn find(name: &str, shows_progress: bool) -> Result<Option<Pretrained>> {
     let folder = match (local_folder(name), name.strip_prefix("hf:")) {
         (Some(folder), _) => folder.into(),
-        (None, Some(model)) => {
-            Fetcher::from_env()?.show_progress(shows_progress).hub_model(model)?
-        }
+        (None, Some(model)) => Fetcher::from_env()?.verbose(shows_progress).hub_model(model)?,
         (None, None) => return Ok(None),
     };
     Ok(Some(Pretrained::open(folder)?))

@@ -123,7 +123,7 @@ fn table_of(text: &RecipeText) -> Result<Table> {
     }
     let Some(base) = own.remove("base") else { return Ok(own) };
     let Some(name) = base.as_str().filter(|name| super::builtin::text_of(name).is_some()) else {
-        let advice = gradkiln_backend::suggest(
+        let advice = gradkiln_backend::internal::suggest(
             base.as_str().unwrap_or_default(),
             Recipe::builtin().map(|recipe| recipe.0),
         );

@@ -1,6 +1,6 @@
 //! Dotted keys: setting them in a table, and telling the known ones from the misspelt.
 
-use gradkiln_backend::closest;
+use gradkiln_backend::internal::closest;
 use toml::{Table, Value};
 
 /// Every value that is no table, by its dotted key.

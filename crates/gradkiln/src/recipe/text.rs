@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gradkiln_backend::suggest;
+use gradkiln_backend::internal::suggest;
 use toml::Table;
 use toml::de::DeTable;
 

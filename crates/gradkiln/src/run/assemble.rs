@@ -1,7 +1,8 @@
 //! From a recipe to the model and the trainer.
 
 use gradkiln_backend::collectives::World;
-use gradkiln_backend::{Device, Random, Runtime, set_threads, suggest};
+use gradkiln_backend::internal::{Runtime, suggest};
+use gradkiln_backend::{Device, Random, set_threads};
 use gradkiln_models::pretrained::Head;
 use gradkiln_optim::groups::matching;
 use gradkiln_train::{Checkpoints, Every, Trainer, Watch};

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use gradkiln_backend::{FolderLock, write_atomically};
+use gradkiln_backend::internal::{FolderLock, write_atomically};
 use gradkiln_train::Summary;
 
 use crate::model::Card;

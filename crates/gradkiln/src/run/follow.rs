@@ -8,7 +8,7 @@ use gradkiln_train::{Summary, Values};
 use serde::{Deserialize, Serialize};
 
 use super::launch::complete;
-use super::{Outcome, Run, assemble, optimizer};
+use super::{Run, RunOutcome, assemble, optimizer};
 use crate::error::require;
 use crate::model::Supervised;
 use crate::sources::Prepared;
@@ -45,10 +45,10 @@ impl Run {
         self.world.broadcast(|| Ok(state)).map(drop)
     }
 
-    pub(super) fn follow(mut self, goes_on: impl FnMut(&Values) -> bool) -> Result<Outcome> {
+    pub(super) fn follow(mut self, goes_on: impl FnMut(&Values) -> bool) -> Result<RunOutcome> {
         let recipe = &self.recipe.sections;
         let device = assemble::hardware(recipe, &self.world)?;
-        let data = Prepared::load(recipe, false)?.on_device(device)?;
+        let data = Prepared::load(recipe, false)?.moved_to(device)?;
         self.when_ready.take().into_iter().for_each(|ready| ready());
         let model = assemble::model(recipe, &data, device)?;
 
@@ -57,7 +57,7 @@ impl Run {
         let changes = super::changes(&settings, &self.shared_settings());
         require(changes.is_empty(), format!("the settings are not those of rank 0:{changes}"))?;
         if let Some(summary) = done {
-            return Ok(Outcome { folder: folder.into(), summary });
+            return Ok(RunOutcome { folder: folder.into(), summary });
         }
 
         let (_, maximize) = assemble::watched(recipe, &data)?;
@@ -67,7 +67,7 @@ impl Run {
             assemble::trainer(recipe, &data)?.world(&self.world).interrupt(self.interrupt);
         let mut task = Supervised { model: &model, label_smoothing: recipe.train.label_smoothing };
         let fit = trainer.fit(&mut task, &mut optimizer, &data.train, data.val.as_ref())?;
-        Ok(Outcome { folder: folder.into(), summary: complete(fit, &data, goes_on)? })
+        Ok(RunOutcome { folder: folder.into(), summary: complete(fit, &data, goes_on)? })
     }
 
     fn shared_settings(&self) -> BTreeMap<String, String> {

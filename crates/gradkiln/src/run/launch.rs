@@ -3,12 +3,12 @@
 use std::io::Write;
 use std::path::Path;
 
-use gradkiln_backend::{Runtime, device_name, write_atomically};
+use gradkiln_backend::internal::{Runtime, device_name, write_atomically};
 use gradkiln_train::sinks::{JsonLines, TensorBoard, Terminal};
 use gradkiln_train::{Fit, StopReason, Summary, Trainer, Values};
 
 use super::folder::{self, CHECKPOINTS, CONFIG, METRICS, RunFolder, SUMMARY, TENSORBOARD, WEIGHTS};
-use super::{Outcome, Run, assemble, optimizer, resume};
+use super::{Run, RunOutcome, assemble, optimizer, resume};
 use crate::error::require;
 use crate::model::Supervised;
 use crate::report::write_run_report;
@@ -17,7 +17,7 @@ use crate::stored::write_json;
 use crate::{Error, Model, Recipe, Result};
 
 impl Run {
-    pub(super) fn launch(mut self, goes_on: impl FnMut(&Values) -> bool) -> Result<Outcome> {
+    pub(super) fn launch(mut self, goes_on: impl FnMut(&Values) -> bool) -> Result<RunOutcome> {
         let device = assemble::hardware(&self.recipe.sections, &self.world)?;
         let processes = match self.world.size() {
             1 => String::new(),
@@ -34,7 +34,7 @@ impl Run {
         let earlier = earlier.map(|path| RunFolder::take(path, self.resume)).transpose()?;
         let earlier_recipe = earlier.as_ref().map_or(Ok(None), RunFolder::recipe)?;
 
-        let data = Prepared::load(&self.recipe.sections, self.verbose)?.on_device(device)?;
+        let data = Prepared::load(&self.recipe.sections, self.verbose)?.moved_to(device)?;
         data.notes.iter().for_each(|note| self.note(note));
         self.when_ready.take().into_iter().for_each(|ready| ready());
         if let (Some(folder), Some(before)) = (&earlier, &earlier_recipe) {
@@ -170,13 +170,13 @@ impl Run {
         !is_cut_short && before.is_some_and(|before| before.settings() == self.recipe.settings())
     }
 
-    fn deliver(&self, folder: RunFolder, summary: Summary) -> Result<Outcome> {
+    fn deliver(&self, folder: RunFolder, summary: Summary) -> Result<RunOutcome> {
         let is_final = has_weights(&summary) && summary.stop_reason != StopReason::Interrupted;
         if let Some(save) = self.save.as_ref().filter(|_| is_final) {
             copy_weights(&folder.path, save)?;
         }
         self.note(&format!("run folder: {}", folder.path.display()));
-        Ok(Outcome { folder: folder.path, summary })
+        Ok(RunOutcome { folder: folder.path, summary })
     }
 
     fn note(&self, text: &str) {

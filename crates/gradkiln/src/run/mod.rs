@@ -41,14 +41,14 @@ pub struct Run {
 /// A run that has come to an end.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Outcome {
+pub struct RunOutcome {
     /// The run folder.
     pub folder: PathBuf,
     /// How it ended. A run that diverged or was interrupted has an outcome too.
     pub summary: Summary,
 }
 
-impl Outcome {
+impl RunOutcome {
     /// The text of `summary.json`.
     pub fn summary_json(&self) -> String {
         to_json(&self.summary)
@@ -127,12 +127,12 @@ impl Run {
     }
 
     /// Trains and tests the model. Bad settings and data are refused before anything is written.
-    pub fn train(self) -> Result<Outcome> {
+    pub fn train(self) -> Result<RunOutcome> {
         self.train_while(|_| true)
     }
 
     /// As [`train`](Self::train), but stops after a validation for which `goes_on` says no.
-    pub fn train_while(self, goes_on: impl FnMut(&Values) -> bool) -> Result<Outcome> {
+    pub fn train_while(self, goes_on: impl FnMut(&Values) -> bool) -> Result<RunOutcome> {
         let world = self.world.clone();
         let outcome = if world.is_main() { self.launch(goes_on) } else { self.follow(goes_on) };
         outcome.inspect_err(|error| _ = world.abandon(error))

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use gradkiln_backend::{Device, Kind, Tensor, tensor_bytes};
+use gradkiln_backend::internal::tensor_bytes;
+use gradkiln_backend::{Device, Kind, Tensor};
 use gradkiln_data::npz::{self, Npz, Target};
 use gradkiln_data::{Arrays, Images, split_at_random, split_by_class};
 

@@ -41,7 +41,7 @@ impl Inputs {
     }
 
     /// Whether a download shows its progress on standard error.
-    pub fn show_progress(self, shows_progress: bool) -> Self {
+    pub fn verbose(self, shows_progress: bool) -> Self {
         Self { shows_progress, ..self }
     }
 

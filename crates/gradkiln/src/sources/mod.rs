@@ -10,7 +10,7 @@ mod table;
 
 use std::path::{Path, PathBuf};
 
-use gradkiln_backend::suggest;
+use gradkiln_backend::internal::suggest;
 use gradkiln_data::DataKind;
 use gradkiln_fetch::{DataSet, Fetcher};
 
@@ -98,7 +98,7 @@ impl Source {
                 Err(Error::BadInput("the sample holds images, and this model reads none".into()))
             }
             Self::Named(data_set) => {
-                Ok(Fetcher::from_env()?.show_progress(shows_progress).data_set(*data_set)?)
+                Ok(Fetcher::from_env()?.verbose(shows_progress).data_set(*data_set)?)
             }
             Self::Path(path) => Ok(path.clone()),
         }

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use gradkiln_data::photos::{self, Interpolation, Photos, Preprocess, RandomCrop};
-use gradkiln_models::pretrained::{self, Pretrained};
+use gradkiln_data::photos::{self, Photos, Preprocess, RandomCrop};
+use gradkiln_models::pretrained::Pretrained;
 
 use super::{Examples, Inputs, Origin, Parts};
-use crate::Result;
 use crate::model::Signature;
 use crate::recipe::sections::Sections;
+use crate::{Error, Result};
 
 pub(super) fn examples(photos: Photos) -> Examples {
     Examples::new(photos.clone(), Origin::Photos(photos))
@@ -34,7 +34,10 @@ pub(super) fn parts(
     let (mut train, test) = (ready(splits.train)?, splits.test.map(&mut ready).transpose()?);
     let mut val = splits.val.filter(|_| recipe.data.val.is_none()).map(&mut ready).transpose()?;
     if let (None, Some(fraction)) = (&val, recipe.data.val_fraction()) {
-        (train, val) = train.split(fraction, recipe.seed).map(|(train, val)| (train, Some(val)))?;
+        let parts = train.split(fraction, recipe.seed);
+        let (kept, held_out) =
+            parts.map_err(|error| Error::bad_file(inputs.source.as_ref(), error))?;
+        (train, val) = (kept, Some(held_out));
     }
     let signature = Signature::of_images(preprocess, train.classes());
     let augment = &recipe.augment;
@@ -87,11 +90,7 @@ fn preprocess(recipe: &Sections, pretrained: Option<&Pretrained>) -> Preprocess 
         [preprocess.channels, preprocess.height, preprocess.width] =
             theirs.input_size.map(|side| side as usize);
         preprocess.crop_fraction = theirs.crop_fraction;
-        preprocess.interpolation = match theirs.interpolation {
-            pretrained::Interpolation::Bicubic => Interpolation::Bicubic,
-            pretrained::Interpolation::Lanczos => Interpolation::Lanczos,
-            _ => Interpolation::Bilinear,
-        };
+        preprocess.interpolation = theirs.interpolation;
     }
     recipe
         .data

@@ -111,8 +111,8 @@ impl Prepared {
     }
 
     /// Moves each part to a GPU that has room for it.
-    pub(crate) fn on_device(self, device: Device) -> Result<Self> {
-        let moved = |batches: Batches| batches.on_device(device);
+    pub(crate) fn moved_to(self, device: Device) -> Result<Self> {
+        let moved = |batches: Batches| batches.to_device(device);
         let train = moved(self.train)?;
         let (val, test) = (self.val.map(moved).transpose()?, self.test.map(moved).transpose()?);
         Ok(Self { train, val, test, ..self })

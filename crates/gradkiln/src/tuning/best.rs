@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use gradkiln_backend::FolderLock;
+use gradkiln_backend::internal::FolderLock;
 use gradkiln_search::{TrialRecord, TrialState};
 use serde::{Deserialize, Serialize};
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
-use gradkiln_backend::{DeviceChoice, Runtime, gpu};
+use gradkiln_backend::internal::Runtime;
+use gradkiln_backend::{DeviceChoice, gpu};
 use gradkiln_search::{
     self as search, Direction, Json, ObjectiveResult, Storage, Study, Trial, pruners, samplers,
 };

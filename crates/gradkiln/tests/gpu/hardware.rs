@@ -2,9 +2,10 @@
 
 use std::process::Command;
 
+use gradkiln::backend::Precision;
 use gradkiln::backend::gpu::forbid_waits;
 use gradkiln::backend::gpu::rehearsal::is_gpu_required;
-use gradkiln::backend::{Precision, Runtime};
+use gradkiln::backend::internal::Runtime;
 use gradkiln::prelude::*;
 
 use crate::{Classifier, take_turn, trainer, wave};

@@ -141,7 +141,9 @@ fn nvrtc_compiles_the_kernel_of_every_rule_for_sm_90() {
     let _turn = take_turn();
     let nvrtc = match Nvrtc::get() {
         Ok(nvrtc) => nvrtc,
-        Err(error) if is_gpu_required() || gradkiln::backend::Runtime::detect().cuda_loaded => {
+        Err(error)
+            if is_gpu_required() || gradkiln::backend::internal::Runtime::detect().cuda_loaded =>
+        {
             panic!("{error}")
         }
         Err(error) => return eprintln!("skipped: {error}"),

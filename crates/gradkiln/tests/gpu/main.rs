@@ -54,7 +54,7 @@ fn distance(found: &Tensor, expected: &Tensor) -> f64 {
 fn loader(device: Device) -> Loader<Pair> {
     let inputs = wave(&[85, 6], 0.7);
     let examples = Arrays::new(&inputs, &inputs.narrow(1, 0, 3).argmax(1, false)).unwrap();
-    Loader::new(examples, 8).unwrap().shuffled(1).on_device(device).unwrap()
+    Loader::new(examples, 8).unwrap().shuffled(1).to_device(device).unwrap()
 }
 
 type Extra = Box<dyn FnMut(Tensor, &mut Context) -> TaskResult<Tensor>>;

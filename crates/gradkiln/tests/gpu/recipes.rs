@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use gradkiln::backend::device_name;
 use gradkiln::backend::gpu::rehearsal::on_gpu;
+use gradkiln::backend::internal::device_name;
 use gradkiln::{Device, Model, Recipe, RecipeBuilder, Run, Search};
 
 use crate::{take_turn, wave};

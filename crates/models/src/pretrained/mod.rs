@@ -29,7 +29,9 @@ use gradkiln_backend::{Error, Options, Params, Result};
 pub use adapt::{Changes, Head};
 use architectures::Equivalent;
 use config::Config;
-pub use preprocessing::{Interpolation, Preprocessing};
+#[doc(inline)]
+pub use gradkiln_backend::internal::Interpolation;
+pub use preprocessing::Preprocessing;
 
 const CONFIG: &str = "config.json";
 const WEIGHTS: &str = "model.safetensors";

@@ -1,3 +1,4 @@
+use gradkiln_backend::internal::Interpolation;
 use serde::Deserialize;
 
 /// How a model's images were prepared. What its configuration leaves out has timm's default.
@@ -16,21 +17,6 @@ pub struct Preprocessing {
     pub crop_fraction: f64,
     /// The filter for resizing.
     pub interpolation: Interpolation,
-}
-
-/// A filter for resizing images, by Pillow's name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Interpolation {
-    /// The nearest pixel.
-    Nearest,
-    /// A triangle.
-    Bilinear,
-    /// The Catmull–Rom spline.
-    Bicubic,
-    /// A windowed sinc of three lobes.
-    Lanczos,
 }
 
 impl Default for Preprocessing {

@@ -7,7 +7,8 @@ mod state;
 
 use std::fmt;
 
-use gradkiln_backend::{GradMode, Param, Params, Tensor, widened};
+use gradkiln_backend::internal::widened;
+use gradkiln_backend::{GradMode, Param, Params, Tensor};
 
 pub use builder::OptimizerBuilder;
 use cohort::Cohort;

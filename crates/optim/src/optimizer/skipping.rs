@@ -4,8 +4,9 @@
 //! the host counts an update at once, and reads its fate just before the next one. By then the next
 //! backward pass is queued, and the GPU does not run dry.
 
+use gradkiln_backend::Tensor;
 use gradkiln_backend::gpu::Marker;
-use gradkiln_backend::{Tensor, ready_value};
+use gradkiln_backend::internal::ready_value;
 
 use super::Optimizer;
 use crate::{Error, Result};

@@ -1,6 +1,7 @@
 //! Cautious updates (Liang and others, 2024), as timm's `caution=True`.
 
-use gradkiln_backend::{Operands, Tensor};
+use gradkiln_backend::Tensor;
+use gradkiln_backend::internal::Operands;
 
 use super::Adan;
 use crate::rule::{initial_state, run_rule};

@@ -1,4 +1,5 @@
-use gradkiln_backend::{Operands, Tensor, options};
+use gradkiln_backend::internal::Operands;
+use gradkiln_backend::{Tensor, options};
 
 use super::Sgd;
 use crate::error::{non_negative, positive};

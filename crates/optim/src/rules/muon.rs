@@ -1,5 +1,6 @@
+use gradkiln_backend::internal::rough_matmul_kind;
 use gradkiln_backend::kernels::linear;
-use gradkiln_backend::{Tensor, options, rough_matmul_kind};
+use gradkiln_backend::{Tensor, options};
 use serde::{Deserialize, Serialize};
 
 use super::{AdamW, NAdamW};

@@ -22,7 +22,8 @@ mod polynomial;
 mod step_decay;
 mod warmup_stable_decay;
 
-use gradkiln_backend::{Catalogue, Float};
+use gradkiln_backend::Catalogue;
+use gradkiln_backend::internal::Float;
 use serde::{Deserialize, Serialize};
 
 pub use compose::{Product, Sequence};

@@ -1,6 +1,7 @@
 //! The weighted mean of a logged number.
 
-use gradkiln_backend::{Kind, Tensor, ready_value};
+use gradkiln_backend::internal::ready_value;
+use gradkiln_backend::{Kind, Tensor};
 
 use crate::{Error, Result};
 

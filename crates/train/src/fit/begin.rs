@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use gradkiln_backend::{Param, Precision, device_name, gpu};
+use gradkiln_backend::internal::device_name;
+use gradkiln_backend::{Param, Precision, gpu};
 use gradkiln_data::Loader;
 use gradkiln_optim::{Ema, LossScaler, LossScaling};
 

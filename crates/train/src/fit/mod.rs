@@ -16,7 +16,8 @@ mod update;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use gradkiln_backend::{Float, State};
+use gradkiln_backend::State;
+use gradkiln_backend::internal::Float;
 use gradkiln_data::{Loader, Pass};
 use gradkiln_optim::{Ema, LossScaler, Optimizer};
 use serde::{Deserialize, Serialize};

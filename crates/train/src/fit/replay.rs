@@ -4,7 +4,8 @@
 //! the task logs is computed inside it, and added to the ledgers after each replay.
 
 use gradkiln_backend::gpu::{self, Graph};
-use gradkiln_backend::{GradMode, Kind, Param, Params, Tensor, catch_panic, set_grad};
+use gradkiln_backend::internal::catch_panic;
+use gradkiln_backend::{GradMode, Kind, Param, Params, Tensor, set_grad};
 use gradkiln_data::Batch;
 
 use super::update::Abort;

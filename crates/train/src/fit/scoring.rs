@@ -1,6 +1,6 @@
 //! What follows from the watched value: stopping, the best weights and checkpoints, and schedules.
 
-use gradkiln_backend::Float;
+use gradkiln_backend::internal::Float;
 
 use super::{Fit, Scored, wrapped};
 use crate::{Result, Stop, Task, Values, Watch};

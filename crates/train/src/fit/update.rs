@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use gradkiln_backend::collectives::Reducer;
 use gradkiln_backend::gpu::Tf32;
-use gradkiln_backend::{GradMode, Precision, Random, State, Tensor, ready_value};
+use gradkiln_backend::internal::ready_value;
+use gradkiln_backend::{GradMode, Precision, Random, State, Tensor};
 use gradkiln_data::Batch;
 use gradkiln_optim::{LossScaler, Optimizer};
 

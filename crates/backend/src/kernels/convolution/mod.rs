@@ -1,6 +1,7 @@
 //! Convolution of channels-last images as matrix products. The shapes alone choose the method.
 
 mod patches;
+mod points;
 mod slabs;
 mod transforms;
 mod winograd;

@@ -2,8 +2,9 @@
 
 use super::products::attention_formula;
 use super::{Choice, error, is_from_a_kernel, leaf, noise};
+use crate::internal::catch_panic;
 use crate::kernels::{self, Activation, BatchNormTensors, KernelMode, MaxPool2d};
-use crate::{Autocast, Device, Kind, Params, Precision, Tensor, catch_panic, channels_last};
+use crate::{Autocast, Device, Kind, Params, Precision, Tensor, channels_last};
 
 /// These tests need a kernel, also on a processor that has none.
 fn kernels_on() -> KernelMode {

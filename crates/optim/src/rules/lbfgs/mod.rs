@@ -3,7 +3,8 @@
 mod line_search;
 mod memory;
 
-use gradkiln_backend::{GradMode, Param, Tensor, options, widened};
+use gradkiln_backend::internal::widened;
+use gradkiln_backend::{GradMode, Param, Tensor, options};
 use serde::{Deserialize, Serialize};
 
 use line_search::{Probe, strong_wolfe};

@@ -1,0 +1,18 @@
+//! Here because photos and pretrained models both name it, and their crates do not know each other.
+
+use serde::{Deserialize, Serialize};
+
+/// A filter for resizing images, by Pillow's name. All but the first are antialiased.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Interpolation {
+    /// The nearest pixel.
+    Nearest,
+    /// A triangle.
+    Bilinear,
+    /// The Catmull–Rom spline.
+    Bicubic,
+    /// A windowed sinc of three lobes.
+    Lanczos,
+}
