@@ -7,6 +7,8 @@ use gradkiln::backend::{Random, State};
 use gradkiln::{Error, Recipe, Run};
 use serde_json::{Value, json};
 
+const CHECKPOINT: &str = "run/checkpoints/step-000000004.safetensors";
+
 fn cases(quick: u64) -> std::ops::Range<u64> {
     0..std::env::var("GRADKILN_FUZZ_CASES").map_or(quick, |cases| cases.parse().unwrap())
 }
@@ -118,7 +120,7 @@ fn run(folder: &Path, steps: i64) -> Run {
 fn a_damaged_checkpoint_is_an_error_that_names_it_or_is_whole() {
     let folder = tempfile::tempdir().unwrap();
     run(folder.path(), 4).train().unwrap();
-    let path = folder.path().join("run/checkpoints/step-000000004.safetensors");
+    let path = folder.path().join(CHECKPOINT);
     let (whole, original) = (fs::read(&path).unwrap(), State::load(&path).unwrap());
 
     for case in cases(1500) {
@@ -176,11 +178,30 @@ fn spoil(value: &mut Value, random: &mut Random) {
 }
 
 #[test]
+fn an_impossible_place_in_the_data_is_refused() {
+    for (field, value) in [("epochs", u64::MAX), ("steps", u64::MAX), ("batches", 1000)] {
+        let folder = tempfile::tempdir().unwrap();
+        run(folder.path(), 4).train().unwrap();
+        let path = folder.path().join(CHECKPOINT);
+        let mut state = State::load(&path).unwrap();
+        let mut progress: Value = state.get("progress").unwrap();
+        progress[field] = value.into();
+        state.put("progress", &progress).unwrap();
+        state.save(&path).unwrap();
+        let message = run(folder.path(), 8).train().unwrap_err().to_string();
+        assert!(
+            message.contains("step-000000004") && message.contains("no fit can be"),
+            "{message}"
+        );
+    }
+}
+
+#[test]
 fn a_checkpoint_with_a_right_checksum_and_wrong_contents_never_panics_or_hangs() {
     for case in cases(60) {
         let folder = tempfile::tempdir().unwrap();
         run(folder.path(), 4).train().unwrap();
-        let path = folder.path().join("run/checkpoints/step-000000004.safetensors");
+        let path = folder.path().join(CHECKPOINT);
         let (random, mut state) =
             (&mut Random::new(0, "contents", 0, case), State::load(&path).unwrap());
         if random.below(3) == 0 {

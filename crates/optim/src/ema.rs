@@ -46,7 +46,7 @@ impl Ema {
 
     /// Takes in the present weights. Call it after each optimizer step.
     pub fn update(&mut self) -> Result<()> {
-        self.updates += 1;
+        self.updates = self.updates.saturating_add(1);
         let count = self.updates as f64;
         let decay =
             if self.warmup { self.decay.min((1.0 + count) / (10.0 + count)) } else { self.decay };

@@ -98,7 +98,7 @@ pub(crate) struct Judge {
 impl Judge {
     /// Takes in the next score, and says whether it is the best so far. NaN never is.
     pub(crate) fn observe(&mut self, score: f64, stop: &Stop) -> bool {
-        self.rounds += 1;
+        self.rounds = self.rounds.saturating_add(1);
         let best = self.best.map_or(f64::INFINITY, |best| best.0);
         let is_clear = match (stop, self.clear_gain) {
             (Stop::Never, _) | (_, None) => score < best,

@@ -99,7 +99,7 @@ impl Cohort {
             if history.updates == 0 {
                 *history = History::start(&*self.rule, param.tensor())?;
             }
-            history.updates += 1;
+            history.updates = history.updates.saturating_add(1);
             history.is_in_doubt = skip.is_some();
             let target =
                 Target { weight: param.tensor(), grad: prepare(grad)?, state: &mut history.slots };

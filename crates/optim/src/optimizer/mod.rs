@@ -109,7 +109,7 @@ impl Optimizer {
                 Ok(if let Some(excess) = &excess { widened(&grad)?.f_div(excess)? } else { grad })
             })?;
         }
-        self.steps += 1;
+        self.steps = self.steps.saturating_add(1);
         Ok(())
     }
 
@@ -136,7 +136,7 @@ impl Optimizer {
         };
         let lr = self.settings.rates_of(&self.groups[0]).0 * self.checked_factor()?;
         let loss = lbfgs.step(&mut self.lbfgs_memory, &self.groups[0].params, lr, &mut evaluate)?;
-        self.steps += 1;
+        self.steps = self.steps.saturating_add(1);
         Ok(loss)
     }
 

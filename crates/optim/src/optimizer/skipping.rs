@@ -22,7 +22,7 @@ impl Optimizer {
     pub(crate) fn step_unless(&mut self, skip: Tensor) -> Result<()> {
         match ready_value(&skip)? {
             Some(0.0) => self.step()?,
-            Some(_) => self.steps += 1,
+            Some(_) => self.steps = self.steps.saturating_add(1),
             None => {
                 let written = Marker::now(skip.device())?;
                 self.update(Some(&skip))?;

@@ -121,6 +121,11 @@ impl<T: Task> Fit<'_, T> {
         require(changes.is_empty(), changes.join("; "))?;
 
         let progress: Progress = state.get("progress")?;
+        let Progress { epochs, batches, steps, .. } = progress;
+        require(
+            epochs <= steps && steps <= i64::MAX as u64 && batches <= self.batches_per_epoch(),
+            format!("no fit can be at batch {batches} after {epochs} epochs and {steps} steps"),
+        )?;
         let (done, allowed) = (progress.steps, self.settings.total_steps(self.train.batches()));
         require(
             done <= allowed,

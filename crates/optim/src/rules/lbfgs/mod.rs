@@ -131,7 +131,7 @@ impl<E: From<Error>> Objective<'_, E> {
     fn here(&mut self) -> Result<(Tensor, Point), E> {
         self.params.iter().try_for_each(Param::clear_grad).map_err(Error::from)?;
         let loss = (self.evaluate)()?;
-        self.evaluations += 1;
+        self.evaluations = self.evaluations.saturating_add(1);
         let point = Point {
             loss: f64::try_from(&loss).map_err(Error::from)?,
             grad: flatten(self.params, Param::grad)?,
