@@ -20,6 +20,7 @@ const VARIABLES: [&str; 6] = [
     "LIBTORCH_CXX11_ABI",
     "LIBTORCH_BYPASS_VERSION_CHECK",
 ];
+const TOOLKIT_VARIABLES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
 const CPU_LIBRARIES: [&str; 4] =
     ["libtorch_cpu.so", "libtorch_cpu.dylib", "libtorch_cpu.a", "torch_cpu.lib"];
 const CUDA_LIBRARIES: [&str; 2] = ["libtorch_cuda.so", "torch_cuda.dll"];
@@ -36,6 +37,12 @@ pub struct Libtorch {
 }
 
 impl Libtorch {
+    /// Whether this build links nothing, as on docs.rs. This is for build scripts.
+    pub fn is_unneeded() -> bool {
+        println!("cargo::rerun-if-env-changed=DOCS_RS");
+        env::var_os("DOCS_RS").is_some()
+    }
+
     /// The libtorch that `torch-sys` uses in this build.
     ///
     /// This is for build scripts: it also tells cargo to run the script again when that changes.
@@ -49,6 +56,9 @@ impl Libtorch {
             None => return Err(Fault::NotSetUp.into()),
         };
         println!("cargo::rerun-if-changed={}", libtorch.lib_dir.display());
+        for variable in TOOLKIT_VARIABLES.iter().filter(|_| libtorch.has_cuda()) {
+            println!("cargo::rerun-if-env-changed={variable}");
+        }
         Ok(libtorch)
     }
 
@@ -87,6 +97,15 @@ impl Libtorch {
     /// Whether it has the CUDA library. This says nothing about a GPU or a driver.
     pub fn has_cuda(&self) -> bool {
         holds_any(&self.lib_dir, &CUDA_LIBRARIES)
+    }
+
+    /// The folder of CUDA's own headers, from NVIDIA's wheels or a toolkit, if it has CUDA.
+    pub fn cuda_headers(&self) -> Option<PathBuf> {
+        let toolkits = TOOLKIT_VARIABLES.into_iter().filter_map(env::var_os).map(PathBuf::from);
+        let roots = [self.root.with_file_name("nvidia").join("cu13")].into_iter().chain(toolkits);
+        let mut folders = roots.chain(["/usr/local/cuda".into()]).map(|root| root.join("include"));
+        // PyTorch's own wheels bring all of the headers but these.
+        folders.find(|folder| self.has_cuda() && folder.join("crt/host_defines.h").exists())
     }
 
     /// The value of `_GLIBCXX_USE_CXX11_ABI` that C++ code has to be compiled with.

@@ -15,7 +15,9 @@ type Outcome = Result<(), Box<dyn Error>>;
 /// every package needs its own call. If libtorch is missing or of the wrong version, the build fails
 /// with a message that gives the fix.
 pub fn link_libtorch() {
-    if let Err(error) = link() {
+    if !Libtorch::is_unneeded()
+        && let Err(error) = link()
+    {
         println!("cargo::error={error}");
     }
 }

@@ -75,6 +75,7 @@ fn the_archive_runs_anywhere_on_its_own_libraries() {
 fn the_gpu_bundle_runs_on_pytorchs_libraries_and_says_what_it_has_proved() {
     let checkout = built();
     checkout.write(&format!("{LIBTORCH}/lib/libtorch_cuda.so"), "");
+    checkout.write("cache/libtorch/2.11.0-cpu/nvidia/cu13/include/crt/host_defines.h", "");
     checkout.write("xtask/gpu-check.sh", include_str!("../../gpu-check.sh"));
     checkout.write("benches/peers/compare.py", "");
     library_in(&checkout, "site/torch/lib", "PyTorch");

@@ -5,14 +5,15 @@ use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
 use super::Error;
+use super::http::shown;
 use super::hub::HubSettings;
 use super::progress::Reporter;
 
-/// Gets data sets, pretrained models and libtorch into the cache.
+/// Gets data sets and pretrained models into the cache.
 ///
 /// Downloads are checked, resume where they stopped, retry, and move on to the next mirror. Any
-/// number of processes may share a cache, and any of them may be killed at any time. A data set or
-/// libtorch that is already there is returned with no request and no write.
+/// number of processes may share a cache, and any of them may be killed at any time. A data set
+/// that is already there is returned with no request and no write.
 ///
 /// ```no_run
 /// use gradkiln_fetch::{DataSet, Fetcher};
@@ -43,7 +44,6 @@ impl Fetcher {
     /// | `GRADKILN_CACHE` | the cache; by default `gradkiln` in the user's cache folder |
     /// | `GRADKILN_MIRROR` | base addresses to try first, separated by commas |
     /// | `GRADKILN_MIRROR_ONLY` | if `1`, the publishers' own addresses are not tried |
-    /// | `GRADKILN_LIBTORCH_SHA256` | the digest that the official libtorch zip must have |
     ///
     /// [`hub_model`](Self::hub_model) lists the variables of the Hugging Face hub.
     pub fn from_env() -> Result<Self, Error> {
@@ -56,8 +56,8 @@ impl Fetcher {
         Ok(Self {
             cache_dir: cache_dir(path)?,
             mirrors: mirrors(&text("GRADKILN_MIRROR").unwrap_or_default())?,
-            mirror_only: text("GRADKILN_MIRROR_ONLY").is_some_and(|value| value != "0"),
-            libtorch_zip_sha256: text("GRADKILN_LIBTORCH_SHA256").map(sha256).transpose()?,
+            mirror_only: text("GRADKILN_MIRROR_ONLY").is_some_and(|value| is_on(&value)),
+            libtorch_zip_sha256: text("GRADKILN_LIBTORCH_ZIP_SHA256").map(sha256).transpose()?,
             hub: HubSettings::new(path),
             retry_pause: Duration::from_millis(250),
             patience: Duration::from_secs(30),
@@ -96,6 +96,10 @@ fn cache_dir(path: impl Fn(&str) -> Option<PathBuf>) -> Result<PathBuf, Error> {
     path::absolute(&folder).map_err(Error::io("find", &folder))
 }
 
+pub(super) fn is_on(value: &str) -> bool {
+    matches!(&*value.to_lowercase(), "1" | "on" | "yes" | "true")
+}
+
 fn mirrors(list: &str) -> Result<Vec<String>, Error> {
     let bases = list.split(',').map(str::trim).filter(|b| !b.is_empty());
     bases
@@ -103,7 +107,10 @@ fn mirrors(list: &str) -> Result<Vec<String>, Error> {
             Some(("http" | "https", _)) => Ok(base.trim_end_matches('/').to_owned()),
             _ => Err(Error::Setting {
                 variable: "GRADKILN_MIRROR",
-                problem: format!("holds `{base}`, which has to start with http:// or https://"),
+                problem: format!(
+                    "holds `{}`, which has to start with http:// or https://",
+                    shown(base)
+                ),
             }),
         })
         .collect()
@@ -114,7 +121,7 @@ fn sha256(digest: String) -> Result<String, Error> {
         return Ok(digest.to_ascii_lowercase());
     }
     Err(Error::Setting {
-        variable: "GRADKILN_LIBTORCH_SHA256",
+        variable: "GRADKILN_LIBTORCH_ZIP_SHA256",
         problem: format!("is `{digest}`, and has to be 64 hexadecimal digits"),
     })
 }

@@ -86,7 +86,7 @@ impl Fetcher {
         }
 
         let verb = if done == 0 { "Downloading" } else { "Resuming" };
-        self.reporter.say(format_args!("{verb} {url}"));
+        self.reporter.say(format_args!("{verb} {}", shown(url)));
         let remaining = response.body().content_length();
         let total = remaining.map(|bytes| bytes.saturating_add(done));
         let progress = self.reporter.follow(done, total);
@@ -97,6 +97,14 @@ impl Fetcher {
         let file = opened.map_err(Error::io("write", partial))?;
         receive(response.into_body(), file, partial, &progress)
     }
+}
+
+/// An address as messages give it: without any user and password.
+pub(super) fn shown(url: &str) -> String {
+    let host_at = url.find("://").map_or(0, |at| at + "://".len());
+    let authority = url[host_at..].split('/').next().unwrap_or_default();
+    let login = authority.rfind('@').map_or(0, |at| at + 1);
+    [&url[..host_at], &url[host_at + login..]].concat()
 }
 
 pub(super) fn partial_size(partial: &Path) -> u64 {

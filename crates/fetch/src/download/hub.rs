@@ -7,7 +7,7 @@ mod settings;
 
 use std::path::PathBuf;
 
-use super::http::{Failure, Source};
+use super::http::{Failure, Source, shown};
 use super::{Error, Fetcher};
 use lookup::{Entry, LookupError};
 use name::ModelName;
@@ -59,14 +59,17 @@ impl Fetcher {
         let access = self.hub.access()?;
         let entries = match (self.look_up_both(&access, &name), cached) {
             (Ok(entries), _) => entries,
-            (Err(LookupError::Unreachable(reason)), Some(folder)) => {
+            (
+                Err(LookupError::Unreachable(reason) | LookupError::Refused(reason)),
+                Some(folder),
+            ) => {
                 self.reporter.say(format_args!("{reason}; using the cached {model}"));
                 return Ok(folder);
             }
             (Err(LookupError::Unreachable(reason)), None) => {
                 return Err(failed(format!("{reason}. Check the network, and HF_ENDPOINT")));
             }
-            (Err(LookupError::Refused(reason)), _) => return Err(failed(reason)),
+            (Err(LookupError::Refused(reason)), None) => return Err(failed(reason)),
         };
         self.store(&access, &name, &repository, &entries).map_err(|failure| match failure {
             Failure::Passing(reason) | Failure::Lasting(reason) => failed(reason),
@@ -103,7 +106,7 @@ impl Fetcher {
                 self.download(source, &partial, entry.check()).map_err(
                     |failure| match failure {
                         Failure::Passing(reason) | Failure::Lasting(reason) => {
-                            Failure::Lasting(format!("{} {reason}", entry.url))
+                            Failure::Lasting(format!("{} {reason}", shown(&entry.url)))
                         }
                         local @ Failure::Local(_) => local,
                     },

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
 use super::check::Check;
-use super::http::{Failure, Source, partial_size};
+use super::http::{Failure, Source, partial_size, shown};
 use super::{Error, Fetcher};
 
 /// How often a server is asked again in a row with nothing gained.
@@ -47,7 +47,7 @@ impl Fetcher {
                     return Ok(Some(path));
                 }
                 Err(Failure::Passing(reason) | Failure::Lasting(reason)) => {
-                    failures.push(format!("{url} {reason}"));
+                    failures.push(format!("{} {reason}", shown(&url)));
                 }
                 Err(Failure::Local(error)) => return Err(error),
             }
@@ -109,7 +109,7 @@ impl Fetcher {
             }
             match outcome {
                 Err(Failure::Passing(reason)) if retries < RETRIES => {
-                    (self.reporter).say(format_args!("{url} {reason}; trying again"));
+                    (self.reporter).say(format_args!("{} {reason}; trying again", shown(url)));
                     thread::sleep(self.retry_pause * (1 << retries));
                     retries += 1;
                 }

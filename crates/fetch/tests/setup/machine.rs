@@ -64,7 +64,12 @@ impl Machine {
     pub(crate) fn installs_with(&self, install: &mut Command) -> PathBuf {
         assert_succeeds(install);
         let log = self.read("log");
-        log.lines().last().unwrap().strip_prefix("cargo install gradkiln-cli with ").unwrap().into()
+        log.lines()
+            .last()
+            .unwrap()
+            .strip_prefix("cargo install gradkiln-cli --force with ")
+            .unwrap()
+            .into()
     }
 }
 

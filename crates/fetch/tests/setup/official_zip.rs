@@ -76,8 +76,8 @@ fn the_users_digest_is_enforced() {
     let digest = format!("{:x}", Sha256::digest(official_zip("2.11.0")));
     let mut install = machine.install();
     install.env("GRADKILN_MIRROR", &mirror.url);
-    assert_fails_with(install.env("GRADKILN_LIBTORCH_SHA256", "0".repeat(64)), &[&digest]);
-    install.env("GRADKILN_LIBTORCH_SHA256", digest.to_uppercase());
+    assert_fails_with(install.env("GRADKILN_LIBTORCH_ZIP_SHA256", "0".repeat(64)), &[&digest]);
+    install.env("GRADKILN_LIBTORCH_ZIP_SHA256", digest.to_uppercase());
     assert_eq!(machine.installs_with(&mut install), machine.path(CACHED_CPU));
 }
 

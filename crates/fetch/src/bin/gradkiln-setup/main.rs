@@ -11,6 +11,7 @@ use std::io::{self, Write};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
+use gradkiln_fetch::LIBTORCH_VERSION;
 use gradkiln_fetch::setup::{Flavor, Setup, check_compiler};
 
 const USAGE: &str = "\
@@ -19,6 +20,7 @@ Finds or downloads libtorch, and hands it to cargo.
 Usage:
   gradkiln-setup install [--device cpu|cuda] ARGS...   run `cargo install ARGS...` with libtorch
   gradkiln-setup init [--device cpu|cuda]              make plain cargo work in this package
+  gradkiln-setup --version
 
 Without `--device`, CUDA is taken if NVIDIA's driver is installed.
 
@@ -27,6 +29,7 @@ Example:
 
 enum Request {
     Help,
+    Version,
     Install { flavor: Option<Flavor>, arguments: Vec<OsString> },
     Init { flavor: Option<Flavor> },
 }
@@ -49,6 +52,7 @@ fn parse(arguments: &[OsString]) -> Result<Request> {
     let (command, rest) = arguments.split_first().context("a command is needed")?;
     let (flavor, rest) = take_device(rest)?;
     match (command.to_str(), rest.first()) {
+        (Some("--version" | "-V"), None) => Ok(Request::Version),
         (Some("install"), Some(_)) => Ok(Request::Install { flavor, arguments: rest }),
         (Some("install"), None) => bail!("`install` needs the arguments for `cargo install`"),
         (Some("init"), None) => Ok(Request::Init { flavor }),
@@ -79,6 +83,10 @@ fn take_device(arguments: &[OsString]) -> Result<(Option<Flavor>, Vec<OsString>)
 fn run(request: Request) -> Result<()> {
     match request {
         Request::Help => Ok(writeln!(io::stdout(), "{USAGE}")?),
+        Request::Version => {
+            let version = env!("CARGO_PKG_VERSION");
+            Ok(writeln!(io::stdout(), "gradkiln-setup {version}, for libtorch {LIBTORCH_VERSION}")?)
+        }
         Request::Install { flavor, arguments } => install(&setup()?, flavor, &arguments),
         Request::Init { flavor } => init::init(&setup()?, flavor),
     }
@@ -97,6 +105,10 @@ fn install(setup: &Setup, flavor: Option<Flavor>, arguments: &[OsString]) -> Res
     ));
     let mut install = cargo();
     install.arg("install").args(arguments).env("LIBTORCH", libtorch.root());
+    // Cargo would skip a revision that is installed, though libtorch may be another by now.
+    if !arguments.iter().any(|word| word == "--force" || word == "-f") {
+        install.arg("--force");
+    }
     ensure!(install.status().context("cannot run cargo")?.success(), "`cargo install` failed");
     if cfg!(windows) {
         say(&format!("Add {} to PATH, where Windows looks for DLLs", libtorch.lib_dir().display()));

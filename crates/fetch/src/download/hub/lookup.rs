@@ -8,7 +8,7 @@ use super::name::{ModelName, is_git_hash, is_sha256};
 use super::settings::Access;
 use crate::download::Fetcher;
 use crate::download::check::Check;
-use crate::download::http::{Failure, Source};
+use crate::download::http::{Failure, Source, shown};
 
 const MOST_REDIRECTS: usize = 10;
 
@@ -33,7 +33,7 @@ impl Entry {
 }
 
 pub(super) enum LookupError {
-    /// No hub answered, so a cached copy is the best there is.
+    /// No hub answered.
     Unreachable(String),
     /// The hub does not give the file out.
     Refused(String),
@@ -53,14 +53,17 @@ impl Fetcher {
             let response = match self.with_retries(&url, || 0, || self.head(source)) {
                 Ok(response) => response,
                 Err(Failure::Passing(reason) | Failure::Lasting(reason)) => {
-                    return Err(LookupError::Unreachable(format!("{url} {reason}")));
+                    return Err(LookupError::Unreachable(format!("{} {reason}", shown(&url))));
                 }
                 Err(Failure::Local(error)) => return Err(LookupError::Refused(error.to_string())),
             };
             let status = response.status();
             if !status.is_success() && !status.is_redirection() {
                 let advice = advice(status, file, access);
-                return Err(LookupError::Refused(format!("{url} answered {status}{advice}")));
+                return Err(LookupError::Refused(format!(
+                    "{} answered {status}{advice}",
+                    shown(&url)
+                )));
             }
             description.absorb(&response);
             let location = header(&response, "Location").filter(|_| status.is_redirection());
@@ -69,7 +72,7 @@ impl Fetcher {
                 None => return description.into_entry(file, url),
             }
         }
-        Err(LookupError::Unreachable(format!("{url} redirects without end")))
+        Err(LookupError::Unreachable(format!("{} redirects without end", shown(&url))))
     }
 }
 
@@ -97,7 +100,8 @@ impl Description {
             (Some(commit), Some(digest)) => Ok(Entry { file, commit, digest, url }),
             // As a guest network's sign-in page does.
             _ => Err(LookupError::Unreachable(format!(
-                "{url} answered without a commit and a digest, so it is not a hub"
+                "{} answered without a commit and a digest, so it is not a hub",
+                shown(&url)
             ))),
         }
     }

@@ -4,8 +4,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{self, PathBuf};
 
-use crate::download::Error;
-use crate::download::http::Token;
+use crate::download::http::{Token, shown};
+use crate::download::{Error, fetcher};
 
 const PUBLIC_HUB: &str = "https://huggingface.co";
 
@@ -31,10 +31,7 @@ impl HubSettings {
     /// `get` gives a variable's value, unless that is empty.
     pub(in crate::download) fn new(get: impl Fn(&str) -> Option<PathBuf>) -> Self {
         let text = |name| get(name).map(|value| value.to_string_lossy().into_owned());
-        let is_on = |name| {
-            text(name)
-                .is_some_and(|value| matches!(&*value.to_lowercase(), "1" | "on" | "yes" | "true"))
-        };
+        let is_on = |name| text(name).is_some_and(|value| fetcher::is_on(&value));
         let users_home = get(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
         let path = |name| {
             get(name).map(|path| match (path.strip_prefix("~"), &users_home) {
@@ -78,7 +75,10 @@ impl HubSettings {
         if !matches!(endpoint.split_once("://"), Some(("http" | "https", _))) {
             return Err(Error::Setting {
                 variable: "HF_ENDPOINT",
-                problem: format!("is `{endpoint}`, and has to start with http:// or https://"),
+                problem: format!(
+                    "is `{}`, and has to start with http:// or https://",
+                    shown(endpoint)
+                ),
             });
         }
         let token = if self.sends_token { self.read_token()? } else { None };

@@ -19,7 +19,7 @@ impl Fetcher {
         } else if let Err(error) = Platform::current(Flavor::Cuda) {
             (Flavor::Cpu, error.to_string())
         } else {
-            (Flavor::Cuda, "taking libtorch with CUDA (`--device cpu` takes a smaller one)".into())
+            (Flavor::Cuda, "taking libtorch with CUDA (set-up's `--device cpu` needs none)".into())
         };
         self.reporter.say(format_args!("Found NVIDIA's driver {driver}: {consequence}"));
         flavor

@@ -47,7 +47,8 @@ impl fmt::Display for SetupError {
             Self::CudaUnavailable { problem } => write!(
                 f,
                 "cannot download libtorch with CUDA: {problem}. Mend that, set LIBTORCH to a CUDA \
-                 build of version {LIBTORCH_VERSION}, or pass `--device cpu` to set-up"
+                 build of version {LIBTORCH_VERSION}, or do without: give `--device cpu` to \
+                 `cargo xtask setup` or to `gradkiln-setup`"
             ),
             Self::Project { path, cause } => write!(f, "cannot write {}: {cause}", path.display()),
         }

@@ -28,6 +28,7 @@ impl Setup {
         flavor: Option<Flavor>,
     ) -> Result<Libtorch, Error> {
         if user_has_chosen(workspace) {
+            self.0.reporter.say("The environment names libtorch, so no link is made: keep it set");
             return self.libtorch(flavor);
         }
         let (link, stamp) = (workspace.join(LINK), target_dir.join(STAMP));

@@ -96,6 +96,13 @@ fn the_cache_serves_when_the_hub_is_down_or_not_a_hub() {
 }
 
 #[test]
+fn the_cache_serves_when_a_token_has_expired() {
+    let user = User::new();
+    let snapshot = user.fetch(&hub_at(COMMIT, &good_server())).unwrap();
+    assert_eq!(user.fetch(&Server::start(|_, _| Reply::Status(401))).unwrap(), snapshot);
+}
+
+#[test]
 fn a_download_resumes_through_the_redirect() {
     let storage = Server::start(|_, _| Reply::BreakOff(contents(), 400));
     assert_whole(&User::new().fetch(&hub_at(COMMIT, &storage)).unwrap());

@@ -88,6 +88,15 @@ fn a_server_that_cannot_be_reached_is_named() {
 }
 
 #[test]
+fn a_mirrors_password_is_not_shown() {
+    let (mut rig, forbidden) = (Rig::new(), answering(403));
+    rig.fetcher.mirrors = vec![forbidden.url.replace("://", "://ada:s@cret@")];
+    let message = rig.fetch(&[]).unwrap_err().to_string();
+    assert!(message.contains(&format!("{}/toy.bin answered 403", forbidden.url)), "{message}");
+    assert!(!message.contains("cret"), "{message}");
+}
+
+#[test]
 fn a_failed_handshake_is_an_error() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let mut rig = Rig::new();

@@ -30,11 +30,20 @@ fn mirrors_are_a_list_and_the_cache_is_made_absolute() {
 }
 
 #[test]
+fn a_switch_is_on_only_for_a_word_that_says_so() {
+    for (value, is_on) in [("1", true), ("True", true), ("0", false), ("false", false), ("", false)]
+    {
+        let variables = [("GRADKILN_CACHE", "here"), ("GRADKILN_MIRROR_ONLY", value)];
+        assert_eq!(fetcher(&variables).unwrap().mirror_only, is_on, "{value}");
+    }
+}
+
+#[test]
 fn a_bad_setting_is_named() {
     assert_fails_with(fetcher(&[]), &["GRADKILN_CACHE"]);
     for (name, value, hint) in [
         ("GRADKILN_MIRROR", "/srv/files", "http://"),
-        ("GRADKILN_LIBTORCH_SHA256", "abc", "64 hexadecimal"),
+        ("GRADKILN_LIBTORCH_ZIP_SHA256", "abc", "64 hexadecimal"),
     ] {
         assert_fails_with(
             fetcher(&[("GRADKILN_CACHE", "here"), (name, value)]),
