@@ -15,7 +15,7 @@ type Pair = (Tensor, Tensor);
 pub(crate) fn metrics(criterion: &mut Criterion) {
     let group = &mut criterion.benchmark_group("metric");
     let classes = || scored_batch(BATCH_SIZE);
-    let problem = Problem::multiclass(Predictions::Logits).classes(10);
+    let problem = Problem::multiclass(PredictionKind::Logits).classes(10);
     of_pairs(group, "accuracy", Accuracy::new(problem), classes);
     of_pairs(group, "top_k_accuracy", TopKAccuracy::new(problem, 3), classes);
     of_pairs(group, "precision", Precision::new(problem), classes);
@@ -35,10 +35,10 @@ pub(crate) fn metrics(criterion: &mut Criterion) {
     of_pairs(group, "bits_per_byte", BitsPerByte::new(problem), classes);
     of_pairs(group, "collection_of_five", five_metrics().unwrap(), classes);
 
-    of_pairs(group, "binary_f1", F1::new(Problem::binary(Predictions::Logits)), || {
+    of_pairs(group, "binary_f1", F1::new(Problem::binary(PredictionKind::Logits)), || {
         yes_or_no(&[BATCH_SIZE])
     });
-    of_pairs(group, "multilabel_f1", F1::new(Problem::multilabel(Predictions::Logits)), || {
+    of_pairs(group, "multilabel_f1", F1::new(Problem::multilabel(PredictionKind::Logits)), || {
         yes_or_no(&[BATCH_SIZE, 10])
     });
 
@@ -74,11 +74,11 @@ fn of_pairs<M>(group: &mut Group, name: &str, metric: M, batch: impl Fn() -> Pai
 where
     M: for<'a> Metric<Input<'a> = (&'a Tensor, &'a Tensor)>,
 {
-    pass(group, name, metric, batch, |running, (first, second)| running.add((first, second)));
+    pass(group, name, metric, batch, |running, (first, second)| running.update((first, second)));
 }
 
 fn of_values(group: &mut Group, name: &str, metric: impl for<'a> Metric<Input<'a> = &'a Tensor>) {
-    pass(group, name, metric, numbers, |running, (values, _)| running.add(values));
+    pass(group, name, metric, numbers, |running, (values, _)| running.update(values));
 }
 
 fn pass<M: Metric>(

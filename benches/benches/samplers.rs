@@ -9,7 +9,7 @@ const TRIALS: usize = 100;
 
 pub(crate) fn samplers(criterion: &mut Criterion) {
     let group = &mut criterion.benchmark_group("sampler");
-    for name in samplers::NAMES {
+    for &name in samplers::NAMES {
         bench(group, name, TRIALS, || {
             Ok(|| {
                 let study = Study::builder(Storage::memory()).sampler(samplers::by_name(name)?);

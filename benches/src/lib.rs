@@ -6,7 +6,7 @@ mod yogi;
 use gradkiln::backend::{Options, set_grad};
 use gradkiln::data::Arrays;
 use gradkiln::metrics::{
-    Accuracy, Collection, F1, Jaccard, Precision, Predictions, Problem, Recall,
+    Accuracy, Collection, F1, Jaccard, Precision, PredictionKind, Problem, Recall,
 };
 use gradkiln::models::networks;
 use gradkiln::optim::rules::{self, AdamW};
@@ -32,7 +32,7 @@ pub fn ready_optimizer(
 
 /// Five metrics of a problem with ten classes.
 pub fn five_metrics() -> TaskResult<Collection> {
-    let problem = || Problem::multiclass(Predictions::Logits).classes(10);
+    let problem = || Problem::multiclass(PredictionKind::Logits).classes(10);
     let collection =
         Collection::new().with(Accuracy::new(problem()))?.with(Precision::new(problem()))?;
     Ok(collection
@@ -55,6 +55,8 @@ pub struct Training {
     optimizer: Optimizer,
     loader: Loader<(Tensor, Tensor)>,
 }
+
+gradkiln::backend::debug_fields!([] Training { optimizer, loader });
 
 struct Classifier {
     params: Params,

@@ -61,7 +61,7 @@ fn metrics(examples: i64) -> TaskResult<Value> {
     const UPDATES: usize = 200;
     let ((logits, labels), mut running) = (scored_batch(examples), Running::new(five_metrics()?));
     let mut round =
-        || seconds(|| Ok((0..UPDATES).try_for_each(|_| running.add((&logits, &labels)))?));
+        || seconds(|| Ok((0..UPDATES).try_for_each(|_| running.update((&logits, &labels)))?));
     let times = (0..6).map(|_| Ok(round()? / UPDATES as f64)).collect::<TaskResult<Vec<_>>>()?;
     Ok(json!({ "seconds": times[1..] }))
 }

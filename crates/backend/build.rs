@@ -18,9 +18,12 @@ fn main() -> ExitCode {
 }
 
 fn build() -> Outcome<()> {
-    let libtorch = Libtorch::for_build()?;
     println!("cargo::rerun-if-changed=csrc");
-    println!("cargo::rustc-check-cfg=cfg(optimised, cuda)");
+    println!("cargo::rustc-check-cfg=cfg(optimised)");
+    if Libtorch::is_unneeded() {
+        return Ok(());
+    }
+    let libtorch = Libtorch::for_build()?;
     // Our kernels beat libtorch's only when they are optimised.
     if matches!(env::var("OPT_LEVEL").as_deref(), Ok("2" | "3" | "s" | "z")) {
         println!("cargo::rustc-cfg=optimised");
@@ -46,7 +49,6 @@ fn build() -> Outcome<()> {
     let objects = compile_changed(&shim)?;
     shim.objects(objects).try_compile("gradkiln_shim")?;
     if has_cuda {
-        println!("cargo::rustc-cfg=cuda");
         println!("cargo::rustc-link-lib=torch_cuda");
         println!("cargo::rustc-link-lib=c10_cuda");
     }
@@ -56,25 +58,18 @@ fn build() -> Outcome<()> {
 
 /// Turns on the parts of the shim that need CUDA's own headers, and says whether they were found.
 fn add_cuda(shim: &mut cc::Build, libtorch: &Libtorch) -> bool {
-    let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(|variable| {
-        println!("cargo::rerun-if-env-changed={variable}");
-        env::var_os(variable).map(PathBuf::from)
-    });
-    let toolkits = toolkits.chain(["/usr/local/cuda".into()]).map(|root| root.join("include"));
-    let of_wheel = |name| libtorch.root().join("../nvidia").join(name).join("include");
-    // PyTorch's own wheels bring all of the headers but these.
-    let is_whole = |folder: &PathBuf| folder.join("crt/host_defines.h").exists();
-    let Some(headers) = [of_wheel("cu13")].into_iter().chain(toolkits).find(is_whole) else {
+    let Some(headers) = libtorch.cuda_headers() else {
         println!(
             "cargo::warning=CUDA's headers were not found, so this build has no CUDA graphs and no \
-             NCCL. Set CUDA_HOME, or use the libtorch of `cargo xtask setup --device cuda`."
+             NCCL. Set CUDA_HOME, or let set-up fetch libtorch with `--device cuda`."
         );
         return false;
     };
     shim.include(&headers).include(headers.join("cccl")).define("GRADKILN_CUDA", None);
 
+    let of_wheel = libtorch.root().with_file_name("nvidia").join("nccl/include");
     let has_nccl = |folder: &PathBuf| folder.join("nccl.h").exists();
-    if let Some(nccl) = [of_wheel("nccl"), headers].into_iter().find(has_nccl) {
+    if let Some(nccl) = [of_wheel, headers].into_iter().find(has_nccl) {
         shim.include(nccl).define("USE_C10D_NCCL", None);
     }
     true

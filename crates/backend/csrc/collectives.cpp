@@ -1,7 +1,7 @@
 // libtorch's c10d behind a C interface. `src/collectives/calls.rs` is the only caller.
 
-// Elsewhere, and for a libtorch that was built without Gloo, every call is refused.
-#if defined(__linux__) && !defined(GRADKILN_NO_COLLECTIVES)
+// Elsewhere every call is refused.
+#ifdef __linux__
 #define USE_DISTRIBUTED
 #define USE_C10D_GLOO
 #include "collectives/reducer.h"

@@ -16,13 +16,15 @@ pub struct Catalogue<T> {
     members: Vec<Member<T>>,
 }
 
+crate::debug_fields!([T] Catalogue<T> { noun });
+
 struct Member<T> {
     name: &'static str,
     defaults: Options,
     make: Box<Maker<T>>,
 }
 
-type Maker<T> = dyn Fn(&Options) -> serde_json::Result<T>;
+type Maker<T> = dyn Fn(&Options) -> serde_json::Result<T> + Send + Sync;
 
 impl<T: 'static> Catalogue<T> {
     /// An empty table, whose members messages call `noun`.

@@ -18,15 +18,19 @@ pub enum Error {
     Panic(String),
 
     #[error("cannot read {}: {cause}", path.display())]
+    #[non_exhaustive]
     Read { path: PathBuf, cause: std::io::Error },
 
     #[error("cannot write {}: {cause}", path.display())]
+    #[non_exhaustive]
     Write { path: PathBuf, cause: std::io::Error },
 
     #[error("{}: {reason}", path.display())]
+    #[non_exhaustive]
     BadFile { path: PathBuf, reason: String },
 
     #[error("{} has format {found}, and this version reads up to format {known}: upgrade gradkiln", path.display())]
+    #[non_exhaustive]
     NewerFormat { path: PathBuf, found: u32, known: u32 },
 
     #[error("{origin} does not fit the model:\n{mismatch}")]
@@ -67,8 +71,28 @@ impl Error {
         Self::Torch(cause.trim().to_owned())
     }
 
-    pub(crate) fn bad_file(path: &Path, reason: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn bad_file(path: &Path, reason: impl Into<String>) -> Self {
         Self::BadFile { path: path.to_owned(), reason: reason.into() }
+    }
+
+    #[doc(hidden)]
+    pub fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Self {
+        |cause| Self::Read { path: path.to_owned(), cause }
+    }
+
+    #[doc(hidden)]
+    pub fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Self {
+        |cause| Self::Write { path: path.to_owned(), cause }
+    }
+
+    /// Refuses a file whose format is `found`, if that is above the newest `known` one.
+    #[doc(hidden)]
+    pub fn check_format(path: &Path, found: u32, known: u32) -> Result<()> {
+        match found > known {
+            true => Err(Self::NewerFormat { path: path.to_owned(), found, known }),
+            false => Ok(()),
+        }
     }
 
     /// Whether the caller's files or settings are at fault, rather than the machine or the code.

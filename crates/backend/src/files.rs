@@ -48,13 +48,11 @@ pub struct FolderLock {
 impl FolderLock {
     /// Makes the folder if needed, and takes it or fails at once.
     pub fn acquire(folder: &Path) -> Result<Self> {
-        let unwritable = |cause| Error::Write { path: folder.to_owned(), cause };
-        fs::create_dir_all(folder).map_err(unwritable)?;
-        let file = File::options()
-            .create(true)
-            .append(true)
-            .open(folder.join(".lock"))
-            .map_err(unwritable)?;
+        let unwritable = Error::unwritable(folder);
+        fs::create_dir_all(folder).map_err(&unwritable)?;
+        // Windows cannot lock a file that is open only for appending.
+        let file = File::options().create(true).read(true).append(true).open(folder.join(".lock"));
+        let file = file.map_err(&unwritable)?;
         match file.try_lock() {
             Ok(()) => Ok(Self { _file: file }),
             Err(TryLockError::WouldBlock) => {

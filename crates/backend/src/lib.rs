@@ -24,6 +24,7 @@ pub mod gpu;
 pub mod kernels;
 
 mod catalogue;
+mod debug_fields;
 mod device;
 mod error;
 mod files;
@@ -44,7 +45,9 @@ mod vector_unit;
 pub use catalogue::{Catalogue, Options};
 pub use device::DeviceChoice;
 pub use error::{Error, Result};
+pub use float_json::Float;
 pub use formula::{Real, UpdatePath};
+pub use gpu::streams::Tf32;
 pub use modes::{Autocast, GradMode, Precision};
 pub use params::{Hints, LayerPattern, Mismatch, Param, Params, Scope};
 pub use random::Random;
@@ -62,9 +65,9 @@ pub mod internal {
     pub use crate::device::{device_name, rough_matmul_kind};
     pub use crate::error::catch_panic;
     pub use crate::files::{FolderLock, write_atomically};
-    pub use crate::float_json::Float;
     pub use crate::formula::{Formula, Operands, apply_formula, apply_formula_unless};
     pub use crate::interpolation::Interpolation;
+    pub use crate::kernels::attention::attend;
     pub use crate::kernels::batch::gather_images;
     pub use crate::runtime::Runtime;
     pub use crate::tensors::{

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Device, Result, shim};
+use crate::{Device, Error, Result, shim};
 
 /// Keeps a guard on the thread whose mode it changed.
 type ThisThread = PhantomData<*const ()>;
@@ -52,10 +52,13 @@ pub enum Precision {
 
 /// Computes in a [`Precision`] until it is dropped.
 #[must_use]
+#[derive(Debug)]
 pub struct Autocast(shim::Autocast, ThisThread);
 
 impl Autocast {
-    /// Enters `precision` for tensors on devices of the type of `device`.
+    /// Enters `precision` for tensors on devices of the type of `device`, which is a CPU or CUDA.
+    ///
+    /// TF32 is set apart, by a [`Tf32`](crate::Tf32) guard that lasts through the backward pass.
     pub fn enter(device: Device, precision: Precision) -> Result<Self> {
         const HALF: i8 = 5;
         const BFLOAT16: i8 = 15;
@@ -64,6 +67,10 @@ impl Autocast {
             Precision::Bf16 => (true, BFLOAT16),
             Precision::Fp16 => (true, HALF),
         };
+        if enabled && !matches!(device, Device::Cpu | Device::Cuda(_)) {
+            let reason = "16-bit precision needs a CPU or CUDA".into();
+            return Err(Error::Device { requested: format!("{device:?}"), reason });
+        }
         let mut settings = shim::Autocast { cuda: device.is_cuda(), enabled, scalar_type };
         shim::swap_autocast(&mut settings)?;
         Ok(Self(settings, PhantomData))

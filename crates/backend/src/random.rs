@@ -28,6 +28,7 @@ impl Random {
     }
 
     /// A draw from Beta(`alpha`, `alpha`), or NaN unless `alpha` is positive and finite.
+    #[doc(hidden)]
     pub fn beta(&mut self, alpha: f64) -> f64 {
         if !(alpha > 0.0 && alpha.is_finite()) {
             return f64::NAN;

@@ -37,6 +37,7 @@ pub(crate) enum Binary {
 }
 
 /// A thread's autocast settings for one type of device.
+#[derive(Debug)]
 pub(crate) struct Autocast {
     pub(crate) cuda: bool,
     pub(crate) enabled: bool,

@@ -19,13 +19,22 @@ pub struct State {
     values: BTreeMap<String, Value>,
 }
 
+/// The two share their tensors' memory.
+impl Clone for State {
+    fn clone(&self) -> Self {
+        let tensors =
+            self.tensors.iter().map(|(key, tensor)| (key.clone(), tensor.shallow_clone()));
+        Self { tensors: tensors.collect(), values: self.values.clone() }
+    }
+}
+
 impl State {
     /// An empty state.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Stores a value. Wrap a number that may be NaN or infinite in [`Float`](crate::internal::Float).
+    /// Stores a value. Wrap a number that may be NaN or infinite in [`Float`](crate::Float).
     pub fn put(&mut self, key: impl Into<String>, value: &impl Serialize) -> Result<()> {
         let key = key.into();
         let value = serde_json::to_value(value)

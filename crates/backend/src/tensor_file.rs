@@ -84,8 +84,7 @@ pub(crate) fn encode(
 }
 
 pub(crate) fn read(path: &Path) -> Result<TensorFile> {
-    let bytes =
-        std::fs::read(path).map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
+    let bytes = std::fs::read(path).map_err(Error::unreadable(path))?;
     decode(path, &bytes)
 }
 
@@ -102,13 +101,7 @@ pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<TensorFile> {
             .map_err(|error| Error::bad_file(path, format!("its metadata is damaged: {error}")))?,
         None => Metadata::default(),
     };
-    if metadata.format > FORMAT {
-        return Err(Error::NewerFormat {
-            path: path.to_owned(),
-            found: metadata.format,
-            known: FORMAT,
-        });
-    }
+    Error::check_format(path, metadata.format, FORMAT)?;
     if metadata.crc32c != metadata.notes.as_deref().map(|notes| checksum(&views, notes)) {
         return Err(Error::bad_file(path, "it is damaged: its checksum does not match"));
     }

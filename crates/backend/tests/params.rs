@@ -1,6 +1,6 @@
 //! Naming, saving and loading weights.
 
-use gradkiln_backend::internal::Float;
+use gradkiln_backend::Float;
 use gradkiln_backend::tch::nn;
 use gradkiln_backend::{Device, Error, Kind, Params, Result, State, Tensor, channels_last};
 

@@ -33,7 +33,7 @@ impl Windows {
         if context == 0 {
             return Err(Error::BadArgument("a window must have at least 1 byte".into()));
         }
-        let metadata = fs::metadata(path).map_err(Error::read(path))?;
+        let metadata = fs::metadata(path).map_err(Error::unreadable(path))?;
         if !metadata.is_file() {
             return Err(Error::bad_file(path, "only a regular file can be read by position"));
         }
@@ -46,7 +46,7 @@ impl Windows {
                 ),
             ));
         }
-        let file = Arc::new(Mutex::new(File::open(path).map_err(Error::read(path))?));
+        let file = Arc::new(Mutex::new(File::open(path).map_err(Error::unreadable(path))?));
         Ok(Self { path: path.to_owned(), file, span: 0..bytes, context, is_shifted: false })
     }
 
@@ -123,7 +123,7 @@ impl Windows {
             std::io::ErrorKind::UnexpectedEof => {
                 Error::bad_file(&self.path, "the file has shrunk since it was opened")
             }
-            _ => Error::read(&self.path)(error),
+            _ => Error::unreadable(&self.path)(error),
         })
     }
 }

@@ -5,7 +5,7 @@ use crate::{Batch, Error, Result};
 /// Numbered examples that can be gathered into a batch in any order.
 ///
 /// A batch must follow from its arguments alone. That lets a run resume in mid-epoch.
-pub trait Dataset {
+pub trait Dataset: Send {
     /// What it gathers. Its tensors may be on any device.
     type Batch: Batch;
 

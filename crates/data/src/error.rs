@@ -11,9 +11,11 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[allow(missing_docs, reason = "each message describes its variant and fields")]
 pub enum Error {
     #[error("cannot read {}: {cause}", path.display())]
+    #[non_exhaustive]
     Read { path: PathBuf, cause: std::io::Error },
 
     #[error("{}: {reason}", path.display())]
+    #[non_exhaustive]
     BadFile { path: PathBuf, reason: String },
 
     #[error("{0}")]
@@ -28,7 +30,7 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn read(path: &Path) -> impl Fn(std::io::Error) -> Self {
+    pub(crate) fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Self {
         |cause| Self::Read { path: path.to_owned(), cause }
     }
 

@@ -28,7 +28,7 @@ impl DataKind {
     /// Tells a file by its extension, and a folder by the names in it. Nothing is loaded.
     pub fn of(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        if !fs::metadata(path).map_err(Error::read(path))?.is_dir() {
+        if !fs::metadata(path).map_err(Error::unreadable(path))?.is_dir() {
             let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
             return Ok(match extension.as_str() {
                 "csv" | "tsv" | "tab" | "psv" => Self::Table,

@@ -44,7 +44,7 @@ pub use arrays::Arrays;
 pub use batch::Batch;
 pub use dataset::{Dataset, Draw};
 pub use error::{Error, Result};
-pub use gradkiln_backend::ndarray;
+pub use gradkiln_backend::{self as backend, ndarray, tch};
 pub use images::{Augment, Images};
 pub use kind::DataKind;
 pub use loader::{Loader, Pass};

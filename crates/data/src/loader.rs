@@ -15,6 +15,8 @@ pub struct Loader<B> {
     drop_last: bool,
 }
 
+gradkiln_backend::debug_fields!([B] Loader<B> { batch_size, seed, drop_last });
+
 impl<B: Batch> Loader<B> {
     /// Batches of `batch_size` examples in order. The last may be shorter.
     pub fn new(dataset: impl Dataset<Batch = B> + 'static, batch_size: usize) -> Result<Self> {
@@ -62,6 +64,7 @@ impl<B: Batch> Loader<B> {
     }
 
     /// Everything that decides its batches, in words, for telling two loaders apart.
+    #[doc(hidden)]
     pub fn identity(&self) -> String {
         let order = self.seed.map_or("in order".into(), |seed| format!("shuffled by seed {seed}"));
         let digest = self
@@ -97,6 +100,8 @@ pub struct Pass<'a, B> {
     part: usize,
     parts: usize,
 }
+
+gradkiln_backend::debug_fields!([B] Pass<'_, B> { loader, draw, next, end });
 
 impl<B> Pass<'_, B> {
     /// Only these batches of the epoch. The others are never loaded.

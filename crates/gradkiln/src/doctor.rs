@@ -36,8 +36,9 @@ pub fn doctor() -> Vec<Diagnosis> {
         .libtorch_dir
         .as_ref()
         .map_or(String::new(), |folder| format!(" in {}", folder.display()));
-    let other_version = (runtime.libtorch_version != LIBTORCH_VERSION)
-        .then_some("unset LIBTORCH, and run `cargo xtask setup`");
+    let other_version = (runtime.libtorch_version != LIBTORCH_VERSION).then_some(
+        "unset LIBTORCH, repeat `gradkiln-setup` or `cargo xtask setup`, and build again",
+    );
 
     let status = GpuStatus::detect();
     let devices = match status {
@@ -70,7 +71,11 @@ pub fn doctor() -> Vec<Diagnosis> {
             cache.map_err(Into::into),
             "correct the GRADKILN_ variable that the message names",
         ),
-        outcome("training step", try_a_step(), "run `cargo xtask setup`, and build again"),
+        outcome(
+            "training step",
+            try_a_step(),
+            "repeat `gradkiln-setup` or `cargo xtask setup`, and build again",
+        ),
     ]
 }
 

@@ -65,21 +65,23 @@ impl Error {
             Self::Fetch(gradkiln_fetch::Error::HubName { .. }) => true,
             Self::Output(_)
             | Self::Fetch(_)
-            | Self::Train(Train::Task { .. } | Train::OutOfMemory { .. }) => false,
+            | Self::Train(Train::Task { .. } | Train::OutOfMemory { .. } | Train::Other(_)) => {
+                false
+            }
             _ => true,
         }
     }
 
     pub(crate) fn bad_file(path: &Path, reason: impl std::fmt::Display) -> Self {
-        backend::Error::BadFile { path: path.to_owned(), reason: reason.to_string() }.into()
+        backend::Error::bad_file(path, reason.to_string()).into()
     }
 
     pub(crate) fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Self {
-        |cause| backend::Error::Read { path: path.to_owned(), cause }.into()
+        |cause| backend::Error::unreadable(path)(cause).into()
     }
 
     pub(crate) fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Self {
-        |cause| backend::Error::Write { path: path.to_owned(), cause }.into()
+        |cause| backend::Error::unwritable(path)(cause).into()
     }
 }
 

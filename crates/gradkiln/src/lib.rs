@@ -40,7 +40,9 @@ pub use recipe::{Recipe, RecipeBuilder};
 pub use report::write_report;
 pub use run::{Run, RunOutcome};
 pub use sources::{Inputs, image_data_set};
-pub use tuning::{Search, SearchOutcome, SearchWorker, TrialCounts};
+#[doc(hidden)]
+pub use tuning::SearchWorker;
+pub use tuning::{Search, SearchOutcome, TrialCounts};
 pub use {
     gradkiln_data as data, gradkiln_metrics as metrics, gradkiln_models as models,
     gradkiln_optim as optim, gradkiln_train as train,

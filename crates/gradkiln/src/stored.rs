@@ -35,13 +35,5 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 }
 
 pub(crate) fn check_format(path: &Path, found: u32) -> Result<()> {
-    if found > FORMAT {
-        return Err(gradkiln_backend::Error::NewerFormat {
-            path: path.to_owned(),
-            found,
-            known: FORMAT,
-        }
-        .into());
-    }
-    Ok(())
+    Ok(gradkiln_backend::Error::check_format(path, found, FORMAT)?)
 }

@@ -16,21 +16,21 @@ impl<M> Running<M>
 where
     M: for<'a> Metric<Input<'a> = (&'a Tensor, &'a Tensor)>,
 {
+    /// [`forward`](Self::forward), for a pair of arrays or views.
+    pub fn forward_arrays(
+        &mut self,
+        predictions: &ArrayBase<impl Data<Elem: Element>, impl Dimension>,
+        targets: &ArrayBase<impl Data<Elem: Element>, impl Dimension>,
+    ) -> Result<M::Value> {
+        self.forward((&to_tensor(predictions)?, &to_tensor(targets)?))
+    }
+
     /// [`update`](Self::update), for a pair of arrays or views.
     pub fn update_arrays(
         &mut self,
         predictions: &ArrayBase<impl Data<Elem: Element>, impl Dimension>,
         targets: &ArrayBase<impl Data<Elem: Element>, impl Dimension>,
-    ) -> Result<M::Value> {
-        self.update((&to_tensor(predictions)?, &to_tensor(targets)?))
-    }
-
-    /// [`add`](Self::add), for a pair of arrays or views.
-    pub fn add_arrays(
-        &mut self,
-        predictions: &ArrayBase<impl Data<Elem: Element>, impl Dimension>,
-        targets: &ArrayBase<impl Data<Elem: Element>, impl Dimension>,
     ) -> Result<()> {
-        self.add((&to_tensor(predictions)?, &to_tensor(targets)?))
+        self.update((&to_tensor(predictions)?, &to_tensor(targets)?))
     }
 }

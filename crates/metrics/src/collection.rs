@@ -12,12 +12,12 @@ use crate::{Error, Metric, Packed, Result, Statistic, Value};
 /// and store it once.
 ///
 /// ```
-/// use gradkiln_backend::Tensor;
+/// use gradkiln_metrics::tch::Tensor;
 /// use gradkiln_metrics::{Collection, Mae, Mse, Rmse, Running};
 ///
 /// let errors = Collection::new().prefix("val_").with(Mse)?.with(Rmse)?.with_key("l1", Mae)?;
 /// let batch = (&Tensor::from_slice(&[3.0]), &Tensor::from_slice(&[1.0]));
-/// let values = Running::new(errors).update(batch)?;
+/// let values = Running::new(errors).forward(batch)?;
 /// assert_eq!([values["val_mse"], values["val_rmse"], values["val_l1"]], [4.0, 2.0, 2.0]);
 /// # Ok::<(), gradkiln_metrics::Error>(())
 /// ```
@@ -103,7 +103,7 @@ impl Metric for Collection {
 }
 
 fn repeated_key(key: &str) -> Error {
-    Error::BadOption(format!("two metrics have the key `{key}`: give one another, by `with_key`"))
+    Error::Setting(format!("two metrics have the key `{key}`: give one another, by `with_key`"))
 }
 
 struct Member {

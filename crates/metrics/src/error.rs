@@ -17,7 +17,7 @@ pub enum Error {
 
     /// A setting is out of range, or would have no effect.
     #[error("{0}")]
-    BadOption(String),
+    Setting(String),
 
     /// Two states do not belong together, or a state does not belong to its metric.
     #[error("{0}")]

@@ -5,14 +5,14 @@
 //! [`Running`] holds that state, and a [`Collection`] makes one metric of several.
 //!
 //! ```
-//! use gradkiln_backend::Tensor;
+//! use gradkiln_metrics::tch::Tensor;
 //! use gradkiln_metrics::{Accuracy, Running};
 //!
 //! let logits = Tensor::from_slice2(&[[2.0, -1.0], [0.5, 0.0], [0.0, 3.0]]);
 //! let mut accuracy = Running::new(Accuracy::default());
 //!
-//! assert_eq!(accuracy.update((&logits, &Tensor::from_slice(&[0, 0, 1])))?, 1.0);
-//! assert_eq!(accuracy.update((&logits, &Tensor::from_slice(&[1, 1, 0])))?, 0.0);
+//! assert_eq!(accuracy.forward((&logits, &Tensor::from_slice(&[0, 0, 1])))?, 1.0);
+//! assert_eq!(accuracy.forward((&logits, &Tensor::from_slice(&[1, 1, 0])))?, 0.0);
 //! assert_eq!(accuracy.compute()?, 0.5);
 //! # Ok::<(), gradkiln_metrics::Error>(())
 //! ```
@@ -34,11 +34,12 @@ pub use aggregates::{Maximum, Mean, Minimum, Total, WeightedMean};
 pub use arrays::to_tensor;
 pub use classification::{
     Accuracy, Auroc, Average, AveragePrecision, CalibrationError, CohenKappa, ConfusionMatrix, F1,
-    FBeta, Jaccard, Matthews, Norm, PerClass, Precision, Predictions, Problem, Recall, Specificity,
-    TopKAccuracy,
+    FBeta, Jaccard, Matthews, Norm, PerClass, Precision, PredictionKind, Problem, Recall,
+    Specificity, TopKAccuracy,
 };
 pub use collection::Collection;
 pub use error::{Error, Result};
+pub use gradkiln_backend::{self as backend, State, ndarray, tch};
 pub use metric::Metric;
 pub use regression::{ExplainedVariance, Mae, Mape, Mse, Pearson, R2, Rmse, Spearman};
 pub use running::Running;

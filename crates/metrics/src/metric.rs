@@ -6,7 +6,7 @@ use crate::{Result, Statistic, Value};
 /// by [`Running`](crate::Running).
 ///
 /// ```
-/// use gradkiln_backend::Tensor;
+/// use gradkiln_metrics::tch::Tensor;
 /// use gradkiln_metrics::{Count, Metric, Result, Running, Sum};
 ///
 /// #[derive(Clone)]
@@ -28,8 +28,8 @@ use crate::{Result, Statistic, Value};
 /// }
 ///
 /// let mut bias = Running::new(MeanBias);
-/// bias.add((&Tensor::from_slice(&[1.0, 4.0]), &Tensor::from_slice(&[1.0, 1.0])))?;
-/// bias.add((&Tensor::from_slice(&[2.0]), &Tensor::from_slice(&[2.0])))?;
+/// bias.update((&Tensor::from_slice(&[1.0, 4.0]), &Tensor::from_slice(&[1.0, 1.0])))?;
+/// bias.update((&Tensor::from_slice(&[2.0]), &Tensor::from_slice(&[2.0])))?;
 /// assert_eq!(bias.compute()?, 1.0);
 /// assert_eq!(MeanBias.name(), "mean_bias");
 /// # Ok::<(), gradkiln_metrics::Error>(())
@@ -39,6 +39,8 @@ pub trait Metric: Clone + 'static {
     type Input<'a>;
 
     /// All that the metric needs to remember of the data.
+    ///
+    /// What it is for a built-in metric may change: write it as `<Mse as Metric>::State`.
     type State: Statistic;
 
     /// What the metric reports.

@@ -24,7 +24,7 @@ impl<M: Metric> Running<M> {
     ///
     /// A batch that is at fault is left out, so the value so far is unharmed. One whose examples
     /// are all ignored gives [`Error::NoData`].
-    pub fn update(&mut self, input: M::Input<'_>) -> Result<M::Value> {
+    pub fn forward(&mut self, input: M::Input<'_>) -> Result<M::Value> {
         let batch = self.named(self.metric.observe(input))?;
         let value = self.named(self.metric.value(&batch));
         if matches!(value, Ok(_) | Err(Error::NoData)) {
@@ -37,7 +37,7 @@ impl<M: Metric> Running<M> {
     ///
     /// A bad shape is reported here. A bad value, such as a label out of range, is noted in the
     /// state and reported by [`compute`](Self::compute).
-    pub fn add(&mut self, input: M::Input<'_>) -> Result<()> {
+    pub fn update(&mut self, input: M::Input<'_>) -> Result<()> {
         let batch = self.named(self.metric.observe(input))?;
         self.absorb(batch.pack())
     }
@@ -92,7 +92,7 @@ impl<M: Metric> Running<M> {
         if saved.get("empty")? {
             return Ok(None);
         }
-        Ok(Some(M::State::load(&saved.part("seen"))?.pack()))
+        Ok(Some(M::State::from_state(&saved.part("seen"))?.pack()))
     }
 
     fn absorb(&mut self, batch: Packed) -> Result<()> {

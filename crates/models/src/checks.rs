@@ -1,6 +1,6 @@
 //! The ranges of options. Each check names the option at fault, and hands a good value back.
 
-use gradkiln_backend::{Error, Result};
+use gradkiln_backend::{Error, Result, Tensor};
 
 /// Far past any useful network, and small enough that no product of two sizes overflows.
 const MOST_UNITS: i64 = 1 << 20;
@@ -18,6 +18,22 @@ fn require<T: ToString>(holds: bool, option: &str, rule: &str, value: T) -> Resu
 /// A number of units, channels or pixels.
 pub(crate) fn size(option: &str, value: i64) -> Result<i64> {
     require((1..=MOST_UNITS).contains(&value), option, &format!("from 1 to {MOST_UNITS}"), value)
+}
+
+pub(crate) fn padding(value: i64) -> Result<i64> {
+    require((0..=MOST_UNITS).contains(&value), "padding", &format!("from 0 to {MOST_UNITS}"), value)
+}
+
+/// Returns its rows and columns.
+pub(crate) fn matrix(name: &str, tensor: &Tensor) -> Result<[i64; 2]> {
+    let shape = tensor.size();
+    require(shape.len() == 2, name, "a matrix", format!("of the shape {shape:?}"))?;
+    Ok([shape[0], shape[1]])
+}
+
+pub(crate) fn vector(name: &str, tensor: &Tensor, length: i64) -> Result<()> {
+    let (shape, rule) = (tensor.size(), format!("of the shape [{length}]"));
+    require(shape == [length], name, &rule, format!("{shape:?}")).map(drop)
 }
 
 /// A number of layers.

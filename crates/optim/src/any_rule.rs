@@ -64,6 +64,7 @@ impl AnyRule {
     }
 
     /// Whether it hands some tensors to a second rule, as Muon does.
+    #[doc(hidden)]
     pub fn has_fallback(&self) -> bool {
         matches!(&self.kind, Kind::PerParameter(rule) if rule.fallback().is_some())
     }

@@ -1,5 +1,5 @@
 use gradkiln_backend::internal::{Formula, Operands, apply_formula, widened};
-use gradkiln_backend::{GradMode, Param, Params, Real, State, Tensor, UpdatePath};
+use gradkiln_backend::{Device, GradMode, Param, Params, Real, State, Tensor, UpdatePath};
 
 use crate::error::decays;
 use crate::{Error, Result};
@@ -73,7 +73,7 @@ impl Ema {
         let mut state = State::new();
         state.put("updates", &self.updates)?;
         for (param, average) in &self.averages {
-            state.put_tensor(param.name(), average)?;
+            state.put_tensor(param.name(), &average.f_to_device(Device::Cpu)?)?;
         }
         Ok(state)
     }
@@ -83,7 +83,7 @@ impl Ema {
         let updates = state.get("updates")?;
         for (param, average) in &self.averages {
             if state.tensor(param.name())?.size() != average.size() {
-                return Err(Error::State(format!(
+                return Err(Error::BadState(format!(
                     "the average of `{}` has another shape",
                     param.name()
                 )));

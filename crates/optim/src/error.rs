@@ -22,10 +22,10 @@ pub enum Error {
     Groups(String),
 
     #[error("the saved optimizer state does not fit: {0}")]
-    State(String),
+    BadState(String),
 
     #[error("L-BFGS {0}")]
-    Lbfgs(&'static str),
+    Lbfgs(String),
 
     #[error(transparent)]
     Backend(#[from] gradkiln_backend::Error),

@@ -47,7 +47,7 @@ pub use clip::{clip_grad_norm, clip_grad_value};
 pub use ema::Ema;
 pub use error::{Error, Result};
 pub use gradkiln_backend::{
-    Catalogue, Hints, LayerPattern, Param, Params, Real, State, UpdatePath, tch,
+    self as backend, Catalogue, Hints, LayerPattern, Param, Params, Real, State, UpdatePath, tch,
 };
 pub use loss_scaler::{LossScaler, LossScaling};
 pub use optimizer::{Optimizer, OptimizerBuilder};

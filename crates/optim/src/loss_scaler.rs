@@ -74,7 +74,7 @@ impl LossScaler {
     /// state stay as they are, and only the schedule moves on.
     pub fn step(&mut self, optimizer: &mut Optimizer) -> Result<()> {
         if optimizer.evaluates_repeatedly() {
-            return Err(Error::Lbfgs("cannot work with a scaled loss"));
+            return Err(Error::Lbfgs("cannot work with a scaled loss".into()));
         }
         let _no_grad = GradMode::set(false);
         let mut grads = Vec::new();

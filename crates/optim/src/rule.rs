@@ -135,11 +135,19 @@ pub struct Step<R> {
     pub weight_decay: R,
     /// `1 - lr * weight_decay`, by which decoupled weight decay multiplies a weight.
     pub shrink: R,
-    /// What [`Rule::factors`] returned, followed by zeros.
-    pub factors: [R; MAX_FACTORS],
+    pub(crate) factors: [R; MAX_FACTORS],
 }
 
 impl<R: Real> Step<R> {
+    /// What [`Rule::factors`] returned, followed by zeros: `let [size, unbias] = step.factors();`
+    #[inline(always)]
+    pub fn factors<const N: usize>(&self) -> [R; N] {
+        const { assert!(N <= MAX_FACTORS, "a rule has at most six factors") };
+        let mut first = [self.lr; N];
+        first.copy_from_slice(&self.factors[..N]);
+        first
+    }
+
     /// Applies the weight decay, and returns the gradient to go on with. Decoupled decay shrinks
     /// the weight, as in AdamW. The other kind joins the gradient, as an L2 penalty would.
     #[inline(always)]

@@ -22,7 +22,7 @@ pub enum Distribution {
 
 impl Distribution {
     /// Checks the bounds, the step or the options. The error names the parameter `name`.
-    pub fn validate(&self, name: &str) -> Result<()> {
+    pub fn check(&self, name: &str) -> Result<()> {
         match self.problem() {
             Some(problem) => Err(Error::param(name, format!("({self}) {problem}"))),
             None => Ok(()),
@@ -55,7 +55,7 @@ impl Distribution {
 
     /// Validates, and lowers the end of a stepped range to its last value, as Optuna stores it.
     pub(crate) fn normalised(mut self, name: &str) -> Result<Self> {
-        self.validate(name)?;
+        self.check(name)?;
         let last = self.scale().last();
         match &mut self {
             Self::Int(range) => range.high = last as i64,

@@ -12,33 +12,41 @@ pub type ObjectiveResult = Result<f64, Box<dyn std::error::Error + Send + Sync>>
 #[allow(missing_docs, reason = "each message describes its variant and fields")]
 pub enum Error {
     #[error("trial {trial} was pruned")]
+    #[non_exhaustive]
     Pruned { trial: usize },
 
     #[error("trial {trial} was given back, to be run later")]
+    #[non_exhaustive]
     GivenBack { trial: usize },
 
     #[error("trial {trial} is no longer this worker's: it was taken for lost")]
+    #[non_exhaustive]
     Lost { trial: usize },
 
     #[error("every point of the search space has been tried")]
     Exhausted,
 
     #[error("{count} trials in a row failed; the last, trial {trial}: {reason}")]
+    #[non_exhaustive]
     Failing { count: usize, trial: usize, reason: String },
 
     #[error("the parameter `{name}` {reason}")]
+    #[non_exhaustive]
     Param { name: String, reason: String },
 
     #[error("`{name}` must be {expected}, not {value}")]
+    #[non_exhaustive]
     Setting { name: String, value: String, expected: String },
 
     #[error("the storage address {0}")]
     Address(String),
 
     #[error("the study `{name}` in {storage} {reason}")]
+    #[non_exhaustive]
     Study { name: String, storage: String, reason: String },
 
     #[error("{storage}: {reason}")]
+    #[non_exhaustive]
     Storage { storage: String, reason: String },
 
     #[error("cannot start a thread: {0}")]
@@ -50,7 +58,8 @@ impl Error {
         Self::Param { name: name.into(), reason: reason.to_string() }
     }
 
-    pub(crate) fn setting(name: &str, value: impl Display, expected: &str) -> Self {
+    /// The error for a setting whose value is out of its range.
+    pub fn setting(name: &str, value: impl Display, expected: &str) -> Self {
         Self::Setting { name: name.into(), value: value.to_string(), expected: expected.into() }
     }
 

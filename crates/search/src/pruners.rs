@@ -13,7 +13,7 @@ pub use successive_halving::SuccessiveHalving;
 use crate::{Direction, Error, Result, TrialRecord};
 
 /// The names that [`by_name`] knows. The first is the default.
-pub const NAMES: [&str; 4] = ["median", "successive-halving", "hyperband", "none"];
+pub const NAMES: &[&str] = &["median", "successive-halving", "hyperband", "none"];
 
 /// The pruner with one of the [`NAMES`], with its default settings.
 pub fn by_name(name: &str) -> Result<Box<dyn Pruner>> {
@@ -22,7 +22,7 @@ pub fn by_name(name: &str) -> Result<Box<dyn Pruner>> {
         "successive-halving" => SuccessiveHalving::default().into(),
         "hyperband" => Hyperband::default().into(),
         "none" => Never::default().into(),
-        _ => return Err(Error::unknown_name("pruner", name, &NAMES)),
+        _ => return Err(Error::unknown_name("pruner", name, NAMES)),
     })
 }
 
@@ -32,7 +32,7 @@ pub trait Pruner: Send + Sync {
     fn should_prune(&self, progress: &Progress) -> bool;
 
     /// Checks the settings, when the study is opened.
-    fn validate(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         Ok(())
     }
 }

@@ -21,7 +21,7 @@ use crate::seed::{self, Generator};
 use crate::{Direction, Distribution, Error, Result, TrialRecord};
 
 /// The names that [`by_name`] knows. The first is the default.
-pub const NAMES: [&str; 5] = ["tpe", "random", "grid", "quasi-random", "cma-es"];
+pub const NAMES: &[&str] = &["tpe", "random", "grid", "quasi-random", "cma-es"];
 
 /// The sampler with one of the [`NAMES`], with its default settings.
 pub fn by_name(name: &str) -> Result<Box<dyn Sampler>> {
@@ -31,7 +31,7 @@ pub fn by_name(name: &str) -> Result<Box<dyn Sampler>> {
         "grid" => Grid::default().into(),
         "quasi-random" => QuasiRandom::default().into(),
         "cma-es" => CmaEs::default().into(),
-        _ => return Err(Error::unknown_name("sampler", name, &NAMES)),
+        _ => return Err(Error::unknown_name("sampler", name, NAMES)),
     })
 }
 
@@ -49,7 +49,7 @@ pub trait Sampler: Send {
     }
 
     /// Checks the settings, when the study is opened.
-    fn validate(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Distribution, Param, Value};
 
 /// What [`Trial::suggest`](crate::Trial::suggest) takes: a distribution, and the type of its values.
-pub trait Space {
+pub trait Space: sealed::Sealed {
     /// The type that the objective receives.
     type Output;
 
@@ -15,7 +15,17 @@ pub trait Space {
     fn distribution(&self) -> Distribution;
 
     /// Converts a parameter that was drawn from [`Self::distribution`].
+    #[doc(hidden)]
     fn output(self, param: &Param) -> Self::Output;
+}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for super::IntRange {}
+    impl Sealed for super::FloatRange {}
+    impl<T> Sealed for super::Choice<T> {}
+    impl Sealed for &super::Distribution {}
 }
 
 /// The integers of a range, with both ends.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "a boolean, a number or a string")]
 #[allow(missing_docs, reason = "the variants are named after their types")]
+#[non_exhaustive]
 pub enum Value {
     /// Python's `None`, which Optuna allows among choices.
     Null,

@@ -132,8 +132,7 @@ impl<'a> Store<'a> {
     /// The files named `step-N` and then `ending`, newest first.
     fn files(&self, ending: &str) -> Result<Vec<(u64, PathBuf)>> {
         let folder = &self.settings.folder;
-        let entries = fs::read_dir(folder)
-            .map_err(|cause| backend::Error::Read { path: folder.clone(), cause })?;
+        let entries = fs::read_dir(folder).map_err(backend::Error::unreadable(folder))?;
         let step_of = |path: &Path| {
             path.file_name()?
                 .to_str()?

@@ -48,6 +48,10 @@ pub enum Error {
 
     #[error(transparent)]
     Optim(#[from] gradkiln_optim::Error),
+
+    /// A failure in a sink of your own.
+    #[error(transparent)]
+    Other(#[from] Box<dyn std::error::Error + Send + Sync>),
 }
 
 impl Error {
@@ -91,5 +95,5 @@ pub(crate) fn require(holds: bool, complaint: impl Into<String>) -> Result<()> {
 }
 
 pub(crate) fn unwritable(path: &std::path::Path) -> impl Fn(std::io::Error) -> Error {
-    |cause| gradkiln_backend::Error::Write { path: path.to_owned(), cause }.into()
+    |cause| gradkiln_backend::Error::unwritable(path)(cause).into()
 }

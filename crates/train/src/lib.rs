@@ -4,10 +4,9 @@
 //! that you advance by epoch or by step, with plain Rust in between.
 //!
 //! ```
-//! use gradkiln_backend::{Device, Params, Tensor};
-//! use gradkiln_data::{Arrays, Loader};
-//! use gradkiln_optim::{Optimizer, rules::Sgd};
-//! use gradkiln_train::{Context, Task, TaskResult, Trainer};
+//! use gradkiln_train::data::{Arrays, Loader};
+//! use gradkiln_train::optim::{Optimizer, rules::Sgd};
+//! use gradkiln_train::{Context, Params, Task, TaskResult, Tensor, Trainer, tch::Device};
 //!
 //! struct Line {
 //!     params: Params,
@@ -61,10 +60,12 @@ mod trainer;
 pub use checkpoints::Checkpoints;
 pub use context::{Context, Logger, Number, Per, Stage};
 pub use error::{Error, Result};
-pub use fit::{Fit, evaluate};
+pub use fit::Fit;
+pub use gradkiln_backend::{self as backend, Params, Precision, State, Tensor, tch};
 pub use optimizers::Optimizers;
 pub use record::{Plan, Record, Values, ValuesKind};
 pub use stopping::{GrowingPatience, NoImprovement, Stop, Watch};
 pub use summary::{Examples, StopReason, Summary};
 pub use task::{Task, TaskResult};
 pub use trainer::{Every, Trainer};
+pub use {gradkiln_data as data, gradkiln_metrics as metrics, gradkiln_optim as optim};

@@ -1,6 +1,6 @@
 //! Early stopping, and the best score so far.
 
-use gradkiln_backend::internal::Float;
+use gradkiln_backend::Float;
 use gradkiln_backend::options;
 use serde::{Deserialize, Serialize};
 

@@ -27,6 +27,9 @@ pub trait Task {
     /// all batches of one shape, and changes nothing but tensors, in place. Dropout and logging are
     /// fine. A `step` that reads a value back, or asks `cx` for the step or the epoch, is noticed,
     /// and runs in the ordinary way with a warning.
+    ///
+    /// No method may replace or drop a tensor of the task that `step` uses: the graph keeps its
+    /// address, and would work on freed memory. Change it with `copy_` or `fill_`.
     fn is_replayable(&self) -> bool {
         false
     }

@@ -13,7 +13,7 @@ use crate::sinks::Sink;
 use crate::{Checkpoints, Fit, Optimizers, Result, Stop, Task, Watch};
 
 /// An interval in a fit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Every {
     /// After this many epochs.
@@ -29,6 +29,9 @@ pub struct Trainer {
     pub(crate) sinks: Vec<Box<dyn Sink>>,
 }
 
+gradkiln_backend::debug_fields!([] Trainer { settings });
+
+#[derive(Debug)]
 pub(crate) struct Settings {
     pub(crate) seed: u64,
     pub(crate) max_epochs: u64,
@@ -158,6 +161,7 @@ impl Trainer {
     }
 
     /// Refuses settings that are out of range or would do nothing, as starting a fit does.
+    #[doc(hidden)]
     pub fn check(&self, has_validation: bool) -> Result<()> {
         self.settings.check(has_validation)
     }

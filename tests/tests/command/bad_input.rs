@@ -118,3 +118,12 @@ fn a_data_set_that_cannot_be_downloaded_says_where_to_put_it() {
         "{message}"
     );
 }
+
+#[test]
+fn a_class_name_cannot_send_codes_to_the_terminal() {
+    let desk = Desk::new();
+    let rows = (0..40).map(|row| format!("{},{}\n", row % 7, ["ash", "\x1b[2Jelm"][row % 2]));
+    desk.write("trees.csv", format!("height,species\n{}", String::from_iter(rows)));
+    let (_, notes) = desk.expect(0, "train --data trees.csv --target species --epochs 1");
+    assert!(notes.contains("\u{fffd}[2Jelm") && !notes.contains('\x1b'), "{notes:?}");
+}

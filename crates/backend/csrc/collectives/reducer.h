@@ -10,6 +10,9 @@
 
 #include <mutex>
 
+#include <array>
+#include <map>
+
 #include "group.h"
 
 namespace gradkiln {
@@ -87,7 +90,7 @@ class Reducer {
     // Adding zeros to rank 0's values is a broadcast.
     bool is_source = group_.rank() == 0;
     if (!buffers_.empty()) {
-      is_source ? at::_foreach_copy_(buffer_views_, buffers_) : at::_foreach_zero_(buffer_views_);
+      is_source ? copy_each(buffer_views_, buffers_) : at::_foreach_zero_(buffer_views_);
     }
 
     while (started_ < buckets_.size()) start_next();
@@ -97,7 +100,7 @@ class Reducer {
       bucket.work.reset();
     }
 
-    if (!buffers_.empty() && !is_source) at::_foreach_copy_(buffers_, buffer_views_);
+    if (!buffers_.empty() && !is_source) copy_each(buffers_, buffer_views_);
     if (notes[kExamples] > 0 && notes[kExamples] != expected_) {
       for (auto& bucket : buckets_) {
         bucket.flat.narrow(0, 0, bucket.gradient_length).mul_(expected_ / notes[kExamples]);
@@ -111,6 +114,18 @@ class Reducer {
   }
 
  private:
+  // A type at a time, as CUDA's fused copy has mishandled lists of mixed types.
+  static void copy_each(at::TensorList to, at::TensorList from) {
+    using Types = std::pair<at::ScalarType, at::ScalarType>;
+    std::map<Types, std::array<std::vector<at::Tensor>, 2>> lists;
+    for (size_t i = 0; i < to.size(); ++i) {
+      auto& pair = lists[{to[i].scalar_type(), from[i].scalar_type()}];
+      pair[0].push_back(to[i]);
+      pair[1].push_back(from[i]);
+    }
+    for (auto& [types, pair] : lists) at::_foreach_copy_(pair[0], pair[1]);
+  }
+
   // A small first bucket gets the network going early. These are PyTorch's sizes.
   static constexpr int64_t kFirstBucketBytes = 1 << 20, kBucketBytes = 25 << 20;
   // In elements, for vector instructions.

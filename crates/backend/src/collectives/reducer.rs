@@ -12,6 +12,8 @@ pub struct Reducer {
     identities: Vec<usize>,
 }
 
+crate::debug_fields!([] Reducer { world });
+
 fn identity(param: &Param) -> usize {
     shim::identity(param.tensor())
 }

@@ -67,7 +67,13 @@ impl World {
     pub fn device(&self, choice: DeviceChoice) -> Result<Device> {
         match (choice.resolve()?, &self.0) {
             (Device::Cuda(first), Some(member)) => {
-                DeviceChoice::Cuda(first + member.local_rank).resolve()
+                let own = DeviceChoice::Cuda(first + member.local_rank);
+                own.resolve().map_err(|_| Error::Device {
+                    requested: own.to_string(),
+                    reason: "each process takes a GPU of its own, and this machine has too few: \
+                             start fewer, or choose `cpu`"
+                        .into(),
+                })
             }
             (device, _) => Ok(device),
         }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use super::lanes::Lanes;
-use super::{Formula, MAX_SLOTS, Operands};
+use super::{Formula, MAX_COLUMNS, MAX_SLOTS, Operands};
 use crate::vector_unit::{Instructions, VectorUnit};
 use crate::{Result, Tensor, shim};
 
@@ -18,14 +18,12 @@ const BLOCK: usize = 16;
 /// The processor's own prefetching stops at the end of each page.
 const PREFETCH_BYTES: usize = 1024;
 
-/// The weight, the gradient, then the state.
-const COLUMNS: usize = 2 + MAX_SLOTS;
 const GRAD: usize = 1;
 
 /// The memory of one weight's operands: `used` columns of `len` floats each.
 #[derive(Clone, Copy)]
 pub(super) struct Span<'a> {
-    columns: [*mut f32; COLUMNS],
+    columns: [*mut f32; MAX_COLUMNS],
     used: usize,
     len: usize,
     tensors: PhantomData<&'a Tensor>,
@@ -38,7 +36,7 @@ impl<'a> Span<'a> {
     /// The span of `operands`, if all are dense `f32` CPU tensors of one layout.
     pub(super) fn of(operands: Operands<'a>) -> Result<Option<Self>> {
         let mut span =
-            Self { columns: [ptr::null_mut(); COLUMNS], used: 0, len: 0, tensors: PhantomData };
+            Self { columns: [ptr::null_mut(); MAX_COLUMNS], used: 0, len: 0, tensors: PhantomData };
         for (column, tensor) in span.columns.iter_mut().zip(operands.tensors()) {
             let Some(memory) = shim::dense_floats(tensor, operands.weight)? else {
                 return Ok(None);
@@ -92,7 +90,7 @@ fn run_span(formula: &impl Formula, span: Span, unit: VectorUnit) {
 
     // The last elements go through the same loop, padded to a block.
     let tail = span.part(whole, span.len);
-    let mut padding = [[0.0_f32; BLOCK]; COLUMNS];
+    let mut padding = [[0.0_f32; BLOCK]; MAX_COLUMNS];
     let padded =
         Span { columns: padding.each_mut().map(|block| block.as_mut_ptr()), len: BLOCK, ..tail };
     for column in 0..tail.used {

@@ -6,9 +6,9 @@ use std::collections::HashMap;
 use std::ptr;
 use std::rc::Rc;
 
-use super::source::{BLOCK_ELEMENTS, Listing, MAX_COLUMNS, MAX_CONSTANTS, MAX_TENSORS};
+use super::source::{BLOCK_ELEMENTS, Listing, MAX_CONSTANTS, MAX_TENSORS};
 use super::trace::Program;
-use super::{Operands, lists};
+use super::{MAX_COLUMNS, Operands, lists};
 use crate::gpu::kernel::Kernel;
 use crate::{Device, Error, Kind, Result, Tensor, gpu, shim};
 

@@ -22,6 +22,9 @@ use crate::{Error, GradMode, Result, Tensor, gpu};
 /// The most state tensors that a formula can have for each weight.
 const MAX_SLOTS: usize = 6;
 
+/// A weight, its gradient and its slots.
+const MAX_COLUMNS: usize = 2 + MAX_SLOTS;
+
 /// An update of one weight and its state, from its gradient.
 pub trait Formula: Sync {
     /// Updates one element. Mark it `#[inline(always)]`, so that it gets the loop's instructions.

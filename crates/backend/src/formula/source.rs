@@ -2,14 +2,13 @@
 
 use std::fmt::Write;
 
-use super::MAX_SLOTS;
+use super::MAX_COLUMNS;
 use super::trace::{Operation, Program, Value};
 use crate::gpu::kernel::THREADS;
 use crate::shim::{Binary, Unary};
 
 /// These three keep a kernel's arguments within CUDA's 4 KiB.
 pub(super) const MAX_TENSORS: usize = 44;
-pub(super) const MAX_COLUMNS: usize = 2 + MAX_SLOTS;
 pub(super) const MAX_CONSTANTS: usize = 96;
 
 /// The elements of one block of threads.

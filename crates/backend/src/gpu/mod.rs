@@ -10,7 +10,7 @@ pub(crate) mod kernel;
 mod nvrtc;
 pub mod rehearsal;
 mod status;
-mod streams;
+pub(crate) mod streams;
 
 use std::cell::RefCell;
 
@@ -18,7 +18,7 @@ pub use gradients::{scale_all, undo_if, unscale_all};
 pub use graph::{Graph, forbid_waits};
 pub use nvrtc::Nvrtc;
 pub use status::GpuStatus;
-pub use streams::{Marker, Tf32, free_memory, has_room, release_memory, upload};
+pub use streams::{Marker, free_memory, has_room, release_memory, upload};
 
 use crate::Device;
 

@@ -31,6 +31,8 @@ pub struct Nvrtc {
     _builtins: Vec<Library>,
 }
 
+crate::debug_fields!([] Nvrtc {});
+
 impl Nvrtc {
     /// The one in the folder `GRADKILN_NVRTC`, or else libtorch's, or else the system's.
     pub fn get() -> Result<&'static Self> {

@@ -4,6 +4,9 @@ use std::fmt;
 
 use super::driver;
 
+const SET_UP_CUDA: &str =
+    "give `--device cuda` to `gradkiln-setup` or to `cargo xtask setup`, and build again";
+
 /// What stands between this process and a GPU. It prints as a clause, such as `there is no NVIDIA
 /// driver`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,9 +63,9 @@ impl GpuStatus {
         Some(match self {
             Self::Ready(_) => return None,
             Self::CpuMachine => {
-                "run `cargo xtask setup --device cuda` on a machine with an NVIDIA GPU".into()
+                format!("on a machine with an NVIDIA GPU, {SET_UP_CUDA}")
             }
-            Self::CpuLibtorch => "run `cargo xtask setup --device cuda`, and build again".into(),
+            Self::CpuLibtorch => SET_UP_CUDA.into(),
             Self::NoDriver => {
                 "install NVIDIA's driver, or start the container with `--gpus all`".into()
             }
@@ -111,7 +114,7 @@ mod tests {
                 None,
                 Some(13_000),
                 "no CUDA, though there is an NVIDIA driver",
-                "--device cuda`, and",
+                "`--device cuda` to `gradkiln-setup`",
             ),
             (Some(13_000), None, "no NVIDIA driver, though libtorch has CUDA", "install NVIDIA's"),
             (Some(13_000), Some(12_040), "runs CUDA 12.4, and libtorch has CUDA 13.0", "to 580"),

@@ -8,7 +8,7 @@ use super::threads::{TASK_ELEMENTS, for_each};
 use crate::{Module, Tensor};
 
 /// An element-wise function between two layers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Activation {

@@ -17,6 +17,23 @@ pub fn self_attention(projections: &Tensor, heads: i64, causal: bool) -> Tensor 
     apply(Attention { heads, causal }, [Some(projections)])
 }
 
+/// libtorch's fused attention, on queries, keys and values of `[N, T, width]`.
+///
+/// It takes strided inputs and keeps their layout, so splitting and joining the heads copies nothing.
+pub fn attend(projections: [&Tensor; 3], heads: i64, causal: bool, dropout: f64) -> Tensor {
+    let [queries, keys, values] = projections.map(|projection| split_heads(projection, heads));
+    let (mask, scale, grouped) = (None::<Tensor>, None, false);
+    Tensor::scaled_dot_product_attention(
+        &queries, &keys, &values, mask, dropout, causal, scale, grouped,
+    )
+    .transpose(1, 2)
+    .flatten(2, -1)
+}
+
+fn split_heads(projection: &Tensor, heads: i64) -> Tensor {
+    projection.unflatten(-1, [heads, -1]).transpose(1, 2)
+}
+
 /// The backward pass holds a head's whole matrix of weights, so libtorch takes longer sequences.
 const LONGEST: usize = 512;
 
@@ -33,7 +50,8 @@ impl Operation<1> for Attention {
 
     /// Spelt out, since libtorch's fused attention has no second derivative.
     fn reference(&self, inputs: Inputs<1>) -> Tensor {
-        let [queries, keys, values] = self.split_heads(&inputs[0]);
+        let parts = inputs[0].chunk(3, -1);
+        let [queries, keys, values] = [0, 1, 2].map(|part| split_heads(&parts[part], self.heads));
         let scale = (queries.size()[3] as f64).sqrt().recip();
         let mut scores = queries.matmul(&keys.transpose(2, 3)) * scale;
         if self.causal {
@@ -43,19 +61,8 @@ impl Operation<1> for Attention {
     }
 
     fn fall_back(&self, inputs: Inputs<1>) -> Tensor {
-        let [queries, keys, values] = self.split_heads(&inputs[0]);
-        let (mask, dropout, scale, grouped) = (None::<Tensor>, 0.0, None, false);
-        let mixed = Tensor::scaled_dot_product_attention(
-            &queries,
-            &keys,
-            &values,
-            mask,
-            dropout,
-            self.causal,
-            scale,
-            grouped,
-        );
-        mixed.transpose(1, 2).flatten(2, -1)
+        let parts = inputs[0].chunk(3, -1);
+        attend([&parts[0], &parts[1], &parts[2]], self.heads, self.causal, 0.0)
     }
 
     fn forward<V: Vector>(&self, inputs: Inputs<1>) -> Option<(Tensor, Vec<Tensor>)> {
@@ -105,11 +112,6 @@ impl Operation<1> for Attention {
 }
 
 impl Attention {
-    fn split_heads(&self, projections: &Tensor) -> [Tensor; 3] {
-        let parts = projections.chunk(3, -1);
-        [0, 1, 2].map(|part| parts[part].unflatten(-1, [self.heads, -1]).transpose(1, 2))
-    }
-
     fn head<'a>(&self, all: Matrix<'a>, places: Range<usize>, columns: Range<usize>) -> Head<'a> {
         let (sequence, width) = (all.some_rows(places), all.columns() / 3);
         let [queries, keys, values] = [0, width, 2 * width]

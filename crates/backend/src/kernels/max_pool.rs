@@ -3,7 +3,7 @@ use std::ffi::CStr;
 use super::autograd::{Inputs, Node, Operation, apply};
 use super::memory::{Layout, sides};
 use super::simd::Vector;
-use super::threads::{for_each, task_rows};
+use super::threads::{for_each, for_each_row, task_rows};
 use super::windows::Windows;
 use crate::{Module, Tensor};
 
@@ -92,18 +92,13 @@ impl MaxPool2d {
         places: &[f32],
         out: &mut [f32],
     ) {
-        let width = windows.input_row();
-        let rows = task_rows(width);
-        for_each::<V, _>(
-            out.chunks_mut(rows * width).enumerate(),
+        for_each_row::<V>(
+            out,
+            windows.input_row(),
             #[inline(always)]
-            |(task, out)| {
-                for (row, out) in (task * rows..).zip(out.chunks_exact_mut(width)) {
-                    match self.is_two_by_two() {
-                        true => spread_row::<V>(windows.two_by_two(), grad, places, row, out),
-                        false => spread_row::<V>(windows, grad, places, row, out),
-                    }
-                }
+            |row, out| match self.is_two_by_two() {
+                true => spread_row::<V>(windows.two_by_two(), grad, places, row, out),
+                false => spread_row::<V>(windows, grad, places, row, out),
             },
         );
     }

@@ -20,7 +20,7 @@
 #![cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_variables))]
 
 mod activation;
-mod attention;
+pub(crate) mod attention;
 mod autograd;
 pub(crate) mod batch;
 mod batch_norm;

@@ -55,6 +55,24 @@ pub(super) fn for_each<V: Vector, T: Send>(
     }
 }
 
+/// Calls `write`, which has to be `#[inline(always)]`, with the number and memory of each row.
+pub(super) fn for_each_row<V: Vector>(
+    out: &mut [f32],
+    width: usize,
+    write: impl Fn(usize, &mut [f32]) + Sync,
+) {
+    let rows = task_rows(width);
+    for_each::<V, _>(
+        out.chunks_mut(rows * width).enumerate(),
+        #[inline(always)]
+        |(task, out)| {
+            for (row, out) in (task * rows..).zip(out.chunks_exact_mut(width)) {
+                write(row, out);
+            }
+        },
+    );
+}
+
 /// On a cache line of its own.
 #[repr(align(128))]
 struct Run<T>(Mutex<VecDeque<T>>);

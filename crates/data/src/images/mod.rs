@@ -124,6 +124,7 @@ impl Images {
     }
 
     /// The example at `index` as a PNG file of its own size, without augmentation.
+    #[doc(hidden)]
     pub fn thumbnail(&self, index: usize) -> Result<Vec<u8>> {
         check_indices(&[index], self.examples())?;
         crate::photos::encode_png(self.image(index), self.sides)

@@ -69,7 +69,7 @@ pub enum Stored {
 pub fn read(path: impl AsRef<Path>) -> Result<Npz> {
     let path = path.as_ref();
     let refuse = |reason: String| Error::bad_file(path, reason);
-    let file = BufReader::new(File::open(path).map_err(Error::read(path))?);
+    let file = BufReader::new(File::open(path).map_err(Error::unreadable(path))?);
     let mut archive = ZipArchive::new(file).map_err(|error| {
         refuse(format!("it is truncated, or not an archive from `numpy.savez` ({error})"))
     })?;

@@ -23,10 +23,10 @@ pub(super) fn format_of(start: &[u8]) -> Option<ImageFormat> {
 }
 
 pub(super) fn decode(path: &Path) -> Result<RgbImage> {
-    if fs::metadata(path).map_err(Error::read(path))?.len() > MOST_FILE_BYTES {
+    if fs::metadata(path).map_err(Error::unreadable(path))?.len() > MOST_FILE_BYTES {
         return Err(Error::bad_file(path, "the file is past the limit of 512 MiB for an image"));
     }
-    let bytes = fs::read(path).map_err(Error::read(path))?;
+    let bytes = fs::read(path).map_err(Error::unreadable(path))?;
     std::panic::catch_unwind(|| decode_bytes(&bytes))
         .unwrap_or_else(|_| Err("the image is broken: its decoder failed".into()))
         .map_err(|reason| Error::bad_file(path, reason))

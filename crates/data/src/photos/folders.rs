@@ -65,7 +65,7 @@ pub fn scan_against(folder: impl AsRef<Path>, classes: &[String]) -> Result<(Pho
 pub fn list(path: impl AsRef<Path>) -> Result<(Photos, Vec<String>)> {
     let path = path.as_ref();
     let mut scan = Scan::new(path);
-    let metadata = fs::metadata(path).map_err(Error::read(path))?;
+    let metadata = fs::metadata(path).map_err(Error::unreadable(path))?;
     let pictures = if metadata.is_dir() {
         scan.pictures_under(path)?
     } else {

@@ -12,6 +12,7 @@ use super::preprocess::Region;
 use crate::{Error, Result};
 
 /// The whole of a picture file, upright, as a JPEG file with no side longer than `side`.
+#[doc(hidden)]
 pub fn thumbnail(path: impl AsRef<Path>, side: usize) -> Result<Vec<u8>> {
     Preprocess::default().height(side).width(side).check()?;
     let image = decode(path.as_ref())?;

@@ -32,8 +32,8 @@ impl Contents {
     /// What lies directly in `folder`.
     pub(super) fn of(folder: &Path) -> Result<Self> {
         let mut entries = Vec::new();
-        for entry in fs::read_dir(folder).map_err(Error::read(folder))? {
-            let path = entry.map_err(Error::read(folder))?.path();
+        for entry in fs::read_dir(folder).map_err(Error::unreadable(folder))? {
+            let path = entry.map_err(Error::unreadable(folder))?.path();
             let name = name_of(&path);
             if !name.starts_with('.') && !LITTER.contains(&name.to_lowercase().as_str()) {
                 entries.push((name, path));
@@ -66,7 +66,7 @@ impl Contents {
     }
 
     fn descend(&mut self, folder: &Path, ancestors: &mut Vec<PathBuf>) -> Result<()> {
-        let real = folder.canonicalize().map_err(Error::read(folder))?;
+        let real = folder.canonicalize().map_err(Error::unreadable(folder))?;
         if ancestors.iter().any(|ancestor| ancestor.starts_with(&real)) {
             return Err(Error::bad_file(folder, "this link leads back to a folder that holds it"));
         }

@@ -102,7 +102,7 @@ fn is_pickled(files: &[(String, PathBuf)]) -> bool {
 
 impl Variant {
     fn read_class_names(&self, path: &Path) -> Result<Vec<String>> {
-        let text = fs::read_to_string(path).map_err(Error::read(path))?;
+        let text = fs::read_to_string(path).map_err(Error::unreadable(path))?;
         let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
         let names: Vec<_> = lines.filter(|line| !line.is_empty()).map(String::from).collect();
         if names.len() != self.classes {
@@ -118,11 +118,11 @@ impl Variant {
         let record_bytes = self.label_bytes + 3 * PLANE;
         let (mut pixels, mut labels) = (Vec::new(), Vec::new());
         for path in paths {
-            let length = fs::metadata(path).map_err(Error::read(path))?.len();
+            let length = fs::metadata(path).map_err(Error::unreadable(path))?.len();
             if length.saturating_add(pixels.len() as u64) > MOST_BYTES {
                 return Err(Error::bad_file(path, "its split is past the limit of 8 GiB"));
             }
-            let bytes = fs::read(path).map_err(Error::read(path))?;
+            let bytes = fs::read(path).map_err(Error::unreadable(path))?;
             if bytes.is_empty() || bytes.len() % record_bytes != 0 {
                 return Err(Error::bad_file(
                     path,

@@ -35,6 +35,7 @@ pub fn read_idx(folder: impl AsRef<Path>) -> Result<ImageSplits> {
 }
 
 /// Reads the contents of an images file and a labels file, for each split. Messages cite `origin`.
+#[doc(hidden)]
 pub fn read_idx_bytes(
     origin: &str,
     train: [&[u8]; 2],
@@ -86,11 +87,12 @@ struct Array {
 
 impl Array {
     fn open(path: &Path) -> Result<Self> {
-        Self::read(path, BufReader::new(File::open(path).map_err(Error::read(path))?))
+        Self::read(path, BufReader::new(File::open(path).map_err(Error::unreadable(path))?))
     }
 
     fn read(path: &Path, mut source: impl BufRead) -> Result<Self> {
-        let is_gzip = source.fill_buf().map_err(Error::read(path))?.starts_with(&[0x1f, 0x8b]);
+        let is_gzip =
+            source.fill_buf().map_err(Error::unreadable(path))?.starts_with(&[0x1f, 0x8b]);
         let parsed = if is_gzip { parse(MultiGzDecoder::new(source)) } else { parse(source) };
         let (shape, values) = parsed.map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => {
@@ -100,7 +102,7 @@ impl Array {
             io::ErrorKind::InvalidInput => {
                 Error::bad_file(path, format!("its gzip data is damaged ({error})"))
             }
-            _ => Error::read(path)(error),
+            _ => Error::unreadable(path)(error),
         })?;
         Ok(Self { path: path.to_owned(), shape, values })
     }

@@ -29,8 +29,8 @@ fn files_in(folder: &Path, subfolders: &[&str]) -> Result<Vec<(String, PathBuf)>
     let subfolders = subfolders.iter().map(|name| folder.join(name)).filter(|path| path.is_dir());
     let mut files = Vec::new();
     for folder in std::iter::once(folder.to_owned()).chain(subfolders) {
-        for entry in fs::read_dir(&folder).map_err(Error::read(&folder))? {
-            let entry = entry.map_err(Error::read(&folder))?;
+        for entry in fs::read_dir(&folder).map_err(Error::unreadable(&folder))? {
+            let entry = entry.map_err(Error::unreadable(&folder))?;
             let name = entry.file_name().to_string_lossy().to_lowercase();
             if !name.starts_with('.') && !entry.path().is_dir() {
                 files.push((name, entry.path()));

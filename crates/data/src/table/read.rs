@@ -28,12 +28,12 @@ impl Table {
 }
 
 fn read_within_limit(path: &Path) -> Result<Vec<u8>> {
-    let file = File::open(path).map_err(Error::read(path))?;
+    let file = File::open(path).map_err(Error::unreadable(path))?;
     // A pipe has no length, so the limit is checked again after reading.
-    let length = file.metadata().map_err(Error::read(path))?.len();
+    let length = file.metadata().map_err(Error::unreadable(path))?.len();
     if length <= MOST_FILE_BYTES {
         let mut bytes = Vec::with_capacity(length as usize);
-        file.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(Error::read(path))?;
+        file.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(Error::unreadable(path))?;
         if bytes.len() as u64 <= MOST_FILE_BYTES {
             return Ok(bytes);
         }

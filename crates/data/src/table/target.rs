@@ -16,18 +16,12 @@ use crate::{Error, Result, Split, TaskKind, split_at_random, split_by_class};
 /// What has to be known of the target column before a split.
 #[derive(Clone, Debug)]
 pub struct Target {
-    /// The column's name, as the table spells it.
-    pub name: String,
-    /// The task, whether guessed or forced.
-    pub task: TaskKind,
-    /// The table's rows that have a target, in rising order.
-    pub rows: Vec<usize>,
-    /// The class of each of those rows. Empty for regression.
-    pub labels: Vec<i64>,
-    /// The classes as the table spells them, in natural order. Empty for regression.
-    pub classes: Vec<String>,
-    /// What was left out or merged, in words for the user.
-    pub notes: Vec<String>,
+    pub(super) name: String,
+    pub(super) task: TaskKind,
+    rows: Vec<usize>,
+    labels: Vec<i64>,
+    pub(super) classes: Vec<String>,
+    notes: Vec<String>,
     path: PathBuf,
 }
 
@@ -57,6 +51,31 @@ impl Target {
             TaskKind::Regress => {}
         }
         Ok(target)
+    }
+
+    /// The task, whether guessed or forced.
+    pub fn task(&self) -> TaskKind {
+        self.task
+    }
+
+    /// The table's rows that have a target, in rising order.
+    pub fn rows(&self) -> &[usize] {
+        &self.rows
+    }
+
+    /// The class of each of those rows. Empty for regression.
+    pub fn labels(&self) -> &[i64] {
+        &self.labels
+    }
+
+    /// The classes as the table spells them, in natural order. Empty for regression.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// What was left out or merged, in words for the user.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// Holds out `fraction` of the rows that have a target, and of each class. The indices are the

@@ -50,7 +50,7 @@ fn a_cell_that_is_not_finite_is_missing_and_a_word_is_refused() -> Result<()> {
         let table = with(cell)?;
         assert_eq!(inputs(&fit(&table, &[0, 1, 2])?, &table)?, [[-1., 0.], [1., 0.], [0., 1.]]);
         let table = read(format!("x,y\n1,0.5\n2,{cell}\n3,1.5"), "y")?;
-        assert_eq!(Target::find(&table, "y", None)?.rows, [0, 2]);
+        assert_eq!(Target::find(&table, "y", None)?.rows(), [0, 2]);
     }
     assert_refused(
         fit(&with("about 3")?, &[0, 1, 2]),
@@ -80,11 +80,11 @@ fn columns_that_could_only_be_memorised_are_left_out() -> Result<()> {
     );
     let target = Target::find(&table, "y", None)?;
     assert_refused(
-        Encoding::fit(&table, &target, &target.rows, &["Price"]),
+        Encoding::fit(&table, &target, target.rows(), &["Price"]),
         "no column to learn from",
     );
     assert_refused(
-        Encoding::fit(&table, &target, &target.rows, &["prise"]),
+        Encoding::fit(&table, &target, target.rows(), &["prise"]),
         "did you mean `price`?",
     );
     Ok(())
@@ -114,18 +114,18 @@ fn the_task_is_guessed_from_the_values_unless_it_is_forced() -> Result<()> {
         Target::find(&generated("x,y", 44, |row| format!("1,{}", cell(row)))?, "y", task)
     };
     let signed = target(|row| (row as i64 % 13 - 2).to_string(), None)?;
-    assert_eq!(signed.classes, Vec::from_iter((-2..=10).map(|class| class.to_string())));
+    assert_eq!(signed.classes(), Vec::from_iter((-2..=10).map(|class| class.to_string())));
     assert_eq!(
-        target(|row| (row % 3).to_string(), Some(TaskKind::Regress))?.task,
+        target(|row| (row % 3).to_string(), Some(TaskKind::Regress))?.task(),
         TaskKind::Regress
     );
-    assert_eq!(target(|row| (row * 25).to_string(), None)?.task, TaskKind::Regress);
-    assert_eq!(target(|row| format!("{}.5", row % 3), None)?.task, TaskKind::Regress);
-    assert_eq!(target(|row| ["+", "-", "None"][row % 3].into(), None)?.classes.len(), 3);
-    assert_eq!(target(|row| ["a", "A"][row % 2].into(), None)?.classes, ["A", "a"]);
+    assert_eq!(target(|row| (row * 25).to_string(), None)?.task(), TaskKind::Regress);
+    assert_eq!(target(|row| format!("{}.5", row % 3), None)?.task(), TaskKind::Regress);
+    assert_eq!(target(|row| ["+", "-", "None"][row % 3].into(), None)?.classes().len(), 3);
+    assert_eq!(target(|row| ["a", "A"][row % 2].into(), None)?.classes(), ["A", "a"]);
 
     let slip = target(|row| if row == 0 { "YES" } else { ["yes", "no"][row % 2] }.into(), None)?;
-    assert_eq!((slip.labels[0], &slip.notes[0][..]), (1, "read the class `YES` as `yes`"));
+    assert_eq!((slip.labels()[0], &slip.notes()[0][..]), (1, "read the class `YES` as `yes`"));
     assert_refused(target(|row| format!("name {row}"), None), "44 values in 44 rows");
     assert_refused(target(|_| "same".into(), None), "has 1 class");
     Ok(())

@@ -144,11 +144,11 @@ fn tables() {
         let encoding = Encoding::fit(&table, &target, &target.split(0.5, 0)?.train, &[])?;
         let stored = serde_json::to_string(&encoding).unwrap();
         assert_eq!(serde_json::from_str::<Encoding>(&stored).unwrap(), encoding);
-        assert_finite(&encoding.inputs(&table, &target.rows)?);
-        assert_finite(&encoding.targets(&table, &target.rows)?);
+        assert_finite(&encoding.inputs(&table, target.rows())?);
+        assert_finite(&encoding.targets(&table, target.rows())?);
 
         let notes =
-            [table.notes(), &target.notes, &encoding.describe(), &encoding.surprises(&table)?];
+            [table.notes(), target.notes(), &encoding.describe(), &encoding.surprises(&table)?];
         assert!(!notes.concat().concat().contains(char::is_control));
         Ok(())
     });

@@ -148,6 +148,19 @@ fn a_copy_of_a_cifar_file_is_not_read_as_well() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_cifar_file_past_the_limit_is_refused_unread() {
+    let folder = folder_of(&[("data_batch_1.bin", b"")]);
+    let file = std::fs::File::create(folder.path().join("data_batch_1.bin")).unwrap();
+    file.set_len((8 << 30) + 1).unwrap();
+    let message = read_cifar(folder).unwrap_err().to_string();
+    assert!(
+        message.contains("data_batch_1.bin: its split is past the limit of 8 GiB"),
+        "{message}"
+    );
+}
+
+#[test]
 fn a_bad_cifar_file_is_named_with_its_cause() {
     for (files, expected) in [
         (

@@ -12,8 +12,8 @@ pub(crate) fn read(contents: impl AsRef<[u8]>, target: &str) -> Result<Table> {
 /// The column `y` as numbers.
 fn numbers(table: &Table) -> Result<Vec<f64>> {
     let target = Target::find(table, "y", Some(TaskKind::Regress))?;
-    let encoding = Encoding::fit(table, &target, &target.rows, &[])?;
-    let values = Vec::<f64>::try_from(encoding.targets(table, &target.rows)?.view(-1))?;
+    let encoding = Encoding::fit(table, &target, target.rows(), &[])?;
+    let values = Vec::<f64>::try_from(encoding.targets(table, target.rows())?.view(-1))?;
     let scale = encoding.target_scale().unwrap();
     Ok(values.into_iter().map(|value| (scale.restore(value) * 100.0).round() / 100.0).collect())
 }

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use gradkiln_backend::{Kind, Tensor};
+use gradkiln_backend::{Device, Kind, Tensor};
 
 use super::{Card, Model, Reads};
 use crate::Result;
@@ -31,9 +31,18 @@ impl Model {
         } else {
             Kind::Float
         };
-        let example = Tensor::f_zeros(shape, (kind, self.params.device()))?;
-        self.params.export(path, &example, |inputs| self.infer(inputs))?;
+        // A trace on a GPU would load nowhere else.
+        let copy = (self.params.device() != Device::Cpu).then(|| self.copy_on_cpu()).transpose()?;
+        let model = copy.as_ref().unwrap_or(self);
+        let example = Tensor::f_zeros(shape, (kind, Device::Cpu))?;
+        model.params.export(path, &example, |inputs| model.infer(inputs))?;
         write_json(&card_path, &self.card)?;
         Ok(card_path)
+    }
+
+    fn copy_on_cpu(&self) -> Result<Self> {
+        let copy = Self::untrained(self.card.clone(), Device::Cpu)?;
+        copy.params.load_state(&self.params.state()?)?;
+        Ok(copy)
     }
 }

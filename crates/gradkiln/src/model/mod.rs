@@ -9,7 +9,7 @@ mod supervised;
 
 use std::path::Path;
 
-use gradkiln_backend::gpu::Tf32;
+use gradkiln_backend::Tf32;
 use gradkiln_backend::internal::catch_panic;
 use gradkiln_backend::{
     Device, DeviceChoice, GradMode, ModuleT, Options, Params, Precision, Tensor,

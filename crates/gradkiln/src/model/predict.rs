@@ -43,6 +43,8 @@ pub struct Predictions<'a> {
     notes: Vec<String>,
 }
 
+gradkiln_backend::debug_fields!([] Predictions<'_> { batches, notes });
+
 impl Model {
     /// Scores all of a table, file or image folder, or the test split of data that has one.
     pub fn evaluate(&self, data: impl Into<Inputs>) -> Result<Evaluation> {
@@ -51,10 +53,8 @@ impl Model {
         require(examples.dataset.examples() > 0, "the data has no example with a target")?;
         let batches = Loader::new(examples.dataset, BATCH_SIZE)?;
         Ok(Evaluation {
-            metrics: gradkiln_train::evaluate(
-                &mut Supervised { model: self, label_smoothing: 0.0 },
-                &batches,
-            )?,
+            metrics: gradkiln_train::Trainer::new()
+                .evaluate(&mut Supervised { model: self, label_smoothing: 0.0 }, &batches)?,
             notes,
         })
     }

@@ -98,8 +98,8 @@ impl Scaling {
             count => vec![values.iter().sum::<f64>() / count as f64; channels as usize],
         };
         Self {
-            mean: fitted(&pretrained.preprocessing().mean),
-            std: fitted(&pretrained.preprocessing().std),
+            mean: fitted(&pretrained.data_config().mean),
+            std: fitted(&pretrained.data_config().std),
         }
     }
 

@@ -61,8 +61,6 @@ pub(super) fn resolve(table: Table) -> Result<Sections, Fault> {
     fill_options("optim", &rules::catalogue(), &optim.name, &mut optim.options)?;
     fill_options("schedule", &schedules::catalogue(), &schedule.name, &mut schedule.options)?;
     fill_options("stop", &stop_rules(), &stop.name, &mut stop.options)?;
-    // The watched value decides it.
-    schedule.options.remove("maximize");
 
     fill_rates(&mut sections)?;
     make_paths_absolute(&mut sections)?;
@@ -89,7 +87,6 @@ fn check_keys(table: &Table, chosen: &Sections) -> Result<(), Fault> {
     };
     all.optim.options = defaults("optim", rules::catalogue(), &chosen.optim.name)?;
     all.schedule.options = defaults("schedule", schedules::catalogue(), &chosen.schedule.name)?;
-    all.schedule.options.remove("maximize");
     all.stop.options = defaults("stop", stop_rules(), &chosen.stop.name)?;
 
     // As JSON, which unlike TOML keeps the keys that are not set.

@@ -1,12 +1,16 @@
 //! From a recipe to the model and the trainer.
 
+use std::path::PathBuf;
+
 use gradkiln_backend::collectives::World;
 use gradkiln_backend::internal::{Runtime, suggest};
 use gradkiln_backend::{Device, Random, set_threads};
 use gradkiln_models::pretrained::Head;
+use gradkiln_optim::Optimizer;
 use gradkiln_optim::groups::matching;
 use gradkiln_train::{Checkpoints, Every, Trainer, Watch};
 
+use super::optimizer::optimizer;
 use crate::error::require;
 use crate::model::Supervised;
 use crate::recipe::sections::Sections;
@@ -78,9 +82,37 @@ pub(crate) fn watched(recipe: &Sections, data: &Prepared) -> Result<(String, boo
     Ok((name.clone(), recipe.train.watch_mode.map_or(*is_higher, |mode| mode == WatchMode::Max)))
 }
 
-pub(super) fn trainer(recipe: &Sections, data: &Prepared) -> Result<Trainer> {
+/// What a fit needs besides its model and data, the same in every process.
+pub(super) struct Training {
+    pub(super) trainer: Trainer,
+    pub(super) optimizer: Optimizer,
+    pub(super) schedule_length: u64,
+}
+
+impl Training {
+    /// Without a `schedule_length`, the schedule spans the run.
+    pub(super) fn of(
+        recipe: &Sections,
+        data: &Prepared,
+        model: &Model,
+        schedule_length: Option<u64>,
+    ) -> Result<Self> {
+        let (watch, maximize) = watched(recipe, data)?;
+        let trainer =
+            trainer(recipe)?.watch(if maximize { Watch::max(watch) } else { Watch::min(watch) });
+        trainer.check(data.val.is_some())?;
+        let schedule_length = schedule_length.unwrap_or(trainer.total_steps(&data.train));
+        let optimizer = optimizer(recipe, model.params(), schedule_length)?;
+        Ok(Self { trainer, optimizer, schedule_length })
+    }
+}
+
+pub(super) fn total_steps(recipe: &Sections, data: &Prepared) -> Result<u64> {
+    Ok(trainer(recipe)?.total_steps(&data.train))
+}
+
+fn trainer(recipe: &Sections) -> Result<Trainer> {
     let train = &recipe.train;
-    let (watch, maximize) = watched(recipe, data)?;
     let mut trainer = Trainer::new()
         .seed(recipe.seed)
         .precision(recipe.precision)
@@ -91,11 +123,11 @@ pub(super) fn trainer(recipe: &Sections, data: &Prepared) -> Result<Trainer> {
         .limit_val_batches(train.limit_val_batches.unwrap_or(usize::MAX))
         .log_every(train.log_every)
         .validate_every(interval(train.val_every, train.val_every_epochs))
-        .watch(if maximize { Watch::max(watch) } else { Watch::min(watch) })
         .stop(stop_rules().build(&recipe.stop.name, &recipe.stop.options)?)
         .monitor(train.monitor)
         .replay(train.replay)
-        .checkpoints(checkpoints(recipe, Default::default()));
+        // Every rank has to know when one is due. Only rank 0 writes them, and adds the folder.
+        .checkpoints(checkpoints(recipe, PathBuf::new()));
     if let Some(time) = train.max_time {
         trainer = trainer.max_time(time.0);
     }
@@ -105,14 +137,10 @@ pub(super) fn trainer(recipe: &Sections, data: &Prepared) -> Result<Trainer> {
     if let Some(decay) = recipe.weights.average {
         trainer = trainer.average_weights(decay);
     }
-    trainer.check(data.val.is_some())?;
     Ok(trainer)
 }
 
-pub(super) fn checkpoints(
-    Sections { checkpoint, .. }: &Sections,
-    folder: std::path::PathBuf,
-) -> Checkpoints {
+pub(super) fn checkpoints(Sections { checkpoint, .. }: &Sections, folder: PathBuf) -> Checkpoints {
     Checkpoints::new(folder)
         .every(interval(checkpoint.every, checkpoint.every_epochs))
         .every_time(checkpoint.every_time.0)

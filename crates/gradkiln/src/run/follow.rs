@@ -7,8 +7,9 @@ use gradkiln_backend::State;
 use gradkiln_train::{Summary, Values};
 use serde::{Deserialize, Serialize};
 
+use super::assemble::Training;
 use super::launch::complete;
-use super::{Run, RunOutcome, assemble, optimizer};
+use super::{Run, RunOutcome, assemble};
 use crate::error::require;
 use crate::model::Supervised;
 use crate::sources::Prepared;
@@ -60,11 +61,9 @@ impl Run {
             return Ok(RunOutcome { folder: folder.into(), summary });
         }
 
-        let (_, maximize) = assemble::watched(recipe, &data)?;
-        let mut optimizer =
-            optimizer::optimizer(recipe, model.params(), schedule_length, maximize)?;
-        let mut trainer =
-            assemble::trainer(recipe, &data)?.world(&self.world).interrupt(self.interrupt);
+        let Training { trainer, mut optimizer, .. } =
+            Training::of(recipe, &data, &model, Some(schedule_length))?;
+        let mut trainer = trainer.world(&self.world).interrupt(self.interrupt);
         let mut task = Supervised { model: &model, label_smoothing: recipe.train.label_smoothing };
         let fit = trainer.fit(&mut task, &mut optimizer, &data.train, data.val.as_ref())?;
         Ok(RunOutcome { folder: folder.into(), summary: complete(fit, &data, goes_on)? })

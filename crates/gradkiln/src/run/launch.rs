@@ -7,6 +7,7 @@ use gradkiln_backend::internal::{Runtime, device_name, write_atomically};
 use gradkiln_train::sinks::{JsonLines, TensorBoard, Terminal};
 use gradkiln_train::{Fit, StopReason, Summary, Trainer, Values};
 
+use super::assemble::Training;
 use super::folder::{self, CHECKPOINTS, CONFIG, METRICS, RunFolder, SUMMARY, TENSORBOARD, WEIGHTS};
 use super::{Run, RunOutcome, assemble, optimizer, resume};
 use crate::error::require;
@@ -48,10 +49,8 @@ impl Run {
         if earlier_recipe.is_none() || !earlier.as_ref().is_some_and(RunFolder::has_checkpoints) {
             assemble::load_weights(recipe, &data, &model)?.inspect(|note| self.note(note));
         }
-        let trainer = assemble::trainer(recipe, &data)?;
-        let length = recipe.schedule.length.unwrap_or(trainer.total_steps(&data.train));
-        let (_, maximize) = assemble::watched(recipe, &data)?;
-        let mut optimizer = optimizer::optimizer(recipe, model.params(), length, maximize)?;
+        let Training { trainer, mut optimizer, schedule_length: length } =
+            Training::of(recipe, &data, &model, recipe.schedule.length)?;
         optimizer::warnings(recipe).inspect(|warning| self.note(&format!("warning: {warning}")));
 
         let folder = earlier.map_or_else(|| self.new_folder(), Ok)?;
@@ -134,9 +133,7 @@ impl Run {
 
     /// A run that is given more steps keeps the schedule that it began with.
     fn keep_schedule_length(&mut self, before: &Recipe, data: &Prepared) -> Result<()> {
-        let steps_of = |recipe: &Recipe| {
-            Ok::<_, Error>(assemble::trainer(&recipe.sections, data)?.total_steps(&data.train))
-        };
+        let steps_of = |recipe: &Recipe| assemble::total_steps(&recipe.sections, data);
         let (length, steps) = (
             before.sections.schedule.length.map_or_else(|| steps_of(before), Ok)?,
             steps_of(&self.recipe)?,

@@ -38,6 +38,8 @@ pub struct Run {
     world: World,
 }
 
+gradkiln_backend::debug_fields!([] Run { recipe, folder, resume });
+
 /// A run that has come to an end.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -50,6 +52,7 @@ pub struct RunOutcome {
 
 impl RunOutcome {
     /// The text of `summary.json`.
+    #[doc(hidden)]
     pub fn summary_json(&self) -> String {
         to_json(&self.summary)
     }
@@ -103,6 +106,7 @@ impl Run {
 
     /// Calls `ready` once the data is downloaded and read, which the interrupt flag does not cut
     /// short. That is the time to install a signal handler.
+    #[doc(hidden)]
     pub fn when_ready(self, ready: impl FnOnce() + 'static) -> Self {
         Self { when_ready: Some(Box::new(ready)), ..self }
     }
@@ -122,8 +126,7 @@ impl Run {
     pub(crate) fn check(&self, data: &Prepared) -> Result<Vec<Group>> {
         let recipe = &self.recipe.sections;
         let model = assemble::model(recipe, data, Device::Cpu)?;
-        drop(assemble::trainer(recipe, data)?);
-        Ok(optimizer::optimizer(recipe, model.params(), 1, false)?.groups().to_vec())
+        Ok(assemble::Training::of(recipe, data, &model, Some(1))?.optimizer.groups().to_vec())
     }
 
     /// Trains and tests the model. Bad settings and data are refused before anything is written.

@@ -10,18 +10,13 @@ use crate::error::require;
 use crate::recipe::sections::Sections;
 use crate::recipe::values::GroupBy;
 
-/// `length` is the schedule's, and `maximize` the watched value's direction.
-pub(super) fn optimizer(
-    recipe: &Sections,
-    params: &Params,
-    length: u64,
-    maximize: bool,
-) -> Result<Optimizer> {
+/// `length` is the schedule's.
+pub(super) fn optimizer(recipe: &Sections, params: &Params, length: u64) -> Result<Optimizer> {
     let optim = &recipe.optim;
     let rule = rules::catalogue().build(&optim.name, &optim.options)?;
     let groups = groups(recipe, &rule, params)?;
     let lr = optim.lr.unwrap_or(rule.defaults().lr);
-    let mut builder = Optimizer::builder(rule).lr(lr).schedule(schedule(recipe, length, maximize)?);
+    let mut builder = Optimizer::builder(rule).lr(lr).schedule(schedule(recipe, length)?);
     if let Some(max_norm) = optim.max_grad_norm {
         builder = builder.max_grad_norm(max_norm);
     }
@@ -90,11 +85,7 @@ fn groups(
     })
 }
 
-fn schedule(
-    Sections { schedule, .. }: &Sections,
-    length: u64,
-    maximize: bool,
-) -> Result<impl Schedule + use<>> {
+fn schedule(Sections { schedule, .. }: &Sections, length: u64) -> Result<impl Schedule + use<>> {
     let warmup = if schedule.warmup < 1.0 {
         (schedule.warmup * length as f64).round()
     } else {
@@ -113,7 +104,6 @@ fn schedule(
             "milestones" if value.as_array().is_some_and(Vec::is_empty) => {
                 *value = milestones.clone().into()
             }
-            "maximize" => *value = maximize.into(),
             _ => {}
         }
     }

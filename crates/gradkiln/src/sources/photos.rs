@@ -86,7 +86,7 @@ fn preprocess(recipe: &Sections, pretrained: Option<&Pretrained>) -> Preprocess 
     let is_large = ["resnet", "vit"].iter().any(|family| recipe.model.name.starts_with(family));
     let side = if is_large { 224 } else { 64 };
     let mut preprocess = Preprocess::default().height(side).width(side);
-    if let Some(theirs) = pretrained.map(Pretrained::preprocessing) {
+    if let Some(theirs) = pretrained.map(Pretrained::data_config) {
         [preprocess.channels, preprocess.height, preprocess.width] =
             theirs.input_size.map(|side| side as usize);
         preprocess.crop_fraction = theirs.crop_fraction;

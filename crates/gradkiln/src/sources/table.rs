@@ -41,7 +41,7 @@ pub(super) fn parts(inputs: &Inputs, recipe: &Sections, notes: &mut Vec<String>)
         Some(fraction) => {
             target.split(fraction, recipe.seed).map(|split| (split.train, Some(split.val)))?
         }
-        None => (target.rows.clone(), None),
+        None => (target.rows().to_vec(), None),
     };
     let encoding = Encoding::fit(
         &table,
@@ -49,7 +49,7 @@ pub(super) fn parts(inputs: &Inputs, recipe: &Sections, notes: &mut Vec<String>)
         &train,
         &Vec::from_iter(data.ignore.iter().map(String::as_str)),
     )?;
-    notes.extend(target.notes.iter().cloned().chain(encoding.describe()));
+    notes.extend(target.notes().iter().cloned().chain(encoding.describe()));
 
     let examples = |rows: Vec<usize>| {
         Ok::<_, Error>(Examples::new(

@@ -63,6 +63,7 @@ pub struct TrialCounts {
 
 impl SearchOutcome {
     /// The text of `summary.json`.
+    #[doc(hidden)]
     pub fn summary_json(&self) -> String {
         to_json(self)
     }

@@ -104,12 +104,14 @@ impl Search {
 
     /// This process's number among the workers of its machine, from 0. Unless the recipe names a
     /// device, the workers take the machine's GPUs in turn.
+    #[doc(hidden)]
     pub fn worker(self, worker: usize) -> Self {
         Self { worker, ..self }
     }
 
     /// Checks the recipe, the space and the data, and opens the study as one of `workers`
     /// processes that share this machine's cores.
+    #[doc(hidden)]
     pub fn join(self, workers: usize) -> Result<SearchWorker> {
         SearchWorker::join(self, workers)
     }

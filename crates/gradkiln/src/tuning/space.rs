@@ -182,7 +182,7 @@ fn distribution(key: &str, range: Value, recipe: &Recipe) -> Result<Distribution
             ));
         }
     };
-    distribution.validate(key)?;
+    distribution.check(key)?;
     Ok(distribution)
 }
 

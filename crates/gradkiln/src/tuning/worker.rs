@@ -22,7 +22,8 @@ use crate::{Error, Recipe, RecipeBuilder, Result, Run};
 const OF_THE_WORKER: [&str; 6] =
     ["device", "threads", "data.source", "data.workers", "train.max_time", "train.replay"];
 
-/// A process that has joined a [`Search`].
+/// A process that has joined a [`Search`]. It is for the command, and may change.
+#[doc(hidden)]
 pub struct SearchWorker {
     pub(super) search: Search,
     /// What every trial's recipe starts from.
@@ -33,6 +34,8 @@ pub struct SearchWorker {
     introduction: Vec<String>,
     pub(super) study: Study,
 }
+
+gradkiln_backend::debug_fields!([] SearchWorker { search, study });
 
 impl SearchWorker {
     pub(super) fn join(search: Search, workers: usize) -> Result<Self> {

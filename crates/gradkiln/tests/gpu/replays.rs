@@ -5,6 +5,7 @@ use gradkiln::backend::{Precision, Random};
 use gradkiln::data::Arrays;
 use gradkiln::metrics::Accuracy;
 use gradkiln::models::networks;
+use gradkiln::optim::groups::Group;
 use gradkiln::optim::rules::Sgd;
 use gradkiln::prelude::*;
 
@@ -86,9 +87,14 @@ fn a_trained_tensor_outside_the_tasks_parameters_keeps_getting_gradients() {
         let offset = outside.root().parameter("offset", &Tensor::from(0.0_f32)).unwrap();
         let in_loss = offset.shallow_clone();
         let mut task = Classifier::new(device).with(move |loss, _| Ok(loss - &in_loss));
-        let mut optimizer = Optimizer::builder(Sgd::default()).lr(1.0).build(&outside).unwrap();
-        trainer().fit(&mut task, &mut optimizer, &loader(device), None).unwrap().finish().unwrap();
-        assert_eq!(offset.double_value(&[]), 33.0);
+        let mut optimizer = Optimizer::new(Sgd::default(), task.params()).unwrap();
+        let (mut trainer, train) = (trainer(), loader(device));
+        let mut fit = trainer.fit(&mut task, &mut optimizer, &train, None).unwrap();
+        // It joins once the step has been captured.
+        (0..6).for_each(|_| drop(fit.next_step().unwrap()));
+        fit.optimizer().add_group(Group::new("late", outside.parameters()).lr(1.0)).unwrap();
+        fit.finish().unwrap();
+        assert_eq!(offset.double_value(&[]), 33.0 - 6.0);
     });
 }
 

@@ -3,7 +3,7 @@ use gradkiln_backend::Tensor;
 use super::faults::Faults;
 use super::problem::{Task, bad_option};
 use crate::matrix::{Matrix, Shape, sizes};
-use crate::{Error, Predictions, Problem, Result};
+use crate::{Error, PredictionKind, Problem, Result};
 
 /// A classifier's inputs, checked and laid out with one row for each example.
 ///
@@ -37,25 +37,25 @@ impl Batch {
 
         let threshold = problem.threshold.unwrap_or(0.5);
         let (decisions, bad_score) = match problem.predictions {
-            Predictions::Labels => {
+            PredictionKind::Labels => {
                 let decisions = scores.to_indices(choices)?;
                 let bad = Faults::worst(&scores, &decisions, &kept)?;
                 (decisions, bad)
             }
-            Predictions::Probabilities => {
+            PredictionKind::Probabilities => {
                 let decisions = match problem.task {
                     Task::Multiclass => scores.row_max()?.1,
                     _ => scores.exceeds(threshold)?,
                 };
                 (decisions, Faults::worst(&scores, &scores.clamp_to_unit()?, &kept)?)
             }
-            Predictions::Logits if problem.is_multiclass() => {
+            PredictionKind::Logits if problem.is_multiclass() => {
                 let (best, decisions) = scores.row_max()?;
                 // NaN exactly where the softmax is: in a row whose best logit is not finite.
                 let probe = best.minus(&best)?;
                 (decisions, Faults::worst(&probe, &probe, &kept)?)
             }
-            Predictions::Logits => {
+            PredictionKind::Logits => {
                 let decisions = scores.exceeds((threshold / (1.0 - threshold)).ln())?;
                 (decisions, Faults::worst(&scores, &scores, &kept)?)
             }
@@ -67,8 +67,8 @@ impl Batch {
     pub(crate) fn probabilities(&self) -> Result<Matrix> {
         self.problem.require_scores()?;
         match (self.problem.predictions, self.problem.task) {
-            (Predictions::Logits, Task::Multiclass) => self.scores.log_softmax()?.exp(),
-            (Predictions::Logits, _) => self.scores.sigmoid(),
+            (PredictionKind::Logits, Task::Multiclass) => self.scores.log_softmax()?.exp(),
+            (PredictionKind::Logits, _) => self.scores.sigmoid(),
             _ => Ok(self.scores.clone()),
         }
     }
@@ -82,7 +82,7 @@ fn layout(problem: &Problem, scores: &[usize], labels: &[usize]) -> Result<(usiz
         )))
     };
     let len = labels.iter().product();
-    let has_class_axis = problem.is_multiclass() && problem.predictions != Predictions::Labels;
+    let has_class_axis = problem.is_multiclass() && problem.predictions != PredictionKind::Labels;
     if !has_class_axis && scores != labels {
         return misfit("the two must be equal");
     }

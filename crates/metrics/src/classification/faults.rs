@@ -1,5 +1,5 @@
 use crate::matrix::Matrix;
-use crate::{Error, Max, Packed, Predictions, Problem, Result, Statistic};
+use crate::{Error, Max, Packed, PredictionKind, Problem, Result, Statistic};
 
 /// What a record of bad values holds when there was none.
 const NONE: f64 = f64::NEG_INFINITY;
@@ -41,7 +41,7 @@ impl Faults {
             _ if label != NONE => ("label", label),
             _ if prediction == NONE => return Ok(Health::Sound),
             _ if prediction.is_nan() => return Ok(Health::Diverged),
-            Predictions::Labels => ("predicted label", prediction),
+            PredictionKind::Labels => ("predicted label", prediction),
             _ => ("probability", prediction),
         };
         let found = if found == f64::MIN { f64::NEG_INFINITY } else { found };

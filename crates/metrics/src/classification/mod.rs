@@ -42,7 +42,7 @@ pub(crate) use faults::{Faults, Health};
 pub use jaccard::Jaccard;
 pub use matthews::Matthews;
 pub use precision::Precision;
-pub use problem::{Predictions, Problem};
+pub use problem::{PredictionKind, Problem};
 pub use recall::Recall;
 pub use specificity::Specificity;
 pub use top_k_accuracy::TopKAccuracy;

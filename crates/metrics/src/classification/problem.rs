@@ -3,7 +3,7 @@ use crate::{Error, Result};
 /// What a model's predictions are. This is always stated, and never guessed from their values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Predictions {
+pub enum PredictionKind {
     /// Scores before a sigmoid or, with many classes, a softmax.
     Logits,
     /// Scores from 0 to 1.
@@ -25,7 +25,7 @@ pub(crate) enum Task {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Problem {
     pub(crate) task: Task,
-    pub(crate) predictions: Predictions,
+    pub(crate) predictions: PredictionKind,
     pub(crate) classes: Option<usize>,
     pub(crate) threshold: Option<f64>,
     pub(crate) ignore_index: Option<i64>,
@@ -33,23 +33,23 @@ pub struct Problem {
 
 impl Problem {
     /// Each label is 0 or 1. The predictions have the same shape, and are for class 1.
-    pub fn binary(predictions: Predictions) -> Self {
+    pub fn binary(predictions: PredictionKind) -> Self {
         Self::new(Task::Binary, predictions)
     }
 
     /// Each label is the index of one class. Scores have one more axis, the last, for the classes.
-    pub fn multiclass(predictions: Predictions) -> Self {
+    pub fn multiclass(predictions: PredictionKind) -> Self {
         Self::new(Task::Multiclass, predictions)
     }
 
     /// Labels and predictions have one shape, whose last axis is a binary problem for each class.
-    pub fn multilabel(predictions: Predictions) -> Self {
+    pub fn multilabel(predictions: PredictionKind) -> Self {
         Self::new(Task::Multilabel, predictions)
     }
 
     /// States the number of classes.
     ///
-    /// Multi-class [`Predictions::Labels`] need this. Otherwise it is read from the last axis, and
+    /// Multi-class [`PredictionKind::Labels`] need this. Otherwise it is read from the last axis, and
     /// stating it adds a check.
     #[must_use]
     pub fn classes(mut self, classes: usize) -> Self {
@@ -71,7 +71,7 @@ impl Problem {
         self
     }
 
-    fn new(task: Task, predictions: Predictions) -> Self {
+    fn new(task: Task, predictions: PredictionKind) -> Self {
         Self { task, predictions, classes: None, threshold: None, ignore_index: None }
     }
 
@@ -85,7 +85,7 @@ impl Problem {
 
     pub(crate) fn require_scores(&self) -> Result<()> {
         match self.predictions {
-            Predictions::Labels => bad_option("it needs logits or probabilities, not labels"),
+            PredictionKind::Labels => bad_option("it needs logits or probabilities, not labels"),
             _ => Ok(()),
         }
     }
@@ -97,7 +97,7 @@ impl Problem {
             _ => {}
         }
         match self.threshold {
-            Some(_) if self.is_multiclass() || self.predictions == Predictions::Labels => {
+            Some(_) if self.is_multiclass() || self.predictions == PredictionKind::Labels => {
                 bad_option("`threshold` applies only to binary and multi-label scores")
             }
             Some(threshold) if !(0.0..=1.0).contains(&threshold) => {
@@ -110,10 +110,10 @@ impl Problem {
 
 impl Default for Problem {
     fn default() -> Self {
-        Self::multiclass(Predictions::Logits)
+        Self::multiclass(PredictionKind::Logits)
     }
 }
 
 pub(crate) fn bad_option<T>(reason: impl Into<String>) -> Result<T> {
-    Err(Error::BadOption(reason.into()))
+    Err(Error::Setting(reason.into()))
 }

@@ -8,7 +8,7 @@ use super::curve::{Curve, Step};
 use super::faults::{Faults, Health};
 use super::problem::bad_option;
 use crate::matrix::Matrix;
-use crate::{Concat, Count, Error, Predictions, Problem, Result};
+use crate::{Concat, Count, Error, PredictionKind, Problem, Result};
 
 /// Scores and labels if the ranking is exact, or the negatives and positives of each class and bin.
 pub(crate) type RankingState = ([Concat; 2], Count, Faults);
@@ -63,7 +63,7 @@ impl Ranker {
         if labels.dim() != (scores.nrows(), if is_multiclass { 1 } else { scores.ncols() }) {
             return Err(Error::BadState("the scores are of another kind of problem".to_owned()));
         }
-        if is_multiclass && self.problem.predictions == Predictions::Logits {
+        if is_multiclass && self.problem.predictions == PredictionKind::Logits {
             scores.rows_mut().into_iter().for_each(to_log_odds);
         }
         let curves = scores.columns().into_iter().enumerate().map(|(class, scores)| {

@@ -66,6 +66,10 @@ impl Matrix {
         if len == 0 {
             return Ok(Self::host(shape, Vec::new()));
         }
+        // Other devices, such as Apple's, have no `f64`.
+        if !matches!(tensor.device(), Device::Cpu | Device::Cuda(_)) {
+            return Self::read(&tensor.f_to_device(Device::Cpu)?, shape);
+        }
         if len > HOST_LIMIT || tensor.device() != Device::Cpu || gpu::is_gpu(Device::Cpu) {
             return Ok(Self::device(shape, tensor.f_detach()?.f_reshape(signed(shape))?));
         }

@@ -35,7 +35,7 @@ impl BitsPerByte {
             Some(lengths) if lengths.len() == tokens.len() => {
                 Ok(counts.zip(lengths.iter()).map(|(count, &len)| count * i64::from(len)).sum())
             }
-            Some(lengths) => Err(Error::BadOption(format!(
+            Some(lengths) => Err(Error::Setting(format!(
                 "`token_bytes` has {} lengths, but the vocabulary has {} tokens",
                 lengths.len(),
                 tokens.len()

@@ -3,7 +3,7 @@
 use gradkiln_backend::Tensor;
 
 use crate::classification::{Batch, Faults, Health};
-use crate::{Count, Error, Predictions, Problem, Result, Sum};
+use crate::{Count, Error, PredictionKind, Problem, Result, Sum};
 
 /// The summed log-likelihood, and how often each token of the vocabulary was the true one.
 pub(super) type SurpriseState = (Sum, Count, Faults);
@@ -16,11 +16,11 @@ impl Surprise {
     pub(super) fn observe(&self, input: (&Tensor, &Tensor)) -> Result<SurpriseState> {
         self.0.require_scores()?;
         if !self.0.is_multiclass() {
-            return Err(Error::BadOption("it needs a multi-class problem".to_owned()));
+            return Err(Error::Setting("it needs a multi-class problem".to_owned()));
         }
         let Batch { scores, labels, kept, classes, faults, .. } = Batch::read(&self.0, input)?;
         let log_likelihoods = match self.0.predictions {
-            Predictions::Logits => scores.log_softmax()?.pick(&labels)?,
+            PredictionKind::Logits => scores.log_softmax()?.pick(&labels)?,
             _ => scores.pick(&labels)?.ln()?,
         };
         let sum = Sum::of_matrix(&log_likelihoods.where_or(&kept, 0.0)?)?;

@@ -36,12 +36,12 @@ pub trait Statistic: Sized + 'static {
     }
 
     /// A bit-exact copy, on the CPU.
-    fn save(self) -> Result<State> {
+    fn into_state(self) -> Result<State> {
         self.pack().to_state()
     }
 
-    /// The inverse of [`save`](Self::save).
-    fn load(saved: &State) -> Result<Self> {
+    /// The inverse of [`into_state`](Self::into_state).
+    fn from_state(saved: &State) -> Result<Self> {
         Self::unpack(Packed::from_state(saved)?)
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use gradkiln_backend::{Device, Kind, Tensor};
-use gradkiln_metrics::Predictions::{Labels, Logits, Probabilities};
+use gradkiln_metrics::PredictionKind::{Labels, Logits, Probabilities};
 use gradkiln_metrics::*;
 
 use crate::{assert_near, score, vector};
@@ -25,8 +25,8 @@ fn a_bad_label_is_reported_when_a_value_is_asked_for() {
             let labels = zeros(&[rows]);
             let _ = labels.get(1).fill_(label);
             let mut accuracy = Running::new(Accuracy::default());
-            accuracy.add((&zeros(&[rows, 3]), &labels)).unwrap();
-            accuracy.add((&zeros(&[1, 3]), &zeros(&[1]))).unwrap();
+            accuracy.update((&zeros(&[rows, 3]), &labels)).unwrap();
+            accuracy.update((&zeros(&[1, 3]), &zeros(&[1]))).unwrap();
             assert_eq!(
                 accuracy.compute().unwrap_err().to_string(),
                 format!(
@@ -99,9 +99,9 @@ fn settings_that_cannot_work_are_refused() {
 #[test]
 fn a_refused_batch_leaves_the_state_as_it_was() {
     let mut accuracy = Running::new(Accuracy::default());
-    accuracy.add((&zeros(&[2, 3]), &vector(&[0, 1]))).unwrap();
-    assert_fails(accuracy.add((&zeros(&[1, 4]), &vector(&[0]))), "number of classes");
-    assert_fails(accuracy.update((&zeros(&[1, 3]), &vector(&[7]))), "a label is 7");
+    accuracy.update((&zeros(&[2, 3]), &vector(&[0, 1]))).unwrap();
+    assert_fails(accuracy.update((&zeros(&[1, 4]), &vector(&[0]))), "number of classes");
+    assert_fails(accuracy.forward((&zeros(&[1, 3]), &vector(&[7]))), "a label is 7");
     assert_near(accuracy.compute(), 0.5);
 }
 

@@ -12,7 +12,7 @@ fn batch() -> (Tensor, Tensor) {
 fn stored_tensors(metric: impl PairMetric) -> Result<usize> {
     let (logits, labels) = batch();
     let mut running = Running::new(metric);
-    running.add((&logits, &labels))?;
+    running.update((&logits, &labels))?;
     Ok(running.state()?.tensors().len())
 }
 

@@ -138,8 +138,10 @@ fn narrow_strided_inputs_that_require_grad_are_read_exactly() {
             let targets = subject.targets.index_select(0, &rows);
             let mut plain = Running::new(subject.metrics.clone());
             let mut awkward = plain.clone();
-            plain.add((&narrow.to_kind(Kind::Double), &targets)).unwrap();
-            awkward.add((&strided(&narrow.set_requires_grad(true)), &strided(&targets))).unwrap();
+            plain.update((&narrow.to_kind(Kind::Double), &targets)).unwrap();
+            awkward
+                .update((&strided(&narrow.set_requires_grad(true)), &strided(&targets)))
+                .unwrap();
 
             assert_agree(&subject, &awkward.compute().unwrap(), &plain.compute().unwrap(), 1e-9);
             assert!(!awkward.state().unwrap().tensors().values().any(Tensor::requires_grad));
@@ -154,7 +156,7 @@ fn a_state_shares_no_memory_with_its_input() {
         let mut batch =
             [&subject.predictions, &subject.targets].map(|it| it.index_select(0, &rows));
         let mut running = Running::new(subject.metrics.clone());
-        let before = running.update((&batch[0], &batch[1])).unwrap();
+        let before = running.forward((&batch[0], &batch[1])).unwrap();
         batch.iter_mut().for_each(|tensor| drop(tensor.zero_()));
         assert_agree(&subject, &running.compute().unwrap(), &before, 0.0);
     }
@@ -183,7 +185,7 @@ fn a_nan_prediction_gives_nan_from_each_metric() {
             let targets = subject.targets.index_select(0, &rows);
             let _ = predictions.get(kept_row).view(-1).get(0).fill_(f64::NAN);
             for metric in &subject.singles {
-                match Running::new(metric.clone()).update((&predictions, &targets)) {
+                match Running::new(metric.clone()).forward((&predictions, &targets)) {
                     Ok(values) => assert!(values.values().all(|it| it.is_nan()), "{values:?}"),
                     Err(error) => assert!(
                         error

@@ -1,7 +1,7 @@
 //! Small inputs on which other libraries have given wrong answers.
 
 use gradkiln_backend::Tensor;
-use gradkiln_metrics::Predictions::{Labels, Logits, Probabilities};
+use gradkiln_metrics::PredictionKind::{Labels, Logits, Probabilities};
 use gradkiln_metrics::*;
 
 use crate::{assert_near, score, vector};
@@ -72,7 +72,7 @@ fn logits_between_0_and_1_are_still_logits() {
     for batch_size in [4, 1] {
         let mut accuracy = Running::new(Accuracy::new(Problem::binary(Logits)));
         for batch in logits.split(batch_size, 0).iter().zip(&labels.split(batch_size, 0)) {
-            accuracy.add(batch).unwrap();
+            accuracy.update(batch).unwrap();
         }
         assert_near(accuracy.compute(), 1.0);
     }
@@ -90,8 +90,8 @@ fn moments_survive_large_offsets_and_small_scales() {
         let batches = |values: [f64; 4]| (vector(&values) * scale + offset).split(2, 0);
         let (mut r2, mut pearson) = (Running::new(R2), Running::new(Pearson));
         for batch in batches([0.0, 1.0, 2.0, 4.0]).iter().zip(&batches([0.0, 1.0, 2.0, 3.0])) {
-            r2.add(batch).unwrap();
-            pearson.add(batch).unwrap();
+            r2.update(batch).unwrap();
+            pearson.update(batch).unwrap();
         }
         assert_near(r2.compute(), 0.8);
         assert_near(pearson.compute(), 0.98271);
@@ -109,8 +109,8 @@ fn constant_targets_have_no_variance_from_rounding() {
 #[test]
 fn the_value_so_far_is_not_a_mean_of_batch_values() {
     let mut recall = Running::new(Recall::new(Problem::binary(Labels)));
-    assert_near(recall.update((&vector(&[1, 0, 0, 0]), &vector(&[1, 0, 0, 0]))), 1.0);
-    assert_near(recall.update((&vector(&[0, 0, 0, 0]), &vector(&[1, 1, 1, 0]))), 0.0);
+    assert_near(recall.forward((&vector(&[1, 0, 0, 0]), &vector(&[1, 0, 0, 0]))), 1.0);
+    assert_near(recall.forward((&vector(&[0, 0, 0, 0]), &vector(&[1, 1, 1, 0]))), 0.0);
     assert_near(recall.compute(), 0.25);
 }
 
@@ -121,7 +121,7 @@ fn each_example_counts_once_on_any_number_of_ranks() {
     for count in [1, 2, 4, 8] {
         let mut ranks = vec![Running::new(metrics.clone()); count];
         for (example, prediction) in [0, 1, 1, 1, 1].into_iter().enumerate() {
-            ranks[example % count].add((&vector(&[prediction]), &vector(&[1]))).unwrap();
+            ranks[example % count].update((&vector(&[prediction]), &vector(&[1]))).unwrap();
         }
         let mut all = ranks.pop().unwrap();
         ranks.iter().for_each(|rank| all.merge(rank).unwrap());

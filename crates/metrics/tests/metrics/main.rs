@@ -23,7 +23,7 @@ fn vector<T: Element>(values: &[T]) -> Tensor {
 /// The value of one batch, by way of the state.
 fn score<M: PairMetric>(metric: M, predictions: &Tensor, targets: &Tensor) -> Result<M::Value> {
     let mut running = Running::new(metric);
-    running.add((predictions, targets))?;
+    running.update((predictions, targets))?;
     running.compute()
 }
 

@@ -12,11 +12,11 @@ fn a_new_or_reset_metric_has_no_data() -> Result<()> {
     let empty = mean.state()?;
     assert!(matches!(mean.compute(), Err(Error::NoData)));
 
-    assert_eq!(mean.update(&Tensor::from(3.0))?, 3.0);
+    assert_eq!(mean.forward(&Tensor::from(3.0))?, 3.0);
     mean.reset();
     assert!(matches!(mean.compute(), Err(Error::NoData)));
 
-    assert_eq!(mean.update(&vector(&[1, 2]))?, 1.5);
+    assert_eq!(mean.forward(&vector(&[1, 2]))?, 1.5);
     mean.load_state(&empty)?;
     assert!(matches!(mean.compute(), Err(Error::NoData)));
     Ok(())
@@ -34,10 +34,10 @@ fn arrays_of_any_layout_stand_in_for_tensors() -> Result<()> {
     let logits = array![[2.0_f32, 0.0, 0.0], [1.0, 1.0, 1.0]];
     let labels = array![0_i64, 9, 1, 9, 0];
     let mut accuracy = Running::new(Accuracy::default());
-    assert_near(accuracy.update_arrays(&logits.t(), &labels.slice(s![..;2])), 2.0 / 3.0);
-    accuracy.add_arrays(&array![[0.0, 1.0]], &array![1])?;
+    assert_near(accuracy.forward_arrays(&logits.t(), &labels.slice(s![..;2])), 2.0 / 3.0);
+    accuracy.update_arrays(&array![[0.0, 1.0]], &array![1])?;
     assert_eq!(accuracy.compute()?, 0.75);
-    assert_eq!(Running::new(Total).update(&to_tensor(&logits)?)?, 5.0);
+    assert_eq!(Running::new(Total).forward(&to_tensor(&logits)?)?, 5.0);
     Ok(())
 }
 
@@ -64,13 +64,13 @@ fn statistics_merge_and_save_without_a_metric() -> Result<()> {
             Concat::of(&it)?,
         ))
     };
-    let saved = of(vector(&[0.0, 4.0]))?.merge(of(vector(&[-2.0, 2.0]))?)?.save()?;
-    let (sum, count, min, max, moments, concat) = Parts::load(&saved)?;
+    let saved = of(vector(&[0.0, 4.0]))?.merge(of(vector(&[-2.0, 2.0]))?)?.into_state()?;
+    let (sum, count, min, max, moments, concat) = Parts::from_state(&saved)?;
 
     assert_eq!((sum.get()?, count.get()?, min.get()?, max.get()?), (4.0, 3, -2.0, 4.0));
     assert_eq!(moments.means()?, [1.0, -1.0]);
     assert_eq!(moments.covariances()?, array![[5.0, -5.0], [-5.0, 5.0]]);
     assert_eq!(concat.rows()?, array![[0.0], [4.0], [-2.0], [2.0]]);
-    assert!(matches!(<(Sum, Count)>::load(&saved), Err(Error::BadState(_))));
+    assert!(matches!(<(Sum, Count)>::from_state(&saved), Err(Error::BadState(_))));
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use gradkiln_backend::{Kind, Tensor};
-use gradkiln_metrics::Predictions::{Labels, Logits, Probabilities};
+use gradkiln_metrics::PredictionKind::{Labels, Logits, Probabilities};
 use gradkiln_metrics::*;
 use serde::Deserialize;
 
@@ -119,7 +119,7 @@ impl Subject {
 
     pub(crate) fn feed(&self, running: &mut Running<Collection>, rows: &[i64]) {
         let select = |tensor: &Tensor| tensor.index_select(0, &Tensor::from_slice(rows));
-        running.add((&select(&self.predictions), &select(&self.targets))).unwrap();
+        running.update((&select(&self.predictions), &select(&self.targets))).unwrap();
     }
 
     fn read(name: String) -> Self {

@@ -1,3 +1,4 @@
+use gradkiln_backend::internal::attend;
 use gradkiln_backend::{ModuleT, Result, Scope, Tensor, kernels, options};
 
 use super::{Linear, filled, uniform};
@@ -85,19 +86,4 @@ impl ModuleT for MultiheadAttention {
         let parts = packed.chunk(3, -1);
         self.mix([&parts[0], &parts[1], &parts[2]], train)
     }
-}
-
-/// libtorch's fused attention, on queries, keys and values of `[N, T, width]`.
-///
-/// The kernel takes strided inputs and keeps their layout, so splitting and joining the heads
-/// copies nothing.
-fn attend(projections: [&Tensor; 3], heads: i64, causal: bool, dropout: f64) -> Tensor {
-    let [queries, keys, values] =
-        projections.map(|projection| projection.unflatten(-1, [heads, -1]).transpose(1, 2));
-    let (mask, scale, grouped) = (None::<Tensor>, None, false);
-    Tensor::scaled_dot_product_attention(
-        &queries, &keys, &values, mask, dropout, causal, scale, grouped,
-    )
-    .transpose(1, 2)
-    .flatten(2, -1)
 }

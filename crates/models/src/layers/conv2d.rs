@@ -1,6 +1,7 @@
 use gradkiln_backend::{Module, Result, Scope, Tensor, channels_last, kernels, options};
 
 use super::{MaxPool2d, uniform};
+use crate::checks;
 
 options! {
     /// The settings of a [`Conv2d`], with PyTorch's defaults.
@@ -43,6 +44,8 @@ impl Conv2d {
         bias: Option<&Tensor>,
         options: Conv2dOptions,
     ) -> Result<Self> {
+        checks::size("stride", options.stride)?;
+        checks::padding(options.padding)?;
         Ok(Self {
             weight: scope.parameter("weight", &channels_last(weight)?)?,
             bias: bias.map(|bias| scope.parameter("bias", bias)).transpose()?,

@@ -1,6 +1,7 @@
 use gradkiln_backend::{Module, Result, Scope, Tensor};
 
 use super::normal;
+use crate::checks;
 
 /// A table of vectors that `i64` indices look up, as `torch.nn.Embedding`.
 #[derive(Debug)]
@@ -16,6 +17,7 @@ impl Embedding {
 
     /// Registers a `weight` of `[count, width]` with these initial values.
     pub fn from_values(mut scope: Scope, weight: &Tensor) -> Result<Self> {
+        checks::matrix("weight", weight)?;
         Ok(Self { weight: scope.parameter("weight", weight)? })
     }
 }

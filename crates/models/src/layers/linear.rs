@@ -1,6 +1,7 @@
 use gradkiln_backend::{Module, Result, Scope, Tensor, kernels};
 
 use super::{Activation, filled, normal, uniform};
+use crate::checks;
 
 /// A matrix product and a bias, as `torch.nn.Linear`.
 #[derive(Debug)]
@@ -31,6 +32,8 @@ impl Linear {
 
     /// Registers a `weight` of `[outputs, inputs]` and a `bias` with these initial values.
     pub fn from_values(mut scope: Scope, weight: &Tensor, bias: &Tensor) -> Result<Self> {
+        let [outputs, _] = checks::matrix("weight", weight)?;
+        checks::vector("bias", bias, outputs)?;
         Ok(Self {
             weight: scope.parameter("weight", weight)?,
             bias: scope.parameter("bias", bias)?,

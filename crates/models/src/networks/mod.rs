@@ -26,7 +26,7 @@ pub use resnet::ResNet;
 pub use vit::Vit;
 
 /// A family of networks.
-pub trait Architecture {
+pub trait Architecture: std::fmt::Debug + Send + Sync {
     /// Builds the network that maps examples of shape `input` to `outputs` numbers each.
     /// Its tensors and its hints for grouping go into `params`.
     fn build(&self, params: &mut Params, input: &[i64], outputs: i64) -> Result<Box<dyn ModuleT>>;

@@ -3,14 +3,14 @@
 use gradkiln_backend::Options;
 use serde::Deserialize;
 
-use super::Preprocessing;
+use super::DataConfig;
 
 pub(super) struct Config {
     /// timm's name, such as `vit_small_patch16_224`.
     pub(super) architecture: String,
     /// Where the saved model differs from that architecture.
     pub(super) model_args: Options,
-    pub(super) preprocessing: Preprocessing,
+    pub(super) data_config: DataConfig,
 }
 
 #[derive(Deserialize)]
@@ -18,7 +18,7 @@ struct Stored {
     architecture: Option<String>,
     global_pool: Option<String>,
     model_args: Option<Options>,
-    pretrained_cfg: Option<Preprocessing>,
+    pretrained_cfg: Option<DataConfig>,
 }
 
 impl Config {
@@ -30,16 +30,16 @@ impl Config {
             "it has no `architecture`, so this is not one of timm's models, such as `timm/resnet18.a1_in1k`",
         )?;
         // Early files keep these keys at the top.
-        let preprocessing = match stored.pretrained_cfg {
-            Some(preprocessing) => preprocessing,
+        let data_config = match stored.pretrained_cfg {
+            Some(data_config) => data_config,
             None => serde_json::from_slice(json).map_err(malformed)?,
         };
-        preprocessing.check()?;
+        data_config.check()?;
 
         let mut model_args = stored.model_args.unwrap_or_default();
         if let Some(pooling) = stored.global_pool {
             model_args.entry("global_pool").or_insert(pooling.into());
         }
-        Ok(Self { architecture, model_args, preprocessing })
+        Ok(Self { architecture, model_args, data_config })
     }
 }

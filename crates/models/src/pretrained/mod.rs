@@ -6,7 +6,7 @@
 //! use gradkiln_models::pretrained::{Head, Pretrained};
 //!
 //! let pretrained = Pretrained::open("resnet18.a1_in1k")?;
-//! let input = pretrained.preprocessing().input_size;
+//! let input = pretrained.data_config().input_size;
 //!
 //! let mut params = Params::new(Device::Cpu);
 //! let architecture = catalogue().build(pretrained.model(), pretrained.options())?;
@@ -19,7 +19,7 @@
 mod adapt;
 mod architectures;
 mod config;
-mod preprocessing;
+mod data_config;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -29,9 +29,9 @@ use gradkiln_backend::{Error, Options, Params, Result};
 pub use adapt::{Changes, Head};
 use architectures::Equivalent;
 use config::Config;
+pub use data_config::DataConfig;
 #[doc(inline)]
 pub use gradkiln_backend::internal::Interpolation;
-pub use preprocessing::Preprocessing;
 
 const CONFIG: &str = "config.json";
 const WEIGHTS: &str = "model.safetensors";
@@ -41,7 +41,7 @@ const WEIGHTS: &str = "model.safetensors";
 pub struct Pretrained {
     weights: PathBuf,
     equivalent: Equivalent,
-    preprocessing: Preprocessing,
+    data_config: DataConfig,
 }
 
 impl Pretrained {
@@ -50,12 +50,12 @@ impl Pretrained {
         let folder = folder.as_ref();
         let weights = find_weights(folder)?;
         let path = folder.join(CONFIG);
-        let json = fs::read(&path).map_err(|cause| Error::Read { path: path.clone(), cause })?;
+        let json = fs::read(&path).map_err(Error::unreadable(&path))?;
 
-        let at_fault = |reason| Error::BadFile { path: path.clone(), reason };
+        let at_fault = |reason: String| Error::bad_file(&path, reason);
         let config = Config::parse(&json).map_err(at_fault)?;
         let equivalent = Equivalent::of(&config).map_err(at_fault)?;
-        Ok(Self { weights, equivalent, preprocessing: config.preprocessing })
+        Ok(Self { weights, equivalent, data_config: config.data_config })
     }
 
     /// The network's name in the [`catalogue`](crate::networks::catalogue).
@@ -69,8 +69,8 @@ impl Pretrained {
     }
 
     /// How the images that it learned from were prepared.
-    pub fn preprocessing(&self) -> &Preprocessing {
-        &self.preprocessing
+    pub fn data_config(&self) -> &DataConfig {
+        &self.data_config
     }
 
     /// Loads the weights into a network that was built for images of the shape `input`.
@@ -84,7 +84,7 @@ impl Pretrained {
                 self.model()
             )));
         };
-        let [_, trained_height, trained_width] = self.preprocessing.input_size;
+        let [_, trained_height, trained_width] = self.data_config.input_size;
         params.load_adapted(&self.weights, |tensors| {
             adapt::supply_batch_counts(tensors, params);
             Ok(Changes {
@@ -105,8 +105,7 @@ fn find_weights(folder: &Path) -> Result<PathBuf> {
     if weights.is_file() {
         return Ok(weights);
     }
-    let entries =
-        fs::read_dir(folder).map_err(|cause| Error::Read { path: folder.to_owned(), cause })?;
+    let entries = fs::read_dir(folder).map_err(Error::unreadable(folder))?;
     let is_pickle = |name: &String| [".bin", ".pt", ".pth"].iter().any(|end| name.ends_with(end));
     let names = entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
     let reason = match names.filter(is_pickle).min() {
@@ -115,5 +114,5 @@ fn find_weights(folder: &Path) -> Result<PathBuf> {
         ),
         None => format!("there is no `{WEIGHTS}` in this folder"),
     };
-    Err(Error::BadFile { path: folder.to_owned(), reason })
+    Err(Error::bad_file(folder, reason))
 }

@@ -41,7 +41,7 @@ fn folder_with(config: &Value) -> TempDir {
 fn saved(config: &Value) -> Result<(TempDir, Pretrained, Params)> {
     let folder = folder_with(config);
     let model = Pretrained::open(&folder)?;
-    let (params, _) = build_for(&model, &model.preprocessing().input_size, 10)?;
+    let (params, _) = build_for(&model, &model.data_config().input_size, 10)?;
     formula::fill(&params);
     params.save(folder.path().join("model.safetensors"))?;
     Ok((folder, model, params))
@@ -115,7 +115,7 @@ fn both_layouts_of_a_configuration_are_read() -> Result<()> {
     for config in [nested, early] {
         let model = Pretrained::open(folder_with(&config))?;
         assert_eq!((model.model(), &model.options()["patch_size"]), ("vit-small", &json!(32)));
-        let read = model.preprocessing();
+        let read = model.data_config();
         assert_eq!((read.input_size, read.crop_fraction), ([1, 96, 64], 0.9));
         assert_eq!((&read.mean[..], &read.std[..]), (&[0.5][..], &[0.25][..]));
         assert_eq!(read.interpolation, Interpolation::Bilinear);
@@ -167,7 +167,7 @@ fn pretrained_resnets_give_timms_logits() -> Result<(), Box<dyn std::error::Erro
     let _generator = seeded(0);
     for Recorded { name, logits } in fixture("pretrained.json") {
         let model = Pretrained::open(gradkiln_fetch::Fetcher::from_env()?.hub_model(&name)?)?;
-        let input = model.preprocessing().input_size;
+        let input = model.data_config().input_size;
         let (params, network) = build_for(&model, &input, 1000)?;
         assert_eq!(model.load(&params, &input, Head::KeepIfItFits)?, Default::default());
         let found = network.forward_t(&formula::floats(1, &input), false);

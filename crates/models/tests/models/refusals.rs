@@ -1,3 +1,5 @@
+use gradkiln_backend::{Device, Params, Tensor};
+use gradkiln_models::layers::{Conv2d, Conv2dOptions, Embedding, Linear};
 use serde_json::json;
 
 use crate::{assert_refused, build, seeded};
@@ -48,4 +50,17 @@ fn an_option_out_of_range_is_named() {
             if model.starts_with("byte-") { (&[8][..], 256) } else { (IMAGE, 10) };
         assert_refused(build(model, &json!({ option: value }), input, outputs), &[option]);
     }
+}
+
+#[test]
+fn a_layer_that_could_never_run_is_refused_when_it_is_made() {
+    let _generator = seeded(0);
+    let (mut params, plain) = (Params::new(Device::Cpu), Conv2dOptions::default);
+    assert_refused(Conv2d::new(params.root(), 1, 1, 3, plain().stride(0)), &["`stride`"]);
+    assert_refused(Conv2d::new(params.root(), 1, 1, 3, plain().padding(-1)), &["`padding`"]);
+    let (matrix, vector) =
+        (Tensor::from_slice2(&[[0.0_f32; 3]; 2]), Tensor::from_slice(&[0.0_f32; 3]));
+    assert_refused(Linear::from_values(params.root(), &matrix, &vector), &["`bias`", "[2]", "[3]"]);
+    assert_refused(Embedding::from_values(params.root(), &vector), &["`weight`", "a matrix"]);
+    assert_eq!(params.element_count(), 0);
 }

@@ -24,7 +24,8 @@ options! {
         weight_decay_exclude_1d: bool = true,
         /// Shell patterns of further parameters without decay, on top of the model's hints.
         no_weight_decay_list: Vec<String> = Vec::new(),
-        /// Shell patterns of the parameters that Muon hands to AdamW.
+        /// Shell patterns of the parameters that Muon hands to AdamW, such as the model's
+        /// [`Hints::fallback`](crate::Hints::fallback).
         fallback_list: Vec<String> = Vec::new(),
         /// Whether the listed and hinted parameters without decay go to AdamW too.
         fallback_no_weight_decay: bool = false,

@@ -1,8 +1,8 @@
-use gradkiln_backend::{Params, UpdatePath};
+use gradkiln_backend::{Param, Params, UpdatePath};
 
 use super::Optimizer;
 use crate::error::{non_negative, positive};
-use crate::groups::Group;
+use crate::groups::{Group, matching};
 use crate::schedules::{Constant, Schedule};
 use crate::{AnyRule, Error, Result};
 
@@ -18,6 +18,8 @@ pub struct OptimizerBuilder {
     pub(super) max_grad_value: Option<f64>,
     pub(super) path: UpdatePath,
 }
+
+gradkiln_backend::debug_fields!([] OptimizerBuilder { rule, lr, weight_decay });
 
 impl OptimizerBuilder {
     pub(super) fn new(rule: AnyRule) -> Self {
@@ -38,7 +40,7 @@ impl OptimizerBuilder {
         Self { lr: Some(lr), ..self }
     }
 
-    /// The weight decay of groups that have none of their own.
+    /// The weight decay of groups that have none of their own. There has to be such a group.
     pub fn weight_decay(self, weight_decay: f64) -> Self {
         Self { weight_decay: Some(weight_decay), ..self }
     }
@@ -68,9 +70,15 @@ impl OptimizerBuilder {
         Self { path, ..self }
     }
 
-    /// An optimizer with every parameter in one group, named `all`.
+    /// An optimizer with every parameter in one group, named `all`. For a rule with a fallback, as
+    /// Muon has, those that the model's hints name for it form a second, named `fallback`.
     pub fn build(self, params: &Params) -> Result<Optimizer> {
-        self.build_groups([Group::new("all", params.parameters())])
+        let hinted = if self.rule.has_fallback() { &params.hints().fallback[..] } else { &[] };
+        let hinted = matching(params, hinted)?;
+        let is_main = |param: &&Param| !hinted.iter().any(|other| other.is_same(param));
+        let main = Group::new("all", params.parameters().filter(is_main));
+        let both = [main, Group::new("fallback", hinted).use_fallback(true)];
+        self.build_groups(both.into_iter().filter(|group| !group.params.is_empty()))
     }
 
     /// An optimizer over these groups.
@@ -86,6 +94,11 @@ impl OptimizerBuilder {
         groups.into_iter().try_for_each(|group| optimizer.add_group(group))?;
         if optimizer.groups.is_empty() {
             return Err(Error::Groups("there is no parameter to optimize".into()));
+        }
+        let is_decay_idle = optimizer.groups.iter().all(|group| group.weight_decay.is_some());
+        if is_decay_idle && optimizer.settings.weight_decay.is_some() {
+            let advice = "each has its own `weight_decay`, so the optimizer's would do nothing";
+            return Err(Error::Groups(advice.into()));
         }
         Ok(optimizer)
     }

@@ -68,7 +68,7 @@ impl Cohort {
     fn new(group: usize, rule: &AnyRule, lr_scale: f64) -> Result<Self> {
         rule.check()?;
         let Kind::PerParameter(per_parameter) = &rule.kind else {
-            return Err(Error::Lbfgs("cannot be the rule of just one group"));
+            return Err(Error::Lbfgs("cannot be the rule of just one group".into()));
         };
         Ok(Self {
             group,

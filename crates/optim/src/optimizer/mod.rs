@@ -73,7 +73,7 @@ impl Optimizer {
     fn update(&mut self, skip: Option<&Tensor>) -> Result<()> {
         if self.evaluates_repeatedly() {
             return Err(Error::Lbfgs(
-                "evaluates the loss several times in a step: call `step_with`",
+                "evaluates the loss several times in a step: call `step_with`".into(),
             ));
         }
         let _no_grad = GradMode::set(false);
@@ -174,7 +174,7 @@ impl Optimizer {
         Ok(())
     }
 
-    /// Tells the schedule a validation score, for [`Plateau`](crate::schedules::Plateau).
+    /// Tells the schedule a validation score, of which lower is better, for [`Plateau`](crate::schedules::Plateau).
     pub fn report(&mut self, score: f64) {
         self.reports.push(Report::new(self.steps, score));
     }
@@ -247,7 +247,7 @@ impl Optimizer {
         } else {
             return Ok(());
         };
-        Err(Error::Lbfgs(problem))
+        Err(Error::Lbfgs(problem.into()))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gradkiln_backend::{GradMode, State};
+use gradkiln_backend::{Device, GradMode, State};
 use serde::{Deserialize, Serialize};
 
 use super::Optimizer;
@@ -27,7 +27,9 @@ impl Optimizer {
         state.put("parameters", &self.entries(self.was_skipped()?))?;
         for Member { param, history } in self.cohorts.iter().flat_map(|cohort| &cohort.members) {
             for (slot, tensor) in history.slot_names.iter().zip(&history.slots) {
-                state.put_tensor(format!("{}/{slot}", param.name()), tensor)?;
+                // A GPU may have no room for a second copy.
+                let tensor = tensor.f_to_device(Device::Cpu)?;
+                state.put_tensor(format!("{}/{slot}", param.name()), &tensor)?;
             }
         }
         if self.evaluates_repeatedly() {
@@ -91,11 +93,11 @@ impl Optimizer {
 
 fn compare(saved: &BTreeMap<String, Entry>, ours: &BTreeMap<String, Entry>) -> Result<()> {
     if let Some(name) = saved.keys().find(|name| !ours.contains_key(*name)) {
-        return Err(Error::State(format!("it has `{name}`, which this optimizer lacks")));
+        return Err(Error::BadState(format!("it has `{name}`, which this optimizer lacks")));
     }
     ours.iter().try_for_each(|(name, entry)| match saved.get(name) {
-        None => Err(Error::State(format!("it lacks `{name}`"))),
-        Some(other) if other.rule != entry.rule => Err(Error::State(format!(
+        None => Err(Error::BadState(format!("it lacks `{name}`"))),
+        Some(other) if other.rule != entry.rule => Err(Error::BadState(format!(
             "`{name}` was updated by {}, and is now by {}",
             other.rule, entry.rule
         ))),
@@ -115,14 +117,14 @@ fn load_history(cohort: &Cohort, member: &Member, updates: u64, state: &State) -
         match saved.tensors().get(*slot) {
             Some(found) if found.size() == tensor.size() => tensor.f_copy_(found)?,
             Some(found) => {
-                return Err(Error::State(format!(
+                return Err(Error::BadState(format!(
                     "`{slot}` of `{name}` has shape {:?}, not {:?}",
                     found.size(),
                     tensor.size()
                 )));
             }
             None => {
-                return Err(Error::State(format!(
+                return Err(Error::BadState(format!(
                     "it lacks `{slot}` of `{name}`: the rule's options differ"
                 )));
             }
@@ -130,7 +132,7 @@ fn load_history(cohort: &Cohort, member: &Member, updates: u64, state: &State) -
     }
     match saved.tensors().keys().find(|slot| !history.slot_names.contains(&slot.as_str())) {
         Some(slot) => {
-            Err(Error::State(format!("it has `{slot}` of `{name}`: the rule's options differ")))
+            Err(Error::BadState(format!("it has `{slot}` of `{name}`: the rule's options differ")))
         }
         None => Ok(history),
     }

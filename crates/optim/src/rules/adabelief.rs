@@ -44,7 +44,7 @@ impl Rule for AdaBelief {
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
-        let ([step_size, unbias, shrink, ..], [beta1, beta2]) = (step.factors, self.betas);
+        let ([step_size, unbias, shrink], [beta1, beta2]) = (step.factors(), self.betas);
         let grad = Step { shrink, ..*step }.decay(weight, grad, self.decoupled_weight_decay);
         let mean = state[0].lerp(grad, 1.0 - beta1);
         let surprise = grad - mean;

@@ -26,7 +26,7 @@ impl Rule for Adagrad {
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
-        let [step_size, ..] = step.factors;
+        let [step_size] = step.factors();
         let grad = grad + step.weight_decay * *weight;
         state[0] += grad * grad;
         *weight -= step_size * grad / (state[0].sqrt() + self.eps);

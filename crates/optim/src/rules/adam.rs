@@ -31,7 +31,7 @@ impl Rule for Adam {
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
-        let [step_size, unbias, ..] = step.factors;
+        let [step_size, unbias] = step.factors();
         let grad = step.decay(weight, grad, self.decoupled_weight_decay);
         let [mean, mut square] = advance_moments(state, grad, self.betas);
         if self.amsgrad {

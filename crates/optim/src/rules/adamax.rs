@@ -24,7 +24,7 @@ impl Rule for Adamax {
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
-        let ([step_size, ..], [mean, largest]) = (step.factors, state) else { return };
+        let ([step_size], [mean, largest]) = (step.factors(), state) else { return };
         let grad = grad + step.weight_decay * *weight;
         *mean = mean.lerp(grad, 1.0 - self.betas[0]);
         *largest = (*largest * self.betas[1]).max(grad.abs() + self.eps);

@@ -39,7 +39,7 @@ impl Rule for Adan {
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
-        let [of_mean, of_change, unbias, decay_before, decay_after, has_previous] = step.factors;
+        let [of_mean, of_change, unbias, decay_before, decay_after, has_previous] = step.factors();
         let ([beta1, beta2, beta3], [mean, square, mean_change, previous]) = (self.betas, state)
         else {
             return;

@@ -31,7 +31,7 @@ impl Rule for Asgd {
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
-        let [rate, shrink, share, ..] = step.factors;
+        let [rate, shrink, share] = step.factors();
         let grad = grad + step.weight_decay * *weight;
         *weight = *weight * shrink - rate * grad;
         state[0] += (*weight - state[0]) * share;

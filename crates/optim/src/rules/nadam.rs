@@ -46,7 +46,7 @@ impl Rule for NAdam {
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
-        let [of_grad, of_mean, unbias, ..] = step.factors;
+        let [of_grad, of_mean, unbias] = step.factors();
         let grad = step.decay(weight, grad, self.decoupled_weight_decay);
         let [mean, square] = advance_moments(state, grad, self.betas);
         *weight -= (of_grad * grad + of_mean * mean) / ((square * unbias).sqrt() + self.eps);

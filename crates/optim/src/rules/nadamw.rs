@@ -27,7 +27,7 @@ impl Rule for NAdamW {
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
-        let [step_size, unbias, ..] = step.factors;
+        let [step_size, unbias] = step.factors();
         let [mean, square] = advance_moments(state, grad, self.betas);
         let ahead = mean.lerp(grad, 1.0 - self.betas[0]);
         *weight = *weight * step.shrink - step_size * ahead / (square.sqrt() * unbias + self.eps);

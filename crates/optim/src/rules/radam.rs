@@ -32,7 +32,7 @@ impl Rule for RAdam {
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
-        let [step_size, is_adaptive, ..] = step.factors;
+        let [step_size, is_adaptive] = step.factors();
         let grad = step.decay(weight, grad, self.decoupled_weight_decay);
         let [mean, square] = advance_moments(state, grad, self.betas);
         *weight -= step_size * is_adaptive.select(mean / (square.sqrt() + self.eps), mean);

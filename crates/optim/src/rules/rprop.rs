@@ -26,7 +26,7 @@ impl Rule for Rprop {
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
-        let ([first_size, ..], [previous, size]) = (step.factors, state) else { return };
+        let ([first_size], [previous, size]) = (step.factors(), state) else { return };
         let ([down, up], [least, most]) = (self.etas, self.step_sizes);
         let grad = grad + step.weight_decay * *weight;
         let agreement = grad * *previous;

@@ -28,7 +28,7 @@ impl Rule for Sgd {
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
-        let [intake, ..] = step.factors;
+        let [intake] = step.factors();
         let mut direction = step.decay(weight, grad, self.decoupled_weight_decay);
         if let [velocity] = state {
             *velocity = *velocity * self.momentum + direction * intake;

@@ -23,7 +23,7 @@ mod step_decay;
 mod warmup_stable_decay;
 
 use gradkiln_backend::Catalogue;
-use gradkiln_backend::internal::Float;
+use gradkiln_backend::Float;
 use serde::{Deserialize, Serialize};
 
 pub use compose::{Product, Sequence};

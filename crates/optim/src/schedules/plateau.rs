@@ -7,8 +7,8 @@ use crate::error::{decays, fraction, non_negative};
 options! {
     /// A drop whenever the score stops improving, as PyTorch's `ReduceLROnPlateau`.
     ///
-    /// Scores come from [`Optimizer::report`](crate::Optimizer::report), which a fit calls with
-    /// its watched value after each validation.
+    /// Scores come from [`Optimizer::report`](crate::Optimizer::report), and lower is better.
+    /// A fit reports its watched value after each validation, negated if it watches for the highest.
     pub struct Plateau {
         /// What each drop multiplies the factor by.
         gamma: f64 = 0.1,
@@ -22,15 +22,13 @@ options! {
         cooldown: u64 = 0,
         /// The least factor.
         floor: f64 = 0.0,
-        /// Whether higher scores are better.
-        maximize: bool = false,
     }
 }
 
 impl Schedule for Plateau {
     fn factor(&self, position: Position) -> f64 {
         let (mut factor, mut best, mut misses, mut cooling) = (1.0_f64, f64::INFINITY, 0, 0);
-        for score in position.scores().map(|score| if self.maximize { -score } else { score }) {
+        for score in position.scores() {
             let is_relative = !self.absolute && best.is_finite();
             let margin = if is_relative { self.threshold * best.abs() } else { self.threshold };
             (best, misses) = if score < best - margin { (score, 0) } else { (best, misses + 1) };

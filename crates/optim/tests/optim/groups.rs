@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use gradkiln_optim::groups::{Group, LayerDecayGroups, WeightDecayGroups, matching};
-use gradkiln_optim::rules::{AdamW, Sgd};
+use gradkiln_optim::rules::{AdamW, Muon, Sgd};
 use gradkiln_optim::schedules::Cosine;
 use gradkiln_optim::{LayerPattern, Optimizer, Params, Result};
 use proptest::prelude::*;
@@ -207,4 +207,25 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn only_a_rule_with_a_fallback_gets_a_group_for_the_hinted_parameters() -> Result<()> {
+    let mut params = filled(1.0, &[("body", &[4, 4]), ("head", &[2, 4])]);
+    params.hints_mut().fallback.push("head".into());
+    let outline = |optimizer: Optimizer| {
+        let groups = optimizer.groups().iter();
+        Vec::from_iter(groups.map(|group| (group.params.len(), group.use_fallback)))
+    };
+    assert_eq!(outline(Optimizer::new(Muon::default(), &params)?), [(1, false), (1, true)]);
+    assert_eq!(outline(Optimizer::new(AdamW::default(), &params)?), [(2, false)]);
+    Ok(())
+}
+
+#[test]
+fn a_weight_decay_that_no_group_would_take_is_refused() -> Result<()> {
+    let groups = WeightDecayGroups::default().build(&filled(1.0, &[("weight", &[2, 2])]))?;
+    let refusal = Optimizer::builder(AdamW::default()).weight_decay(0.05).build_groups(groups);
+    assert!(refusal.unwrap_err().to_string().contains("would do nothing"));
+    Ok(())
 }

@@ -26,7 +26,7 @@ fn rates(schedule: impl Schedule, scores: &[f64]) -> Vec<f64> {
 #[test]
 fn every_schedule_gives_the_references_rates() {
     let plateau = Plateau::default().gamma(0.5);
-    let schedules: [(&str, Box<dyn Schedule>); 16] = [
+    let schedules: [(&str, Box<dyn Schedule>); 15] = [
         ("constant", Box::new(Constant::default().scale(0.5))),
         ("linear", Box::new(Linear::new(20).start(0.8).end(0.1))),
         ("cosine", Box::new(Cosine::new(24).floor(0.1))),
@@ -50,16 +50,17 @@ fn every_schedule_gives_the_references_rates() {
         ("sequence", Box::new(Linear::new(4).start(0.1).end(1.0).then(4, Cosine::new(20)))),
         ("product", Box::new(StepDecay::new(7).gamma(0.5).times(|step| 0.9_f64.powi(step as i32)))),
         ("plateau", Box::new(plateau.clone().patience(1).threshold(0.05).floor(0.05))),
-        (
-            "rising plateau",
-            Box::new(plateau.maximize(true).patience(2).threshold(0.3).absolute(true).cooldown(2)),
-        ),
         ("warm-up and cosine", Box::new(Cosine::new(16).floor(0.1).with_warmup(4))),
     ];
     let expected: BTreeMap<String, Vec<f64>> = json_fixture("schedules.json");
     for (name, schedule) in schedules {
         assert_close(rates(schedule, &expected["scores"]), &expected[name], 1e-11);
     }
+
+    // PyTorch's mode `max` is ours on negated scores.
+    let negated = Vec::from_iter(expected["scores"].iter().map(|score| -score));
+    let rising = plateau.patience(2).threshold(0.3).absolute(true).cooldown(2);
+    assert_close(rates(rising, &negated), &expected["rising plateau"], 1e-11);
 }
 
 #[test]

@@ -62,7 +62,7 @@ impl Pruner for Hyperband {
             })
     }
 
-    fn validate(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         validate_rungs(self.min_steps, self.reduction)?;
         let max_steps = self.max_steps.unwrap_or(u64::MAX);
         require(max_steps >= self.min_steps, "max_steps", max_steps, "at least `min_steps`")

@@ -39,7 +39,7 @@ impl Pruner for SuccessiveHalving {
             .is_some_and(|first_rung| misses_a_rung(progress, first_rung, self.reduction, |_| true))
     }
 
-    fn validate(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         validate_rungs(self.min_steps.unwrap_or(1), self.reduction)
     }
 }

@@ -68,7 +68,7 @@ impl Sampler for CmaEs {
         plan_the_rest(&space, &positions, plan)
     }
 
-    fn validate(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         let (population, step) = (self.population.unwrap_or(2), self.initial_step);
         require(population >= 2, "population", population, "at least 2")?;
         require(step > 0.0 && step <= 1.0, "initial_step", step, "above 0 and at most 1")

@@ -110,7 +110,7 @@ impl Sampler for Tpe {
         }
     }
 
-    fn validate(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         require(self.candidates > 0, "candidates", self.candidates, "at least 1")
     }
 }

@@ -106,7 +106,7 @@ pub(super) fn read_param(name: &Cell, raw: &Cell, distribution: &Cell) -> Result
     // Optuna allows an option twice, and an enqueued number outside its range.
     let is_sound = match &distribution {
         Distribution::Choice(options) => (0.0..options.len() as f64).contains(&raw),
-        range => range.validate(name).map(|()| raw.is_finite()).map_err(Fault::fatal)?,
+        range => range.check(name).map(|()| raw.is_finite()).map_err(Fault::fatal)?,
     };
     if !is_sound {
         return Err(Fault::Fatal(format!("the parameter `{name}` ({distribution}) holds {raw}")));

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -29,6 +30,16 @@ pub struct StudyBuilder {
     sampler: Box<dyn Sampler>,
     pruner: Box<dyn Pruner>,
     allow_repeats: bool,
+}
+
+impl fmt::Debug for StudyBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Settings { name, storage, .. } = &self.settings;
+        f.debug_struct("StudyBuilder")
+            .field("name", name)
+            .field("storage", storage)
+            .finish_non_exhaustive()
+    }
 }
 
 impl StudyBuilder {
@@ -136,7 +147,7 @@ impl StudyBuilder {
     }
 
     fn build(self, may_create: bool) -> Result<Study> {
-        self.validate()?;
+        self.check()?;
         let Self { settings, direction, sampler, pruner, allow_repeats } = self;
         let (mut ledger, direction) = if settings.storage.is_shared() {
             let database =
@@ -160,7 +171,7 @@ impl StudyBuilder {
         Ok(Study(Arc::new(Shared { settings, direction, pruner, untried, held, state })))
     }
 
-    fn validate(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         let Settings { name, heartbeat, grace, max_failures, .. } = &self.settings;
         let length = name.chars().count();
         require((1..=512).contains(&length), "name", length, "1 to 512 characters long")?;
@@ -170,7 +181,7 @@ impl StudyBuilder {
         require(*max_failures > 0, "max_failures", max_failures, "at least 1")?;
         let points = self.sampler.resolution().unwrap_or(2);
         require((2..=10_000).contains(&points), "points", points, "from 2 to 10000")?;
-        self.sampler.validate()?;
-        self.pruner.validate()
+        self.sampler.check()?;
+        self.pruner.check()
     }
 }

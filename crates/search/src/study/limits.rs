@@ -11,24 +11,24 @@ pub struct Limits {
 
 impl Limits {
     /// Stops when the study has this many complete and pruned trials, from all workers and runs.
-    pub fn trials(self, total: usize) -> Self {
+    pub fn max_trials(self, total: usize) -> Self {
         Self { trials: Some(total), ..self }
     }
 
     /// Starts no trial after this long in the call. A trial that has started runs to its end.
-    pub fn time(self, limit: Duration) -> Self {
+    pub fn max_time(self, limit: Duration) -> Self {
         Self { time: Some(limit), ..self }
     }
 }
 
 impl From<usize> for Limits {
     fn from(total: usize) -> Self {
-        Self::default().trials(total)
+        Self::default().max_trials(total)
     }
 }
 
 impl From<Duration> for Limits {
     fn from(limit: Duration) -> Self {
-        Self::default().time(limit)
+        Self::default().max_time(limit)
     }
 }

@@ -56,7 +56,7 @@ fn a_resumed_study_goes_on_as_if_never_stopped(place: &Place) {
         trial.report(1, loss)?;
         Ok(loss)
     };
-    for name in NAMES {
+    for &name in NAMES {
         let builder = || with(place.builder(), name).name(name).seed(7);
         run(builder(), 4, pruned_network);
         run(builder(), 13, pruned_network);
@@ -70,7 +70,7 @@ fn a_resumed_study_goes_on_as_if_never_stopped(place: &Place) {
 
 #[test]
 fn the_seed_decides_the_trials() {
-    for name in NAMES {
+    for &name in NAMES {
         let [a, again, b] =
             [1, 1, 2].map(|seed| run(with(in_memory(), name).seed(seed), 20, network));
         assert!(a == again && a != b, "{name}");
@@ -79,7 +79,7 @@ fn the_seed_decides_the_trials() {
 
 #[test]
 fn maximising_mirrors_minimising() {
-    for name in NAMES {
+    for &name in NAMES {
         let maximising = with(in_memory(), name).direction(Direction::Maximize);
         let mirrored = run(maximising, 30, |trial| Ok(-network(trial)?));
         assert_eq!(mirrored, run(with(in_memory(), name), 30, network), "{name}");
@@ -95,7 +95,7 @@ fn a_conditional_space_is_exhausted_with_no_repeat() {
         }
         Ok(if total == 4 { f64::NAN } else { total as f64 })
     };
-    for (name, threads) in NAMES.into_iter().flat_map(|name| [(name, 1), (name, 4)]) {
+    for (name, threads) in NAMES.iter().flat_map(|&name| [(name, 1), (name, 4)]) {
         let study = with(in_memory(), name).open().unwrap();
         let summary = study.optimize_threads(threads, 100, objective).unwrap();
         assert_eq!(summary.stop_reason, StopReason::Exhausted);

@@ -123,13 +123,13 @@ proptest! {
 
     #[test]
     fn every_sampler_stays_inside_any_valid_range(space in any_range()) {
-        prop_assume!(space.validate("x").is_ok());
+        prop_assume!(space.check("x").is_ok());
         let (low, high) = match space {
             Distribution::Int(range) => (range.low as f64, range.high as f64),
             Distribution::Float(range) => (range.low, range.high),
             _ => unreachable!(),
         };
-        for name in samplers::NAMES {
+        for &name in samplers::NAMES {
             let study = in_memory().sampler(samplers::by_name(name)?).open()?;
             let objective = |trial: &mut Trial| {
                 let value = trial.suggest("x", &space)?;

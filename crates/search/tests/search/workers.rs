@@ -72,7 +72,7 @@ fn a_silent_worker_warns_and_goes_on(place: &Place) {
         let value = parabola(trial)?;
         if trial.number() == 0 {
             watchful(place).open()?.optimize(1, parabola)?;
-            assert!(matches!(trial.report(1, value), Err(Error::Lost { trial: 0 })));
+            assert!(matches!(trial.report(1, value), Err(Error::Lost { trial: 0, .. })));
         }
         Ok(value)
     };

@@ -13,6 +13,7 @@ impl<T: sealed::Read> Number for T {}
 mod sealed {
     use gradkiln_backend::Tensor;
 
+    #[derive(Debug)]
     pub enum Form<'a> {
         Host(f64),
         Tensor(&'a Tensor),

@@ -70,6 +70,8 @@ pub struct Context {
     pub(crate) latest: BTreeMap<String, f64>,
 }
 
+gradkiln_backend::debug_fields!([] Context { stage, epoch, step, optimizer });
+
 impl Context {
     pub(crate) fn new(stage: Stage) -> Self {
         let (of_step, of_epoch, latest) = Default::default();
@@ -163,6 +165,7 @@ impl Context {
 }
 
 /// Logs with a chosen [`Per`]. Its methods are those of the [`Context`].
+#[derive(Debug)]
 pub struct Logger<'a> {
     cx: &'a mut Context,
     per: Per,
@@ -175,11 +178,11 @@ impl Logger<'_> {
         match self.ledgers() {
             [None, None] => Ok(()),
             [Some((ledger, suffix)), None] | [None, Some((ledger, suffix))] => {
-                Ok(ledger.running(name, suffix, metric)?.add(input)?)
+                Ok(ledger.running(name, suffix, metric)?.update(input)?)
             }
             [Some((of_step, step_suffix)), Some((of_epoch, epoch_suffix))] => {
                 let mut batch = gradkiln_metrics::Running::new(metric.clone());
-                batch.add(input)?;
+                batch.update(input)?;
                 of_step.running(name, step_suffix, metric)?.merge(&batch)?;
                 Ok(of_epoch.running(name, epoch_suffix, metric)?.merge(&batch)?)
             }

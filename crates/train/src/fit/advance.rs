@@ -4,9 +4,10 @@
 //! even from between a step and its validation. With several processes it follows from `Progress`
 //! and their votes, so all take the same turns.
 
+use super::calls::close_pass;
 use super::team::Vote;
 use super::{Fit, Turn};
-use crate::{Every, Record, Result, StopReason, Task, ValuesKind};
+use crate::{Every, Record, Result, StopReason, Task, Values, ValuesKind};
 
 impl<T: Task> Fit<'_, T> {
     /// Takes one optimizer step, and does what falls due after it.
@@ -57,6 +58,15 @@ impl<T: Task> Fit<'_, T> {
         self.emit(Record::Values(&values))?;
         turn.epoch = ends_epoch.then_some(values);
         Ok(())
+    }
+
+    fn end_epoch(&mut self) -> Result<Values> {
+        let values = close_pass(self.task, &mut self.cx, self.settings.seed, &self.settings.world)?;
+        let values = self.values(ValuesKind::Epoch, values);
+        let train_seconds = Some(std::mem::take(&mut self.progress.train_seconds));
+        (self.progress.epochs, self.progress.batches) = (self.cx.epoch, 0);
+        (self.pass, self.is_saved) = (None, false);
+        Ok(Values { train_seconds, ..values })
     }
 
     /// The checkpoint comes before the closing of a short epoch, so a longer fit can go on with it.

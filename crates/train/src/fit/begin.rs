@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use gradkiln_backend::internal::device_name;
-use gradkiln_backend::{Param, Precision, gpu};
+use gradkiln_backend::{Device, Precision, gpu};
 use gradkiln_data::Loader;
 use gradkiln_optim::{Ema, LossScaler, LossScaling};
 
@@ -32,6 +32,10 @@ impl<'a, T: Task> Fit<'a, T> {
         )?;
 
         let device = task.params().device();
+        require(
+            matches!(device, Device::Cpu | Device::Cuda(_)),
+            format!("a fit runs on a CPU or on CUDA, and these parameters are on {device:?}"),
+        )?;
         let repeats = optimizers.0.iter().any(|named| named.1.evaluates_repeatedly());
         let is_scaled = settings.precision == Precision::Fp16;
         require(!(is_scaled && repeats), "L-BFGS cannot work with the scaled loss of fp16")?;
@@ -39,10 +43,7 @@ impl<'a, T: Task> Fit<'a, T> {
         let scalers = scaled.map(|_| LossScaler::new(LossScaling::default(), device));
         // Other optimizers and processes would act in the middle of the graph.
         let is_simple = optimizers.0.len() == 1 && !repeats && settings.world.size() == 1;
-        // A replay hands out the gradients of the task's parameters, and of no others.
-        let is_own = |param: &Param| task.params().parameters().any(|own| own.is_same(param));
-        let replays = (settings.replay && task.is_replayable() && is_simple && gpu::is_gpu(device))
-            && optimizers.0[0].1.parameters().all(is_own);
+        let replays = settings.replay && task.is_replayable() && is_simple && gpu::is_gpu(device);
 
         let is_main = settings.world.is_main();
         let mut fit = Self {

@@ -3,27 +3,35 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
-use gradkiln_backend::collectives::World;
-use gradkiln_backend::gpu::Tf32;
-use gradkiln_backend::{GradMode, Precision};
+use gradkiln_backend::GradMode;
+use gradkiln_backend::Tf32;
 use gradkiln_data::Loader;
 
 use super::calls::{close_pass, forward, on_device, open_pass};
 use super::{Fit, Scored, unwrapped, wrapped};
-use crate::{Context, Result, Stage, StopReason, Task};
+use crate::trainer::Settings;
+use crate::{Context, Result, Stage, StopReason, Task, Trainer};
 
-/// The loss and logged values of `task` over all of `loader`, named `eval/…`.
-pub fn evaluate<T: Task>(task: &mut T, loader: &Loader<T::Batch>) -> Result<BTreeMap<String, f64>> {
-    run_pass(task, loader.epoch(0), Context::new(Stage::Eval), 0, Precision::Fp32, &World::alone())
+impl Trainer {
+    /// The loss and logged values of `task` over all of `loader`, named `eval/…`.
+    ///
+    /// It has this trainer's seed, precision and processes. Nothing goes to the sinks.
+    pub fn evaluate<T: Task>(
+        &self,
+        task: &mut T,
+        loader: &Loader<T::Batch>,
+    ) -> Result<BTreeMap<String, f64>> {
+        let (batches, world) = (loader.epoch(0), &self.settings.world);
+        run_pass(task, batches.shared_by(world), Context::new(Stage::Eval), &self.settings)
+            .inspect_err(|error| _ = world.abandon(error))
+    }
 }
 
 fn run_pass<T: Task>(
     task: &mut T,
     batches: impl Iterator<Item = gradkiln_data::Result<T::Batch>>,
     mut cx: Context,
-    seed: u64,
-    precision: Precision,
-    world: &World,
+    &Settings { seed, precision, ref world, .. }: &Settings,
 ) -> Result<BTreeMap<String, f64>> {
     let _no_grad = GradMode::set(false);
     let _tf32 = Tf32::set(task.params().device(), precision)?;
@@ -73,8 +81,7 @@ impl<T: Task> Fit<'_, T> {
     ) -> Result<BTreeMap<String, f64>> {
         let mut cx = Context::new(stage);
         (cx.epoch, cx.step, cx.latest) = (self.cx.epoch, self.cx.step, self.cx.latest.clone());
-        let settings = self.settings;
-        run_pass(self.task, batches, cx, settings.seed, settings.precision, &settings.world)
+        run_pass(self.task, batches, cx, self.settings)
     }
 
     /// Runs `body` with the averaged weights in the model, if there are any.

@@ -5,9 +5,11 @@ mod begin;
 mod calls;
 mod evaluation;
 mod finish;
+mod gradients;
 mod monitor;
 mod pace;
 mod persist;
+mod repeats;
 mod replay;
 mod scoring;
 mod team;
@@ -16,13 +18,12 @@ mod update;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use gradkiln_backend::Float;
 use gradkiln_backend::State;
-use gradkiln_backend::internal::Float;
 use gradkiln_data::{Loader, Pass};
 use gradkiln_optim::{Ema, LossScaler, Optimizer};
 use serde::{Deserialize, Serialize};
 
-pub use evaluation::evaluate;
 use pace::Backlog;
 use replay::Replay;
 use team::Team;
@@ -69,6 +70,8 @@ pub struct Fit<'a, T: Task> {
     is_stop_requested: bool,
     stop_reason: Option<StopReason>,
 }
+
+gradkiln_backend::debug_fields!([T: Task] Fit<'_, T> { settings, cx, stop_reason });
 
 /// The plain values of a fit's state.
 #[derive(Default, Serialize, Deserialize)]

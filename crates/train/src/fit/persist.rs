@@ -103,9 +103,9 @@ impl<T: Task> Fit<'_, T> {
         if let Some(best) = &self.best_weights {
             state.put_part("best", best);
         }
-        let mut of_sinks = State::new();
-        self.sinks.iter_mut().try_for_each(|sink| sink.save_state(&mut of_sinks))?;
-        state.put_part("sinks", &of_sinks);
+        for (index, sink) in self.sinks.iter_mut().enumerate() {
+            state.put_part(&format!("sink.{index}"), &sink.save_state()?);
+        }
         Ok(state)
     }
 
@@ -155,6 +155,7 @@ impl<T: Task> Fit<'_, T> {
         guarded(self.cx.place("load_state"), || self.task.load_state(&state.part("task")))?;
 
         // Last, as it shortens the logs, which a refusal must leave alone.
-        self.sinks.iter_mut().try_for_each(|sink| sink.load_state(&state.part("sinks")))
+        let mut sinks = self.sinks.iter_mut().enumerate();
+        sinks.try_for_each(|(index, sink)| sink.load_state(&state.part(&format!("sink.{index}"))))
     }
 }

@@ -7,8 +7,9 @@ use gradkiln_backend::gpu::{self, Graph};
 use gradkiln_backend::internal::catch_panic;
 use gradkiln_backend::{GradMode, Kind, Param, Params, Tensor, set_grad};
 use gradkiln_data::Batch;
+use gradkiln_optim::Optimizer;
 
-use super::update::Abort;
+use super::gradients::Abort;
 use crate::context::Ledger;
 use crate::error::require;
 use crate::{Context, Error, Result, Task};
@@ -25,6 +26,8 @@ pub(super) struct Replay {
     captures: usize,
     /// The form of the latest steps, and how many in a row have had it.
     streak: (Form, usize),
+    /// How many of the optimizer's parameters are known to be the task's.
+    covered: usize,
 }
 
 /// What two steps must have in common to be the same work.
@@ -50,6 +53,13 @@ impl Replay {
     /// Drops the graph, since the task may have changed.
     pub(super) fn forget(&mut self) {
         (self.captured, self.streak) = Default::default();
+    }
+
+    /// A replay hands out the gradients of the task's parameters, and the optimizer may gain others.
+    pub(super) fn covers(&mut self, optimizer: &Optimizer, params: &Params) -> bool {
+        let is_own = |param: &Param| params.parameters().any(|own| own.is_same(param));
+        let count = optimizer.parameters().count();
+        std::mem::replace(&mut self.covered, count) == count || optimizer.parameters().all(is_own)
     }
 
     /// Has the effect of `gradients`, by a replay once steps of this form have become the rule.

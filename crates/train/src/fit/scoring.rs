@@ -1,14 +1,21 @@
 //! What follows from the watched value: stopping, the best weights and checkpoints, and schedules.
 
-use gradkiln_backend::internal::Float;
+use gradkiln_backend::Float;
 
 use super::{Fit, Scored, wrapped};
-use crate::{Result, Stop, Task, Values, Watch};
+use crate::{Result, Stop, StopReason, Task, Values, Watch};
 
 impl<T: Task> Fit<'_, T> {
     pub(super) fn watch(&self) -> Watch {
         let default = || Watch::min(if self.val.is_some() { "val/loss" } else { "train/loss" });
         self.settings.watch.clone().unwrap_or_else(default)
+    }
+
+    pub(super) fn stop_unless_finite(&mut self, values: &Values) {
+        let is_loss = |name: &str| name.split('/').nth(1) == Some("loss");
+        if values.values.iter().any(|(name, value)| is_loss(name) && !value.is_finite()) {
+            self.stop_reason = Some(StopReason::NonFinite);
+        }
     }
 
     pub(super) fn judge(&mut self, values: &Values) -> Result<()> {
@@ -24,9 +31,9 @@ impl<T: Task> Fit<'_, T> {
             Err(_) if !is_needed => return Ok(()),
             value => value?,
         };
-        self.optimizers.0.iter_mut().for_each(|(_, optimizer)| optimizer.report(value));
-
         let score = if watch.maximize { -value } else { value };
+        self.optimizers.0.iter_mut().for_each(|(_, optimizer)| optimizer.report(score));
+
         if self.progress.judge.observe(score, &settings.stop) {
             let validation = wrapped(&self.fresh_validation().unwrap_or_default());
             self.progress.best =

@@ -8,7 +8,7 @@ use gradkiln_backend::{Param, Params, State, Tensor};
 use gradkiln_optim::Optimizer;
 
 use super::Fit;
-use super::update::Abort;
+use super::gradients::Abort;
 use crate::checkpoints::Store;
 use crate::error::require;
 use crate::{Result, Task};
@@ -99,6 +99,9 @@ impl<T: Task> Fit<'_, T> {
             params.element_count().to_string(),
         );
         facts.insert("the course of the fit".into(), settings.course(self.train.batches()));
+        facts.insert("the precision".into(), format!("{:?}", settings.precision));
+        let device = if params.device().is_cuda() { "a GPU" } else { "the CPU" };
+        facts.insert("the device".into(), device.into());
         let mut own = State::new();
         own.put("facts", &facts)?;
         let all = world.gather(&own)?;

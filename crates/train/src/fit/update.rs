@@ -1,31 +1,18 @@
-//! One optimizer step, and the two ends of a training epoch.
+//! One optimizer step.
 
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use gradkiln_backend::collectives::Reducer;
-use gradkiln_backend::gpu::Tf32;
-use gradkiln_backend::internal::ready_value;
-use gradkiln_backend::{GradMode, Precision, Random, State, Tensor};
+use gradkiln_backend::Tf32;
+use gradkiln_backend::{GradMode, Random, Tensor};
 use gradkiln_data::Batch;
 use gradkiln_optim::{LossScaler, Optimizer};
 
-use super::calls::{close_pass, forward, on_device, open_pass};
+use super::calls::{on_device, open_pass};
+use super::gradients::{Abort, gradients};
+use super::repeats::Repeats;
 use super::{Fit, monitor};
-use crate::task::guarded;
-use crate::{Context, Error, Record, Result, StopReason, Task, Values, ValuesKind};
-
-/// Why an optimizer's evaluation gave no loss.
-pub(super) enum Abort {
-    NonFinite,
-    Failed(Error),
-}
-
-impl<E: Into<Error>> From<E> for Abort {
-    fn from(error: E) -> Self {
-        Self::Failed(error.into())
-    }
-}
+use crate::{Record, Result, Task};
 
 impl<T: Task> Fit<'_, T> {
     pub(super) fn train_step(&mut self) -> Result<()> {
@@ -81,6 +68,7 @@ impl<T: Task> Fit<'_, T> {
         let Self { task, cx, settings, optimizers, team, train, scalers, replay, .. } = self;
         let (name, optimizer) = &mut optimizers.0[index];
         cx.optimizer = (!name.is_empty()).then(|| name.clone());
+        replay.take_if(|replay| !replay.covers(optimizer, task.params()));
         let _grad_mode = GradMode::set(true);
         let exchange = team.as_mut().map(|team| {
             let expected =
@@ -91,13 +79,12 @@ impl<T: Task> Fit<'_, T> {
         let mut exchange = exchange.transpose()?;
         let stream = index as u64 | (settings.world.rank() as u64) << 32;
 
-        // L-BFGS must see one function, and the batch must leave its mark on the buffers once.
-        let repeats = optimizer.evaluates_repeatedly();
-        let buffers_before = repeats.then(|| buffers_of(&**task)).transpose()?;
-        let mut buffers_after = None;
+        let repeats = optimizer.evaluates_repeatedly().then(|| Repeats::new(task.params()));
+        let mut repeats = repeats.transpose()?;
         let outcome = step_with(optimizer, scalers.get_mut(index), |scaler| {
-            cx.is_muted = buffers_after.is_some();
-            restore_buffers(&**task, buffers_before.as_ref().filter(|_| cx.is_muted))?;
+            if let Some(repeats) = &repeats {
+                cx.is_muted = repeats.rewind(task.params())?;
+            }
             Random::new(settings.seed, "step", stream, cx.step).seed_libtorch();
 
             let reducer = exchange.as_mut().map(|exchange| &mut *exchange.reducer);
@@ -111,30 +98,14 @@ impl<T: Task> Fit<'_, T> {
             if let Some(exchange) = &mut exchange {
                 loss = exchange.combine(loss);
             }
-            if repeats && !cx.is_muted {
-                buffers_after = Some(buffers_of(&**task)?);
+            if let Some(repeats) = &mut repeats {
+                repeats.note_evaluation(task.params())?;
             }
             loss
         });
         (cx.optimizer, cx.is_muted) = (None, false);
-        restore_buffers(&**task, buffers_after.as_ref())?;
+        repeats.map_or(Ok(()), |repeats| repeats.finish(task.params()))?;
         outcome
-    }
-
-    pub(super) fn end_epoch(&mut self) -> Result<Values> {
-        let values = close_pass(self.task, &mut self.cx, self.settings.seed, &self.settings.world)?;
-        let values = self.values(ValuesKind::Epoch, values);
-        let train_seconds = Some(std::mem::take(&mut self.progress.train_seconds));
-        (self.progress.epochs, self.progress.batches) = (self.cx.epoch, 0);
-        (self.pass, self.is_saved) = (None, false);
-        Ok(Values { train_seconds, ..values })
-    }
-
-    pub(super) fn stop_unless_finite(&mut self, values: &Values) {
-        let is_loss = |name: &str| name.split('/').nth(1) == Some("loss");
-        if values.values.iter().any(|(name, value)| is_loss(name) && !value.is_finite()) {
-            self.stop_reason = Some(StopReason::NonFinite);
-        }
     }
 }
 
@@ -148,63 +119,4 @@ fn step_with(
     optimizer.zero_grad()?;
     drop(evaluate(Some(scaler))?);
     Ok(scaler.step(optimizer)?)
-}
-
-/// Adds up the gradients of the mean loss over `window`, and returns that loss.
-/// A `reducer` starts to send them while the last backward pass runs.
-fn gradients<T: Task>(
-    task: &mut T,
-    window: &[T::Batch],
-    cx: &mut Context,
-    (precision, scaler): (Precision, Option<&LossScaler>),
-    mut reducer: Option<&mut Reducer>,
-) -> Result<Tensor, Abort> {
-    let examples: usize = window.iter().map(Batch::examples).sum();
-    let mut total: Option<Tensor> = None;
-    for (batch, count) in window.iter().zip(1..) {
-        let loss = forward(task, batch, cx, precision)?;
-        if !cx.is_muted && ready_value(&loss)?.is_some_and(|loss| !loss.is_finite()) {
-            return Err(Abort::NonFinite);
-        }
-        let share = if window.len() == 1 {
-            loss
-        } else {
-            loss.f_mul_scalar(batch.examples() as f64 / examples as f64)?
-        };
-        let scaled = scaler.map(|scaler| scaler.scale(&share)).transpose()?;
-        let backward = || {
-            guarded(cx.place("step"), || {
-                Ok(scaled
-                    .as_ref()
-                    .unwrap_or(&share)
-                    .f_backward()
-                    .map_err(gradkiln_backend::Error::from)?)
-            })
-        };
-        match reducer.as_mut().filter(|_| count == window.len()) {
-            Some(reducer) => reducer.overlap(backward)??,
-            None => backward()?,
-        }
-        total = Some(match total {
-            Some(total) => total.f_add(&share.f_detach()?)?,
-            None => share.f_detach()?,
-        });
-    }
-    Ok(total.unwrap_or_default())
-}
-
-fn buffers_of(task: &impl Task) -> Result<State> {
-    let mut state = State::new();
-    task.params()
-        .buffers()
-        .try_for_each(|buffer| state.put_tensor(buffer.name(), buffer.tensor()))?;
-    Ok(state)
-}
-
-fn restore_buffers(task: &impl Task, saved: Option<&State>) -> Result<()> {
-    let Some(saved) = saved else { return Ok(()) };
-    for buffer in task.params().buffers() {
-        buffer.tensor().shallow_clone().f_copy_(saved.tensor(buffer.name())?)?;
-    }
-    Ok(())
 }

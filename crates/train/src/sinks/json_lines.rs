@@ -23,8 +23,8 @@ impl Sink for JsonLines {
         self.0.append(format!("{}\n", serde_json::json!(values)).as_bytes())
     }
 
-    fn save_state(&mut self, state: &mut State) -> Result<()> {
-        self.0.save_state(state)
+    fn save_state(&mut self) -> Result<State> {
+        self.0.save_state()
     }
 
     fn load_state(&mut self, state: &State) -> Result<()> {

@@ -43,9 +43,11 @@ impl LogFile {
     }
 
     /// The file is synced first, so that a checkpoint never points past its end.
-    pub(super) fn save_state(&mut self, state: &mut State) -> Result<()> {
+    pub(super) fn save_state(&mut self) -> Result<State> {
         self.file.sync_data().map_err(unwritable(&self.path))?;
-        Ok(state.put(self.key(), &self.length()?)?)
+        let mut state = State::new();
+        state.put(self.key(), &self.length()?)?;
+        Ok(state)
     }
 
     pub(super) fn load_state(&mut self, state: &State) -> Result<()> {

@@ -18,12 +18,14 @@ pub trait Sink {
     /// Takes the next record. An error ends the fit.
     fn write(&mut self, record: Record) -> Result<()>;
 
-    /// Notes in a checkpoint how far it has come, under keys of its own.
-    fn save_state(&mut self, _state: &mut State) -> Result<()> {
-        Ok(())
+    /// How far it has come, for a checkpoint.
+    fn save_state(&mut self) -> Result<State> {
+        Ok(State::new())
     }
 
     /// Goes back to that point, since a resumed fit sends the later records again.
+    ///
+    /// It gets the state of the sink that had its place in the trainer, and a new one an empty state.
     fn load_state(&mut self, _state: &State) -> Result<()> {
         Ok(())
     }

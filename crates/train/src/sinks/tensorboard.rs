@@ -83,8 +83,8 @@ impl Sink for TensorBoard {
         })
     }
 
-    fn save_state(&mut self, state: &mut State) -> Result<()> {
-        self.0.save_state(state)
+    fn save_state(&mut self) -> Result<State> {
+        self.0.save_state()
     }
 
     fn load_state(&mut self, state: &State) -> Result<()> {

@@ -263,3 +263,21 @@ fn a_folder_is_refused_to_another_fit_model_or_data() -> TaskResult<()> {
     }
     Ok(())
 }
+
+#[test]
+fn two_logs_of_one_name_each_go_back_to_their_own_length() -> TaskResult<()> {
+    let folder = tempfile::tempdir()?;
+    let [long, short] = ["long", "short"].map(|name| folder.path().join(name).join("log.jsonl"));
+    std::fs::create_dir(folder.path().join("long"))?;
+    std::fs::write(&long, "{}\n".repeat(500))?;
+    for epochs in [1, 2] {
+        let trainer = Trainer::new().max_epochs(epochs).checkpoints(resuming(folder.path()));
+        let mut trainer = trainer.sink(JsonLines::open(&long)?).sink(JsonLines::open(&short)?);
+        let (mut task, data) = (Toy::linear(), loader(&[1.0], 1));
+        let mut optimizer = task.sgd();
+        trainer.fit(&mut task, &mut optimizer, &data, None)?.finish()?;
+    }
+    let lines = |path| std::fs::read_to_string(path).map(|text| text.lines().count());
+    assert_eq!((lines(&long)?, lines(&short)?), (502, 2));
+    Ok(())
+}

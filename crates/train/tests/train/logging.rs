@@ -2,7 +2,7 @@
 
 use gradkiln_backend::Tensor;
 use gradkiln_metrics::{Collection, Mae, Maximum, Mean, Mse};
-use gradkiln_train::{Every, Per, TaskResult, Trainer, ValuesKind, evaluate};
+use gradkiln_train::{Every, Per, TaskResult, Trainer, ValuesKind};
 
 use crate::{Tape, Toy, loader};
 
@@ -48,7 +48,7 @@ fn a_collection_is_logged_by_its_keys_also_outside_a_fit() -> TaskResult<()> {
         cx.log("", &errors, (x, &x.zeros_like()))?;
         Ok(weight + cx.value("eval/mae")?)
     });
-    let values = evaluate(&mut task, &loader(&[1.0, 3.0], 1))?;
+    let values = Trainer::new().evaluate(&mut task, &loader(&[1.0, 3.0], 1))?;
     assert_eq!(
         Vec::from_iter(values),
         [("eval/loss".into(), 1.5), ("eval/mae".into(), 2.0), ("eval/mse".into(), 5.0)]

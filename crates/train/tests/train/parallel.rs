@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use gradkiln_backend::collectives::{Cluster, World};
 use gradkiln_backend::{Device, Error, Kind, Params, State, Tensor, channels_last};
-use gradkiln_metrics::{Accuracy, Auroc, Maximum, Predictions, Problem, R2, Total};
+use gradkiln_metrics::{Accuracy, Auroc, Maximum, PredictionKind, Problem, R2, Total};
 use gradkiln_optim::Optimizer;
 use gradkiln_optim::groups::Group;
 use gradkiln_optim::rules::{Lbfgs, Sgd};
-use gradkiln_train::{Checkpoints, Context, Per, StopReason, Task, TaskResult, Trainer};
+use gradkiln_train::{Checkpoints, Context, Per, Precision, StopReason, Task, TaskResult, Trainer};
 
 use crate::{Pair, Tape, Toy, loader, runs_alone};
 
@@ -173,7 +173,7 @@ fn metrics_are_those_of_the_whole(world: &World) {
     let new_task = || {
         Toy::new(|weight, x, cx| {
             let labels = x.remainder(3).eq(0).to_kind(Kind::Int64);
-            cx.log("auroc", &Auroc::new(Problem::binary(Predictions::Logits)), (x, &labels))?;
+            cx.log("auroc", &Auroc::new(Problem::binary(PredictionKind::Logits)), (x, &labels))?;
             cx.log("r2", &R2, (&(x + 1.0), x))?;
             cx.per(Per::Both).log("total", &Total, x)?;
             cx.log_value("mean", x.mean(None))?;
@@ -301,5 +301,17 @@ fn ranks_with_other_data_are_refused() {
             error.contains("the training data is 4 examples") && error.ends_with("on rank 1"),
             "{error}"
         );
+    });
+}
+
+#[test]
+fn ranks_in_another_precision_are_refused() {
+    passes_in("ranks_in_another_precision_are_refused", 2, |world| {
+        let (mut task, train) = (Toy::linear(), loader(&[1.0; 4], 2));
+        let mut optimizer = task.sgd();
+        let mut trainer =
+            one_epoch(world).precision([Precision::Fp16, Precision::Fp32][world.rank()]);
+        let error = trainer.fit(&mut task, &mut optimizer, &train, None).unwrap_err().to_string();
+        assert!(error.contains("the precision is Fp16 on rank 0, but Fp32 on rank 1"), "{error}");
     });
 }

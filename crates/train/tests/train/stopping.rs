@@ -131,3 +131,17 @@ fn the_time_limit_and_the_caller_can_stop_a_fit() -> TaskResult<()> {
     assert_eq!(fit.finish()?.stop_reason, StopReason::Requested);
     Ok(())
 }
+
+#[test]
+fn the_plateau_schedule_follows_the_direction_of_the_watched_value() -> TaskResult<()> {
+    for (watch, last_rate) in [(Watch::max("val/score"), 1.0), (Watch::min("val/score"), 0.25)] {
+        let (mut task, data) = (Toy::scored(&[1.0, 2.0, 3.0]), loader(&[1.0], 1));
+        let halving = Plateau::default().patience(0).gamma(0.5);
+        let mut optimizer =
+            Optimizer::builder(Sgd::default()).lr(1.0).schedule(halving).build(&task.params)?;
+        let mut trainer = Trainer::new().max_epochs(3).watch(watch);
+        trainer.fit(&mut task, &mut optimizer, &data, &data)?.finish()?;
+        assert_eq!(optimizer.lr(), last_rate);
+    }
+    Ok(())
+}

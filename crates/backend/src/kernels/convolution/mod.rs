@@ -63,7 +63,9 @@ trait Method {
     fn slab_images(shape: Shape) -> usize;
 
     /// The weights as `forward` wants them, or as `input_grad` does, if not as they are.
-    fn prepare<V: Vector>(shape: Shape, weight: &[f32], is_backward: bool) -> Option<Scratch>;
+    fn prepare<V: Vector>(_shape: Shape, _weight: &[f32], _is_backward: bool) -> Option<Scratch> {
+        None
+    }
 
     fn forward<V: Vector>(
         shape: Shape,
@@ -76,7 +78,9 @@ trait Method {
     fn input_grad<V: Vector>(shape: Shape, grad: &[f32], filters: &[f32], out: &mut [f32]);
 
     /// Room to sum the weights' gradient in, if not in its own form.
-    fn weight_sums(shape: Shape) -> Option<Scratch>;
+    fn weight_sums(_shape: Shape) -> Option<Scratch> {
+        None
+    }
 
     fn add_weight_grad<V: Vector>(
         shape: Shape,
@@ -86,8 +90,8 @@ trait Method {
         is_first: bool,
     );
 
-    /// Turns what was summed in that room into the gradient.
-    fn finish_weight_grad<V: Vector>(shape: Shape, sums: &[f32], out: &mut [f32]);
+    /// Turns what was summed in that room, if there is one, into the gradient.
+    fn finish_weight_grad<V: Vector>(_shape: Shape, _sums: &[f32], _out: &mut [f32]) {}
 }
 
 struct Convolution {

@@ -5,7 +5,7 @@ use crate::kernels::memory::Scratch;
 use crate::kernels::product::{Finish, Matrix, MatrixMut, Product, multiply};
 use crate::kernels::simd::Vector;
 use crate::kernels::sums::add_row;
-use crate::kernels::threads::{for_each, task_rows};
+use crate::kernels::threads::{for_each, for_each_row, task_rows};
 use crate::kernels::windows::Windows;
 
 pub(super) struct Patches;
@@ -37,10 +37,6 @@ impl Method for Patches {
         fitting.max(Self::LEAST_PIXELS).div_ceil(shape.pixels())
     }
 
-    fn prepare<V: Vector>(_: Shape, _: &[f32], _: bool) -> Option<Scratch> {
-        None
-    }
-
     fn forward<V: Vector>(
         shape: Shape,
         input: &[f32],
@@ -69,10 +65,6 @@ impl Method for Patches {
         }
     }
 
-    fn weight_sums(_: Shape) -> Option<Scratch> {
-        None
-    }
-
     fn add_weight_grad<V: Vector>(
         shape: Shape,
         grad: &[f32],
@@ -85,10 +77,6 @@ impl Method for Patches {
         let grad = Matrix::new(grad, shape.filters).transposed();
         let product = Product::new(grad, patches, MatrixMut::new(sums, patch));
         multiply::<V>([product.finished(Finish::summing(is_first))]);
-    }
-
-    fn finish_weight_grad<V: Vector>(_: Shape, sums: &[f32], out: &mut [f32]) {
-        out.copy_from_slice(sums);
     }
 }
 
@@ -156,22 +144,20 @@ fn unfold_lines<V: Vector>(windows: Windows, lines: &[f32], out: &mut [f32]) {
 /// Adds the gradient of each window onto the pixels that it was copied from.
 fn fold<V: Vector>(windows: Windows, patches: &[f32], out: &mut [f32]) {
     let Windows { channels, down, across, .. } = windows;
-    let (width, run) = (windows.input_row(), across.size * channels);
-    let rows = task_rows(width);
-    for_each::<V, _>(
-        out.chunks_mut(rows * width).enumerate(),
+    let run = across.size * channels;
+    for_each_row::<V>(
+        out,
+        windows.input_row(),
         #[inline(always)]
-        |(task, out)| {
-            for (row, out) in (task * rows..).zip(out.chunks_exact_mut(width)) {
-                out.fill(0.0);
-                for (output_row, offset_down) in down.covering(row % down.inputs) {
-                    let first = (row / down.inputs * down.outputs + output_row) * across.outputs;
-                    for column in 0..across.outputs {
-                        let (offsets, left) = across.window(column);
-                        let line = &patches[((first + column) * down.size + offset_down) * run..];
-                        let inside = &line[offsets.start * channels..offsets.end * channels];
-                        add_row::<V>(inside, &mut out[left * channels..]);
-                    }
+        |row, out| {
+            out.fill(0.0);
+            for (output_row, offset_down) in down.covering(row % down.inputs) {
+                let first = (row / down.inputs * down.outputs + output_row) * across.outputs;
+                for column in 0..across.outputs {
+                    let (offsets, left) = across.window(column);
+                    let line = &patches[((first + column) * down.size + offset_down) * run..];
+                    let inside = &line[offsets.start * channels..offsets.end * channels];
+                    add_row::<V>(inside, &mut out[left * channels..]);
                 }
             }
         },

@@ -56,10 +56,10 @@ impl Forward<'_> {
         let prepared = M::prepare::<V>(shape, weight, false);
         let filters = prepared.as_deref().unwrap_or(weight);
         let [input_size, maps_size, out_size] = shape.image_sizes();
-        let images = shape.windows.images;
-        let slab = match shape.share::<M>() {
-            share if share < images => even_size(share, M::slab_images(shape), 1),
-            _ => shape.slab::<M>(images),
+        let (images, share) = (shape.windows.images, shape.share::<M>());
+        let slab = match share < images {
+            true => even_size(share, M::slab_images(shape), 1),
+            false => shape.slab::<M>(images),
         };
 
         let slabs = input.chunks(slab * input_size).zip(out.chunks_mut(slab * out_size));
@@ -72,11 +72,7 @@ impl Forward<'_> {
             M::forward::<V>(shape, input, filters, bias, &mut maps);
             pool.pool::<V>(windows, &maps, out, places);
         };
-        if shape.share::<M>() < images {
-            for_each::<V, _>(slabs, convolve)
-        } else {
-            slabs.for_each(convolve)
-        }
+        if share < images { for_each::<V, _>(slabs, convolve) } else { slabs.for_each(convolve) }
     }
 }
 

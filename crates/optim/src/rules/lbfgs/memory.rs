@@ -88,7 +88,7 @@ impl Memory {
 
     pub(crate) fn from_state(state: &State, params: &[Param]) -> Result<Self> {
         if state.get::<Vec<(String, usize)>>("layout")? != layout(params) {
-            return Err(Error::State(
+            return Err(Error::BadState(
                 "L-BFGS needs its parameters in the same order and sizes".into(),
             ));
         }

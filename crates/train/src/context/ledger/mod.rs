@@ -5,8 +5,8 @@ mod merge;
 use std::any::Any;
 use std::collections::BTreeMap;
 
+use gradkiln_backend::Float;
 use gradkiln_backend::State;
-use gradkiln_backend::internal::Float;
 use gradkiln_metrics::{self as metrics, Metric, Running, Value};
 use serde::{Deserialize, Serialize};
 

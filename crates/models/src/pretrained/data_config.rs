@@ -5,7 +5,7 @@ use serde::Deserialize;
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Preprocessing {
+pub struct DataConfig {
     /// The channels, height and width that it was trained on.
     pub input_size: [i64; 3],
     /// What is subtracted from each channel, with pixels from 0 to 1.
@@ -19,7 +19,7 @@ pub struct Preprocessing {
     pub interpolation: Interpolation,
 }
 
-impl Default for Preprocessing {
+impl Default for DataConfig {
     fn default() -> Self {
         Self {
             input_size: [3, 224, 224],
@@ -31,7 +31,7 @@ impl Default for Preprocessing {
     }
 }
 
-impl Preprocessing {
+impl DataConfig {
     const LONGEST_SIDE: i64 = 1 << 14;
 
     /// An error names the key at fault.
