@@ -93,7 +93,7 @@ fn a_closed_study_is_one_file() {
     assert_eq!(fs::read_dir(folder).unwrap().count(), 1);
 }
 
-#[cfg(feature = "postgres")]
+#[cfg(all(unix, feature = "postgres"))]
 #[test]
 fn a_server_that_fails_is_no_failure_of_the_objective_and_shows_no_password() {
     use crate::cluster::{Cluster, PASSWORD};

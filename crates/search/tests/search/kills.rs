@@ -22,7 +22,7 @@ fn on_sqlite() {
     survive("kills::on_sqlite", &Place::sqlite().unwrap().address, || {});
 }
 
-#[cfg(feature = "postgres")]
+#[cfg(all(unix, feature = "postgres"))]
 #[test]
 fn on_postgres_with_a_restart() {
     if let Ok(address) = env::var(ADDRESS) {

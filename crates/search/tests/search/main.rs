@@ -4,7 +4,7 @@
 mod storages;
 
 mod addresses;
-#[cfg(feature = "postgres")]
+#[cfg(all(unix, feature = "postgres"))]
 mod cluster;
 mod databases;
 mod format_1;

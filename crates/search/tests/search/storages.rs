@@ -37,7 +37,7 @@ impl Place {
         Some(Self { address, _folder: Some(folder) })
     }
 
-    #[cfg(feature = "postgres")]
+    #[cfg(all(unix, feature = "postgres"))]
     pub(crate) fn postgres() -> Option<Self> {
         use crate::cluster::Cluster;
         static SHARED: std::sync::OnceLock<Option<Cluster>> = std::sync::OnceLock::new();
@@ -45,7 +45,7 @@ impl Place {
         Some(Self { address: cluster.database(), _folder: None })
     }
 
-    #[cfg(not(feature = "postgres"))]
+    #[cfg(not(all(unix, feature = "postgres")))]
     pub(crate) fn postgres() -> Option<Self> {
         use std::io::Write;
         static NOTICE: std::sync::Once = std::sync::Once::new();
