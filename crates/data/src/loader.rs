@@ -64,6 +64,8 @@ impl<B: Batch> Loader<B> {
     }
 
     /// Everything that decides its batches, in words, for telling two loaders apart.
+    ///
+    /// Checkpoints and studies hold this text, so its wording is part of their format.
     #[doc(hidden)]
     pub fn identity(&self) -> String {
         let order = self.seed.map_or("in order".into(), |seed| format!("shuffled by seed {seed}"));

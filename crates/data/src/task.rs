@@ -1,7 +1,7 @@
 //! Whether a target is classes or quantities.
 
 /// Whole numbers with more values than this are taken for quantities.
-const MOST_NUMBERED_CLASSES: usize = 20;
+pub(crate) const MOST_NUMBERED_CLASSES: usize = 20;
 
 /// What a model predicts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

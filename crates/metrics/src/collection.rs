@@ -59,7 +59,8 @@ impl Collection {
             return Err(repeated_key(&key));
         }
         let shares = metric.sharing_key().map(|shared| (TypeId::of::<M::State>(), shared));
-        let member = Member { key, shares, metric: Box::new(metric) };
+        let layout = format!("{} {}", metric.name(), metric.layout()).trim_end().to_owned();
+        let member = Member { key, layout, shares, metric: Box::new(metric) };
         let mut groups = self.groups.iter_mut();
         match groups.find(|group| member.shares.is_some() && group[0].shares == member.shares) {
             Some(group) => group.push(member),
@@ -96,6 +97,10 @@ impl Metric for Collection {
         Ok(values)
     }
 
+    fn layout(&self) -> String {
+        Vec::from_iter(self.groups.iter().map(|group| group[0].layout.as_str())).join(", ")
+    }
+
     fn sharing_key(&self) -> Option<String> {
         let keys = self.groups.iter().map(|group| group[0].shares.as_ref());
         keys.collect::<Option<Vec<_>>>().map(|keys| format!("{keys:?}"))
@@ -108,13 +113,19 @@ fn repeated_key(key: &str) -> Error {
 
 struct Member {
     key: String,
+    layout: String,
     shares: Option<(TypeId, String)>,
     metric: Box<dyn AnyMetric>,
 }
 
 impl Clone for Member {
     fn clone(&self) -> Self {
-        Self { key: self.key.clone(), shares: self.shares.clone(), metric: self.metric.boxed() }
+        Self {
+            key: self.key.clone(),
+            layout: self.layout.clone(),
+            shares: self.shares.clone(),
+            metric: self.metric.boxed(),
+        }
     }
 }
 

@@ -52,9 +52,16 @@ pub trait Metric: Clone + 'static {
     /// The value of a state, or [`Error::NoData`](crate::Error::NoData) if it holds no example.
     fn value(&self, state: &Self::State) -> Result<Self::Value>;
 
-    /// The name in errors and collections. The default is the type's name in snake case.
+    /// The name in errors, collections and saved state. The default is the type's name in snake case.
     fn name(&self) -> String {
         snake_case(std::any::type_name::<Self>())
+    }
+
+    /// The settings that decide where things lie in the state, such as a number of bins, in words.
+    ///
+    /// It is saved with the state, and one with another layout is refused. The default is empty.
+    fn layout(&self) -> String {
+        String::new()
     }
 
     /// Names what [`observe`](Self::observe) computes, with every setting that affects it.

@@ -55,7 +55,8 @@ impl<M: Metric> Running<M> {
 
     /// Accumulates all that `other` has seen. Either may be empty, or on another device.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
-        if self.metric.sharing_key() != other.metric.sharing_key() {
+        let settings = |metric: &M| (metric.sharing_key(), metric.layout());
+        if settings(&self.metric) != settings(&other.metric) {
             let reason = "cannot merge with a metric that has other settings";
             return self.named(Err(Error::BadState(reason.to_owned())));
         }
@@ -71,6 +72,7 @@ impl<M: Metric> Running<M> {
     pub fn state(&self) -> Result<State> {
         let mut saved = State::new();
         saved.put("metric", &self.metric.name())?;
+        saved.put("layout", &self.metric.layout())?;
         saved.put("empty", &self.seen.is_none())?;
         if let Some(seen) = &self.seen {
             saved.put_part("seen", &self.named(seen.to_state())?);
@@ -91,6 +93,11 @@ impl<M: Metric> Running<M> {
         }
         if saved.get("empty")? {
             return Ok(None);
+        }
+        let (theirs, ours) = (saved.get::<String>("layout")?, self.metric.layout());
+        if theirs != ours {
+            let reason = format!("the saved state has other settings: `{theirs}`, not `{ours}`");
+            return Err(Error::BadState(reason));
         }
         Ok(Some(M::State::from_state(&saved.part("seen"))?.pack()))
     }

@@ -64,11 +64,16 @@ impl Augment {
                 &mut row[to_x * channels..][..kept],
             );
             if is_mirrored {
-                row.reverse();
-                row.chunks_exact_mut(channels).for_each(<[f32]>::reverse);
+                mirror(row, channels);
             }
         }
     }
+}
+
+/// Reverses a row's pixels, and keeps the order of each one's channels.
+pub(crate) fn mirror<T>(row: &mut [T], channels: usize) {
+    row.reverse();
+    row.chunks_exact_mut(channels).for_each(<[T]>::reverse);
 }
 
 /// Divides by 255. These two products give the bits of a division, in a third of its time.

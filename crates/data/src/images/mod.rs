@@ -9,7 +9,7 @@ use gradkiln_backend::internal::gather_images;
 use gradkiln_backend::{Device, Tensor, gpu};
 
 pub use augment::Augment;
-pub(crate) use augment::scale;
+pub(crate) use augment::{mirror, scale};
 
 use crate::dataset::check_indices;
 use crate::{Dataset, Draw, Error, Result, split_by_class};

@@ -61,7 +61,7 @@ pub enum Stored {
     Byte,
     /// Any other integer, or `bool`. The tensor is `i64`.
     Integer,
-    /// `float16`, `float32` or `float64`. The tensor is `f32`.
+    /// `float16`, `float32` or `float64`. The tensor is `f32`, but a `float64` `y` stays `f64`.
     Float,
 }
 
@@ -79,7 +79,8 @@ pub fn read(path: impl AsRef<Path>) -> Result<Npz> {
         let wanted = [format!("{name}.npy"), format!("{}.npy", name.to_uppercase())];
         let entry = wanted.iter().find(|entry| names.contains(entry))?;
         let source = archive.by_name(entry).map_err(std::io::Error::other);
-        let array = source.map_err(Into::into).and_then(values::read_array);
+        let array =
+            source.map_err(Into::into).and_then(|source| values::read_array(source, name == "y"));
         Some(array.map_err(|reason| refuse(format!("`{name}` {reason}"))))
     };
     let Some(x) = array("x").transpose()? else {

@@ -33,7 +33,11 @@ impl Npz {
                 )));
             }
         };
-        let values = Vec::try_from(values.f_to_kind(Kind::Double)?)?;
+        let values = match values.f_kind()? {
+            // By its digits, so that the class 0.1 is not 0.10000000149011612.
+            Kind::Float => Vec::<f32>::try_from(values)?.into_iter().map(as_written).collect(),
+            _ => Vec::try_from(values.f_to_kind(Kind::Double)?)?,
+        };
         Ok(Target { path: &self.path, values, is_integer })
     }
 }
@@ -72,6 +76,10 @@ impl Target<'_> {
         };
         self.values.iter().enumerate().map(label).collect()
     }
+}
+
+fn as_written(value: f32) -> f64 {
+    value.to_string().parse().unwrap_or(value.into())
 }
 
 fn is_one_hot(rows: &Tensor) -> Result<bool> {

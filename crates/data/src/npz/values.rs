@@ -11,7 +11,8 @@ use crate::limits::MOST_BYTES;
 
 const VALUES_PER_READ: usize = 1 << 14;
 
-pub(super) fn read_array(mut source: impl Read) -> Result<Array, Refusal> {
+/// A target keeps `float64`, since narrowing could merge its values.
+pub(super) fn read_array(mut source: impl Read, is_target: bool) -> Result<Array, Refusal> {
     let header = Header::read(&mut source)?;
     let unused_bits = 64 - 8 * header.size;
     let (stored, tensor) = match (header.family, header.size) {
@@ -26,6 +27,10 @@ pub(super) fn read_array(mut source: impl Read) -> Result<Array, Refusal> {
         (Family::Unsigned, _) => {
             let narrow = |bits| i64::try_from(bits).map_err(|_| format!("{bits} is past `int64`"));
             (Stored::Integer, read(source, &header, narrow)?)
+        }
+        (Family::Float, 8) if is_target => {
+            let exact = |bits| float(bits, 8).map(|_| f64::from_bits(bits));
+            (Stored::Float, read(source, &header, exact)?)
         }
         (Family::Float, size) => (Stored::Float, read(source, &header, |bits| float(bits, size))?),
     };
@@ -78,13 +83,14 @@ fn read<T: Element>(
         return Err(Refusal::Because(format!("is longer than its shape {:?}", header.shape)));
     }
 
-    let values = Tensor::f_from_slice(&values)?;
+    let tensor = Tensor::f_from_slice(&values)?;
+    drop(values);
     if !header.is_column_major {
-        return Ok(values.f_view(&header.shape[..])?);
+        return Ok(tensor.f_view(&header.shape[..])?);
     }
     let shape: Vec<_> = header.shape.iter().rev().copied().collect();
     let axes: Vec<_> = (0..shape.len() as i64).rev().collect();
-    Ok(values.f_view(&shape[..])?.f_permute(axes)?.f_contiguous()?)
+    Ok(tensor.f_view(&shape[..])?.f_permute(axes)?.f_contiguous()?)
 }
 
 /// NumPy's index of the value at `place` in the file.

@@ -3,6 +3,7 @@ use image::RgbImage;
 
 use super::Preprocess;
 use super::preprocess::Region;
+use crate::images::mirror;
 use crate::{Error, Result};
 
 /// The most that a crop's sides are stretched against each other.
@@ -38,8 +39,7 @@ impl RandomCrop {
         let mut pixels = preprocess.resize(image, &self.region(image, &mut random))?;
         if self.flip && random.below(2) == 1 {
             for row in pixels.chunks_exact_mut(preprocess.width * preprocess.channels) {
-                row.reverse();
-                row.chunks_exact_mut(preprocess.channels).for_each(<[u8]>::reverse);
+                mirror(row, preprocess.channels);
             }
         }
         Ok(pixels)

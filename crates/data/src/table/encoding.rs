@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::feature::{Code, Feature, Fitted};
 use super::target::{labelled_rows, read_labels, read_values};
-use super::{Scale, Table, Target};
+use super::{DecimalMark, Scale, Table, Target};
 use crate::limits::MOST_BYTES;
 use crate::notes::{counted, listed, quoted};
 use crate::{Arrays, Error, Result, TaskKind};
@@ -24,6 +24,8 @@ pub struct Encoding {
     target: String,
     #[serde(flatten)]
     output: Output,
+    /// For a later table whose own cells leave it open.
+    decimal_mark: DecimalMark,
     notes: Vec<String>,
 }
 
@@ -74,11 +76,20 @@ impl Encoding {
 
         let output = match target.task {
             TaskKind::Classify => Output::Classes(target.classes.clone()),
-            TaskKind::Regress => {
-                Output::TargetScale(Scale::fit(&read_values(table, target_column, rows)?))
-            }
+            TaskKind::Regress => Output::TargetScale(Scale::fit(&read_values(
+                table,
+                target_column,
+                rows,
+                DecimalMark::Point,
+            )?)),
         };
-        Ok(Self { format: FORMAT, features, target: target.name.clone(), output, notes })
+        let numeric =
+            features.iter().filter(|feature| matches!(feature.code, Code::Standardised(_)));
+        let regressed = (target.task == TaskKind::Regress).then_some(&target.name);
+        let names = numeric.map(|feature| &feature.name).chain(regressed);
+        let decimal_mark = decimal_mark_of(table, names, &mut notes)?;
+        let target = target.name.clone();
+        Ok(Self { format: FORMAT, features, target, output, decimal_mark, notes })
     }
 
     /// The number of inputs of a model.
@@ -133,7 +144,7 @@ impl Encoding {
             let mut start = 0;
             written = self.features.iter().try_for_each(|feature| {
                 let out = memory.chunks_exact_mut(width.max(1)).map(|row| &mut row[start..]);
-                feature.write(table, rows, out)?;
+                feature.write(table, rows, self.decimal_mark, out)?;
                 start += feature.width();
                 Ok(())
             });
@@ -151,7 +162,7 @@ impl Encoding {
             }
             Output::TargetScale(scale) => scale,
         };
-        let values = read_values(table, column, rows)?;
+        let values = read_values(table, column, rows, self.decimal_mark)?;
         let values: Vec<_> = values.into_iter().map(|value| scale.apply(value) as f32).collect();
         if let Some(place) = values.iter().position(|value| !value.is_finite()) {
             return Err(table.bad_cell(
@@ -176,7 +187,8 @@ impl Encoding {
     /// Notes on the cells of another table that training did not prepare a model for: new
     /// categories, far outliers, and gaps in a column that had none.
     pub fn surprises(&self, table: &Table) -> Result<Vec<String>> {
-        self.features.iter().filter_map(|feature| feature.surprises(table).transpose()).collect()
+        let notes = self.features.iter().map(|feature| feature.surprises(table, self.decimal_mark));
+        notes.filter_map(Result::transpose).collect()
     }
 
     /// A few lines for the user: the target, the inputs, and what was left out.
@@ -209,6 +221,22 @@ impl Encoding {
         lines.extend_from_slice(&self.notes);
         lines
     }
+}
+
+/// The comma, if any of these columns of numbers is read with one.
+fn decimal_mark_of<'a>(
+    table: &Table,
+    names: impl Iterator<Item = &'a String>,
+    notes: &mut Vec<String>,
+) -> Result<DecimalMark> {
+    let mut found = DecimalMark::Point;
+    for name in names {
+        let column = table.column(name)?;
+        let mark = DecimalMark::of_column(table, column, DecimalMark::Point)?;
+        notes.extend(mark.guess_note(table, column));
+        found = if mark == DecimalMark::Point { found } else { mark };
+    }
+    Ok(found)
 }
 
 fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {

@@ -1,12 +1,12 @@
 //! One column as inputs of a model.
 
-use super::Table;
 use super::numbers::{Content, Scale, are_equal, read_numbers};
 use super::spelling::is_missing;
 use super::unfit::{
     holds_dates, holds_serial_dates, is_id_or_free_text, is_numeric_id, shared_unit,
 };
 use super::vocabulary::{Census, Lookup};
+use super::{DecimalMark, Table};
 use crate::Result;
 use crate::notes::{counted, quoted};
 
@@ -48,7 +48,10 @@ impl Feature {
         let name = table.names()[column].clone();
         let content = Content::of(table, column, rows);
         if let Content::Numbers = content {
-            let values: Vec<_> = read_numbers(table, column, rows)?.into_iter().flatten().collect();
+            let values: Vec<_> = read_numbers(table, column, rows, DecimalMark::Point)?
+                .into_iter()
+                .flatten()
+                .collect();
             let marks_missing = values.len() < rows.len();
             return Ok(if are_equal(&values) && !marks_missing {
                 Fitted::LeftOut("one value")
@@ -102,6 +105,7 @@ impl Feature {
         &self,
         table: &Table,
         rows: &[usize],
+        mark: DecimalMark,
         out: impl Iterator<Item = &'a mut [f32]>,
     ) -> Result<()> {
         let column = table.column(&self.name)?;
@@ -112,7 +116,7 @@ impl Feature {
         };
         match &self.code {
             Code::Standardised(scale) => {
-                for (value, out) in read_numbers(table, column, rows)?.into_iter().zip(out) {
+                for (value, out) in read_numbers(table, column, rows, mark)?.into_iter().zip(out) {
                     match value {
                         Some(value) => {
                             out[0] = scale.apply(value).clamp(-FARTHEST, FARTHEST) as f32
@@ -136,13 +140,13 @@ impl Feature {
     }
 
     /// A note on the cells of `table` that this feature has no input for.
-    pub(super) fn surprises(&self, table: &Table) -> Result<Option<String>> {
+    pub(super) fn surprises(&self, table: &Table, mark: DecimalMark) -> Result<Option<String>> {
         let column = table.column(&self.name)?;
         let rows = Vec::from_iter(0..table.rows());
         let is_surprise: Vec<_> = match &self.code {
             Code::Standardised(scale) => {
                 let is_far = |value| scale.apply(value).abs() > FARTHEST;
-                let values = read_numbers(table, column, &rows)?.into_iter();
+                let values = read_numbers(table, column, &rows, mark)?.into_iter();
                 values.map(|value| value.map_or(!self.marks_missing, is_far)).collect()
             }
             Code::OneHot(values) => {

@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use unicode_normalization::UnicodeNormalization;
 
 use super::Table;
+use super::numbers::Content;
 use crate::Result;
+use crate::notes::quoted;
 
 /// What separates a number's whole part from its fraction. The other mark may group thousands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -76,30 +78,42 @@ impl DecimalMark {
         Self::Point.parse(cell).or_else(|| Self::Comma.parse(cell)).is_some()
     }
 
-    /// The mark that a column's cells show, or else the one that the other columns agree on.
+    /// The mark that a column's cells show, or else the one that the other columns of numbers agree
+    /// on, or else the one that a model was `trained` with.
     ///
-    /// It belongs to the file and not to a model, so every row counts, whatever its split.
-    pub(super) fn of_column(table: &Table, column: usize) -> Result<Self> {
+    /// It belongs to the file and not to a split, so every row counts.
+    pub(super) fn of_column(table: &Table, column: usize, trained: Self) -> Result<Self> {
         if let Some(stated) = table.stated_mark {
             return Ok(stated);
         }
-        let Evidence { points, commas, open_row } = Evidence::of(table, column);
-        let (Some(row), 0) = (open_row, points + commas) else {
+        let evidence = Evidence::of(table, column);
+        let Some(row) = evidence.undecided_row() else {
             // A cell in the rarer notation is then refused as no number.
-            return Ok(if commas > points { Self::Comma } else { Self::Point });
+            return Ok(if evidence.commas > evidence.points { Self::Comma } else { Self::Point });
         };
-        match *table.shared_mark.get_or_init(|| shared_mark(table)) {
-            Some(mark) => Ok(mark),
+        match (*table.shared_mark.get_or_init(|| shared_mark(table)), trained, table.delimiter) {
+            (Some(mark), ..) => Ok(mark),
+            (None, Self::Comma, delimiter) if delimiter != b',' => Ok(Self::Comma),
             // Semicolons are the delimiter of the countries that write 1.234 for 1234.
-            None if table.delimiter != b';' && !table.at(row, column).contains(',') => {
+            (None, Self::Point, delimiter) if delimiter != b';' && !table.at(row, column).contains(',') => {
                 Ok(Self::Point)
             }
-            None => Err(table.bad_cell(
+            _ => Err(table.bad_cell(
                 row,
                 column,
                 "could have a decimal mark or a thousands separator: state the decimal mark, or save the numbers without separators",
             )),
         }
+    }
+
+    /// A note if this mark makes thousands of a column's `1.234`, which its own cells leave open.
+    pub(super) fn guess_note(self, table: &Table, column: usize) -> Option<String> {
+        let is_guess = self == Self::Comma && table.stated_mark.is_none();
+        let row = is_guess.then(|| Evidence::of(table, column))?.undecided_row()?;
+        let value =
+            self.parse(table.at(row, column)).filter(|_| table.at(row, column).contains('.'))?;
+        let (cell, name) = (table.cite(row, column), quoted(&table.names()[column]));
+        Some(format!("read {cell} in {name} as {value}, as other columns have decimal commas"))
     }
 }
 
@@ -113,6 +127,10 @@ fn are_thousands(first: &str, rest: &[&str]) -> bool {
 }
 
 impl Evidence {
+    fn undecided_row(&self) -> Option<usize> {
+        self.open_row.filter(|_| self.points + self.commas == 0)
+    }
+
     fn of(table: &Table, column: usize) -> Self {
         // This many settle it, and reading every cell both ways is slow.
         const ENOUGH: usize = 1000;
@@ -139,7 +157,12 @@ impl Evidence {
 }
 
 fn shared_mark(table: &Table) -> Option<DecimalMark> {
-    let columns = (0..table.names().len()).map(|column| Evidence::of(table, column));
+    // Text such as `1,2` or an IP address says nothing about numbers.
+    let first_rows = Vec::from_iter(0..table.rows().min(1000));
+    let is_numeric =
+        |&column: &usize| matches!(Content::of(table, column, &first_rows), Content::Numbers);
+    let columns =
+        (0..table.names().len()).filter(is_numeric).map(|column| Evidence::of(table, column));
     match columns.fold((0, 0), |sum, found| (sum.0 + found.points, sum.1 + found.commas)) {
         (1.., 0) => Some(DecimalMark::Point),
         (0, 1..) => Some(DecimalMark::Comma),

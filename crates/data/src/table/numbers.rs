@@ -46,7 +46,7 @@ pub(super) fn are_equal(values: &[f64]) -> bool {
 pub(super) enum Content {
     /// Numbers, perhaps with a few slips that [`read_numbers`] refuses.
     Numbers,
-    /// More numbers than text, of which this row has the first.
+    /// Numbers beside less text, or beside a few words that stand in for some. This row has the first.
     Mixed(usize),
     Text,
 }
@@ -54,23 +54,28 @@ pub(super) enum Content {
 impl Content {
     pub(super) fn of(table: &Table, column: usize, rows: &[usize]) -> Self {
         let (mut numbers, mut words, mut first_word) = (0, 0, None);
-        let mut distinct = HashSet::new();
+        let [mut distinct_numbers, mut distinct_words] = [HashSet::new(), HashSet::new()];
         for &row in rows {
             let cell = table.at(row, column);
-            if DecimalMark::either_reads(cell) {
+            let distinct = if DecimalMark::either_reads(cell) {
                 numbers += 1;
+                &mut distinct_numbers
             } else if is_missing_number(cell) {
                 continue;
             } else {
                 words += 1;
                 first_word.get_or_insert(row);
-            }
+                &mut distinct_words
+            };
             if distinct.len() <= MOST_CODES {
                 distinct.insert(cell);
             }
         }
-        let are_slips = words == 1 || (words * 10 <= numbers && distinct.len() > MOST_CODES);
+        let are_many = distinct_numbers.len() + distinct_words.len() > MOST_CODES;
+        let are_slips = words == 1 || (words * 10 <= numbers && are_many);
+        let are_stand_ins = distinct_numbers.len() > MOST_CODES && distinct_words.len() <= 3;
         match first_word {
+            Some(row) if numbers <= words && are_stand_ins => Self::Mixed(row),
             _ if numbers <= words => Self::Text,
             Some(row) if !are_slips => Self::Mixed(row),
             _ => Self::Numbers,
@@ -83,8 +88,9 @@ pub(super) fn read_numbers(
     table: &Table,
     column: usize,
     rows: &[usize],
+    trained: DecimalMark,
 ) -> Result<Vec<Option<f64>>> {
-    let mark = DecimalMark::of_column(table, column)?;
+    let mark = DecimalMark::of_column(table, column, trained)?;
     let read = |&row: &usize| {
         let cell = table.at(row, column);
         let reason = match mark.parse(cell) {

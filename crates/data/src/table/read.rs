@@ -55,7 +55,7 @@ fn parse(path: &Path, bytes: &[u8], expected: &[&str]) -> Result<Table, String> 
         table.notes.push(format!("left out {rows} above the header on line {}", header.line));
     }
 
-    let (mut first_length, mut repeats) = (None, Vec::new());
+    let (mut first_length, mut repeats, mut first_empty) = (None, Vec::new(), None);
     while let Some(record) = records.next().transpose()? {
         if record.cells.starts_with(names) {
             repeats.push(record.line);
@@ -63,9 +63,12 @@ fn parse(path: &Path, bytes: &[u8], expected: &[&str]) -> Result<Table, String> 
             table.notes.push(format!("left out the totals on line {}", record.line));
         } else {
             check_length(&record, &header, *first_length.get_or_insert(record.cells.len()))?;
+            first_empty = first_empty.or(record.empty_above);
             table.push(&record.cells[..names.len()], record.line);
         }
     }
+    // They shift the numbers of the rows below.
+    table.notes.extend(first_empty.map(|line| format!("left out empty rows, such as line {line}")));
     if !repeats.is_empty() {
         table.notes.push(format!("left out the repeated header on line {}", listed(repeats)));
     }

@@ -11,6 +11,8 @@ pub(super) struct Record<'a> {
     pub(super) cells: Vec<Cow<'a, str>>,
     /// The line that it starts on, from 1.
     pub(super) line: usize,
+    /// The line of the last row of empty cells between the record before and this one.
+    pub(super) empty_above: Option<usize>,
 }
 
 impl Record<'_> {
@@ -20,8 +22,12 @@ impl Record<'_> {
     }
 
     /// Whether it is an empty row, a rule of dashes, or the fence around a table in Markdown.
-    fn is_blank(&self) -> bool {
-        self.cells.iter().all(|cell| cell.bytes().all(|byte| byte == b'-'))
+    fn is_blank(&self, delimiter: u8) -> bool {
+        // Outside Markdown, one dash is a missing number.
+        let is_rule = |cell: &str| {
+            cell.bytes().all(|byte| byte == b'-') && (cell != "-" || delimiter == b'|')
+        };
+        self.cells.iter().all(|cell| is_rule(cell))
             || matches!(&self.cells[..], [only] if only.starts_with("```"))
     }
 }
@@ -42,7 +48,11 @@ impl<'a> Records<'a> {
     }
 
     fn record(&mut self) -> Result<Record<'a>, String> {
-        let mut record = Record { cells: Vec::with_capacity(self.usual_cells), line: self.line };
+        let mut record = Record {
+            cells: Vec::with_capacity(self.usual_cells),
+            line: self.line,
+            empty_above: None,
+        };
         loop {
             if record.cells.len() == MOST_COLUMNS {
                 return Err(format!(
@@ -104,10 +114,14 @@ impl<'a> Iterator for Records<'a> {
     type Item = Result<Record<'a>, String>;
 
     fn next(&mut self) -> Option<Self::Item> {
+        let mut empty_above = None;
         while !self.rest.is_empty() {
             match self.record() {
-                Ok(record) if record.is_blank() => {}
-                Ok(record) => return Some(Ok(record)),
+                Ok(record) if record.cells.len() > 1 && record.width() == 0 => {
+                    empty_above = Some(record.line)
+                }
+                Ok(record) if record.is_blank(self.delimiter) => {}
+                Ok(record) => return Some(Ok(Record { empty_above, ..record })),
                 Err(reason) => {
                     self.rest = "";
                     return Some(Err(reason));

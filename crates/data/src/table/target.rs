@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::DecimalMark::{self, Point};
 use super::Table;
 use super::numbers::{Content, are_equal, read_numbers};
 use super::spelling::{is_missing, is_missing_number};
@@ -11,6 +12,7 @@ use crate::limits::check_classes;
 use crate::natural_order::sort_classes;
 use crate::notes::{advice, counted, listed, quoted};
 use crate::split::check_fraction;
+use crate::task::MOST_NUMBERED_CLASSES;
 use crate::{Error, Result, Split, TaskKind, split_at_random, split_by_class};
 
 /// What has to be known of the target column before a split.
@@ -45,7 +47,7 @@ impl Target {
         }
         match task {
             TaskKind::Classify => target.find_classes(table, column)?,
-            TaskKind::Regress if are_equal(&read_values(table, column, &target.rows)?) => {
+            TaskKind::Regress if are_equal(&read_values(table, column, &target.rows, Point)?) => {
                 return Err(refuse(table, column, "has one value, so there is nothing to learn"));
             }
             TaskKind::Regress => {}
@@ -119,7 +121,9 @@ fn guess_task(table: &Table, column: usize) -> Result<TaskKind> {
     let content = Content::of(table, column, &rows);
     if !matches!(content, Content::Numbers) {
         let census = Census::of(table, column, &rows);
-        if is_id_or_free_text(&census) {
+        let are_quantities =
+            matches!(content, Content::Mixed(_)) && census.values.len() > MOST_NUMBERED_CLASSES;
+        if are_quantities || is_id_or_free_text(&census) {
             let word = match content {
                 Content::Mixed(row) => format!(" ({} is not a number)", table.cite(row, column)),
                 _ => String::new(),
@@ -133,7 +137,7 @@ fn guess_task(table: &Table, column: usize) -> Result<TaskKind> {
         }
         return Ok(TaskKind::Classify);
     }
-    let values: Vec<_> = read_numbers(table, column, &rows)?.into_iter().flatten().collect();
+    let values: Vec<_> = read_numbers(table, column, &rows, Point)?.into_iter().flatten().collect();
     Ok(TaskKind::guess(&values, false))
 }
 
@@ -171,8 +175,13 @@ pub(super) fn read_labels(
     rows.iter().map(label).collect()
 }
 
-pub(super) fn read_values(table: &Table, column: usize, rows: &[usize]) -> Result<Vec<f64>> {
-    let values = read_numbers(table, column, rows)?.into_iter().zip(rows);
+pub(super) fn read_values(
+    table: &Table,
+    column: usize,
+    rows: &[usize],
+    trained: DecimalMark,
+) -> Result<Vec<f64>> {
+    let values = read_numbers(table, column, rows, trained)?.into_iter().zip(rows);
     values
         .map(|(value, &row)| value.ok_or_else(|| table.bad_cell(row, column, "is no target")))
         .collect()

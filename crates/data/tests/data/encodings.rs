@@ -161,3 +161,38 @@ fn a_unit_beside_every_number_is_named_as_the_reason_for_text() -> Result<()> {
     assert_eq!(notes, ["`x` is read as text and not numbers, for its unit `mm`"]);
     Ok(())
 }
+
+#[test]
+fn only_columns_of_numbers_settle_the_decimal_mark_and_a_note_says_so() -> Result<()> {
+    let mean = |other: fn(usize) -> &'static str| -> Result<_> {
+        let table = generated("x,y", 40, |row| format!("{},{}.500", other(row), 1 + row % 2))?;
+        let target = Target::find(&table, "y", Some(TaskKind::Regress))?;
+        let encoding = Encoding::fit(&table, &target, target.rows(), &[])?;
+        let has_note = encoding.describe().concat().contains("`1.500` on line 2 in `y` as 1500");
+        Ok((encoding.target_scale().unwrap().mean, has_note))
+    };
+    assert_eq!(mean(|row| if row == 7 { "\"1,2\"" } else { ["a", "b"][row % 2] })?, (2.0, false));
+    assert_eq!(mean(|row| ["\"1,2\"", "\"3,45\""][row % 2])?, (2000.0, true));
+    Ok(())
+}
+
+#[test]
+fn a_later_table_that_leaves_the_decimal_mark_open_takes_that_of_training() -> Result<()> {
+    let encoding = fit(&read("x\ty\n1.000,0\ta\n3.000,0\tb", "y")?, &[0, 1])?;
+    assert_eq!(inputs(&encoding, &read("x\tz\n4.000\t1", "x")?)?, [[2.0]]);
+    assert_eq!(inputs(&encoding, &read("x\tz\n4000.0\t1", "x")?)?, [[2.0]]);
+    assert_refused(inputs(&encoding, &read("x,z\n4.000,1", "x")?), "state the decimal mark");
+    Ok(())
+}
+
+#[test]
+fn numbers_that_a_word_mostly_stands_in_for_do_not_become_classes_in_silence() -> Result<()> {
+    let cell = |row: usize| if row % 5 < 3 { "unknown".into() } else { format!("{row}.5") };
+    let table = generated("x,y", 100, |row| format!("{},{}", row % 7, cell(row)))?;
+    assert_refused(Target::find(&table, "y", None), "`unknown` on line 2 is not a number");
+
+    let table = generated("x,y", 100, |row| format!("{},{}", cell(row), row % 2))?;
+    let notes = fit(&table, &Vec::from_iter(0..100))?.describe().concat();
+    assert!(notes.contains("`x` is read as text and not numbers"), "{notes}");
+    Ok(())
+}

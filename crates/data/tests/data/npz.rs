@@ -46,7 +46,8 @@ fn every_numeric_type_reads_alike_in_either_byte_order_and_memory_order() -> Res
             _ => (Stored::Integer, Kind::Int64),
         };
         let archive = npz::read(fixture(&format!("npz/{code}.npz")))?;
-        for array in [archive.x, archive.y.unwrap()] {
+        let of_y = if code == "f8" { (Stored::Float, Kind::Double) } else { types };
+        for (array, types) in [(archive.x, types), (archive.y.unwrap(), of_y)] {
             assert_eq!((array.stored, array.tensor.kind()), types, "{code}");
             assert_eq!(array.tensor.size(), [2, 3, 2]);
             assert_eq!(
@@ -127,6 +128,16 @@ fn a_one_hot_row_is_its_class() -> Result<()> {
     assert_refused(archive.target()?.labels(&["2".into()]), "`y[1]` is 0, which is no class");
     for row in [[1_i64, 1, 0], [0, 0, 0], [1, 2, -2]] {
         assert_refused(with_y(Tensor::from_slice2(&[row]))?.target(), "one-hot");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_float_target_keeps_its_digits() -> Result<()> {
+    let times = Vec::from_iter((0..40).map(|second| 1.7e9 + f64::from(second)));
+    assert_eq!(with_y(Tensor::from_slice(&times))?.target()?.values(), times);
+    for doses in [Tensor::from_slice(&[0.1_f32, 0.2]), Tensor::from_slice(&[0.1, 0.2])] {
+        assert_eq!(with_y(doses)?.target()?.classes(Some(TaskKind::Classify))?, ["0.1", "0.2"]);
     }
     Ok(())
 }

@@ -33,7 +33,7 @@ fn a_table_reads_the_same_however_it_was_saved() -> Result<()> {
         &format!("# Exported: today\n# Rows: 2\n{clean}Total,-1998.75\n"),
         "sep=;\ncafé;y\ncrème, glacée;1,5\nthé;-2.000,25",
         "CAFÉ \t Y\ncrème, glacée\t1.5e0\nCAFÉ\tY\nthé\t-2,000.25",
-        "y, cafe\u{301}\n-,\n150%, \"crème, glacée\"\n\"-$2,000.25\", thé",
+        "y, cafe\u{301}\n--,\n150%, \"crème, glacée\"\n\"-$2,000.25\", thé",
         "café|y\ncrème, glacée|１.５\nthé|−2\u{a0}000.25",
     ]
     .map(|text| text.as_bytes().to_vec());
@@ -135,4 +135,12 @@ fn a_damaged_table_is_refused_with_the_place() {
         assert_refused(read(file, "y"), words);
     }
     assert_refused(read("x,".repeat(60_000), "y"), "limit of 50000 columns");
+}
+
+#[test]
+fn a_row_of_missing_numbers_is_kept_and_an_empty_one_gets_a_note() -> Result<()> {
+    let table = read("x,y\n---,---\n1,2\n-,-\n,\n3,4\n,\n", "y")?;
+    assert_eq!(Vec::from_iter((0..table.rows()).filter_map(|row| table.line(row))), [3, 4, 6]);
+    assert_eq!(table.notes(), ["left out empty rows, such as line 5"]);
+    Ok(())
 }

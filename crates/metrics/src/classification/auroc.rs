@@ -31,6 +31,10 @@ impl Auroc {
 impl ClassWise for Auroc {
     type Tally = Curve;
 
+    fn bin_count(&self) -> Option<usize> {
+        self.observer.bins
+    }
+
     fn score(&self, curve: &Curve) -> f64 {
         let (mut positives, mut negatives, mut won_pairs) = (0.0, 0.0, 0.0);
         for step in &curve.steps {

@@ -32,6 +32,10 @@ impl AveragePrecision {
 impl ClassWise for AveragePrecision {
     type Tally = Curve;
 
+    fn bin_count(&self) -> Option<usize> {
+        self.observer.bins
+    }
+
     fn score(&self, curve: &Curve) -> f64 {
         let (mut found, mut predicted, mut precisions) = (0, 0, 0.0);
         for step in &curve.steps {

@@ -89,6 +89,10 @@ impl Metric for CalibrationError {
         })
     }
 
+    fn layout(&self) -> String {
+        format!("{} bins", self.bins)
+    }
+
     fn sharing_key(&self) -> Option<String> {
         Some(format!("calibration in {} bins of {:?}", self.bins, self.problem))
     }

@@ -17,6 +17,10 @@ pub(super) trait ClassWise {
     /// The score of one class, or NaN if it has none.
     fn score(&self, tally: &Self::Tally) -> f64;
 
+    fn bin_count(&self) -> Option<usize> {
+        None
+    }
+
     /// Checks the metric's own settings.
     fn check(&self) -> Result<()> {
         Ok(())
@@ -65,6 +69,10 @@ macro_rules! class_wise_metric {
                     Ok(average.of(self.observer.tallies(state)?, |tally| self.score(tally)))
                 }
 
+                fn layout(&self) -> String {
+                    self.bin_count().map_or(String::new(), |bins| format!("{bins} bins"))
+                }
+
                 fn sharing_key(&self) -> Option<String> {
                     Some(format!("{:?}", self.observer))
                 }
@@ -90,6 +98,10 @@ macro_rules! class_wise_metric {
 
                 fn name(&self) -> String {
                     self.0.name()
+                }
+
+                fn layout(&self) -> String {
+                    self.0.layout()
                 }
 
                 fn sharing_key(&self) -> Option<String> {

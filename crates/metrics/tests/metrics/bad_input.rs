@@ -111,6 +111,18 @@ fn the_state_of_another_metric_is_refused() {
     assert_fails(Running::new(Mae).load_state(&saved), "`mae`: the saved state belongs to `mse`");
     assert_fails(Running::new(Mae).load_state(&Default::default()), "is missing");
 
+    let batch = (&vector(&[0.2, 0.9]), &vector(&[0, 1]));
+    let binned = |bins| Running::new(Auroc::new(Problem::binary(Probabilities)).bins(bins));
+    let mut fine = binned(100);
+    fine.update(batch).unwrap();
+    assert_fails(binned(50).load_state(&fine.state().unwrap()), "`100 bins`, not `50 bins`");
+
+    let mut forwards = Running::new(Collection::new().with(Mse).unwrap().with(Mae).unwrap());
+    let mut backwards = Running::new(Collection::new().with(Mae).unwrap().with(Mse).unwrap());
+    forwards.update(batch).unwrap();
+    assert_fails(backwards.load_state(&forwards.state().unwrap()), "`mse, mae`, not `mae, mse`");
+    assert_fails(backwards.merge(&forwards), "other settings");
+
     let top = |k| Running::new(TopKAccuracy::new(Problem::default(), k));
     assert_fails(top(1).merge(&top(2)), "other settings");
 }

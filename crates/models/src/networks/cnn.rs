@@ -2,6 +2,7 @@ use gradkiln_backend::tch::nn;
 use gradkiln_backend::{LayerPattern, ModuleT, Params, Result, options};
 
 use super::{Architecture, image_sides, mark_head};
+use crate::checks;
 use crate::layers::{Activation, Conv2d, Conv2dOptions, Linear, MaxPool2d};
 
 options! {
@@ -19,6 +20,8 @@ impl Architecture for Cnn {
     fn build(&self, params: &mut Params, input: &[i64], outputs: i64) -> Result<Box<dyn ModuleT>> {
         let ([colours, height, width], [first, second]) =
             (image_sides("cnn", input, 4)?, self.channels);
+        checks::size("channels", first).and(checks::size("channels", second))?;
+        checks::size("hidden_dim", self.hidden_dim)?;
         let same_size = Conv2dOptions::default().padding(1);
         let conv1 = Conv2d::new(params.scope("conv1"), colours, first, 3, same_size.clone())?;
         let conv2 = Conv2d::new(params.scope("conv2"), first, second, 3, same_size)?;

@@ -1,6 +1,7 @@
 use gradkiln_backend::{Error, LayerPattern, ModuleT, Params, Result, Tensor, options};
 
 use super::{Architecture, checked_dropout, image_sides, mark_head};
+use crate::checks;
 use crate::layers::{BatchNorm, Conv2d, Conv2dOptions, Linear, MaxPool2d};
 
 options! {
@@ -52,7 +53,7 @@ impl Architecture for ConvNet {
             let conv = Conv2d::new(
                 scope.scope("conv"),
                 channels,
-                outputs,
+                checks::size("widths", outputs)?,
                 3,
                 Conv2dOptions::default().padding(1).bias(false),
             )?;

@@ -2,6 +2,7 @@ use gradkiln_backend::tch::nn;
 use gradkiln_backend::{LayerPattern, ModuleT, Params, Result, options};
 
 use super::{Architecture, checked_dropout, mark_head};
+use crate::checks;
 use crate::layers::{Activation, Linear};
 
 options! {
@@ -17,6 +18,7 @@ options! {
 impl Architecture for Mlp {
     fn build(&self, params: &mut Params, input: &[i64], outputs: i64) -> Result<Box<dyn ModuleT>> {
         let dropout = checked_dropout(self.dropout)?;
+        checks::size("hidden_dim", self.hidden_dim)?;
         let ln1 = Linear::new(params.scope("ln1"), input.iter().product(), self.hidden_dim)?;
         let ln2 = Linear::new(params.scope("ln2"), self.hidden_dim, outputs)?;
         params.hints_mut().layers = vec![LayerPattern::new("ln1")];
