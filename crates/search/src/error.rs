@@ -76,6 +76,12 @@ pub(crate) fn require(holds: bool, name: &str, value: impl Display, expected: &s
     if holds { Ok(()) } else { Err(Error::setting(name, value, expected)) }
 }
 
+/// What PostgreSQL cannot hold is refused everywhere.
+pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
+    let fits = (1..=512).contains(&name.chars().count()) && !name.contains('\0');
+    require(fits, what, format_args!("{name:?}"), "1 to 512 characters long, and without NUL")
+}
+
 /// An error and its causes on one line, less the causes that its message already quotes.
 pub(crate) fn describe(error: &dyn std::error::Error) -> String {
     let mut line = error.to_string();

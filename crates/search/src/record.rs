@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::{Distribution, Json, Value};
 
-/// The keys of a trial's system attributes. Those without our prefix mean the same to Optuna.
+/// The keys of a trial's system attributes. The first three mean the same to Optuna.
 pub(crate) mod keys {
     pub(crate) const FIXED_PARAMS: &str = "fixed_params";
     pub(crate) const ORIGIN: &str = "failed_trial";

@@ -36,6 +36,8 @@ pub fn by_name(name: &str) -> Result<Box<dyn Sampler>> {
 }
 
 /// Picks parameters. A study can be resumed exactly if the answer depends on the request alone.
+///
+/// Other workers wait while it picks, so it should answer within a second.
 pub trait Sampler: Send {
     /// The position of the requested parameter, from 0 to 1.
     ///

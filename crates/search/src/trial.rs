@@ -88,6 +88,7 @@ impl Trial {
 
     /// Sets or replaces an attribute, which Optuna calls a user attribute.
     pub fn set_attr(&mut self, key: &str, value: impl Into<Json>) -> Result<()> {
+        crate::error::check_name("key", key)?;
         let value = value.into();
         self.change(|| Change::Attr(key.into(), value.clone()))
     }

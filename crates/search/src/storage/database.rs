@@ -1,7 +1,7 @@
 //! Transactions that wait for a busy or restarting database.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::connection::{Connection, Fault};
@@ -19,6 +19,21 @@ pub(crate) struct Patience {
     pub limit: Duration,
     pub interrupt: Arc<AtomicBool>,
     pub listener: Option<Listener>,
+    pub stall: Stall,
+}
+
+/// When the database was last out of reach, for any of this worker's connections.
+#[derive(Clone, Default)]
+pub(crate) struct Stall(Arc<Mutex<Option<Instant>>>);
+
+impl Stall {
+    pub(crate) fn is_within(&self, span: Duration) -> bool {
+        self.0.lock().is_ok_and(|latest| latest.is_some_and(|at| at.elapsed() <= span))
+    }
+
+    fn note(&self) {
+        _ = self.0.lock().map(|mut latest| *latest = Some(Instant::now()));
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,6 +81,7 @@ impl Database {
                 Err(Fault::Busy(reason)) => (reason, false),
                 Err(Fault::Unreachable(reason)) => (reason, self.connections == 0),
             };
+            self.patience.stall.note();
             let is_brief = is_brief || self.patience.interrupt.load(Ordering::Relaxed);
             let waited = start.elapsed();
             if waited >= self.patience.limit || (is_brief && waited >= SHORT_WAIT) {

@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::connection::{Connection, Fault};
-use super::database::{Access, Database, Patience};
+use super::database::{Access, Database, Patience, Stall};
 use crate::{Error, Result, Storage};
 
 /// The trials that this worker is running, by number.
@@ -30,11 +30,16 @@ impl Held {
 pub(crate) struct Heartbeat(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl Heartbeat {
-    pub(crate) fn start(storage: Storage, held: Held, interval: Duration) -> Result<Self> {
+    pub(crate) fn start(
+        storage: Storage,
+        held: Held,
+        interval: Duration,
+        stall: Stall,
+    ) -> Result<Self> {
         let (sender, receiver) = mpsc::channel();
         let renew = move || {
-            // With a connection of its own, it never queues behind a slow sampler.
-            let mut database = Database::new(storage, Patience::default(), false);
+            let patience = Patience { stall, ..Patience::default() };
+            let mut database = Database::new(storage, patience, false);
             while receiver.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
                 let ids: Vec<_> = held.lock().values().map(|hold| hold.row_id).collect();
                 if !ids.is_empty() {

@@ -107,6 +107,7 @@ impl Ledger {
 
     /// Stores an attribute, unless there is one and `replace` is false. Returns what is now stored.
     pub(crate) fn set_attr(&mut self, key: &str, value: Json, replace: bool) -> Result<Json> {
+        crate::error::check_name("key", key)?;
         match &mut self.backing {
             Backing::Memory { attrs } => {
                 if replace {

@@ -117,7 +117,7 @@ impl FromSql<'_> for Cell {
 
 impl From<postgres::Error> for Fault {
     fn from(error: postgres::Error) -> Self {
-        let reason = describe(&error);
+        let reason = describe(&error).replace("password missing", "no password: set PGPASSWORD");
         let io_error = error.source().and_then(|source| source.downcast_ref::<io::Error>());
         // A refused certificate arrives as invalid data.
         let line_broke = io_error.is_some_and(|error| error.kind() != io::ErrorKind::InvalidData);

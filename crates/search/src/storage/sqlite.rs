@@ -118,6 +118,11 @@ impl From<rusqlite::Error> for Fault {
             Some(DatabaseBusy | DatabaseLocked | FileLockingProtocolFailed) => {
                 Self::Busy(error.to_string())
             }
+            // SQLite's own words for these leave out the system's reason.
+            Some(ErrorCode::SystemIoFailure) => Self::fatal(format!("{error}: is the disk full?")),
+            Some(ErrorCode::CannotOpen) => Self::fatal(format!(
+                "{error}: its folder has to exist and be writable, even for reading"
+            )),
             _ => Self::fatal(error),
         }
     }

@@ -7,6 +7,9 @@ use super::database::{Access, Database};
 use super::{encoding, schema};
 use crate::{Direction, Error, Json, Result};
 
+/// The version of our own conventions within Optuna's schema. A study without it has the first.
+const FORMAT_KEY: &str = "gradkiln:format";
+
 /// The study that a worker asks for.
 pub(crate) struct Wanted<'a> {
     pub name: &'a str,
@@ -30,6 +33,17 @@ pub(super) fn open(database: &mut Database, wanted: &Wanted) -> Result<(i64, Dir
         let names = database.transact(Access::Read, |db, _| names(db))?;
         return refuse(format!("does not exist; the studies there are {names:?}"));
     };
+
+    let format = database.transact(Access::Read, |db, _| {
+        let sql = "SELECT value_json FROM study_system_attributes WHERE study_id = $1 AND key = $2";
+        let format = db.cell(sql, &[id.into(), FORMAT_KEY.into()])?;
+        format.non_null().map(encoding::read_json).transpose()
+    });
+    if let Some(format) = format?.filter(|format| *format != 1) {
+        return refuse(format!(
+            "has format {format}, and this version reads format 1: upgrade gradkiln"
+        ));
+    }
 
     let directions = database.transact(Access::Read, |db, _| {
         let sql = "SELECT direction FROM study_directions WHERE study_id = $1";

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::{Shared, State};
-use crate::error::require;
+use crate::error::{check_name, require};
 use crate::pruners::{Median, Pruner};
 use crate::samplers::{Sampler, Tpe};
 use crate::storage::{Database, Held, Ledger, Patience, Wanted};
@@ -173,8 +173,7 @@ impl StudyBuilder {
 
     fn check(&self) -> Result<()> {
         let Settings { name, heartbeat, grace, max_failures, .. } = &self.settings;
-        let length = name.chars().count();
-        require((1..=512).contains(&length), "name", length, "1 to 512 characters long")?;
+        check_name("name", name)?;
         let timing = format!("{heartbeat:?} with a grace of {grace:?}");
         let is_timely = !heartbeat.is_zero() && heartbeat < grace;
         require(is_timely, "heartbeat", timing, "above 0 and shorter than its grace")?;

@@ -43,9 +43,9 @@ impl Study {
         let (settings, held) = (&self.0.settings, &self.0.held);
         let mut state = self.lock();
         if state.heartbeat.is_none() && settings.storage.is_shared() {
-            let thread =
-                Heartbeat::start(settings.storage.clone(), held.clone(), settings.heartbeat);
-            state.heartbeat = Some(thread?);
+            let (storage, stall) = (settings.storage.clone(), settings.patience.stall.clone());
+            state.heartbeat =
+                Some(Heartbeat::start(storage, held.clone(), settings.heartbeat, stall)?);
         }
         loop {
             let decision = state.ledger.update(|trials, changes| {
@@ -104,7 +104,10 @@ impl Study {
     fn is_silent(&self, trial: &TrialRecord) -> bool {
         let silence = || trial.heartbeat?.elapsed().ok();
         let is_ours = || self.0.held.lock().contains_key(&trial.number);
-        is_watched(trial) && silence() > Some(self.0.settings.grace) && !is_ours()
+        let grace = self.0.settings.grace;
+        // While the database was out of reach, no worker could send a heartbeat.
+        let could_speak = || !self.0.settings.patience.stall.is_within(grace);
+        is_watched(trial) && silence() > Some(grace) && !is_ours() && could_speak()
     }
 
     /// Marks a trial as lost and, in the same transaction, enqueues its copy as trial `next`.

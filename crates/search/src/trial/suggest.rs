@@ -1,6 +1,7 @@
 //! Finds a parameter's value: the one that it has, the enqueued one, or the sampler's.
 
 use super::Trial;
+use crate::error::check_name;
 use crate::samplers::{Proposal, Request, Sampler};
 use crate::storage::Change;
 use crate::study::State;
@@ -11,13 +12,7 @@ impl Trial {
     ///
     /// Between trials a name may change its bounds and step, but not its type, scale or options.
     pub fn suggest<S: Space>(&mut self, name: &str, space: S) -> Result<S::Output> {
-        let length = name.chars().count();
-        if !(1..=512).contains(&length) || name.contains('\0') {
-            return Err(Error::param(
-                name,
-                "needs a name of 1 to 512 characters, none of them NUL",
-            ));
-        }
+        check_name("name", name)?;
         let distribution = space.distribution().normalised(name)?;
         let study = self.study.clone();
         let State { ledger, sampler, .. } = &mut *study.lock();

@@ -21,7 +21,8 @@ fn shows_a_server_without_its_password() {
         "postgresql+psycopg2://ada:secret%40secret@db:5433/runs?sslmode=verify-full",
         "postgresql://ada@db:5433/runs?password=secret",
     ] {
-        assert_eq!(shown(address), "postgresql://ada@db:5433/runs");
+        let tls = if address.contains("sslmode") { "?sslmode=require" } else { "" };
+        assert_eq!(shown(address), format!("postgresql://ada@db:5433/runs{tls}"));
         assert!(!format!("{:?}", address.parse::<Storage>()).contains("secret"));
     }
 }

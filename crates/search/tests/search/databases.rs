@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{fs, thread};
 
-use gradkiln_search::{Direction, Error, Event, Trial};
+use gradkiln_search::{Direction, Error, Event, Trial, TrialState};
 
 use crate::storages::{Place, states};
 use crate::studies::{depth_and_activation, parabola};
@@ -13,6 +13,7 @@ on_storages!([sqlite, postgres]:
     refuses_a_newer_schema_by_name,
     refuses_the_other_direction_and_a_missing_study,
     names_a_damaged_parameter,
+    refuses_a_key_that_some_storage_could_not_hold,
     tries_points_again_after_a_run_that_only_failed,
 );
 
@@ -27,6 +28,12 @@ fn execute(place: &Place, sql: &str) {
 
 fn refuses_a_newer_schema_by_name(place: &Place) {
     place.open();
+    execute(
+        place,
+        "INSERT INTO study_system_attributes (study_id, key, value_json) \
+         SELECT study_id, 'gradkiln:format', '2' FROM studies",
+    );
+    assert!(place.builder().open().unwrap_err().to_string().contains("has format 2"));
     execute(place, "UPDATE alembic_version SET version_num = 'v9.0.0.a'");
     let message = place.builder().open().unwrap_err().to_string();
     assert!(message.contains("schema 12, revision v9.0.0.a, and this build reads"), "{message}");
@@ -116,4 +123,35 @@ fn a_server_that_fails_is_no_failure_of_the_objective_and_shows_no_password() {
     let gone = study.optimize(1, objective).unwrap_err();
     assert!(matches!(gone, Error::Storage { .. }), "{gone}");
     assert!(!format!("{wrong:?} {plain:?} {gone:?} {study:?}").contains(PASSWORD));
+}
+
+#[test]
+fn a_trial_is_not_lost_for_a_silence_that_the_database_caused() {
+    let place = Place::sqlite().unwrap();
+    let hour = Duration::from_secs(3600);
+    let alive = place.builder().heartbeat(hour, 2 * hour).open().unwrap();
+    let _running = alive.ask().unwrap();
+    let (sender, waiting) = mpsc::channel();
+    let builder = place.builder().on_event(move |_| _ = sender.send(()));
+    let stalled = builder.heartbeat(hour, 2 * hour).open().unwrap();
+
+    let other = rusqlite::Connection::open(&place.address).unwrap();
+    other
+        .execute_batch("BEGIN EXCLUSIVE; UPDATE trial_heartbeats SET heartbeat = '2000-01-01'")
+        .unwrap();
+    let worker = thread::spawn(move || stalled.ask().unwrap().number());
+    waiting.recv().unwrap();
+    other.execute_batch("COMMIT").unwrap();
+    assert_eq!(worker.join().unwrap(), 1);
+    assert_eq!(states(&alive)[0], TrialState::Running);
+}
+
+fn refuses_a_key_that_some_storage_could_not_hold(place: &Place) {
+    let study = place.open();
+    let mut trial = study.ask().unwrap();
+    for key in ["k".repeat(513), "a\0b".into()] {
+        assert!(matches!(study.set_attr(&key, 1), Err(Error::Setting { .. })));
+        assert!(matches!(trial.set_attr(&key, 1), Err(Error::Setting { .. })));
+        assert!(matches!(place.builder().name(key).open(), Err(Error::Setting { .. })));
+    }
 }

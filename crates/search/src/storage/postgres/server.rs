@@ -16,7 +16,7 @@ use crate::{Error, Result};
 #[derive(Clone)]
 pub(in crate::storage) struct Server {
     config: Config,
-    /// The address without its password and its options, which may hold one too.
+    /// The address without its password and its options, which may hold one too, but for TLS.
     shown: String,
 }
 
@@ -69,7 +69,8 @@ impl FromStr for Server {
 
         let user = config.get_user().map_or(String::new(), |user| format!("{user}@"));
         let place = place.split_once('?').map_or(place, |(place, _options)| place);
-        Ok(Self { shown: format!("postgresql://{user}{place}"), config })
+        let tls = if config.get_ssl_mode() == SslMode::Require { "?sslmode=require" } else { "" };
+        Ok(Self { shown: format!("postgresql://{user}{place}{tls}"), config })
     }
 }
 
