@@ -22,6 +22,8 @@ struct Member<T> {
     name: &'static str,
     defaults: Options,
     make: Box<Maker<T>>,
+    /// Reads options as their struct and writes them again, so that a number has one spelling.
+    respell: fn(&Options) -> serde_json::Result<Options>,
 }
 
 type Maker<T> = dyn Fn(&Options) -> serde_json::Result<T> + Send + Sync;
@@ -42,8 +44,11 @@ impl<T: 'static> Catalogue<T> {
     ) -> Self {
         let defaults =
             serde_json::to_value(defaults).and_then(serde_json::from_value).unwrap_or_default();
+        let respell = |options: &Options| {
+            serde_json::from_value(serde_json::to_value(O::deserialize(options)?)?)
+        };
         let make = move |options: &Options| O::deserialize(options).map(make);
-        self.members.push(Member { name, defaults, make: Box::new(make) });
+        self.members.push(Member { name, defaults, make: Box::new(make), respell });
         self
     }
 
@@ -63,7 +68,7 @@ impl<T: 'static> Catalogue<T> {
                 let advice = suggest(key, member.defaults.keys().map(String::as_str));
                 return Err(refuse(format!("has no option `{key}`; {advice}")));
             }
-            (member.make)(&options)
+            options = (member.respell)(&options)
                 .map_err(|error| refuse(format!("cannot take this `{key}`: {error}")))?;
         }
         Ok(options)

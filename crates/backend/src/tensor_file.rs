@@ -43,6 +43,20 @@ struct Metadata {
     crc32c: Option<u32>,
 }
 
+impl Metadata {
+    /// The version comes first, as a newer one may have other fields.
+    fn read(path: &Path, json: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let damaged = |error| Error::bad_file(path, format!("its metadata is damaged: {error}"));
+        let Version { format } = serde_json::from_str(json).map_err(damaged)?;
+        Error::check_format(path, format, FORMAT)?;
+        serde_json::from_str(json).map_err(damaged)
+    }
+}
+
 pub(crate) fn write(
     path: &Path,
     tensors: &BTreeMap<String, Tensor>,
@@ -95,13 +109,9 @@ pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<TensorFile> {
     let views: BTreeMap<_, _> =
         SafeTensors::deserialize(bytes).map_err(unreadable)?.tensors().into_iter().collect();
 
-    let metadata: Metadata = match header.metadata().as_ref().and_then(|all| all.get(METADATA_KEY))
-    {
-        Some(json) => serde_json::from_str(json)
-            .map_err(|error| Error::bad_file(path, format!("its metadata is damaged: {error}")))?,
-        None => Metadata::default(),
-    };
-    Error::check_format(path, metadata.format, FORMAT)?;
+    let json = header.metadata().as_ref().and_then(|all| all.get(METADATA_KEY));
+    let metadata =
+        json.map_or_else(|| Ok(Metadata::default()), |json| Metadata::read(path, json))?;
     if metadata.crc32c != metadata.notes.as_deref().map(|notes| checksum(&views, notes)) {
         return Err(Error::bad_file(path, "it is damaged: its checksum does not match"));
     }

@@ -84,6 +84,9 @@ fn a_tied_tensor_is_one_parameter_and_loads_from_either_name() -> Result<()> {
     params.load(&path)?;
     assert_eq!((embedding.double_value(&[0]), head.double_value(&[0])), (2.0, 2.0));
 
+    filled(2.0, &[("embed.weight", &[3]), ("head.weight", &[4])])?.save(&path)?;
+    assert!(params.load(&path).unwrap_err().to_string().contains("head.weight"));
+
     params.save(&path)?;
     filled(0.0, &[("embed.weight", &[3]), ("head.weight", &[3])])?.load(&path)
 }
@@ -149,4 +152,14 @@ fn a_state_is_a_snapshot_that_returns_exactly_and_notices_damage() -> Result<()>
     std::fs::write(&path, bytes).unwrap();
     assert!(State::load(&path).unwrap_err().to_string().contains("checksum"));
     Ok(())
+}
+
+#[test]
+fn a_newer_format_is_named_whatever_its_other_fields_are() {
+    let header = r#"{"__metadata__":{"gradkiln":"{\"format\":2,\"notes\":[]}"}}"#;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat())
+        .unwrap();
+    let refusal = State::load(&file).unwrap_err().to_string();
+    assert!(refusal.contains("has format 2"), "{refusal}");
 }

@@ -73,7 +73,7 @@ recipe_flags! {
         epochs "N" => value "train.epochs",
         /// The number of optimizer steps; without --epochs it replaces the recipe's length
         max_steps "N" => value "train.max_steps",
-        /// A limit on this launch, such as 90s or 2h
+        /// A limit on this launch, or on each trial of a search, such as 90s or 2h
         max_time "TIME" => value "train.max_time",
         /// The examples in a batch
         batch_size "N|full" => value "train.batch_size",

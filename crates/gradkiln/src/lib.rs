@@ -37,7 +37,7 @@ pub use gradkiln_backend::{self as backend, Device, Kind, Params, Tensor, ndarra
 pub use gradkiln_search as search;
 pub use model::{Evaluation, Model, Prediction, Predictions};
 pub use recipe::{Recipe, RecipeBuilder};
-pub use report::write_report;
+pub use report::{Report, write_report};
 pub use run::{Run, RunOutcome};
 pub use sources::{Inputs, image_data_set};
 #[doc(hidden)]

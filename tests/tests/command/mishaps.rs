@@ -50,6 +50,17 @@ fn a_write_that_finds_no_room_loses_nothing() {
 }
 
 #[test]
+fn an_export_that_finds_no_room_leaves_the_earlier_one() {
+    let desk = Desk::new();
+    desk.run(&format!("train {QUICK} --out run"));
+    let export = "export run --output net.pt";
+    desk.run(export);
+    let earlier = desk.read("net.pt");
+    assert_fails(&after(&desk, "trap '' XFSZ; ulimit -f 20", export), &["cannot write net.pt"]);
+    assert!(desk.read("net.pt") == earlier && !desk.path(".net.pt.partial").exists());
+}
+
+#[test]
 fn a_folder_that_cannot_be_written_is_named_before_any_training() {
     // Not even root can make a folder here.
     let output = Desk::new().command(&format!("train {QUICK} --out /proc/run")).output().unwrap();

@@ -62,3 +62,32 @@ fn a_file_builds_on_a_base_finds_paths_beside_it_and_may_come_from_windows() {
         );
     }
 }
+
+#[test]
+fn a_weight_decay_keeps_the_recipes_layer_decay() {
+    let desk = Desk::new();
+    for (by, expected) in [("layer_decay", "layer_decay"), ("none", "weight_decay")] {
+        desk.write("mine.toml", format!("[groups]\nby = \"{by}\"\n"));
+        assert_eq!(
+            resolved(&desk, "mine.toml --weight-decay 0.1")["groups"]["by"].as_str(),
+            Some(expected)
+        );
+    }
+}
+
+#[test]
+fn a_recipe_prints_with_its_space_and_no_run_replaces_it() {
+    let desk = Desk::new();
+    let text = "# Mine.\n[search.space]\n\"optim.lr\" = { low = 0.1, high = 0.7 }\n";
+    desk.write("own/config.toml", text);
+    let printed = desk.run("recipes own/config.toml");
+    desk.write("copy.toml", &printed);
+    assert!(
+        printed.contains("high = 0.7") && desk.run("recipes copy.toml") == printed,
+        "{printed}"
+    );
+
+    desk.refuses("train own/config.toml --out own --resume", &["config.toml", "would replace it"]);
+    assert_eq!(desk.read("own/config.toml"), text.as_bytes());
+    desk.refuses("train --set format=2", &["`format`"]);
+}

@@ -189,3 +189,21 @@ fn a_write_that_fails_part_way_is_named_and_loses_no_checkpoint() {
     desk.run(&format!("{line} --out unbroken"));
     assert_same_run(&desk, "unbroken", "run");
 }
+
+#[test]
+fn a_project_that_has_moved_goes_on_and_its_report_says_what_it_lacks() {
+    let desk = Desk::new();
+    desk.write_idx("here/data", 30);
+    desk.write_idx("here/val", 9);
+    let line = |at: &str| {
+        format!("train --model linear --data {at}/data --val {at}/val --out run --resume")
+    };
+    desk.run(&format!("{} --epochs 1", line("here")));
+    std::fs::rename(desk.path("here"), desk.path("there")).unwrap();
+    assert!(desk.expect(0, "report run").1.contains("warning: No example was scored"));
+    assert_eq!(desk.json(&format!("{} --epochs 2", line("there")))["epochs"], 2);
+    assert_eq!(desk.expect(0, "report run").1, "");
+
+    desk.refuses("export run --output run/card.pt", &["would overwrite"]);
+    desk.refuses("eval run --data there/val --decimal-mark comma", &["is for tables"]);
+}

@@ -123,3 +123,68 @@ fn an_interrupted_trial_goes_on_from_its_checkpoint() {
     assert_eq!(summary, desk.json(&format!("{line} --out unbroken")));
     assert_eq!(desk.logged("search/trials/000"), desk.logged("unbroken/trials/000"));
 }
+
+#[test]
+fn a_search_takes_no_folder_that_holds_other_work() {
+    let desk = desk_with_data();
+    let line = format!("search {SMALL} --model linear --trials 1");
+    desk.write("mine/best/notes.txt", "mine");
+    desk.refuses(&format!("{line} --out mine"), &["best", "could replace it"]);
+    assert_eq!(desk.read("mine/best/notes.txt"), b"mine");
+    desk.refuses(&format!("{line} --save mine"), &["is a folder"]);
+    assert!(!desk.path("search").exists());
+
+    // Two studies of one name.
+    desk.run(&format!("{line} --storage a.db"));
+    desk.refuses(&format!("{line} --storage b.db"), &["belongs to another study", "a.db"]);
+    desk.refuses(&line, &["belongs to another study"]);
+    desk.refuses("train --out search --resume", &["holds a search"]);
+    desk.refuses("predict search data", &["winner is", "best"]);
+
+    let mut from_elsewhere = desk.command("report ../search");
+    assert!(from_elsewhere.current_dir(desk.path("mine")).output().unwrap().status.success());
+}
+
+#[test]
+fn only_what_can_change_a_trials_value_binds_a_study() {
+    let desk = desk_with_data();
+    let line = format!("search {SMALL} --model linear");
+    desk.run(&format!("{line} --trials 1"));
+    desk.run(&format!("{line} --trials 2 --log-every 3 --checkpoint-every 2"));
+    desk.refuses(&format!("{line} --trials 3 --max-time 1s"), &["`train.max_time` was not set"]);
+
+    // As a study from a release that did not have this key.
+    let storage = gradkiln::search::Storage::sqlite(desk.path("search/study.db"));
+    let study = gradkiln::search::Study::builder(storage).load().unwrap();
+    let mut terms = study.attrs().unwrap()["gradkiln:search"].clone();
+    terms["settings"].as_object_mut().unwrap().remove("train.label_smoothing").unwrap();
+    study.set_attr("gradkiln:search", terms).unwrap();
+    desk.refuses(&format!("{line} --set train.label_smoothing=0.1"), &["was 0.0, and is now 0.1"]);
+    assert_eq!(counted(&desk.json(&format!("{line} --trials 3"))), 3);
+}
+
+#[test]
+fn whole_bounds_span_the_fractions_of_any_key_that_takes_them() {
+    let desk = desk_with_data();
+    let ranges = ["optim.momentum", "groups.layer_decay"]
+        .map(|key| format!("{key} = {{ low = 0, high = 1 }}\n"));
+    desk.write(
+        "mine.toml",
+        format!("[search.space]\noptim.name = {{ choices = [\"sgd\"] }}\n{}", ranges.concat()),
+    );
+    let best = &desk.json(&format!("search mine.toml {SMALL} --trials 1"))["best_params"];
+    assert!(best["optim.momentum"].is_f64() && best["groups.layer_decay"].is_f64(), "{best}");
+}
+
+#[test]
+#[cfg(unix)]
+fn editing_the_recipe_does_not_change_a_search_that_is_running() {
+    let desk = desk_with_data();
+    desk.write("mine.toml", "[train]\nepochs = 60\n");
+    let line = "search mine.toml --data data --out search --trials 3 --pruner none";
+    let mut child = crate::resuming::start(&desk, line);
+    crate::resuming::wait_until(&mut child, || desk.path("search/trials/000").exists());
+    desk.write("mine.toml", "[train]\nepochs = 1\n");
+    assert!(child.wait().unwrap().success());
+    assert_eq!(desk.per_epoch("search/trials/002", "epoch").len(), 60);
+}

@@ -25,11 +25,8 @@ impl Params {
             trainable.iter().try_for_each(|param| param.tensor.f_set_requires_grad(on).map(drop))
         };
         set_trainable(false)?;
-        let outcome = trace(example, forward).and_then(|module| {
-            replace_with(path.as_ref(), |partial| {
-                module.save(partial).map_err(|error| io::Error::other(Error::from(error)))
-            })
-        });
+        let outcome = trace(example, forward)
+            .and_then(|module| replace_with(path.as_ref(), |partial| save(&module, partial)));
         set_trainable(true)?;
         outcome
     }
@@ -46,4 +43,27 @@ fn trace(example: &Tensor, forward: impl Fn(&Tensor) -> Tensor) -> Result<CModul
             })]
         });
     failure.map_or(module.map_err(Error::from), Err)
+}
+
+/// libtorch aborts the process if a write fails, as on a full disk. So where a pipe has a path, it
+/// writes to one, and the file is written from here.
+fn save(module: &CModule, path: &Path) -> io::Result<()> {
+    let save_as =
+        |path: &Path| module.save(path).map_err(|error| io::Error::other(Error::from(error)));
+    #[cfg(unix)]
+    {
+        let (reader, writer) = io::pipe()?;
+        let pipe = format!("/dev/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&writer));
+        if Path::new(&pipe).exists() {
+            let reading = std::thread::Builder::new().spawn(move || {
+                let mut bytes = Vec::new();
+                io::copy(&mut &reader, &mut bytes).map(|_| bytes)
+            })?;
+            save_as(pipe.as_ref())?;
+            drop(writer);
+            let bytes = reading.join().map_err(|_| io::Error::other("its reader panicked"))??;
+            return std::fs::write(path, bytes);
+        }
+    }
+    save_as(path)
 }

@@ -126,12 +126,17 @@ impl Params {
         self.parameters().map(|param| param.tensor.numel()).sum()
     }
 
-    /// Whether no parameter or buffer holds a NaN or an infinity. It waits for the device.
+    /// Whether every parameter is finite, and no buffer holds a NaN. A mask may hold infinities.
+    ///
+    /// It waits for the device.
     pub fn all_finite(&self) -> Result<bool> {
         let _no_grad = GradMode::set(false);
-        for entry in &self.entries {
-            // Zero times a value is NaN unless the value is finite.
-            if f64::try_from(entry.tensor.f_mul_scalar(0.0)?.f_sum(None)?)?.is_nan() {
+        // Zero times a value is NaN unless the value is finite.
+        let of_parameters =
+            self.parameters().map(|param| param.tensor.f_mul_scalar(0.0)?.f_sum(None)?.f_isnan());
+        let of_buffers = self.buffers().map(|buffer| buffer.tensor.f_isnan()?.f_any());
+        for is_nan in of_parameters.chain(of_buffers) {
+            if bool::try_from(is_nan?)? {
                 return Ok(false);
             }
         }

@@ -118,8 +118,16 @@ impl Params {
                 None => mismatch.missing.push(entry.name.clone()),
             }
         }
-        mismatch.unexpected =
-            tensors.keys().filter(|name| self.get(name).is_none()).cloned().collect();
+        let has_place = |name: &str, tensor: &Tensor| {
+            // A second name of a tied tensor has a place only if it holds the same values.
+            let first =
+                self.get(name).and_then(|entry| entry.names().find_map(|name| tensors.get(name)));
+            first.is_some_and(|first| {
+                std::ptr::eq(first, tensor) || first.f_equal(tensor).unwrap_or(false)
+            })
+        };
+        let strays = tensors.iter().filter(|(name, tensor)| !has_place(name, tensor));
+        mismatch.unexpected = strays.map(|(name, _)| name.clone()).collect();
         (pairs, mismatch)
     }
 }

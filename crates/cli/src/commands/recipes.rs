@@ -6,7 +6,7 @@ use crate::output::{Result, print, table};
 #[derive(Args)]
 #[command(after_help = "Example:\n  gradkiln recipes mnist > mine.toml")]
 pub(crate) struct Recipes {
-    /// The recipe to print as TOML, with every default filled in
+    /// The recipe to print as TOML, with the defaults that depend on no data
     name: Option<String>,
 }
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::output::{Result, print};
+use crate::output::{Result, note, print};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  gradkiln report runs/001-convnet")]
@@ -13,6 +13,8 @@ pub(crate) struct Report {
 
 impl Report {
     pub(super) fn run(self) -> Result {
-        print(&gradkiln::write_report(&self.run)?.display().to_string())
+        let report = gradkiln::write_report(&self.run)?;
+        report.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+        print(&report.path.display().to_string())
     }
 }

@@ -5,6 +5,7 @@ use gradkiln_backend::{Device, Kind, Tensor};
 use super::{Card, Model, Reads};
 use crate::Result;
 use crate::error::require;
+use crate::run::folder::{CARD, CONFIG};
 use crate::stored::{read_json, write_json};
 
 impl Model {
@@ -19,7 +20,9 @@ impl Model {
             !is_ours(path.extension().and_then(|extension| extension.to_str())),
             format!("{} is no name for TorchScript: end it in `.pt`", path.display()),
         )?;
-        let is_free = !card_path.exists() || read_json::<Card>(&card_path).is_ok();
+        let is_of_a_run = card_path.ends_with(CARD) && path.with_file_name(CONFIG).exists();
+        let is_free =
+            !card_path.exists() || (!is_of_a_run && read_json::<Card>(&card_path).is_ok());
         require(
             is_free,
             format!("the export would overwrite {}: choose another name", card_path.display()),

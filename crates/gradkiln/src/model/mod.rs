@@ -24,6 +24,7 @@ pub(crate) use supervised::Supervised;
 
 use crate::run::folder::{CARD, WEIGHTS};
 use crate::stored::read_json;
+use crate::tuning::STUDY_FILE;
 use crate::{Error, Result};
 
 /// A trained model, opened from its run folder.
@@ -54,6 +55,11 @@ impl Model {
     /// Opens the model of a run on this device.
     pub fn open_on(run: impl AsRef<Path>, device: Device) -> Result<Self> {
         let run = run.as_ref();
+        if run.join(STUDY_FILE).exists() {
+            let reason =
+                format!("this is a search, whose winner is {}", run.join("best").display());
+            return Err(Error::bad_file(run, reason));
+        }
         if !run.join(CARD).exists() {
             return Err(Error::bad_file(
                 run,

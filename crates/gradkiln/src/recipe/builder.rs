@@ -1,12 +1,15 @@
 //! A base recipe with settings on top.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use gradkiln_models::networks;
 use toml::{Table, Value};
 
 use super::resolve::resolve;
 use super::text::RecipeText;
 use super::{Recipe, keys};
+use crate::error::require;
 use crate::model::pretrained::is_pretrained;
 use crate::sources::Source;
 use crate::{Error, Result};
@@ -22,7 +25,7 @@ const NAMED_SECTIONS: [(&str, &[&str]); 4] = [
 ];
 
 /// Keys that say one thing in two ways, so that setting the first drops the base's second.
-const RIVALS: [(&str, &str); 9] = [
+const RIVALS: [(&str, &str); 8] = [
     ("train.epochs", "train.max_steps"),
     ("train.max_steps", "train.epochs"),
     ("train.val_every", "train.val_every_epochs"),
@@ -31,7 +34,6 @@ const RIVALS: [(&str, &str); 9] = [
     ("checkpoint.every_epochs", "checkpoint.every"),
     ("train.watch", "train.watch_mode"),
     ("groups.layer_decay", "groups.by"),
-    ("optim.weight_decay", "groups.by"),
 ];
 
 /// Builds a [`Recipe`] from a base and settings on top of it.
@@ -42,13 +44,15 @@ const RIVALS: [(&str, &str); 9] = [
 #[must_use]
 pub struct RecipeBuilder {
     base: Option<String>,
+    /// The base, once it has been read for good.
+    pinned: Option<Arc<RecipeText>>,
     settings: Vec<(String, Value)>,
 }
 
 impl RecipeBuilder {
     /// The base: the name of a built-in recipe, or the path of a TOML file.
     pub fn base(self, name_or_path: impl Into<String>) -> Self {
-        Self { base: Some(name_or_path.into()), ..self }
+        Self { base: Some(name_or_path.into()), pinned: None, ..self }
     }
 
     /// Sets a key, such as `optim.lr`, to a number, a string, a boolean or a vector of them.
@@ -68,7 +72,8 @@ impl RecipeBuilder {
 
     /// Checks every key and value, and fills in the defaults. No data is read yet.
     pub fn build(&self) -> Result<Recipe> {
-        let base = RecipeText::open(&self.base.clone().map_or_else(|| self.default_base(), Ok)?)?;
+        require(!self.fixes("format"), "`format` is the version of a file, and cannot be set")?;
+        let base = self.base_text()?;
         let mut table = table_of(&base)?;
         let mut space = take_space(&mut table)
             .map_err(|reason| Error::bad_file(Path::new(&base.name), reason))?;
@@ -87,7 +92,17 @@ impl RecipeBuilder {
                     + &fault.message,
             )
         })?;
-        Ok(Recipe { base: base.name, sections, space })
+        Ok(Recipe { base: base.name.clone(), sections, space })
+    }
+
+    /// Reads the base now, so that neither later settings nor edits of its file change it.
+    pub(crate) fn pin_base(self) -> Result<Self> {
+        Ok(Self { pinned: Some(self.base_text()?), ..self })
+    }
+
+    fn base_text(&self) -> Result<Arc<RecipeText>> {
+        let name = || self.base.clone().map_or_else(|| self.default_base(), Ok);
+        self.pinned.clone().map_or_else(|| RecipeText::open(&name()?).map(Arc::new), Ok)
     }
 
     /// Whether `key` is set on top of the base.
@@ -117,7 +132,7 @@ impl RecipeBuilder {
 fn table_of(text: &RecipeText) -> Result<Table> {
     let mut own = text.table.clone();
     if let Some(folder) = &text.folder {
-        for key in ["data.source", "data.val", "weights.load"] {
+        for key in ["data.source", "data.val", "model.name", "weights.load"] {
             anchor(&mut own, key, folder);
         }
     }
@@ -163,7 +178,10 @@ fn take_space(table: &mut Table) -> Result<Table, String> {
 /// A relative path in a file starts from that file's folder if it exists there.
 fn anchor(table: &mut Table, key: &str, folder: &Path) {
     let Some(text) = keys::get(table, key).and_then(Value::as_str) else { return };
-    let is_name = Source::is_name(text) || matches!(text, "test" | "none");
+    let is_name = match key {
+        "model.name" => networks::catalogue().names().contains(&text),
+        _ => Source::is_name(text) || matches!(text, "test" | "none"),
+    };
     if let Some(path) =
         folder.join(text).to_str().filter(|path| !is_name && Path::new(path).exists())
     {
@@ -178,6 +196,10 @@ fn apply(table: &mut Table, settings: &[(String, Value)]) {
             .iter()
             .filter(|rivals| rivals.0 == key)
             .for_each(|rivals| keys::remove(table, rivals.1));
+        // A decay asks for groups, and any that the base has will do.
+        if key == "optim.weight_decay" && keys::get(table, "groups.by") == Some(&"none".into()) {
+            keys::remove(table, "groups.by");
+        }
         let renamed =
             NAMED_SECTIONS.iter().find(|(section, _)| key.strip_suffix(".name") == Some(section));
         if let Some((section, lasting)) =

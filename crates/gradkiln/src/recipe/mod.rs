@@ -1,5 +1,6 @@
 //! Recipes: everything that decides a run, as TOML.
 
+mod binding;
 mod builder;
 mod builtin;
 mod keys;
@@ -10,6 +11,7 @@ pub(crate) mod values;
 
 use std::collections::BTreeMap;
 
+pub(crate) use binding::{Binding, OF_THE_RECORD};
 pub use builder::RecipeBuilder;
 pub(crate) use resolve::stop_rules;
 use sections::Sections;
@@ -41,9 +43,13 @@ impl Recipe {
         &self.base
     }
 
-    /// Every setting as TOML, with defaults filled in and paths made absolute.
+    /// Every setting as TOML, with paths made absolute, and with the defaults that depend on no data.
     pub fn to_toml(&self) -> String {
-        self.to_table().to_string()
+        let mut table = self.to_table();
+        if !self.space.is_empty() {
+            keys::set(&mut table, "search.space", self.space.clone().into());
+        }
+        table.to_string()
     }
 
     fn to_table(&self) -> toml::Table {
@@ -53,6 +59,18 @@ impl Recipe {
 
     /// Every setting by its dotted key.
     pub(crate) fn settings(&self) -> BTreeMap<String, toml::Value> {
-        keys::flattened(&self.to_table()).into_iter().collect()
+        keys::flattened(&self.to_table()).into_iter().filter(|(key, _)| key != "format").collect()
+    }
+
+    /// Each key's plain default, and those of the options of this recipe's model and rules.
+    pub(crate) fn defaults(&self) -> Self {
+        let mut sections = resolve::defaults_for(&self.sections).unwrap_or_default();
+        let Sections { model, optim, schedule, stop, .. } = &mut sections;
+        for options in
+            [&mut model.options, &mut optim.options, &mut schedule.options, &mut stop.options]
+        {
+            options.retain(|_, value| !value.is_null());
+        }
+        Self { base: self.base.clone(), sections, space: toml::Table::new() }
     }
 }

@@ -52,6 +52,7 @@ pub(super) fn resolve(table: Table) -> Result<Sections, Fault> {
     let mut sections: Sections = serde_path_to_error::deserialize(table.clone())
         .map_err(|error| fault(&error.path().to_string(), error.inner().message()))?;
     check_keys(&table, &sections)?;
+    sections.format = crate::stored::FORMAT;
 
     let Sections { model, optim, schedule, stop, .. } = &mut sections;
     match is_pretrained(&model.name) {
@@ -70,7 +71,8 @@ pub(super) fn resolve(table: Table) -> Result<Sections, Fault> {
     check_ranges(&sections).map(|()| sections)
 }
 
-fn check_keys(table: &Table, chosen: &Sections) -> Result<(), Fault> {
+/// Every default, with the options of the `chosen` names.
+pub(super) fn defaults_for(chosen: &Sections) -> Result<Sections, Fault> {
     fn defaults<T: 'static>(
         section: &str,
         catalogue: Catalogue<T>,
@@ -88,9 +90,12 @@ fn check_keys(table: &Table, chosen: &Sections) -> Result<(), Fault> {
     all.optim.options = defaults("optim", rules::catalogue(), &chosen.optim.name)?;
     all.schedule.options = defaults("schedule", schedules::catalogue(), &chosen.schedule.name)?;
     all.stop.options = defaults("stop", stop_rules(), &chosen.stop.name)?;
+    Ok(all)
+}
 
+fn check_keys(table: &Table, chosen: &Sections) -> Result<(), Fault> {
     // As JSON, which unlike TOML keeps the keys that are not set.
-    let all = serde_json::json!(all);
+    let all = serde_json::json!(defaults_for(chosen)?);
     let known =
         all.as_object().into_iter().flatten().flat_map(|(key, value)| match value.as_object() {
             Some(section) => section.keys().map(|name| format!("{key}.{name}")).collect(),
@@ -156,6 +161,11 @@ fn fill_rates(Sections { optim, groups, .. }: &mut Sections) -> Result<(), Fault
         "groups",
         "`layer_decay`, `min_scale` and `no_opt_scale` do nothing unless `by` is \"layer_decay\"",
     )?;
+    require(
+        by != GroupBy::None || groups.weight_decay_exclude_1d,
+        "groups.weight_decay_exclude_1d",
+        "it does nothing while `groups.by` is \"none\"",
+    )?;
     let has_lists = !groups.no_weight_decay_list.is_empty() || !groups.fallback_list.is_empty();
     require(
         by != GroupBy::None || !has_lists,
@@ -216,6 +226,11 @@ fn check_ranges(
         "weights.load_partial",
         "it does nothing without weights to load",
     )?;
+    for (key, interval) in
+        [("train.val_every", train.val_every), ("train.val_every_epochs", train.val_every_epochs)]
+    {
+        require(interval != Some(0), key, "it must be at least 1")?;
+    }
     require(
         train.val_every.and(train.val_every_epochs).is_none(),
         "train.val_every",

@@ -1,4 +1,6 @@
 //! The keys of a recipe, with the defaults of `plain`.
+//!
+//! A stored recipe leaves out what is `None`, so what that stands for is part of its format.
 
 use gradkiln_backend::{DeviceChoice, Options, Precision};
 use gradkiln_data::TaskKind;

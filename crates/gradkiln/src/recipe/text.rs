@@ -10,6 +10,7 @@ use super::builtin;
 use crate::stored::check_format;
 use crate::{Error, Result};
 
+#[derive(Debug)]
 pub(super) struct RecipeText {
     /// The built-in name, or the file's path.
     pub(super) name: String,

@@ -14,7 +14,7 @@ use crate::stored::read_json;
 use crate::{Error, Model, Recipe, Result};
 
 /// Reads the model and its data again. Without them the report still has its curves.
-pub(super) fn report_again(folder: &Path) -> Result<()> {
+pub(super) fn report_again(folder: &Path) -> Result<Option<String>> {
     if !folder.join(CONFIG).exists() {
         return Err(Error::bad_file(
             folder,
@@ -35,17 +35,20 @@ pub(super) fn report_again(folder: &Path) -> Result<()> {
     }
 }
 
-pub(crate) fn write_run_report(folder: &Path, scored: Result<(&Model, &Prepared)>) -> Result<()> {
+/// Returns the reason if no example could be scored.
+pub(crate) fn write_run_report(
+    folder: &Path,
+    scored: Result<(&Model, &Prepared)>,
+) -> Result<Option<String>> {
     let read = |name| {
         std::fs::read_to_string(folder.join(name)).map_err(Error::unreadable(&folder.join(name)))
     };
     let summary: Option<Summary> =
         folder.join(SUMMARY).exists().then(|| read_json(&folder.join(SUMMARY))).transpose()?;
     let mut notes = scored.as_ref().map_or(Vec::new(), |(_, data)| data.notes.clone());
-    let scores = scored.and_then(|(model, data)| scores::of(model, data)).unwrap_or_else(|error| {
-        notes.push(format!("No example was scored: {error}"));
-        None
-    });
+    let scores = scored.and_then(|(model, data)| scores::of(model, data));
+    let warning = scores.as_ref().err().map(|error| format!("No example was scored: {error}"));
+    notes.extend(warning.clone());
 
     let page = RunPage {
         title: super::title_of(folder),
@@ -53,11 +56,12 @@ pub(crate) fn write_run_report(folder: &Path, scored: Result<(&Model, &Prepared)
         metrics: summary.map(|summary| summary.metrics).unwrap_or_default(),
         // A run that is going on, or was killed, may end in half a line.
         lines: read(METRICS)?.lines().filter_map(line).collect(),
-        scores,
+        scores: scores.unwrap_or_default(),
         notes,
         recipe: read(CONFIG)?,
     };
-    Ok(write_atomically(&folder.join(REPORT), page.html().as_bytes())?)
+    write_atomically(&folder.join(REPORT), page.html().as_bytes())?;
+    Ok(warning)
 }
 
 fn facts(summary: &Summary) -> Vec<(String, String)> {

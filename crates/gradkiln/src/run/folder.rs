@@ -9,6 +9,7 @@ use gradkiln_train::Summary;
 
 use crate::model::Card;
 use crate::stored::{read_json, write_json};
+use crate::tuning::STUDY_FILE;
 use crate::{Error, Recipe, Result};
 
 pub(crate) const CONFIG: &str = "config.toml";
@@ -55,7 +56,18 @@ impl RunFolder {
         if path.is_file() {
             return Err(Error::bad_file(&path, "this is a file, and a run needs a folder"));
         }
+        if path.join(STUDY_FILE).exists() {
+            return Err(Error::bad_file(
+                &path,
+                "this folder holds a search: choose another `--out`",
+            ));
+        }
         let lock = FolderLock::acquire(&path)?;
+        // A run writes its card first, so this recipe is someone's own.
+        if path.join(CONFIG).exists() && !path.join(CARD).exists() {
+            let reason = "a run in this folder would replace it: choose another `--out`";
+            return Err(Error::bad_file(&path.join(CONFIG), reason));
+        }
         if !resume && holds_a_run(&path) {
             return Err(Error::bad_file(
                 &path,

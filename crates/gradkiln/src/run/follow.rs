@@ -1,6 +1,5 @@
 //! A run as every rank but 0 sees it: it reads the data and trains, and never touches the folder.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use gradkiln_backend::State;
@@ -12,13 +11,12 @@ use super::launch::complete;
 use super::{Run, RunOutcome, assemble};
 use crate::error::require;
 use crate::model::Supervised;
+use crate::recipe::Binding;
 use crate::sources::Prepared;
 use crate::{Error, Result};
 
-/// Keys in which ranks may differ. The data's contents are compared instead, and the first weights
-/// and the schedule's length are rank 0's.
-const OF_THE_RANK: [&str; 6] =
-    ["device", "threads", "data.source", "data.workers", "weights.load", "schedule.length"];
+/// The first weights and the schedule's length are rank 0's.
+const OF_THE_RANK: [&str; 2] = ["weights.load", "schedule.length"];
 
 /// What rank 0 has learnt from the folder, and the settings that it expects of the others.
 #[derive(Serialize, Deserialize)]
@@ -27,7 +25,7 @@ struct Briefing {
     schedule_length: u64,
     /// The summary of a run that needs no more training.
     done: Option<Summary>,
-    settings: BTreeMap<String, String>,
+    settings: Binding,
 }
 
 impl Run {
@@ -37,7 +35,8 @@ impl Run {
         schedule_length: u64,
         done: Option<&Summary>,
     ) -> Result<()> {
-        let (folder, settings) = (folder.to_string_lossy().into(), self.shared_settings());
+        let (folder, settings) =
+            (folder.to_string_lossy().into(), self.recipe.binding(&OF_THE_RANK));
         let mut state = State::new();
         state.put(
             "briefing",
@@ -55,7 +54,7 @@ impl Run {
 
         let briefing = self.world.broadcast(|| Ok::<_, Error>(State::new()))?;
         let Briefing { folder, schedule_length, done, settings } = briefing.get("briefing")?;
-        let changes = super::changes(&settings, &self.shared_settings());
+        let changes = settings.changes_to(&self.recipe.binding(&OF_THE_RANK));
         require(changes.is_empty(), format!("the settings are not those of rank 0:{changes}"))?;
         if let Some(summary) = done {
             return Ok(RunOutcome { folder: folder.into(), summary });
@@ -67,11 +66,5 @@ impl Run {
         let mut task = Supervised { model: &model, label_smoothing: recipe.train.label_smoothing };
         let fit = trainer.fit(&mut task, &mut optimizer, &data.train, data.val.as_ref())?;
         Ok(RunOutcome { folder: folder.into(), summary: complete(fit, &data, goes_on)? })
-    }
-
-    fn shared_settings(&self) -> BTreeMap<String, String> {
-        let settings = self.recipe.settings().into_iter();
-        let shared = settings.filter(|(key, _)| !OF_THE_RANK.contains(&key.as_str()));
-        shared.map(|(key, value)| (key, value.to_string())).collect()
     }
 }

@@ -1,21 +1,20 @@
 //! One launch of a run, from reading the data to writing the summary.
 
 use std::io::Write;
-use std::path::Path;
 
-use gradkiln_backend::internal::{Runtime, device_name, write_atomically};
+use gradkiln_backend::internal::{Runtime, device_name};
 use gradkiln_train::sinks::{JsonLines, TensorBoard, Terminal};
 use gradkiln_train::{Fit, StopReason, Summary, Trainer, Values};
 
 use super::assemble::Training;
 use super::folder::{self, CHECKPOINTS, CONFIG, METRICS, RunFolder, SUMMARY, TENSORBOARD, WEIGHTS};
-use super::{Run, RunOutcome, assemble, optimizer, resume};
+use super::{Run, RunOutcome, assemble, check_save, copy_weights, optimizer};
 use crate::error::require;
 use crate::model::Supervised;
 use crate::report::write_run_report;
 use crate::sources::Prepared;
 use crate::stored::write_json;
-use crate::{Error, Model, Recipe, Result};
+use crate::{Model, Recipe, Result};
 
 impl Run {
     pub(super) fn launch(mut self, goes_on: impl FnMut(&Values) -> bool) -> Result<RunOutcome> {
@@ -39,7 +38,7 @@ impl Run {
         data.notes.iter().for_each(|note| self.note(note));
         self.when_ready.take().into_iter().for_each(|ready| ready());
         if let (Some(folder), Some(before)) = (&earlier, &earlier_recipe) {
-            resume::check_compatible(before, &self.recipe, &folder.file(CONFIG))?;
+            self.check_compatible(before, &folder.file(CONFIG))?;
             self.keep_schedule_length(before, &data)?;
         }
 
@@ -95,8 +94,9 @@ impl Run {
         if self.writes_report && summary.stop_reason != StopReason::Interrupted {
             let scored = require(has_weights(summary), "training diverged").map(|()| (model, data));
             // The run is whole without it.
-            write_run_report(&folder.path, scored)
-                .unwrap_or_else(|error| self.note(&format!("warning: {error}")));
+            if let Err(error) = write_run_report(&folder.path, scored) {
+                self.note(&format!("warning: {error}"));
+            }
         }
         Ok(())
     }
@@ -113,42 +113,12 @@ impl Run {
         Ok(if self.verbose { trainer.sink(Terminal::new()) } else { trainer })
     }
 
-    /// Better now than after hours of training.
     fn check_destinations(&self) -> Result<()> {
         require(
             self.folder.is_some() || !self.resume,
             "resuming needs the run folder: give it with `--out`",
         )?;
-        let Some(save) = &self.save else { return Ok(()) };
-        require(
-            !save.is_dir(),
-            format!("{} is a folder, and the weights need a file's name", save.display()),
-        )?;
-        let nearest = save.ancestors().skip(1).find(|folder| folder.exists());
-        require(
-            nearest.is_none_or(Path::is_dir),
-            format!("{} is below a file, not a folder", save.display()),
-        )
-    }
-
-    /// A run that is given more steps keeps the schedule that it began with.
-    fn keep_schedule_length(&mut self, before: &Recipe, data: &Prepared) -> Result<()> {
-        let steps_of = |recipe: &Recipe| assemble::total_steps(&recipe.sections, data);
-        let (length, steps) = (
-            before.sections.schedule.length.map_or_else(|| steps_of(before), Ok)?,
-            steps_of(&self.recipe)?,
-        );
-        let schedule = &mut self.recipe.sections.schedule;
-        let has_length = schedule.name != "constant" || schedule.warmup > 0.0;
-        if (has_length && steps != length) || before.sections.schedule.length.is_some() {
-            schedule.length = Some(length);
-        }
-        if has_length && steps > length {
-            self.note(&format!(
-                "the schedule keeps its length of {length} steps, and then holds its last rate"
-            ));
-        }
-        Ok(())
+        self.save.as_deref().map_or(Ok(()), check_save)
     }
 
     fn new_folder(&self) -> Result<RunFolder> {
@@ -176,7 +146,7 @@ impl Run {
         Ok(RunOutcome { folder: folder.path, summary })
     }
 
-    fn note(&self, text: &str) {
+    pub(super) fn note(&self, text: &str) {
         note(self.verbose, text);
     }
 }
@@ -202,12 +172,6 @@ pub(crate) fn note(is_shown: bool, text: &str) {
         // In one write, as workers share the stream. A closed pipe is no reason to lose a run.
         let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
     }
-}
-
-pub(crate) fn copy_weights(run: &Path, to: &Path) -> Result<()> {
-    let weights = run.join(WEIGHTS);
-    to.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(Error::unwritable(to))?;
-    Ok(write_atomically(to, &std::fs::read(&weights).map_err(Error::unreadable(&weights))?)?)
 }
 
 fn has_weights(summary: &Summary) -> bool {

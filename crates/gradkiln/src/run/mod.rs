@@ -6,6 +6,7 @@ mod follow;
 mod launch;
 mod optimizer;
 mod resume;
+mod save;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,8 +18,8 @@ use gradkiln_optim::groups::Group;
 use gradkiln_train::{Summary, Values};
 
 pub(crate) use assemble::watched;
-pub(crate) use launch::{copy_weights, note};
-pub(crate) use resume::changes;
+pub(crate) use launch::note;
+pub(crate) use save::{check_save, copy_weights};
 
 use crate::sources::Prepared;
 use crate::stored::to_json;

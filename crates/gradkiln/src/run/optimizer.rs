@@ -29,8 +29,9 @@ pub(super) fn optimizer(recipe: &Sections, params: &Params, length: u64) -> Resu
 /// Settings that are allowed, but will not do what they seem to.
 pub(super) fn warnings(recipe: &Sections) -> Option<&'static str> {
     let is_scheduled = recipe.schedule.name != "constant" || recipe.schedule.warmup > 0.0;
-    (recipe.optim.name == "rprop" && is_scheduled)
-        .then_some("rprop takes the rate only for its first step, so the schedule does nothing")
+    (recipe.optim.name == "rprop" && is_scheduled).then_some(
+        "rprop takes the rate only for its first step, so the schedule changes only that step",
+    )
 }
 
 fn groups(

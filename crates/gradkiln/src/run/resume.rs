@@ -1,63 +1,48 @@
 //! What may change between two launches of a run.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::{Run, assemble};
 use crate::error::require;
+use crate::recipe::OF_THE_RECORD;
+use crate::sources::Prepared;
 use crate::{Recipe, Result};
 
-/// Keys that do not change what the steps so far were. The data may move, as its contents are checked.
-const MAY_CHANGE: [&str; 11] = [
-    "device",
-    "threads",
-    "data.source",
-    "data.workers",
-    "train.epochs",
-    "train.max_steps",
-    "train.max_time",
-    "train.log_every",
-    "train.monitor",
-    "train.replay",
-    "checkpoint.",
-];
+const LIMITS: [&str; 3] = ["train.epochs", "train.max_steps", "train.max_time"];
 
-/// Refuses `now` if it differs from `before` in more than how long and where to run.
-pub(super) fn check_compatible(before: &Recipe, now: &Recipe, config: &Path) -> Result<()> {
-    let binding = |recipe: &Recipe| -> BTreeMap<_, _> {
-        let may_change = |key: &str| {
-            MAY_CHANGE
-                .iter()
-                .any(|free| key == *free || (free.ends_with('.') && key.starts_with(free)))
-        };
-        recipe
-            .settings()
-            .into_iter()
-            .filter(|(key, _)| !may_change(key))
-            .map(|(key, value)| (key, value.to_string()))
-            .collect()
-    };
-    let (mut before, now) = (binding(before), binding(now));
-    // An earlier launch with more steps may have pinned it, and it is carried on.
-    if !now.contains_key("schedule.length") {
-        before.remove("schedule.length");
+impl Run {
+    /// Refuses a recipe that differs from the one `before` in more than how long and where to run.
+    pub(super) fn check_compatible(&self, before: &Recipe, config: &Path) -> Result<()> {
+        let mut free = [LIMITS, OF_THE_RECORD].concat();
+        // An earlier launch with other limits may have pinned it, and it is carried on.
+        free.extend(self.recipe.sections.schedule.length.is_none().then_some("schedule.length"));
+        let changes = before.binding(&free).changes_to(&self.recipe.binding(&free));
+        let advice = format!("Give the same flags again, or {} as the recipe.", config.display());
+        require(
+            changes.is_empty(),
+            format!("cannot resume with other settings:{changes}\n{advice}"),
+        )
     }
-    let changes = changes(&before, &now);
-    require(
-        changes.is_empty(),
-        format!(
-            "cannot resume with other settings:{changes}\nGive the same flags again, or {} as the recipe.",
-            config.display()
-        ),
-    )
-}
 
-/// A line for each key whose value differs, each after a line break.
-pub(crate) fn changes(before: &BTreeMap<String, String>, now: &BTreeMap<String, String>) -> String {
-    let keys: BTreeSet<_> = before.keys().chain(now.keys()).collect();
-    let line = |key: &String| {
-        let [before, now] =
-            [before, now].map(|settings| settings.get(key).map_or("not set", String::as_str));
-        (before != now).then(|| format!("\n  `{key}` was {before}, and is now {now}"))
-    };
-    keys.into_iter().filter_map(line).collect()
+    /// A run that is given more or fewer steps keeps the schedule that it began with.
+    pub(super) fn keep_schedule_length(&mut self, before: &Recipe, data: &Prepared) -> Result<()> {
+        let steps_of = |recipe: &Recipe| assemble::total_steps(&recipe.sections, data);
+        let length = before.sections.schedule.length.map_or_else(|| steps_of(before), Ok)?;
+        let steps = steps_of(&self.recipe)?;
+        let schedule = &mut self.recipe.sections.schedule;
+        let is_cut = (schedule.name != "constant" || schedule.warmup > 0.0) && steps != length;
+        if is_cut || before.sections.schedule.length.is_some() {
+            schedule.length = Some(length);
+        }
+        if is_cut {
+            let then = match steps > length {
+                true => "then holds its last rate, which may be 0",
+                false => "the run stops before its end",
+            };
+            self.note(&format!(
+                "warning: the schedule keeps its length of {length} steps, and {then}"
+            ));
+        }
+        Ok(())
+    }
 }

@@ -9,6 +9,7 @@ use gradkiln_data::table::{DecimalMark, Table};
 use gradkiln_data::{DataKind, Dataset, Images};
 
 use super::{Source, arrays, bytes, photos, small_images, table};
+use crate::error::require;
 use crate::model::{Reads, Signature};
 use crate::{Error, Result};
 
@@ -52,6 +53,16 @@ impl Inputs {
         is_labelled: bool,
         notes: &mut Vec<String>,
     ) -> Result<Examples> {
+        let is_table = matches!(signature.reads, Reads::Table { .. });
+        require(
+            self.decimal_mark.is_none() || is_table,
+            "a decimal mark is for tables, and this model reads none",
+        )?;
+        let is_images = matches!(signature.reads, Reads::Images { .. });
+        require(
+            !self.skips_broken || is_images,
+            "only photos are skipped when broken, and this model reads none",
+        )?;
         let source = Source::find(&self.source)?;
         let path = || source.path(self.shows_progress);
         let kind = source.kind(false);

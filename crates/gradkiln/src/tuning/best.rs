@@ -7,26 +7,14 @@ use std::time::Duration;
 
 use gradkiln_backend::internal::FolderLock;
 use gradkiln_search::{TrialRecord, TrialState};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::SearchWorker;
 use super::space::to_toml;
-use crate::error::require;
 use crate::run::folder::{SUMMARY, WEIGHTS};
 use crate::run::{copy_weights, note};
-use crate::stored::{read_json, to_json, write_json};
+use crate::stored::{to_json, write_json};
 use crate::{Error, Result, report};
-
-/// Says which study a search's folder belongs to.
-pub(crate) const STUDY_FILE: &str = "search.json";
-
-#[derive(Serialize, Deserialize)]
-struct Claim {
-    study: String,
-    watched: String,
-    /// As it is shown, without a password. None means the folder's own `study.db`.
-    storage: Option<String>,
-}
 
 /// The state of a search when a launch ends. As JSON, this is its `summary.json`.
 #[derive(Clone, Debug, Serialize)]
@@ -70,33 +58,6 @@ impl SearchOutcome {
 }
 
 impl SearchWorker {
-    /// Trials' folders are named by number, so two studies cannot share them.
-    pub(super) fn claim_folder(&self) -> Result<()> {
-        let _lock = self.wait_for_folder()?;
-        let ours = Claim {
-            study: self.search.study.clone(),
-            watched: self.watched.clone(),
-            storage: self.search.storage.as_ref().map(ToString::to_string),
-        };
-        let path = self.folder.join(STUDY_FILE);
-        if !path.exists() {
-            return write_json(&path, &ours);
-        }
-        // Machines may reach one server by different addresses.
-        let theirs: Claim = read_json(&path)?;
-        let is_ours =
-            theirs.study == ours.study && theirs.storage.is_some() == ours.storage.is_some();
-        require(
-            is_ours,
-            format!(
-                "{} belongs to the study `{}` in {}: choose another `--out`",
-                self.folder.display(),
-                theirs.study,
-                theirs.storage.as_deref().unwrap_or("its own study.db")
-            ),
-        )
-    }
-
     /// Writes `best/`, `summary.json` and `report.html` for the study as it stands.
     pub fn conclude(&self) -> Result<SearchOutcome> {
         let _lock = self.wait_for_folder()?;
@@ -157,7 +118,7 @@ impl SearchWorker {
     }
 
     /// Workers hold the folder only for moments, so this waits where a run would refuse.
-    fn wait_for_folder(&self) -> Result<FolderLock> {
+    pub(super) fn wait_for_folder(&self) -> Result<FolderLock> {
         loop {
             match FolderLock::acquire(&self.folder) {
                 Err(gradkiln_backend::Error::BadFile { .. }) if !self.is_interrupted() => {
@@ -167,14 +128,6 @@ impl SearchWorker {
             }
         }
     }
-}
-
-/// The study of a search's folder, and the name of its watched value.
-pub(crate) fn open_study(folder: &Path) -> Result<(gradkiln_search::Study, String)> {
-    let claim: Claim = read_json(&folder.join(STUDY_FILE))?;
-    let own = || Ok(gradkiln_search::Storage::sqlite(folder.join("study.db")));
-    let storage = claim.storage.map_or_else(own, |address| address.parse())?;
-    Ok((gradkiln_search::Study::builder(storage).name(claim.study).load()?, claim.watched))
 }
 
 fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {

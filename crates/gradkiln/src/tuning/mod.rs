@@ -1,7 +1,9 @@
 //! A search over a recipe's keys, in which each trial is a run.
 
 mod best;
+mod claim;
 mod space;
+mod terms;
 mod worker;
 
 use std::path::PathBuf;
@@ -10,8 +12,8 @@ use std::sync::atomic::AtomicBool;
 
 use gradkiln_search::Storage;
 
-pub(crate) use best::{STUDY_FILE, open_study};
 pub use best::{SearchOutcome, TrialCounts};
+pub(crate) use claim::{STUDY_FILE, open_study};
 pub use worker::SearchWorker;
 
 use crate::{RecipeBuilder, Result};

@@ -29,17 +29,25 @@ impl Space {
     pub(super) fn of(builder: &RecipeBuilder, recipe: &Recipe) -> Result<Self> {
         let table =
             if recipe.space.is_empty() { default_space(recipe) } else { recipe.space.clone() };
-        let free = table.into_iter().filter(|(key, _)| !builder.fixes(key));
-        let mut ranges = free
-            .map(|(key, range)| Ok((key.clone(), distribution(&key, range, recipe)?)))
-            .collect::<Result<Vec<_>>>()?;
+        let mut free = Vec::from_iter(table.into_iter().filter(|(key, _)| !builder.fixes(key)));
         require(
-            !ranges.is_empty(),
+            !free.is_empty(),
             "there is nothing to search, as the flags fix every key of the space",
         )?;
-        ranges.sort_by_key(|(key, _)| (!key.ends_with(".name"), key == "model.d_model"));
+        free.sort_by_key(|(key, _)| (!key.ends_with(".name"), key == "model.d_model"));
 
-        let mut space = Self(ranges);
+        let mut space = Self(Vec::new());
+        for (key, range) in free {
+            let takes_fractions = |whole: i64| {
+                let recipes = space.recipes_with(builder, &key, whole.into());
+                recipes
+                    .iter()
+                    .flatten()
+                    .any(|recipe| recipe.settings().get(&key).is_some_and(Value::is_float))
+            };
+            let range = distribution(&key, range, takes_fractions)?;
+            space.0.push((key, range));
+        }
         space.check_keys(builder)?;
         space.fit_heads_to_width(recipe);
         Ok(space)
@@ -92,24 +100,29 @@ impl Space {
     /// A misspelt key would otherwise fail every trial, or never be drawn.
     fn check_keys(&self, builder: &RecipeBuilder) -> Result<()> {
         for (key, range) in &self.0 {
-            let name_key = format!("{}.name", key.split('.').next().unwrap_or(key));
-            let variants = match self.0.iter().find(|range| range.0 == name_key && range.0 != *key)
-            {
-                Some((_, Distribution::Choice(names))) => names
-                    .iter()
-                    .map(|name| builder.clone().set(&name_key, to_toml(name.clone())))
-                    .collect(),
-                _ => vec![builder.clone()],
-            };
-            let outcomes = variants
-                .into_iter()
-                .map(|variant| variant.set(key, first_value(range)).build().map(drop));
-            outcomes
-                .reduce(Result::or)
-                .unwrap_or(Ok(()))
+            let outcomes = self.recipes_with(builder, key, first_value(range)).into_iter();
+            (outcomes.reduce(Result::or).transpose())
                 .map_err(|error| Error::BadInput(format!("in `search.space`: {error}")))?;
         }
         Ok(())
+    }
+
+    /// The recipes with `key` at `value`: one for each name that its section may have.
+    fn recipes_with(
+        &self,
+        builder: &RecipeBuilder,
+        key: &str,
+        value: Value,
+    ) -> Vec<Result<Recipe>> {
+        let name_key = format!("{}.name", key.split('.').next().unwrap_or(key));
+        let builder = builder.clone().set(key, value);
+        match self.0.iter().find(|range| range.0 == name_key && range.0 != key) {
+            Some((_, Distribution::Choice(names))) => {
+                let named = |name| builder.clone().set(&name_key, to_toml(name)).build();
+                names.iter().cloned().map(named).collect()
+            }
+            _ => vec![builder.build()],
+        }
     }
 
     /// Attention needs a width that its number of heads divides.
@@ -146,7 +159,11 @@ fn default_space(recipe: &Recipe) -> Table {
     space
 }
 
-fn distribution(key: &str, range: Value, recipe: &Recipe) -> Result<Distribution> {
+fn distribution(
+    key: &str,
+    range: Value,
+    takes_fractions: impl Fn(i64) -> bool,
+) -> Result<Distribution> {
     let refuse = |reason: &str| Error::BadInput(format!("`{key}` in `search.space`: {reason}"));
     let range: Range =
         range.try_into().map_err(|error: toml::de::Error| refuse(error.message()))?;
@@ -156,14 +173,15 @@ fn distribution(key: &str, range: Value, recipe: &Recipe) -> Result<Distribution
             .or(value.as_integer().map(|whole| whole as f64))
             .ok_or_else(|| refuse("its bounds and step must be numbers"))
     };
-    // `low = 0, high = 1` means all between, for a key that takes fractions.
-    let takes_fractions = recipe.settings().get(key).is_some_and(Value::is_float);
+    // `low = 0, high = 1` means all between, for a key that takes fractions. A warm-up
+    // does so only below 1.
+    let is_whole = |low, high| !takes_fractions(low) || (key == "schedule.warmup" && high > 1);
 
     let distribution = match (range.low, range.high, range.choices) {
         (None, None, Some(choices)) if range.step.is_none() && !range.log => {
             Distribution::Choice(choices.into_iter().map(from_toml).collect())
         }
-        (Some(Value::Integer(low)), Some(Value::Integer(high)), None) if !takes_fractions => {
+        (Some(Value::Integer(low)), Some(Value::Integer(high)), None) if is_whole(low, high) => {
             let step = range
                 .step
                 .map_or(Some(1), |step| step.as_integer())

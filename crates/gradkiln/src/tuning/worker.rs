@@ -1,26 +1,23 @@
 //! One process's part in a search.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 use gradkiln_backend::internal::Runtime;
 use gradkiln_backend::{DeviceChoice, gpu};
 use gradkiln_search::{
-    self as search, Direction, Json, ObjectiveResult, Storage, Study, Trial, pruners, samplers,
+    self as search, Direction, ObjectiveResult, Storage, Study, Trial, pruners, samplers,
 };
 use gradkiln_train::StopReason;
 
 use super::Search;
+use super::claim::{Claim, OWN_STORAGE};
 use super::space::Space;
+use super::terms::Terms;
 use crate::error::require;
-use crate::run::{folder, note, watched};
+use crate::run::{check_save, note, watched};
 use crate::sources::Prepared;
 use crate::{Error, Recipe, RecipeBuilder, Result, Run};
-
-/// Keys in which the workers of one study may differ. The data's contents are compared instead.
-const OF_THE_WORKER: [&str; 6] =
-    ["device", "threads", "data.source", "data.workers", "train.max_time", "train.replay"];
 
 /// A process that has joined a [`Search`]. It is for the command, and may change.
 #[doc(hidden)]
@@ -43,8 +40,9 @@ impl SearchWorker {
             search.trials >= 1 && workers >= 1,
             "a search needs at least one trial and one worker",
         )?;
-        let given = search.recipe.build()?;
-        let mut fixed = search.recipe.clone().base(given.base());
+        search.save.as_deref().map_or(Ok(()), check_save)?;
+        let asked = search.recipe.clone().pin_base()?;
+        let (given, mut fixed) = (asked.build()?, asked.clone());
         if given.sections.train.restore_best.is_none() {
             fixed = fixed.set("train.restore_best", true);
         }
@@ -56,7 +54,7 @@ impl SearchWorker {
             fixed = fixed.set("device", own.to_string());
         }
         let recipe = fixed.build()?;
-        let space = Space::of(&search.recipe.clone().base(given.base()), &recipe)?;
+        let space = Space::of(&asked, &recipe)?;
 
         let data = Prepared::load(&recipe.sections, search.verbose)?;
         recipe.sections.device.resolve()?;
@@ -64,23 +62,18 @@ impl SearchWorker {
         let (watched, maximize) = watched(&recipe.sections, &data)?;
         require(
             watched.starts_with("val/"),
-            "a search compares trials by a validation value, so it needs validation data",
+            "a search needs validation data, and has to watch one of its values, such as `val/loss`",
         )?;
         let (sampler, pruner) =
             (samplers::by_name(&search.sampler)?, pruners::by_name(&search.pruner)?);
 
-        let settings = fixed_settings(&recipe, &space, &data);
-        let folder = search.folder.clone().unwrap_or_else(|| {
-            let digest = crc32c::crc32c(format!("{settings:?} {}", search.study).as_bytes());
-            PathBuf::from(format!("runs/search-{digest:08x}"))
-        });
-        require(
-            !folder.join(folder::CONFIG).exists(),
-            format!("{} holds a run: choose another folder for the search", folder.display()),
-        )?;
+        let terms = Terms::of(&recipe, &space, &data);
+        let own_folder = || format!("runs/search-{:08x}", terms.digest(&search.study)).into();
+        let folder = search.folder.clone().unwrap_or_else(own_folder);
+        Claim::check_free(&folder, &search)?;
         std::fs::create_dir_all(&folder).map_err(Error::unwritable(&folder))?;
         let storage =
-            search.storage.clone().unwrap_or_else(|| Storage::sqlite(folder.join("study.db")));
+            search.storage.clone().unwrap_or_else(|| Storage::sqlite(folder.join(OWN_STORAGE)));
         require(
             workers == 1 || storage.is_shared(),
             "several workers need a storage that processes can share",
@@ -104,9 +97,10 @@ impl SearchWorker {
             .interrupt(search.interrupt.clone())
             .on_event(move |event| note(verbose, &event.to_string()))
             .open()?;
-        check_same_settings(&study, &settings)?;
+        let id = terms.agree_with(&study)?;
         let worker = Self { search, fixed, space, watched, folder, introduction, study };
-        worker.claim_folder().map(|()| worker)
+        let _lock = worker.wait_for_folder()?;
+        Claim::stake(&worker.folder, &worker.search, id, &worker.watched).map(|()| worker)
     }
 
     /// Says what is searched, on which data and where, if the search is verbose.
@@ -166,32 +160,6 @@ impl SearchWorker {
 /// The GPU of a worker, if there is a choice to make.
 fn own_gpu(choice: DeviceChoice, worker: usize, gpus: usize) -> Option<DeviceChoice> {
     (choice == DeviceChoice::Auto && gpus > 1).then(|| DeviceChoice::Cuda(worker % gpus))
-}
-
-fn fixed_settings(recipe: &Recipe, space: &Space, data: &Prepared) -> BTreeMap<String, String> {
-    let fixed =
-        recipe.settings().into_iter().filter(|(key, _)| !OF_THE_WORKER.contains(&key.as_str()));
-    let mut settings: BTreeMap<_, _> = fixed
-        .map(|(key, value)| {
-            (key.clone(), if space.contains(&key) { "searched".into() } else { value.to_string() })
-        })
-        .collect();
-    settings.insert("the training data".into(), data.train.identity());
-    settings.extend(data.val.as_ref().map(|val| ("the validation data".into(), val.identity())));
-    settings
-}
-
-fn check_same_settings(study: &Study, ours: &BTreeMap<String, String>) -> Result<()> {
-    let stored = study.set_attr_if_absent("gradkiln.settings", Json::from_iter(ours.clone()))?;
-    let theirs: BTreeMap<String, String> = serde_json::from_value(stored).unwrap_or_default();
-    let changes = crate::run::changes(&theirs, ours);
-    require(
-        changes.is_empty(),
-        format!(
-            "the study `{}` has other settings, so its trials cannot be compared with these:{changes}\nChoose another `--out`, or another `--study` too.",
-            study.name()
-        ),
-    )
 }
 
 #[cfg(test)]

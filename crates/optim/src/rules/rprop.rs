@@ -6,7 +6,8 @@ use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
 options! {
     /// Resilient backpropagation, as `torch.optim.Rprop`. It suits full batches.
     ///
-    /// The rate, 0.01 by default, is only the size of the first step, so a schedule does nothing.
+    /// The rate, 0.01 by default, is only the size of the first step, so a schedule changes only that:
+    /// after a warm-up from 0, the steps grow from their least size.
     pub struct Rprop {
         /// What multiplies a step's size when the gradient changes sign, and when it does not.
         etas: [f64; 2] = [0.5, 1.2],

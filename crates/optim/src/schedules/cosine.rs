@@ -2,7 +2,7 @@ use gradkiln_backend::options;
 
 use super::{Position, Schedule, between, cosine_ease};
 use crate::Result;
-use crate::error::{at_least_one, fraction};
+use crate::error::{at_least_one, fraction, require};
 
 options! {
     /// Half a cosine from 1 down, as PyTorch's `CosineAnnealingLR` and, with restarts,
@@ -40,6 +40,7 @@ impl Schedule for Cosine {
 
     fn check(&self) -> Result<()> {
         at_least_one("steps", self.steps).and(at_least_one("growth", self.growth))?;
+        require(self.restarts || self.growth == 1, "growth", self.growth, "1 without `restarts`")?;
         fraction("floor", self.floor)
     }
 }

@@ -74,3 +74,19 @@ fn a_state_that_does_not_fit_is_refused_and_changes_nothing() -> Result<()> {
     }
     Ok(())
 }
+
+/// They come from the types' names, and a checkpoint with another is refused.
+#[test]
+fn the_stored_names_of_the_rules_stay_as_released() -> Result<()> {
+    let released = "sgd=Sgd adam=Adam adamw=AdamW adamax=Adamax nadam=NAdam nadamw=NAdamW radam=RAdam \
+        rmsprop=RmsProp adagrad=Adagrad adadelta=Adadelta asgd=Asgd rprop=Rprop adafactor=Adafactor \
+        lbfgs=Lbfgs lion=Lion lamb=Lamb lars=Lars adabelief=AdaBelief adan=Adan muon=Muon \
+        cadamw=Cautious<AdamW> cnadamw=Cautious<NAdamW> clion=Cautious<Lion> csgdw=Cautious<Sgd> \
+        cadan=CautiousAdan clamb=Lamb";
+    for (name, stored) in released.split_whitespace().filter_map(|pair| pair.split_once('=')) {
+        let rule = gradkiln_optim::rules::catalogue().build(name, &Default::default())?;
+        let state = Optimizer::new(rule, &filled(0.0, &[("weight", &[16, 16])]))?.state()?;
+        assert_eq!(state.get::<serde_json::Value>("parameters")?["weight"]["rule"], stored);
+    }
+    Ok(())
+}

@@ -25,7 +25,7 @@ pub enum Stage {
     Val,
     /// The final test, with values named `test/…`.
     Test,
-    /// An [`evaluate`](crate::evaluate) outside a fit, with values named `eval/…`.
+    /// An [`evaluate`](crate::Trainer::evaluate) outside a fit, with values named `eval/…`.
     Eval,
 }
 
@@ -40,7 +40,7 @@ impl Stage {
     }
 }
 
-/// How often a logged value is reported. Outside training there are no steps, only the whole pass.
+/// How often a logged value is reported. Outside a training `step` there are no steps, only the whole pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Per {
@@ -62,6 +62,8 @@ pub struct Context {
     pub(crate) examples: usize,
     /// Set while L-BFGS evaluates a batch again.
     pub(crate) is_muted: bool,
+    /// Set during `epoch_start` and `epoch_end`, which belong to no step.
+    pub(crate) is_in_hook: bool,
     /// Whether the task has read something that changes from step to step.
     pub(crate) was_consulted: Cell<bool>,
     pub(crate) of_step: Ledger,
@@ -82,6 +84,7 @@ impl Context {
             optimizer: None,
             examples: 1,
             is_muted: false,
+            is_in_hook: false,
             was_consulted: Cell::new(false),
             of_step,
             of_epoch,
@@ -212,7 +215,7 @@ impl Logger<'_> {
 
     /// The step's and the epoch's ledger, where wanted, each with the ending of its names.
     fn ledgers(&mut self) -> [Option<(&mut Ledger, &'static str)>; 2] {
-        let has_steps = self.cx.is_training();
+        let has_steps = self.cx.is_training() && !self.cx.is_in_hook;
         let (step, epoch) = match self.per {
             _ if self.cx.is_muted => (None, None),
             Per::Step if has_steps => (Some(""), None),

@@ -79,7 +79,10 @@ fn run_hook<T: Task>(
     name: &str,
     hook: fn(&mut T, &mut Context) -> TaskResult<()>,
 ) -> Result<()> {
+    // So a new stage has to come last in its enum.
     Random::new(seed, name, cx.stage() as u64, cx.step).seed_libtorch();
-    cx.examples = 1;
-    guarded(cx.place(name), || hook(task, cx))
+    (cx.examples, cx.is_in_hook) = (1, true);
+    let outcome = guarded(cx.place(name), || hook(task, cx));
+    cx.is_in_hook = false;
+    outcome
 }

@@ -84,6 +84,7 @@ struct Progress {
     /// The rate of the latest step.
     lr: f64,
     /// The wall time of earlier launches.
+    #[serde(skip)]
     seconds: f64,
     /// The training time of this epoch.
     train_seconds: f64,

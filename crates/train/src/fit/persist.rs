@@ -54,6 +54,7 @@ impl<T: Task> Fit<'_, T> {
         Ok(warnings)
     }
 
+    /// Checkpoints hold these facts, so their wording is part of the format.
     pub(super) fn describe(&self) -> BTreeMap<String, String> {
         let settings = self.settings;
         let watch = self.watch();

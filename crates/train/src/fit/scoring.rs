@@ -31,6 +31,11 @@ impl<T: Task> Fit<'_, T> {
             Err(_) if !is_needed => return Ok(()),
             value => value?,
         };
+        // A training loss is taken before its update, so it can be the best as the weights are lost.
+        if settings.restores_best() && !self.task.params().all_finite()? {
+            self.stop_reason = Some(StopReason::NonFinite);
+            return Ok(());
+        }
         let score = if watch.maximize { -value } else { value };
         self.optimizers.0.iter_mut().for_each(|(_, optimizer)| optimizer.report(score));
 

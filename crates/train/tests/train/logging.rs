@@ -2,9 +2,9 @@
 
 use gradkiln_backend::Tensor;
 use gradkiln_metrics::{Collection, Mae, Maximum, Mean, Mse};
-use gradkiln_train::{Every, Per, TaskResult, Trainer, ValuesKind};
+use gradkiln_train::{Context, Every, Params, Per, Task, TaskResult, Trainer, ValuesKind};
 
-use crate::{Tape, Toy, loader};
+use crate::{Pair, Tape, Toy, loader};
 
 fn run(mut task: Toy, trainer: Trainer, train: &[f32], batch_size: usize) -> TaskResult<Tape> {
     let (tape, mut optimizer) = (Tape::default(), task.sgd());
@@ -109,4 +109,32 @@ fn a_name_has_one_meaning() {
         let message = run(task, Trainer::new(), &[1.0, 2.0], 2).err().unwrap().to_string();
         assert!(message.contains(expected), "{message}");
     }
+}
+
+#[test]
+fn a_hook_has_no_steps_and_cannot_take_a_name_of_the_loss() -> TaskResult<()> {
+    struct Hooked(Toy);
+
+    impl Task for Hooked {
+        type Batch = Pair;
+
+        fn params(&self) -> &Params {
+            self.0.params()
+        }
+
+        fn step(&mut self, batch: &Pair, cx: &mut Context) -> TaskResult<Tensor> {
+            self.0.step(batch, cx)
+        }
+
+        fn epoch_start(&mut self, cx: &mut Context) -> TaskResult<()> {
+            assert!(cx.log_value("loss/generator", 1.0).is_err());
+            Ok(cx.per(Per::Step).log_value("heat", 7.0)?)
+        }
+    }
+
+    let (mut task, data, mut trainer) = (Hooked(Toy::linear()), loader(&[1.0], 1), Trainer::new());
+    let mut optimizer = task.0.sgd();
+    let epoch = trainer.fit(&mut task, &mut optimizer, &data, None)?.next_epoch()?;
+    assert_eq!(epoch.unwrap().value("train/heat")?, 7.0);
+    Ok(())
 }

@@ -4,7 +4,7 @@ use gradkiln_optim::Optimizer;
 use gradkiln_optim::rules::Sgd;
 use gradkiln_optim::schedules::Plateau;
 use gradkiln_train::{
-    GrowingPatience, NoImprovement, Stop, StopReason, Summary, TaskResult, Trainer, Watch,
+    GrowingPatience, NoImprovement, Stop, StopReason, Summary, TaskResult, Tensor, Trainer, Watch,
 };
 
 use crate::{Tape, Toy, loader};
@@ -143,5 +143,28 @@ fn the_plateau_schedule_follows_the_direction_of_the_watched_value() -> TaskResu
         trainer.fit(&mut task, &mut optimizer, &data, &data)?.finish()?;
         assert_eq!(optimizer.lr(), last_rate);
     }
+    Ok(())
+}
+
+#[test]
+fn a_mask_of_infinities_is_no_divergence() -> TaskResult<()> {
+    let (mut task, data) = (Toy::linear(), loader(&[1.0], 1));
+    drop(task.params.root().buffer("mask", &Tensor::from(f32::NEG_INFINITY))?);
+    let (mut optimizer, mut trainer) = (task.sgd(), Trainer::new().max_epochs(1));
+    let summary = trainer.fit(&mut task, &mut optimizer, &data, None)?.finish()?;
+    assert_eq!(summary.stop_reason, StopReason::MaxEpochs);
+    Ok(())
+}
+
+#[test]
+fn weights_that_a_step_with_the_best_loss_has_ruined_are_not_the_best() -> TaskResult<()> {
+    // From the second step on the loss is lower, and the gradient of the root of 0 is not finite.
+    let mut task = Toy::new(|weight, _, cx| {
+        Ok(if cx.step() == 0 { weight * 1.0 } else { (weight * 0.0).sqrt() - 5.0 })
+    });
+    let (mut optimizer, data) = (task.sgd(), loader(&[1.0], 1));
+    let mut trainer = Trainer::new().restore_best(true);
+    let summary = trainer.fit(&mut task, &mut optimizer, &data, None)?.finish()?;
+    assert_eq!((summary.stop_reason, task.weight()), (StopReason::NonFinite, -1.0));
     Ok(())
 }

@@ -78,8 +78,8 @@ impl<M: Metric> AnyRunning for Running<M> {
 }
 
 pub(super) fn check_name(name: &str) -> Result<()> {
-    if name == "loss" {
-        Err(refuse(name, "the fit logs the loss that `step` returns under that name"))
+    if name.split('/').next() == Some("loss") {
+        Err(refuse(name, "the fit logs the loss that `step` returns as `loss` or `loss/…`"))
     } else {
         Ok(())
     }

@@ -1,0 +1,94 @@
+//! Which study a search's folder belongs to. Trials' folders go by number, so two cannot share one.
+
+use std::path::{self, Path};
+
+use gradkiln_search::{Storage, Study};
+use serde::{Deserialize, Serialize};
+
+use super::Search;
+use crate::error::require;
+use crate::report::REPORT;
+use crate::run::folder::{CONFIG, SUMMARY};
+use crate::stored::{read_json, write_json};
+use crate::{Error, Result};
+
+pub(crate) const STUDY_FILE: &str = "search.json";
+pub(super) const OWN_STORAGE: &str = "study.db";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Claim {
+    study: String,
+    id: String,
+    watched: String,
+    /// An address without its password, or a path that starts from the folder.
+    storage: String,
+}
+
+impl Claim {
+    /// Refuses what can be refused before the study is opened, and perhaps made.
+    pub(super) fn check_free(folder: &Path, search: &Search) -> Result<()> {
+        // Another worker may be starting, and it writes the claim before any of these.
+        let in_the_way = [CONFIG, SUMMARY, REPORT, "best", "trials"].map(|name| folder.join(name));
+        let in_the_way = in_the_way.into_iter().find(|path| path.exists());
+        match (Self::read(folder)?, in_the_way) {
+            (Some(theirs), _) => {
+                let has_storage = search.storage.is_some() || theirs.storage == OWN_STORAGE;
+                require(theirs.study == search.study && has_storage, theirs.refusal(folder))
+            }
+            (None, Some(path)) => Err(Error::bad_file(
+                &path,
+                "a search in this folder could replace it: choose another `--out`",
+            )),
+            (None, None) => Ok(()),
+        }
+    }
+
+    /// The caller has to hold the folder's lock.
+    pub(super) fn stake(folder: &Path, search: &Search, id: String, watched: &str) -> Result<()> {
+        let storage =
+            search.storage.as_ref().map_or(OWN_STORAGE.into(), |storage| address(storage, folder));
+        let ours = Self { study: search.study.clone(), id, watched: watched.into(), storage };
+        match Self::read(folder)? {
+            Some(theirs) if theirs.id != ours.id => Err(Error::BadInput(theirs.refusal(folder))),
+            Some(theirs) if theirs.storage == ours.storage => Ok(()),
+            // The storage may have moved.
+            _ => write_json(&folder.join(STUDY_FILE), &ours),
+        }
+    }
+
+    fn read(folder: &Path) -> Result<Option<Self>> {
+        let path = folder.join(STUDY_FILE);
+        path.exists().then(|| read_json(&path)).transpose()
+    }
+
+    fn refusal(&self, folder: &Path) -> String {
+        let Self { study, storage, .. } = self;
+        format!(
+            "{} belongs to another study, `{study}` in {storage}: choose another `--out`",
+            folder.display()
+        )
+    }
+}
+
+fn is_file(address: &str) -> bool {
+    !address.contains("://") && address != ":memory:"
+}
+
+/// A file within the folder moves with it.
+fn address(storage: &Storage, folder: &Path) -> String {
+    let shown = storage.to_string();
+    match (path::absolute(&shown), path::absolute(folder)) {
+        (Ok(file), Ok(folder)) if is_file(&shown) => {
+            file.strip_prefix(folder).unwrap_or(&file).to_string_lossy().into_owned()
+        }
+        _ => shown,
+    }
+}
+
+/// The study of a search's folder, and the name of its watched value.
+pub(crate) fn open_study(folder: &Path) -> Result<(Study, String)> {
+    let Claim { study, watched, storage, .. } = read_json(&folder.join(STUDY_FILE))?;
+    let storage =
+        if is_file(&storage) { Storage::sqlite(folder.join(storage)) } else { storage.parse()? };
+    Ok((Study::builder(storage).name(study).load()?, watched))
+}
