@@ -153,7 +153,10 @@ fn a_pretrained_folder_gets_a_new_head_and_its_own_preprocessing() {
 
     let (_, notes) = desk.expect(0, "train --data photos --model timm --layer-decay 0.75 --freeze conv1.* --max-steps 1 --out run");
     assert!(notes.starts_with("recipe finetune"), "{notes}");
-    std::fs::remove_dir_all(desk.path("timm")).unwrap();
+    std::fs::create_dir(desk.path("moved")).unwrap();
+    std::fs::rename(desk.path("timm"), desk.path("moved/timm")).unwrap();
+    desk.run("train --data photos --model moved/timm --layer-decay 0.75 --freeze conv1.* --max-steps 2 --out run --resume");
+    std::fs::remove_dir_all(desk.path("moved")).unwrap();
     let model = Model::open(desk.path("run")).unwrap();
     let stem =
         |params: &Params| params.get("conv1.weight").unwrap().tensor().to_device(Device::Cpu);

@@ -89,5 +89,7 @@ fn a_recipe_prints_with_its_space_and_no_run_replaces_it() {
 
     desk.refuses("train own/config.toml --out own --resume", &["config.toml", "would replace it"]);
     assert_eq!(desk.read("own/config.toml"), text.as_bytes());
+    desk.write("site/report.html", "mine");
+    desk.refuses("train --out site", &["report.html", "would replace it"]);
     desk.refuses("train --set format=2", &["`format`"]);
 }

@@ -141,8 +141,10 @@ fn a_search_takes_no_folder_that_holds_other_work() {
     desk.refuses("train --out search --resume", &["holds a search"]);
     desk.refuses("predict search data", &["winner is", "best"]);
 
-    let mut from_elsewhere = desk.command("report ../search");
-    assert!(from_elsewhere.current_dir(desk.path("mine")).output().unwrap().status.success());
+    for name in ["search", "a.db"] {
+        std::fs::rename(desk.path(name), desk.path("mine").join(name)).unwrap();
+    }
+    desk.run("report mine/search");
 }
 
 #[test]
@@ -161,6 +163,22 @@ fn only_what_can_change_a_trials_value_binds_a_study() {
     study.set_attr("gradkiln:search", terms).unwrap();
     desk.refuses(&format!("{line} --set train.label_smoothing=0.1"), &["was 0.0, and is now 0.1"]);
     assert_eq!(counted(&desk.json(&format!("{line} --trials 3"))), 3);
+}
+
+#[test]
+fn first_weights_of_one_name_are_told_apart_by_their_contents() {
+    let desk = desk_with_data();
+    let small = "--data data --model mlp --set model.hidden_dim=4 --epochs 1";
+    for seed in [1, 2] {
+        desk.run(&format!("train {small} --seed {seed} --out {seed}"));
+    }
+    for command in ["search --trials 1 --out search", "train --resume --out run"] {
+        let from = |run| format!("{command} {small} --load {run}/model.safetensors");
+        desk.run(&from("1"));
+        desk.refuses(&from("2"), &["the first weights"]);
+        desk.write("copy/model.safetensors", desk.read("1/model.safetensors"));
+        desk.run(&from("copy"));
+    }
 }
 
 #[test]

@@ -24,8 +24,8 @@ pub struct Encoding {
     target: String,
     #[serde(flatten)]
     output: Output,
-    /// For a later table whose own cells leave it open.
-    decimal_mark: DecimalMark,
+    /// By column, for a later table whose own cells leave it open.
+    decimal_marks: BTreeMap<String, DecimalMark>,
     notes: Vec<String>,
 }
 
@@ -76,20 +76,17 @@ impl Encoding {
 
         let output = match target.task {
             TaskKind::Classify => Output::Classes(target.classes.clone()),
-            TaskKind::Regress => Output::TargetScale(Scale::fit(&read_values(
-                table,
-                target_column,
-                rows,
-                DecimalMark::Point,
-            )?)),
+            TaskKind::Regress => {
+                Output::TargetScale(Scale::fit(&read_values(table, target_column, rows, None)?))
+            }
         };
         let numeric =
             features.iter().filter(|feature| matches!(feature.code, Code::Standardised(_)));
         let regressed = (target.task == TaskKind::Regress).then_some(&target.name);
-        let names = numeric.map(|feature| &feature.name).chain(regressed);
-        let decimal_mark = decimal_mark_of(table, names, &mut notes)?;
+        let names = Vec::from_iter(numeric.map(|feature| &feature.name).chain(regressed));
+        let decimal_marks = decimal_marks_of(table, &names, &mut notes)?;
         let target = target.name.clone();
-        Ok(Self { format: FORMAT, features, target, output, decimal_mark, notes })
+        Ok(Self { format: FORMAT, features, target, output, decimal_marks, notes })
     }
 
     /// The number of inputs of a model.
@@ -144,7 +141,7 @@ impl Encoding {
             let mut start = 0;
             written = self.features.iter().try_for_each(|feature| {
                 let out = memory.chunks_exact_mut(width.max(1)).map(|row| &mut row[start..]);
-                feature.write(table, rows, self.decimal_mark, out)?;
+                feature.write(table, rows, self.mark_of(&feature.name), out)?;
                 start += feature.width();
                 Ok(())
             });
@@ -162,7 +159,7 @@ impl Encoding {
             }
             Output::TargetScale(scale) => scale,
         };
-        let values = read_values(table, column, rows, self.decimal_mark)?;
+        let values = read_values(table, column, rows, self.mark_of(&self.target))?;
         let values: Vec<_> = values.into_iter().map(|value| scale.apply(value) as f32).collect();
         if let Some(place) = values.iter().position(|value| !value.is_finite()) {
             return Err(table.bad_cell(
@@ -187,7 +184,10 @@ impl Encoding {
     /// Notes on the cells of another table that training did not prepare a model for: new
     /// categories, far outliers, and gaps in a column that had none.
     pub fn surprises(&self, table: &Table) -> Result<Vec<String>> {
-        let notes = self.features.iter().map(|feature| feature.surprises(table, self.decimal_mark));
+        let notes = self
+            .features
+            .iter()
+            .map(|feature| feature.surprises(table, self.mark_of(&feature.name)));
         notes.filter_map(Result::transpose).collect()
     }
 
@@ -221,22 +221,29 @@ impl Encoding {
         lines.extend_from_slice(&self.notes);
         lines
     }
+
+    fn mark_of(&self, column: &str) -> Option<DecimalMark> {
+        self.decimal_marks.get(column).copied()
+    }
 }
 
-/// The comma, if any of these columns of numbers is read with one.
-fn decimal_mark_of<'a>(
+/// The marks of these columns of numbers. One that shows none takes that of the rest, if they agree.
+fn decimal_marks_of(
     table: &Table,
-    names: impl Iterator<Item = &'a String>,
+    names: &[&String],
     notes: &mut Vec<String>,
-) -> Result<DecimalMark> {
-    let mut found = DecimalMark::Point;
+) -> Result<BTreeMap<String, DecimalMark>> {
+    let mut shown = Vec::new();
     for name in names {
         let column = table.column(name)?;
-        let mark = DecimalMark::of_column(table, column, DecimalMark::Point)?;
-        notes.extend(mark.guess_note(table, column));
-        found = if mark == DecimalMark::Point { found } else { mark };
+        let mark = DecimalMark::shown_by(table, column)?;
+        notes.extend(mark.and_then(|mark| mark.guess_note(table, column)));
+        shown.push(mark);
     }
-    Ok(found)
+    let mut marks = shown.iter().flatten().copied();
+    let common = marks.next().filter(|&first| marks.all(|mark| mark == first));
+    let entry = |(&name, mark): (&&String, Option<_>)| Some((name.clone(), mark.or(common)?));
+    Ok(names.iter().zip(shown).filter_map(entry).collect())
 }
 
 fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {

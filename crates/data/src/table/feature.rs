@@ -48,10 +48,8 @@ impl Feature {
         let name = table.names()[column].clone();
         let content = Content::of(table, column, rows);
         if let Content::Numbers = content {
-            let values: Vec<_> = read_numbers(table, column, rows, DecimalMark::Point)?
-                .into_iter()
-                .flatten()
-                .collect();
+            let values: Vec<_> =
+                read_numbers(table, column, rows, None)?.into_iter().flatten().collect();
             let marks_missing = values.len() < rows.len();
             return Ok(if are_equal(&values) && !marks_missing {
                 Fitted::LeftOut("one value")
@@ -105,7 +103,7 @@ impl Feature {
         &self,
         table: &Table,
         rows: &[usize],
-        mark: DecimalMark,
+        mark: Option<DecimalMark>,
         out: impl Iterator<Item = &'a mut [f32]>,
     ) -> Result<()> {
         let column = table.column(&self.name)?;
@@ -140,7 +138,11 @@ impl Feature {
     }
 
     /// A note on the cells of `table` that this feature has no input for.
-    pub(super) fn surprises(&self, table: &Table, mark: DecimalMark) -> Result<Option<String>> {
+    pub(super) fn surprises(
+        &self,
+        table: &Table,
+        mark: Option<DecimalMark>,
+    ) -> Result<Option<String>> {
         let column = table.column(&self.name)?;
         let rows = Vec::from_iter(0..table.rows());
         let is_surprise: Vec<_> = match &self.code {

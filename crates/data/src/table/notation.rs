@@ -6,6 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Table;
 use super::numbers::Content;
+use super::spelling::is_missing_number;
 use crate::Result;
 use crate::notes::quoted;
 
@@ -73,16 +74,20 @@ impl DecimalMark {
         Some(sign * value / unit)
     }
 
-    /// Whether a cell is a number with either mark.
+    /// The value of a cell with a point, or else with a comma.
+    pub(super) fn either(cell: &str) -> Option<f64> {
+        Self::Point.parse(cell).or_else(|| Self::Comma.parse(cell))
+    }
+
     pub(super) fn either_reads(cell: &str) -> bool {
-        Self::Point.parse(cell).or_else(|| Self::Comma.parse(cell)).is_some()
+        Self::either(cell).is_some()
     }
 
     /// The mark that a column's cells show, or else the one that the other columns of numbers agree
-    /// on, or else the one that a model was `trained` with.
+    /// on, or else the one that a model was `trained` with. Those two must not disagree.
     ///
     /// It belongs to the file and not to a split, so every row counts.
-    pub(super) fn of_column(table: &Table, column: usize, trained: Self) -> Result<Self> {
+    pub(super) fn of_column(table: &Table, column: usize, trained: Option<Self>) -> Result<Self> {
         if let Some(stated) = table.stated_mark {
             return Ok(stated);
         }
@@ -92,10 +97,10 @@ impl DecimalMark {
             return Ok(if evidence.commas > evidence.points { Self::Comma } else { Self::Point });
         };
         match (*table.shared_mark.get_or_init(|| shared_mark(table)), trained, table.delimiter) {
-            (Some(mark), ..) => Ok(mark),
-            (None, Self::Comma, delimiter) if delimiter != b',' => Ok(Self::Comma),
+            (Some(mark), ..) if trained.is_none_or(|trained| trained == mark) => Ok(mark),
+            (None, Some(Self::Comma), delimiter) if delimiter != b',' => Ok(Self::Comma),
             // Semicolons are the delimiter of the countries that write 1.234 for 1234.
-            (None, Self::Point, delimiter) if delimiter != b';' && !table.at(row, column).contains(',') => {
+            (None, None | Some(Self::Point), delimiter) if delimiter != b';' && !table.at(row, column).contains(',') => {
                 Ok(Self::Point)
             }
             _ => Err(table.bad_cell(
@@ -104,6 +109,13 @@ impl DecimalMark {
                 "could have a decimal mark or a thousands separator: state the decimal mark, or save the numbers without separators",
             )),
         }
+    }
+
+    /// The mark of a training column, unless its cells read alike with either.
+    pub(super) fn shown_by(table: &Table, column: usize) -> Result<Option<Self>> {
+        let Evidence { points, commas, open_row } = Evidence::of(table, column);
+        let matters = table.stated_mark.is_some() || points + commas > 0 || open_row.is_some();
+        matters.then(|| Self::of_column(table, column, None)).transpose()
     }
 
     /// A note if this mark makes thousands of a column's `1.234`, which its own cells leave open.
@@ -158,9 +170,10 @@ impl Evidence {
 
 fn shared_mark(table: &Table) -> Option<DecimalMark> {
     // Text such as `1,2` or an IP address says nothing about numbers.
-    let first_rows = Vec::from_iter(0..table.rows().min(1000));
-    let is_numeric =
-        |&column: &usize| matches!(Content::of(table, column, &first_rows), Content::Numbers);
+    let is_numeric = |&column: &usize| {
+        let present = (0..table.rows()).filter(|&row| !is_missing_number(table.at(row, column)));
+        !matches!(Content::of(table, column, &Vec::from_iter(present.take(1000))), Content::Text)
+    };
     let columns =
         (0..table.names().len()).filter(is_numeric).map(|column| Evidence::of(table, column));
     match columns.fold((0, 0), |sum, found| (sum.0 + found.points, sum.1 + found.commas)) {

@@ -88,7 +88,7 @@ pub(super) fn read_numbers(
     table: &Table,
     column: usize,
     rows: &[usize],
-    trained: DecimalMark,
+    trained: Option<DecimalMark>,
 ) -> Result<Vec<Option<f64>>> {
     let mark = DecimalMark::of_column(table, column, trained)?;
     let read = |&row: &usize| {

@@ -23,11 +23,11 @@ impl Record<'_> {
 
     /// Whether it is an empty row, a rule of dashes, or the fence around a table in Markdown.
     fn is_blank(&self, delimiter: u8) -> bool {
-        // Outside Markdown, one dash is a missing number.
-        let is_rule = |cell: &str| {
-            cell.bytes().all(|byte| byte == b'-') && (cell != "-" || delimiter == b'|')
-        };
-        self.cells.iter().all(|cell| is_rule(cell))
+        // Outside Markdown, single dashes are missing numbers.
+        let is_rule = delimiter == b'|' || self.cells.iter().any(|cell| cell.len() > 1);
+        let has_only_dashes = self.cells.iter().all(|cell| cell.bytes().all(|byte| byte == b'-'));
+        self.width() == 0
+            || (has_only_dashes && is_rule)
             || matches!(&self.cells[..], [only] if only.starts_with("```"))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::DecimalMark::{self, Point};
+use super::DecimalMark;
 use super::Table;
 use super::numbers::{Content, are_equal, read_numbers};
 use super::spelling::{is_missing, is_missing_number};
@@ -47,7 +47,7 @@ impl Target {
         }
         match task {
             TaskKind::Classify => target.find_classes(table, column)?,
-            TaskKind::Regress if are_equal(&read_values(table, column, &target.rows, Point)?) => {
+            TaskKind::Regress if are_equal(&read_values(table, column, &target.rows, None)?) => {
                 return Err(refuse(table, column, "has one value, so there is nothing to learn"));
             }
             TaskKind::Regress => {}
@@ -121,13 +121,18 @@ fn guess_task(table: &Table, column: usize) -> Result<TaskKind> {
     let content = Content::of(table, column, &rows);
     if !matches!(content, Content::Numbers) {
         let census = Census::of(table, column, &rows);
-        let are_quantities =
-            matches!(content, Content::Mixed(_)) && census.values.len() > MOST_NUMBERED_CLASSES;
+        let numbers =
+            Vec::from_iter(census.values.iter().filter_map(|cell| DecimalMark::either(cell)));
+        let has_fractions = numbers.iter().any(|number| number.fract() != 0.0);
+        let are_quantities = numbers.len() > MOST_NUMBERED_CLASSES
+            || (has_fractions && matches!(content, Content::Mixed(_)));
         if are_quantities || is_id_or_free_text(&census) {
-            let word = match content {
-                Content::Mixed(row) => format!(" ({} is not a number)", table.cite(row, column)),
-                _ => String::new(),
-            };
+            let is_word = |cell| !DecimalMark::either_reads(cell) && !is_missing_number(cell);
+            let word =
+                rows.iter().find(|&&row| !numbers.is_empty() && is_word(table.at(row, column)));
+            let word = word.map_or(String::new(), |&row| {
+                format!(" ({} is not a number)", table.cite(row, column))
+            });
             let reason = format!(
                 "is text{word} with {} values in {} rows: correct it, or set the task to `classify`",
                 census.values.len(),
@@ -137,7 +142,7 @@ fn guess_task(table: &Table, column: usize) -> Result<TaskKind> {
         }
         return Ok(TaskKind::Classify);
     }
-    let values: Vec<_> = read_numbers(table, column, &rows, Point)?.into_iter().flatten().collect();
+    let values: Vec<_> = read_numbers(table, column, &rows, None)?.into_iter().flatten().collect();
     Ok(TaskKind::guess(&values, false))
 }
 
@@ -179,7 +184,7 @@ pub(super) fn read_values(
     table: &Table,
     column: usize,
     rows: &[usize],
-    trained: DecimalMark,
+    trained: Option<DecimalMark>,
 ) -> Result<Vec<f64>> {
     let values = read_numbers(table, column, rows, trained)?.into_iter().zip(rows);
     values

@@ -173,6 +173,7 @@ fn only_columns_of_numbers_settle_the_decimal_mark_and_a_note_says_so() -> Resul
     };
     assert_eq!(mean(|row| if row == 7 { "\"1,2\"" } else { ["a", "b"][row % 2] })?, (2.0, false));
     assert_eq!(mean(|row| ["\"1,2\"", "\"3,45\""][row % 2])?, (2000.0, true));
+    assert_eq!(mean(|row| if row % 5 == 0 { "open" } else { "\"3,5\"" })?, (2000.0, true));
     Ok(())
 }
 
@@ -182,6 +183,10 @@ fn a_later_table_that_leaves_the_decimal_mark_open_takes_that_of_training() -> R
     assert_eq!(inputs(&encoding, &read("x\tz\n4.000\t1", "x")?)?, [[2.0]]);
     assert_eq!(inputs(&encoding, &read("x\tz\n4000.0\t1", "x")?)?, [[2.0]]);
     assert_refused(inputs(&encoding, &read("x,z\n4.000,1", "x")?), "state the decimal mark");
+    assert_refused(
+        inputs(&encoding, &read("x\tversion\n4.000\t2.1", "x")?),
+        "state the decimal mark",
+    );
     Ok(())
 }
 
@@ -189,6 +194,15 @@ fn a_later_table_that_leaves_the_decimal_mark_open_takes_that_of_training() -> R
 fn numbers_that_a_word_mostly_stands_in_for_do_not_become_classes_in_silence() -> Result<()> {
     let cell = |row: usize| if row % 5 < 3 { "unknown".into() } else { format!("{row}.5") };
     let table = generated("x,y", 100, |row| format!("{},{}", row % 7, cell(row)))?;
+    assert_refused(Target::find(&table, "y", None), "`unknown` on line 2 is not a number");
+    let words = ["unknown", "pending", "refused", "later"];
+    let cell_or_word = |row| cell(row).replace("unknown", words[row % 4]);
+    let table = generated("x,y", 100, |row| format!("{},{}", row % 7, cell_or_word(row)))?;
+    assert_refused(Target::find(&table, "y", None), "`unknown` on line 2 is not a number");
+    let stars = |row: usize| {
+        if row.is_multiple_of(9) { "unknown".into() } else { format!("{}.5", row % 4) }
+    };
+    let table = generated("x,y", 100, |row| format!("{},{}", row % 7, stars(row)))?;
     assert_refused(Target::find(&table, "y", None), "`unknown` on line 2 is not a number");
 
     let table = generated("x,y", 100, |row| format!("{},{}", cell(row), row % 2))?;

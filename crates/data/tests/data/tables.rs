@@ -139,7 +139,7 @@ fn a_damaged_table_is_refused_with_the_place() {
 
 #[test]
 fn a_row_of_missing_numbers_is_kept_and_an_empty_one_gets_a_note() -> Result<()> {
-    let table = read("x,y\n---,---\n1,2\n-,-\n,\n3,4\n,\n", "y")?;
+    let table = read("x,y\n-,---\n1,2\n-,-\n,\n3,4\n,\n", "y")?;
     assert_eq!(Vec::from_iter((0..table.rows()).filter_map(|row| table.line(row))), [3, 4, 6]);
     assert_eq!(table.notes(), ["left out empty rows, such as line 5"]);
     Ok(())

@@ -11,7 +11,9 @@ use crate::Result;
 /// The folder that `name` means, with or without `hf:` before it. A built-in name wins.
 pub(crate) fn local_folder(name: &str) -> Option<&str> {
     let path = name.strip_prefix("hf:").unwrap_or(name);
-    (!networks::catalogue().names().contains(&name) && Path::new(path).is_dir()).then_some(path)
+    // A stored recipe has the absolute path, and has to open after the folder has moved.
+    let is_folder = Path::new(path).is_dir() || Path::new(path).is_absolute();
+    (!networks::catalogue().names().contains(&name) && is_folder).then_some(path)
 }
 
 pub(crate) fn is_pretrained(name: &str) -> bool {

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Recipe;
+use crate::model::pretrained::local_folder;
+use crate::run::folder::WEIGHTS;
 
 /// Keys that change no result. The data may move, as its contents are compared.
 const OF_THE_MACHINE: [&str; 5] =
@@ -43,6 +45,17 @@ impl Recipe {
         Binding(
             self.settings().into_iter().filter(|(key, _)| !is_free(key)).map(portable).collect(),
         )
+    }
+
+    /// A checksum of the files that its first weights come from, if it names any and all are there.
+    pub(crate) fn first_weights(&self) -> Option<u32> {
+        let pretrained =
+            local_folder(&self.sections.model.name).map(|folder| Path::new(folder).join(WEIGHTS));
+        let files = Vec::from_iter(
+            pretrained.into_iter().chain(self.sections.weights.load.iter().map(Into::into)),
+        );
+        let add = |digest, file| Some(crc32c::crc32c_append(digest, &std::fs::read(file).ok()?));
+        files.iter().try_fold(0, add).filter(|_| !files.is_empty())
     }
 }
 

@@ -8,6 +8,7 @@ use gradkiln_backend::internal::{FolderLock, write_atomically};
 use gradkiln_train::Summary;
 
 use crate::model::Card;
+use crate::report::REPORT;
 use crate::stored::{read_json, write_json};
 use crate::tuning::STUDY_FILE;
 use crate::{Error, Recipe, Result};
@@ -63,10 +64,16 @@ impl RunFolder {
             ));
         }
         let lock = FolderLock::acquire(&path)?;
-        // A run writes its card first, so this recipe is someone's own.
-        if path.join(CONFIG).exists() && !path.join(CARD).exists() {
-            let reason = "a run in this folder would replace it: choose another `--out`";
-            return Err(Error::bad_file(&path.join(CONFIG), reason));
+        // A run writes its card first, so without one these files are someone's own.
+        let (card, config) = (path.join(CARD), path.join(CONFIG));
+        let is_ours = card.exists() && (config.exists() || read_json::<Card>(&card).is_ok());
+        if let Some(file) =
+            [card, config, path.join(REPORT)].iter().find(|file| !is_ours && file.exists())
+        {
+            return Err(Error::bad_file(
+                file,
+                "a run in this folder would replace it: choose another `--out`",
+            ));
         }
         if !resume && holds_a_run(&path) {
             return Err(Error::bad_file(

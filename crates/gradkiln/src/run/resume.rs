@@ -16,7 +16,17 @@ impl Run {
         let mut free = [LIMITS, OF_THE_RECORD].concat();
         // An earlier launch with other limits may have pinned it, and it is carried on.
         free.extend(self.recipe.sections.schedule.length.is_none().then_some("schedule.length"));
-        let changes = before.binding(&free).changes_to(&self.recipe.binding(&free));
+        let mut changes = before.binding(&free).changes_to(&self.recipe.binding(&free));
+        // Most files of weights have one name. The first ones may also have been deleted since.
+        let paths = |recipe: &Recipe| {
+            (recipe.sections.model.name.clone(), recipe.sections.weights.load.clone())
+        };
+        if paths(before) != paths(&self.recipe)
+            && let (Some(before), Some(now)) = (before.first_weights(), self.recipe.first_weights())
+            && before != now
+        {
+            changes += "\n  the first weights are others";
+        }
         let advice = format!("Give the same flags again, or {} as the recipe.", config.display());
         require(
             changes.is_empty(),

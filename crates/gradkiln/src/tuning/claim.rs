@@ -1,6 +1,6 @@
 //! Which study a search's folder belongs to. Trials' folders go by number, so two cannot share one.
 
-use std::path::{self, Path};
+use std::path::Path;
 
 use gradkiln_search::{Storage, Study};
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ pub(super) struct Claim {
     study: String,
     id: String,
     watched: String,
-    /// An address without its password, or a path that starts from the folder.
+    /// An address without its password, or a path, which if relative starts from the folder.
     storage: String,
 }
 
@@ -31,6 +31,16 @@ impl Claim {
         let in_the_way = [CONFIG, SUMMARY, REPORT, "best", "trials"].map(|name| folder.join(name));
         let in_the_way = in_the_way.into_iter().find(|path| path.exists());
         match (Self::read(folder)?, in_the_way) {
+            (Some(theirs), _)
+                if theirs.storage == OWN_STORAGE
+                    && search.storage.is_none()
+                    && !folder.join(OWN_STORAGE).exists() =>
+            {
+                Err(Error::bad_file(
+                    &folder.join(OWN_STORAGE),
+                    "it is gone: put it back, or choose another `--out`",
+                ))
+            }
             (Some(theirs), _) => {
                 let has_storage = search.storage.is_some() || theirs.storage == OWN_STORAGE;
                 require(theirs.study == search.study && has_storage, theirs.refusal(folder))
@@ -74,15 +84,20 @@ fn is_file(address: &str) -> bool {
     !address.contains("://") && address != ":memory:"
 }
 
-/// A file within the folder moves with it.
+/// A file that was named by a relative path, or lies within the folder, moves with it.
 fn address(storage: &Storage, folder: &Path) -> String {
     let shown = storage.to_string();
-    match (path::absolute(&shown), path::absolute(folder)) {
-        (Ok(file), Ok(folder)) if is_file(&shown) => {
-            file.strip_prefix(folder).unwrap_or(&file).to_string_lossy().into_owned()
-        }
-        _ => shown,
-    }
+    let given = Path::new(&shown);
+    let (true, Ok(file), Ok(folder)) =
+        (is_file(&shown), given.canonicalize(), folder.canonicalize())
+    else {
+        return shown;
+    };
+    let steps_up = if given.is_relative() { usize::MAX } else { 1 };
+    let from_folder = folder.ancestors().take(steps_up).enumerate().find_map(|(up, base)| {
+        Some(Path::new(&"../".repeat(up)).join(file.strip_prefix(base).ok()?))
+    });
+    from_folder.unwrap_or(file).to_string_lossy().into_owned()
 }
 
 /// The study of a search's folder, and the name of its watched value.

@@ -37,6 +37,11 @@ impl Terms {
         for (name, loader) in loaders {
             settings.0.extend(loader.map(|loader| (name.into(), loader.identity().into())));
         }
+        settings.0.extend(
+            recipe
+                .first_weights()
+                .map(|checksum| ("the checksum of the first weights".into(), checksum.into())),
+        );
         Self { settings, defaults: recipe.defaults().binding(&[]) }
     }
 

@@ -65,6 +65,8 @@ fn check(
             assert_eq!(is_from_a_kernel(&output), super::are_in_use(), "{what} on {choice:?}");
             output
         });
+        // Where libtorch runs in our place, the rounding is its own, and on Arm a little larger.
+        let tolerance = if super::are_in_use() { tolerance } else { 2.0 * tolerance };
         for (index, (found, expected)) in found.iter().zip(&expected).enumerate() {
             let error = error(found, expected);
             assert!(error <= tolerance, "{what} on {choice:?}: tensor {index} is off by {error:e}");
