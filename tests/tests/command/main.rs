@@ -1,6 +1,7 @@
 //! The `gradkiln` command, run as a user runs it.
 
 mod bad_input;
+mod data_sets;
 mod format_1;
 mod house_rules;
 #[cfg(target_os = "linux")]

@@ -98,7 +98,12 @@ impl Source {
                 Err(Error::BadInput("the sample holds images, and this model reads none".into()))
             }
             Self::Named(data_set) => {
-                Ok(Fetcher::from_env()?.verbose(shows_progress).data_set(*data_set)?)
+                let folder = Fetcher::from_env()?.verbose(shows_progress).data_set(*data_set)?;
+                Ok(match data_set {
+                    DataSet::TinyShakespeare => folder.join("input.txt"),
+                    DataSet::Enwik8 => folder.join("enwik8"),
+                    _ => folder,
+                })
             }
             Self::Path(path) => Ok(path.clone()),
         }
