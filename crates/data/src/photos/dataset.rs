@@ -2,7 +2,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use gradkiln_backend::Tensor;
-use gradkiln_backend::internal::gather_images;
+use gradkiln_backend::internal::float_tensor;
 
 use super::decode::decode;
 use super::walk::Picture;
@@ -169,10 +169,13 @@ impl Dataset for Photos {
         let images = images.into_iter().collect::<Result<Vec<_>>>()?;
 
         let [channels, height, width] = self.shape();
-        let shape = [indices.len() as i64, channels, height, width];
-        let pixels = gather_images(shape, |place, out| scale(&images[place], out))?;
+        // Not on libtorch's threads, which would then spin and slow the decoders of the next batch.
+        let pixels = float_tensor(&[indices.len() as i64, height, width, channels], |memory| {
+            let places = memory.chunks_exact_mut((height * width * channels) as usize);
+            images.iter().zip(places).for_each(|(image, out)| scale(image, out));
+        })?;
         let labels: Vec<_> = indices.iter().map(|&index| self.labels[index]).collect();
-        Ok((pixels, Tensor::f_from_slice(&labels)?))
+        Ok((pixels.f_permute([0, 3, 1, 2])?, Tensor::f_from_slice(&labels)?))
     }
 
     fn prefetch(&self, indices: &[usize], draw: Draw) {
