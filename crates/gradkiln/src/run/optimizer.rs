@@ -1,7 +1,9 @@
 //! From a recipe to the groups, the schedule and the optimizer.
 
 use gradkiln_backend::Params;
-use gradkiln_optim::groups::{Group, LayerDecayGroups, WeightDecayGroups, matching};
+use gradkiln_optim::groups::{
+    Group, LayerDecayGroups, WeightDecayGroups, matching, split_off_fallback,
+};
 use gradkiln_optim::schedules::{self, Schedule};
 use gradkiln_optim::{AnyRule, Optimizer, rules};
 
@@ -58,13 +60,8 @@ fn groups(
         GroupBy::None => {
             let to_fallback = matching(params, &fallback_list)?;
             let trainable = params.parameters().filter(|param| param.is_trainable());
-            let (second, main): (Vec<_>, Vec<_>) =
-                trainable.partition(|param| to_fallback.iter().any(|other| other.is_same(param)));
-            let both = [Group::new("all", main), Group::new("fallback", second).use_fallback(true)];
-            both.into_iter()
-                .filter(|group| !group.params.is_empty())
-                .map(|group| group.weight_decay(weight_decay))
-                .collect()
+            let both = split_off_fallback(trainable, &to_fallback).into_iter();
+            both.map(|group| group.weight_decay(weight_decay)).collect()
         }
         GroupBy::WeightDecay => WeightDecayGroups::default()
             .weight_decay(weight_decay)

@@ -126,6 +126,19 @@ impl Group {
     }
 }
 
+/// `members` as the groups `all` and `fallback`, of which the second has those among `listed`.
+/// An empty group is left out.
+#[doc(hidden)]
+pub fn split_off_fallback<'a>(
+    members: impl Iterator<Item = &'a Param>,
+    listed: &[&Param],
+) -> Vec<Group> {
+    let (second, main): (Vec<_>, Vec<_>) =
+        members.partition(|param| listed.iter().any(|other| other.is_same(param)));
+    let both = [Group::new("all", main), Group::new("fallback", second).use_fallback(true)];
+    both.into_iter().filter(|group| !group.params.is_empty()).collect()
+}
+
 /// Adds `param` to the group that has the name of `blank`, which starts that group if it is new.
 fn file_under(groups: &mut Vec<Group>, blank: Group, param: &Param) {
     let index = groups.iter().position(|group| group.name == blank.name).unwrap_or(groups.len());

@@ -1,8 +1,8 @@
-use gradkiln_backend::{Param, Params, UpdatePath};
+use gradkiln_backend::{Params, UpdatePath};
 
 use super::Optimizer;
 use crate::error::{non_negative, positive};
-use crate::groups::{Group, matching};
+use crate::groups::{Group, matching, split_off_fallback};
 use crate::schedules::{Constant, Schedule};
 use crate::{AnyRule, Error, Result};
 
@@ -75,10 +75,7 @@ impl OptimizerBuilder {
     pub fn build(self, params: &Params) -> Result<Optimizer> {
         let hinted = if self.rule.has_fallback() { &params.hints().fallback[..] } else { &[] };
         let hinted = matching(params, hinted)?;
-        let is_main = |param: &&Param| !hinted.iter().any(|other| other.is_same(param));
-        let main = Group::new("all", params.parameters().filter(is_main));
-        let both = [main, Group::new("fallback", hinted).use_fallback(true)];
-        self.build_groups(both.into_iter().filter(|group| !group.params.is_empty()))
+        self.build_groups(split_off_fallback(params.parameters(), &hinted))
     }
 
     /// An optimizer over these groups.
