@@ -233,13 +233,8 @@ fn decimal_marks_of(
     names: &[&String],
     notes: &mut Vec<String>,
 ) -> Result<BTreeMap<String, DecimalMark>> {
-    let mut shown = Vec::new();
-    for name in names {
-        let column = table.column(name)?;
-        let mark = DecimalMark::shown_by(table, column)?;
-        notes.extend(mark.and_then(|mark| mark.guess_note(table, column)));
-        shown.push(mark);
-    }
+    let shown = names.iter().map(|name| DecimalMark::shown_by(table, table.column(name)?, notes));
+    let shown = shown.collect::<Result<Vec<_>>>()?;
     let mut marks = shown.iter().flatten().copied();
     let common = marks.next().filter(|&first| marks.all(|mark| mark == first));
     let entry = |(&name, mark): (&&String, Option<_>)| Some((name.clone(), mark.or(common)?));

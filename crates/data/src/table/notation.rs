@@ -88,21 +88,26 @@ impl DecimalMark {
     ///
     /// It belongs to the file and not to a split, so every row counts.
     pub(super) fn of_column(table: &Table, column: usize, trained: Option<Self>) -> Result<Self> {
-        if let Some(stated) = table.stated_mark {
-            return Ok(stated);
-        }
-        let evidence = Evidence::of(table, column);
+        let own = || Self::settled_by(&Evidence::of(table, column), table, column, trained);
+        table.stated_mark.map_or_else(own, Ok)
+    }
+
+    fn settled_by(
+        evidence: &Evidence,
+        table: &Table,
+        column: usize,
+        trained: Option<Self>,
+    ) -> Result<Self> {
         let Some(row) = evidence.undecided_row() else {
             // A cell in the rarer notation is then refused as no number.
             return Ok(if evidence.commas > evidence.points { Self::Comma } else { Self::Point });
         };
-        match (*table.shared_mark.get_or_init(|| shared_mark(table)), trained, table.delimiter) {
-            (Some(mark), ..) if trained.is_none_or(|trained| trained == mark) => Ok(mark),
-            (None, Some(Self::Comma), delimiter) if delimiter != b',' => Ok(Self::Comma),
-            // Semicolons are the delimiter of the countries that write 1.234 for 1234.
-            (None, None | Some(Self::Point), delimiter) if delimiter != b';' && !table.at(row, column).contains(',') => {
-                Ok(Self::Point)
-            }
+        // Semicolons are the delimiter of the countries that write 1.234 for 1234.
+        let suits_point = table.delimiter != b';' && !table.at(row, column).contains(',');
+        match (*table.shared_mark.get_or_init(|| shared_mark(table)), trained) {
+            (Some(mark), _) if trained.is_none_or(|trained| trained == mark) => Ok(mark),
+            (None, Some(Self::Comma)) if table.delimiter != b',' => Ok(Self::Comma),
+            (None, None | Some(Self::Point)) if suits_point => Ok(Self::Point),
             _ => Err(table.bad_cell(
                 row,
                 column,
@@ -112,18 +117,27 @@ impl DecimalMark {
     }
 
     /// The mark of a training column, unless its cells read alike with either.
-    pub(super) fn shown_by(table: &Table, column: usize) -> Result<Option<Self>> {
-        let Evidence { points, commas, open_row } = Evidence::of(table, column);
-        let matters = table.stated_mark.is_some() || points + commas > 0 || open_row.is_some();
-        matters.then(|| Self::of_column(table, column, None)).transpose()
+    pub(super) fn shown_by(
+        table: &Table,
+        column: usize,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Self>> {
+        if table.stated_mark.is_some() {
+            return Ok(table.stated_mark);
+        }
+        let evidence = Evidence::of(table, column);
+        if evidence.points + evidence.commas == 0 && evidence.open_row.is_none() {
+            return Ok(None);
+        }
+        let mark = Self::settled_by(&evidence, table, column, None)?;
+        notes.extend(evidence.undecided_row().and_then(|row| mark.guess_note(table, row, column)));
+        Ok(Some(mark))
     }
 
-    /// A note if this mark makes thousands of a column's `1.234`, which its own cells leave open.
-    pub(super) fn guess_note(self, table: &Table, column: usize) -> Option<String> {
-        let is_guess = self == Self::Comma && table.stated_mark.is_none();
-        let row = is_guess.then(|| Evidence::of(table, column))?.undecided_row()?;
-        let value =
-            self.parse(table.at(row, column)).filter(|_| table.at(row, column).contains('.'))?;
+    /// A note if this mark makes thousands of a `1.234` that its own column leaves open.
+    fn guess_note(self, table: &Table, row: usize, column: usize) -> Option<String> {
+        let text = table.at(row, column);
+        let value = self.parse(text).filter(|_| self == Self::Comma && text.contains('.'))?;
         let (cell, name) = (table.cite(row, column), quoted(&table.names()[column]));
         Some(format!("read {cell} in {name} as {value}, as other columns have decimal commas"))
     }
