@@ -71,6 +71,7 @@ impl Collection {
 }
 
 impl Metric for Collection {
+    const KEY: &str = "collection";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = Packed;
     type Value = BTreeMap<String, f64>;

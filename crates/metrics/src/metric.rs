@@ -35,6 +35,10 @@ use crate::{Result, Statistic, Value};
 /// # Ok::<(), gradkiln_metrics::Error>(())
 /// ```
 pub trait Metric: Clone + 'static {
+    /// What saved state is checked against, so it must never change. Without one, only the state's
+    /// shape and [`layout`](Self::layout) are checked.
+    const KEY: &str = "";
+
     /// One batch, most often `(predictions, targets)`.
     type Input<'a>;
 
@@ -52,7 +56,7 @@ pub trait Metric: Clone + 'static {
     /// The value of a state, or [`Error::NoData`](crate::Error::NoData) if it holds no example.
     fn value(&self, state: &Self::State) -> Result<Self::Value>;
 
-    /// The name in errors, collections and saved state. The default is the type's name in snake case.
+    /// The name in errors and collections. The default is the type's name in snake case.
     fn name(&self) -> String {
         snake_case(std::any::type_name::<Self>())
     }

@@ -71,7 +71,7 @@ impl<M: Metric> Running<M> {
     /// A bit-exact copy of the state, on the CPU.
     pub fn state(&self) -> Result<State> {
         let mut saved = State::new();
-        saved.put("metric", &self.metric.name())?;
+        saved.put("metric", &M::KEY)?;
         saved.put("layout", &self.metric.layout())?;
         saved.put("empty", &self.seen.is_none())?;
         if let Some(seen) = &self.seen {
@@ -88,7 +88,7 @@ impl<M: Metric> Running<M> {
 
     fn read(&self, saved: &State) -> Result<Option<Packed>> {
         let owner: String = saved.get("metric")?;
-        if owner != self.metric.name() {
+        if owner != M::KEY && !owner.is_empty() && !M::KEY.is_empty() {
             return Err(Error::BadState(format!("the saved state belongs to `{owner}`")));
         }
         if saved.get("empty")? {

@@ -13,7 +13,7 @@ use crate::{Defaults, Fallback, Result, Rule, TensorRule, Tick};
 /// Any [`Rule`], [`TensorRule`] or [`Lbfgs`], so that an optimizer can be chosen at run time.
 #[derive(Clone)]
 pub struct AnyRule {
-    /// The type's name without its paths, which saved state is checked against.
+    /// What saved state is checked against, unless it is empty.
     pub(crate) name: String,
     pub(crate) kind: Kind,
 }
@@ -52,7 +52,7 @@ pub(crate) trait PerParameter: Send + Sync {
 impl AnyRule {
     /// Wraps a whole-tensor rule of your own. Every other rule converts with `into`.
     pub fn from_tensor_rule<T: TensorRule>(rule: T) -> Self {
-        Self { name: short_name::<T>(), kind: Kind::PerParameter(Arc::new(WholeTensor(rule))) }
+        Self { name: rule.name(), kind: Kind::PerParameter(Arc::new(WholeTensor(rule))) }
     }
 
     /// The rate and weight decay that the rule uses when none is given.
@@ -79,25 +79,20 @@ impl AnyRule {
 
 impl<T: Rule> From<T> for AnyRule {
     fn from(rule: T) -> Self {
-        Self { name: short_name::<T>(), kind: Kind::PerParameter(Arc::new(ElementWise(rule))) }
+        Self { name: rule.name(), kind: Kind::PerParameter(Arc::new(ElementWise(rule))) }
     }
 }
 
 impl From<Lbfgs> for AnyRule {
     fn from(lbfgs: Lbfgs) -> Self {
-        Self { name: short_name::<Lbfgs>(), kind: Kind::Lbfgs(lbfgs) }
+        Self { name: "Lbfgs".into(), kind: Kind::Lbfgs(lbfgs) }
     }
 }
 
 impl fmt::Debug for AnyRule {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.name)
+        out.write_str(if self.name.is_empty() { "an unnamed rule" } else { &self.name })
     }
-}
-
-fn short_name<T>() -> String {
-    let parts = std::any::type_name::<T>().split_inclusive(['<', ',']);
-    parts.filter_map(|part| part.rsplit("::").next()).collect()
 }
 
 struct ElementWise<T>(T);

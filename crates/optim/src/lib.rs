@@ -50,6 +50,8 @@ pub use gradkiln_backend::{
     self as backend, Catalogue, Hints, LayerPattern, Param, Params, Real, State, UpdatePath, tch,
 };
 pub use loss_scaler::{LossScaler, LossScaling};
+#[doc(hidden)]
+pub use optimizer::GroupRates;
 pub use optimizer::{Optimizer, OptimizerBuilder};
 pub use rule::{Defaults, Rule, Slot, Step, Tick};
 pub use tensor_rule::{Fallback, TensorRule};

@@ -47,6 +47,12 @@ pub trait Rule: Clone + Send + Sync + 'static {
         Vec::new()
     }
 
+    /// A name that saved state is checked against, so it must never change. Without one, only
+    /// the names and shapes of the state's tensors are checked.
+    fn name(&self) -> String {
+        String::new()
+    }
+
     /// The rate and weight decay to use when none is given.
     fn defaults(&self) -> Defaults {
         Defaults::lr(1e-3)

@@ -21,6 +21,12 @@ pub trait TensorRule: Send + Sync + 'static {
         state: &mut [Tensor],
     ) -> Result<()>;
 
+    /// A name that saved state is checked against, so it must never change. Without one, only
+    /// the names and shapes of the state's tensors are checked.
+    fn name(&self) -> String {
+        String::new()
+    }
+
     /// The rate and weight decay to use when none is given.
     fn defaults(&self) -> Defaults {
         Defaults::lr(1e-3)

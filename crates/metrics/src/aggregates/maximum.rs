@@ -7,6 +7,7 @@ use crate::{Count, Max, Metric, Result};
 pub struct Maximum;
 
 impl Metric for Maximum {
+    const KEY: &str = "maximum";
     type Input<'a> = &'a Tensor;
     type State = (Max, Count);
     type Value = f64;

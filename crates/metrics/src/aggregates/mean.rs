@@ -7,6 +7,7 @@ use crate::{Count, Metric, Result, Sum};
 pub struct Mean;
 
 impl Metric for Mean {
+    const KEY: &str = "mean";
     type Input<'a> = &'a Tensor;
     type State = (Sum, Count);
     type Value = f64;

@@ -7,6 +7,7 @@ use crate::{Count, Metric, Min, Result};
 pub struct Minimum;
 
 impl Metric for Minimum {
+    const KEY: &str = "minimum";
     type Input<'a> = &'a Tensor;
     type State = (Min, Count);
     type Value = f64;

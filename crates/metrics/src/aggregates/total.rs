@@ -7,6 +7,7 @@ use crate::{Count, Metric, Result, Sum};
 pub struct Total;
 
 impl Metric for Total {
+    const KEY: &str = "total";
     type Input<'a> = &'a Tensor;
     type State = (Sum, Count);
     type Value = f64;

@@ -10,6 +10,7 @@ use crate::{Error, Metric, Result, Sum};
 pub struct WeightedMean;
 
 impl Metric for WeightedMean {
+    const KEY: &str = "weighted_mean";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = [Sum; 2];
     type Value = f64;

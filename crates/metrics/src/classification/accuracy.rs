@@ -34,4 +34,4 @@ impl ClassWise for Accuracy {
     }
 }
 
-class_wise_metric!(Accuracy, OutcomeState);
+class_wise_metric!(Accuracy, "accuracy", OutcomeState);

@@ -46,4 +46,4 @@ impl ClassWise for Auroc {
     }
 }
 
-class_wise_metric!(Auroc, RankingState);
+class_wise_metric!(Auroc, "auroc", RankingState);

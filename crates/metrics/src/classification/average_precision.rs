@@ -47,4 +47,4 @@ impl ClassWise for AveragePrecision {
     }
 }
 
-class_wise_metric!(AveragePrecision, RankingState);
+class_wise_metric!(AveragePrecision, "average_precision", RankingState);

@@ -56,6 +56,7 @@ impl Default for CalibrationError {
 }
 
 impl Metric for CalibrationError {
+    const KEY: &str = "calibration_error";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     /// For each bin, the sum of probability less outcome, and the number of claims.
     type State = (Sum, Count, Faults);

@@ -32,7 +32,7 @@ pub(super) trait ClassWise {
 /// Its `average` field is an `Option<Average>`, and its `observer` turns batches into a `$state`
 /// and that into tallies.
 macro_rules! class_wise_metric {
-    ($metric:ident, $state:ty) => {
+    ($metric:ident, $key:literal, $state:ty) => {
         const _: () = {
             use gradkiln_backend::Tensor;
             use $crate::classification::class_wise::{ClassWise, PerClass};
@@ -54,6 +54,7 @@ macro_rules! class_wise_metric {
             }
 
             impl Metric for $metric {
+                const KEY: &str = $key;
                 type Input<'a> = (&'a Tensor, &'a Tensor);
                 type State = $state;
                 type Value = f64;
@@ -79,6 +80,7 @@ macro_rules! class_wise_metric {
             }
 
             impl Metric for PerClass<$metric> {
+                const KEY: &str = $key;
                 type Input<'a> = (&'a Tensor, &'a Tensor);
                 type State = $state;
                 type Value = Vec<f64>;

@@ -21,6 +21,7 @@ impl CohenKappa {
 }
 
 impl Metric for CohenKappa {
+    const KEY: &str = "cohen_kappa";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = OutcomeState;
     type Value = f64;

@@ -24,6 +24,7 @@ impl ConfusionMatrix {
 }
 
 impl Metric for ConfusionMatrix {
+    const KEY: &str = "confusion_matrix";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = (Count, Faults);
     type Value = ArrayD<i64>;

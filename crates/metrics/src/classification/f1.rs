@@ -26,4 +26,4 @@ impl ClassWise for F1 {
     }
 }
 
-class_wise_metric!(F1, OutcomeState);
+class_wise_metric!(F1, "f1", OutcomeState);

@@ -43,4 +43,4 @@ impl ClassWise for FBeta {
     }
 }
 
-class_wise_metric!(FBeta, OutcomeState);
+class_wise_metric!(FBeta, "f_beta", OutcomeState);

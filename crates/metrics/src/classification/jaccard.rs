@@ -26,4 +26,4 @@ impl ClassWise for Jaccard {
     }
 }
 
-class_wise_metric!(Jaccard, OutcomeState);
+class_wise_metric!(Jaccard, "jaccard", OutcomeState);

@@ -21,6 +21,7 @@ impl Matthews {
 }
 
 impl Metric for Matthews {
+    const KEY: &str = "matthews";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = OutcomeState;
     type Value = f64;

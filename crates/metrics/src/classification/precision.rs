@@ -26,4 +26,4 @@ impl ClassWise for Precision {
     }
 }
 
-class_wise_metric!(Precision, OutcomeState);
+class_wise_metric!(Precision, "precision", OutcomeState);

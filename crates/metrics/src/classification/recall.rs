@@ -26,4 +26,4 @@ impl ClassWise for Recall {
     }
 }
 
-class_wise_metric!(Recall, OutcomeState);
+class_wise_metric!(Recall, "recall", OutcomeState);

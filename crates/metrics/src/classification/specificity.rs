@@ -26,4 +26,4 @@ impl ClassWise for Specificity {
     }
 }
 
-class_wise_metric!(Specificity, OutcomeState);
+class_wise_metric!(Specificity, "specificity", OutcomeState);

@@ -28,4 +28,4 @@ impl ClassWise for TopKAccuracy {
     }
 }
 
-class_wise_metric!(TopKAccuracy, OutcomeState);
+class_wise_metric!(TopKAccuracy, "top_k_accuracy", OutcomeState);

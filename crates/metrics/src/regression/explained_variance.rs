@@ -9,6 +9,7 @@ use crate::{Metric, Moments, R2, Result};
 pub struct ExplainedVariance;
 
 impl Metric for ExplainedVariance {
+    const KEY: &str = "explained_variance";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = Moments;
     type Value = f64;

@@ -8,6 +8,7 @@ use crate::{Count, Metric, Result, Sum};
 pub struct Mae;
 
 impl Metric for Mae {
+    const KEY: &str = "mae";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = (Sum, Count);
     type Value = f64;

@@ -10,6 +10,7 @@ use crate::{Count, Metric, Result, Sum};
 pub struct Mape;
 
 impl Metric for Mape {
+    const KEY: &str = "mape";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = (Sum, Count);
     type Value = f64;

@@ -8,6 +8,7 @@ use crate::{Count, Metric, Result, Sum};
 pub struct Mse;
 
 impl Metric for Mse {
+    const KEY: &str = "mse";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = (Sum, Count);
     type Value = f64;

@@ -8,6 +8,7 @@ use crate::{Metric, Moments, Result};
 pub struct Pearson;
 
 impl Metric for Pearson {
+    const KEY: &str = "pearson";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = Moments;
     type Value = f64;

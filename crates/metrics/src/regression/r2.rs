@@ -11,6 +11,7 @@ use crate::{Metric, Moments, Result};
 pub struct R2;
 
 impl Metric for R2 {
+    const KEY: &str = "r2";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = Moments;
     type Value = f64;

@@ -7,6 +7,7 @@ use crate::{Count, Metric, Mse, Result, Sum};
 pub struct Rmse;
 
 impl Metric for Rmse {
+    const KEY: &str = "rmse";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = (Sum, Count);
     type Value = f64;

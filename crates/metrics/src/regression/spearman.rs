@@ -10,6 +10,7 @@ use crate::{Concat, Metric, Pearson, Result};
 pub struct Spearman;
 
 impl Metric for Spearman {
+    const KEY: &str = "spearman";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = [Concat; 2];
     type Value = f64;

@@ -45,6 +45,7 @@ impl BitsPerByte {
 }
 
 impl Metric for BitsPerByte {
+    const KEY: &str = "bits_per_byte";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = SurpriseState;
     type Value = f64;

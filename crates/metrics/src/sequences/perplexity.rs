@@ -19,6 +19,7 @@ impl Perplexity {
 }
 
 impl Metric for Perplexity {
+    const KEY: &str = "perplexity";
     type Input<'a> = (&'a Tensor, &'a Tensor);
     type State = SurpriseState;
     type Value = f64;

@@ -2,6 +2,7 @@
 
 mod builder;
 mod cohort;
+mod rates;
 mod skipping;
 mod state;
 
@@ -12,6 +13,7 @@ use gradkiln_backend::{GradMode, Param, Params, Tensor};
 
 pub use builder::OptimizerBuilder;
 use cohort::Cohort;
+pub use rates::GroupRates;
 use skipping::Doubt;
 
 use crate::any_rule::Kind;
@@ -35,6 +37,7 @@ pub struct Optimizer {
     steps: u64,
     reports: Vec<Report>,
     doubt: Option<Doubt>,
+    schedules_set: u64,
 }
 
 impl Optimizer {
@@ -57,6 +60,7 @@ impl Optimizer {
             steps: 0,
             reports: Vec::new(),
             doubt: None,
+            schedules_set: 0,
         }
     }
 
@@ -152,7 +156,7 @@ impl Optimizer {
 
     /// The rate of the next step for a group with no rate or scale of its own.
     pub fn lr(&self) -> f64 {
-        self.settings.lr.unwrap_or(self.settings.rule.defaults().lr) * self.factor()
+        self.base_lr() * self.factor()
     }
 
     /// The rate of the next step for one group.
@@ -171,6 +175,7 @@ impl Optimizer {
     pub fn set_schedule(&mut self, schedule: impl Schedule) -> Result<()> {
         schedule.check()?;
         self.settings.schedule = Box::new(schedule);
+        self.schedules_set += 1;
         Ok(())
     }
 

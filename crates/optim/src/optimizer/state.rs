@@ -97,12 +97,16 @@ fn compare(saved: &BTreeMap<String, Entry>, ours: &BTreeMap<String, Entry>) -> R
     }
     ours.iter().try_for_each(|(name, entry)| match saved.get(name) {
         None => Err(Error::BadState(format!("it lacks `{name}`"))),
-        Some(other) if other.rule != entry.rule => Err(Error::BadState(format!(
+        Some(other) if are_other_rules(&other.rule, &entry.rule) => Err(Error::BadState(format!(
             "`{name}` was updated by {}, and is now by {}",
             other.rule, entry.rule
         ))),
         Some(_) => Ok(()),
     })
+}
+
+fn are_other_rules(saved: &str, ours: &str) -> bool {
+    saved != ours && !saved.is_empty() && !ours.is_empty()
 }
 
 fn load_history(cohort: &Cohort, member: &Member, updates: u64, state: &State) -> Result<History> {

@@ -25,6 +25,10 @@ options! {
 }
 
 impl Rule for AdaBelief {
+    fn name(&self) -> String {
+        "AdaBelief".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         let mut slots = vec![Slot::zeros("exp_avg"), Slot::zeros("exp_avg_var")];
         slots.extend(self.amsgrad.then(|| Slot::zeros("max_exp_avg_var")));

@@ -14,6 +14,10 @@ options! {
 }
 
 impl Rule for Adadelta {
+    fn name(&self) -> String {
+        "Adadelta".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         vec![Slot::zeros("square_avg"), Slot::zeros("acc_delta")]
     }

@@ -19,6 +19,10 @@ options! {
 }
 
 impl TensorRule for Adafactor {
+    fn name(&self) -> String {
+        "Adafactor".into()
+    }
+
     fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
         if weight.dim() < 2 {
             return Ok(vec![("variance", weight.zeros_like())]);

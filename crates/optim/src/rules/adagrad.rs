@@ -16,6 +16,10 @@ options! {
 }
 
 impl Rule for Adagrad {
+    fn name(&self) -> String {
+        "Adagrad".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         vec![Slot::filled("sum", self.initial_accumulator_value)]
     }

@@ -18,6 +18,10 @@ options! {
 }
 
 impl Rule for Adam {
+    fn name(&self) -> String {
+        "Adam".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         let mut slots = vec![Slot::zeros("exp_avg"), Slot::zeros("exp_avg_sq")];
         slots.extend(self.amsgrad.then(|| Slot::zeros("max_exp_avg_sq")));

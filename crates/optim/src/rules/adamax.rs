@@ -14,6 +14,10 @@ options! {
 }
 
 impl Rule for Adamax {
+    fn name(&self) -> String {
+        "Adamax".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         vec![Slot::zeros("exp_avg"), Slot::zeros("exp_inf")]
     }

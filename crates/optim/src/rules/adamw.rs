@@ -29,6 +29,10 @@ impl AdamW {
 }
 
 impl Rule for AdamW {
+    fn name(&self) -> String {
+        "AdamW".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         self.as_adam().slots()
     }

@@ -16,6 +16,10 @@ options! {
 }
 
 impl Rule for Adan {
+    fn name(&self) -> String {
+        "Adan".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         ["exp_avg", "exp_avg_sq", "exp_avg_diff", "previous_grad"].map(Slot::zeros).into()
     }

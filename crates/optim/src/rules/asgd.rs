@@ -19,6 +19,10 @@ options! {
 }
 
 impl Rule for Asgd {
+    fn name(&self) -> String {
+        "Asgd".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         vec![Slot::zeros("ax")]
     }

@@ -14,6 +14,11 @@ use crate::{AnyRule, Defaults, Result, Rule, TensorRule, Tick};
 pub struct Cautious<T>(pub T);
 
 impl<T: Rule> TensorRule for Cautious<T> {
+    fn name(&self) -> String {
+        let inner = self.0.name();
+        if inner.is_empty() { inner } else { format!("Cautious<{inner}>") }
+    }
+
     fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
         initial_state(&self.0, weight)
     }
@@ -51,6 +56,10 @@ impl<T: Rule> From<Cautious<T>> for AnyRule {
 pub struct CautiousAdan(pub Adan);
 
 impl TensorRule for CautiousAdan {
+    fn name(&self) -> String {
+        "CautiousAdan".into()
+    }
+
     fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
         initial_state(&self.0, weight)
     }

@@ -39,6 +39,10 @@ impl Lamb {
 }
 
 impl TensorRule for Lamb {
+    fn name(&self) -> String {
+        "Lamb".into()
+    }
+
     fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
         initial_state(&self.adam(), weight)
     }

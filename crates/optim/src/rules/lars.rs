@@ -36,6 +36,10 @@ impl Lars {
 }
 
 impl TensorRule for Lars {
+    fn name(&self) -> String {
+        "Lars".into()
+    }
+
     fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
         initial_state(&self.sgd(), weight)
     }

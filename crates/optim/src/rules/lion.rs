@@ -13,6 +13,10 @@ options! {
 }
 
 impl Rule for Lion {
+    fn name(&self) -> String {
+        "Lion".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         vec![Slot::zeros("exp_avg")]
     }

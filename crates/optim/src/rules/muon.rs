@@ -71,6 +71,10 @@ impl Muon {
 }
 
 impl TensorRule for Muon {
+    fn name(&self) -> String {
+        "Muon".into()
+    }
+
     fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
         Ok(vec![("momentum_buffer", weight.zeros_like())])
     }

@@ -20,6 +20,10 @@ options! {
 }
 
 impl Rule for NAdam {
+    fn name(&self) -> String {
+        "NAdam".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         Adam::default().slots()
     }

@@ -17,6 +17,10 @@ options! {
 }
 
 impl Rule for NAdamW {
+    fn name(&self) -> String {
+        "NAdamW".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         Adam::default().slots()
     }

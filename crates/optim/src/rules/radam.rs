@@ -18,6 +18,10 @@ options! {
 }
 
 impl Rule for RAdam {
+    fn name(&self) -> String {
+        "RAdam".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         Adam::default().slots()
     }

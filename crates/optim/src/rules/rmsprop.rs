@@ -18,6 +18,10 @@ options! {
 }
 
 impl Rule for RmsProp {
+    fn name(&self) -> String {
+        "RmsProp".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         let mut slots = vec![Slot::zeros("square_avg")];
         slots.extend(self.centered.then(|| Slot::zeros("grad_avg")));

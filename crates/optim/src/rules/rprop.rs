@@ -17,6 +17,10 @@ options! {
 }
 
 impl Rule for Rprop {
+    fn name(&self) -> String {
+        "Rprop".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         vec![Slot::zeros("prev"), Slot::zeros("step_size")]
     }

@@ -18,6 +18,10 @@ options! {
 }
 
 impl Rule for Sgd {
+    fn name(&self) -> String {
+        "Sgd".into()
+    }
+
     fn slots(&self) -> Vec<Slot> {
         Vec::from_iter((self.momentum != 0.0).then(|| Slot::zeros("momentum_buffer")))
     }

@@ -112,7 +112,7 @@ impl Schedule for Box<dyn Schedule> {
 /// A score that was reported after some number of steps.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Report {
-    steps: u64,
+    pub(crate) steps: u64,
     score: Float,
 }
 

@@ -75,7 +75,7 @@ fn a_state_that_does_not_fit_is_refused_and_changes_nothing() -> Result<()> {
     Ok(())
 }
 
-/// They come from the types' names, and a checkpoint with another is refused.
+/// A checkpoint with another is refused.
 #[test]
 fn the_stored_names_of_the_rules_stay_as_released() -> Result<()> {
     let released = "sgd=Sgd adam=Adam adamw=AdamW adamax=Adamax nadam=NAdam nadamw=NAdamW radam=RAdam \
