@@ -66,7 +66,7 @@ pub mod internal {
     pub use crate::error::catch_panic;
     pub use crate::files::{FolderLock, write_atomically};
     pub use crate::formula::{Formula, Operands, apply_formula, apply_formula_unless};
-    pub use crate::interpolation::Interpolation;
+    pub use crate::interpolation::{CropMode, Interpolation};
     pub use crate::kernels::attention::attend;
     pub use crate::kernels::batch::gather_images;
     pub use crate::runtime::Runtime;

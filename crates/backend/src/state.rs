@@ -49,6 +49,11 @@ impl State {
         T::deserialize(value).map_err(|error| bad_state(key, format!("cannot be read: {error}")))
     }
 
+    /// Whether a value is stored under `key`.
+    pub fn contains(&self, key: &str) -> bool {
+        self.values.contains_key(key)
+    }
+
     /// Stores a copy of a tensor, so later steps do not change the state.
     pub fn put_tensor(&mut self, key: impl Into<String>, tensor: &Tensor) -> Result<()> {
         let source = tensor.f_detach()?;

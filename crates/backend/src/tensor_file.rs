@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::internal::{tensor_bytes, write_atomically};
 use crate::{Error, Kind, Result, Tensor};
 
-const FORMAT: u32 = 1;
+/// That of a saved state. Plain weights have not changed since format 1.
+const FORMAT: u32 = 2;
+const FORMAT_OF_WEIGHTS: u32 = 1;
 
 /// One key only: the order of several would vary from run to run.
 const METADATA_KEY: &str = "gradkiln";
@@ -91,7 +93,8 @@ pub(crate) fn encode(
     }
 
     let crc32c = notes.as_deref().map(|notes| checksum(&views, notes));
-    let metadata = serde_json::to_string(&Metadata { format: FORMAT, notes, crc32c })
+    let format = if notes.is_some() { FORMAT } else { FORMAT_OF_WEIGHTS };
+    let metadata = serde_json::to_string(&Metadata { format, notes, crc32c })
         .map_err(|error| unwritable(error.to_string()))?;
     let metadata = HashMap::from([(METADATA_KEY.to_owned(), metadata)]);
     safetensors::serialize(views, Some(metadata)).map_err(|error| unwritable(error.to_string()))

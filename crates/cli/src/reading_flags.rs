@@ -16,6 +16,10 @@ pub(crate) struct ReadingFlags {
     #[arg(long, value_name = "MARK")]
     decimal_mark: Option<Mark>,
 
+    /// The names of the columns of a table without a header; by default those of training
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    columns: Vec<String>,
+
     /// Leave out broken images, and list them
     #[arg(long)]
     skip_broken: bool,
@@ -23,7 +27,10 @@ pub(crate) struct ReadingFlags {
 
 impl ReadingFlags {
     pub(crate) fn inputs(&self, source: &str) -> Inputs {
-        let inputs = Inputs::from(source).skip_broken(self.skip_broken).verbose(true);
+        let mut inputs = Inputs::from(source).skip_broken(self.skip_broken).verbose(true);
+        if !self.columns.is_empty() {
+            inputs = inputs.columns(&self.columns);
+        }
         match self.decimal_mark {
             Some(Mark::Point) => inputs.decimal_mark(DecimalMark::Point),
             Some(Mark::Comma) => inputs.decimal_mark(DecimalMark::Comma),

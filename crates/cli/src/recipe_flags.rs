@@ -122,6 +122,10 @@ pub(crate) struct RecipeFlags {
     #[arg(long, value_name = "COLUMN", value_delimiter = ',', help_heading = "Data")]
     ignore: Vec<String>,
 
+    /// The names of the columns of a table without a header, separated by commas
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Data")]
+    columns: Vec<String>,
+
     /// Leave out broken images, and list them
     #[arg(long, help_heading = "Data")]
     skip_broken: bool,
@@ -152,7 +156,11 @@ impl RecipeFlags {
                 recipe = recipe.set(key, true);
             }
         }
-        for (key, list) in [("weights.freeze", &self.freeze), ("data.ignore", &self.ignore)] {
+        for (key, list) in [
+            ("weights.freeze", &self.freeze),
+            ("data.ignore", &self.ignore),
+            ("data.columns", &self.columns),
+        ] {
             if !list.is_empty() {
                 recipe = recipe.set(key, list.clone());
             }

@@ -21,6 +21,8 @@
 
 pub mod bytes;
 pub mod npz;
+#[doc(hidden)]
+pub mod numeric;
 pub mod photos;
 pub mod table;
 
@@ -28,6 +30,7 @@ mod arrays;
 mod batch;
 mod dataset;
 mod error;
+mod identity;
 mod images;
 mod kind;
 mod limits;
@@ -38,6 +41,7 @@ mod notes;
 mod order;
 mod readers;
 mod split;
+mod survey;
 mod task;
 
 pub use arrays::Arrays;
@@ -45,6 +49,8 @@ pub use batch::Batch;
 pub use dataset::{Dataset, Draw};
 pub use error::{Error, Result};
 pub use gradkiln_backend::{self as backend, ndarray, tch};
+#[doc(hidden)]
+pub use identity::LoaderIdentity;
 pub use images::{Augment, Images};
 pub use kind::DataKind;
 pub use loader::{Loader, Pass};

@@ -3,7 +3,7 @@ use gradkiln_backend::collectives::World;
 use gradkiln_backend::internal::catch_panic;
 
 use crate::order::Order;
-use crate::{Batch, Dataset, Draw, Error, Result};
+use crate::{Batch, Dataset, Draw, Error, LoaderIdentity, Result};
 
 /// Cuts a data set into batches, epoch by epoch.
 ///
@@ -63,22 +63,16 @@ impl<B: Batch> Loader<B> {
         }
     }
 
-    /// Everything that decides its batches, in words, for telling two loaders apart.
-    ///
-    /// Checkpoints and studies hold this text, so its wording is part of their format.
+    /// Everything that decides its batches, for telling two loaders apart.
     #[doc(hidden)]
-    pub fn identity(&self) -> String {
-        let order = self.seed.map_or("in order".into(), |seed| format!("shuffled by seed {seed}"));
-        let digest = self
-            .dataset
-            .fingerprint()
-            .map_or(String::new(), |digest| format!(" (checksum {digest:08x})"));
-        format!(
-            "{} examples{digest} in {} batches of {}, {order}",
-            self.examples(),
-            self.batches(),
-            self.batch_size
-        )
+    pub fn identity(&self) -> LoaderIdentity {
+        LoaderIdentity {
+            examples: self.examples(),
+            checksum: self.dataset.fingerprint(),
+            batches: self.batches(),
+            batch_size: self.batch_size,
+            shuffle_seed: self.seed,
+        }
     }
 
     /// The batches of one epoch.

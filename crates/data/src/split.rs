@@ -1,6 +1,7 @@
 //! Seeded splits into training and validation examples.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::hash::Hash;
 
 use gradkiln_backend::Random;
 
@@ -50,6 +51,52 @@ pub fn split_by_class(labels: &[i64], fraction: f64, seed: u64) -> Result<Split>
     split.train.sort_unstable();
     split.val.sort_unstable();
     Ok(split)
+}
+
+/// As [`split_by_class`], but examples with equal `keys` stay on one side. Otherwise a model that
+/// had memorised the training examples would validate well.
+pub(crate) fn split_keeping_copies(
+    labels: &[i64],
+    keys: impl IntoIterator<Item: Eq + Hash>,
+    fraction: f64,
+    seed: u64,
+) -> Result<Split> {
+    // The first of each group of copies stands for it.
+    let mut firsts = HashMap::new();
+    let first_of =
+        keys.into_iter().enumerate().map(|(index, key)| *firsts.entry(key).or_insert(index));
+    let first_of = Vec::from_iter(first_of);
+    drop(firsts);
+    let mut sizes = vec![0; labels.len()];
+    first_of.iter().for_each(|&first| sizes[first] += 1);
+
+    // A large group would crowd all else out of the validation data.
+    let groups = sizes.iter().filter(|&&size| size > 0).count().max(1);
+    let largest = ((labels.len() as f64 * fraction / 2.0) as usize).max(3 * labels.len() / groups);
+    let drawn =
+        Vec::from_iter((0..labels.len()).filter(|&first| (1..=largest).contains(&sizes[first])));
+    let drawn_labels = Vec::from_iter(drawn.iter().map(|&first| labels[first]));
+    let Ok(split) = split_by_class(&drawn_labels, fraction, seed) else {
+        // Each class is one example, so there is nothing else to validate on.
+        return split_by_class(labels, fraction, seed);
+    };
+    let mut is_held_out = vec![false; labels.len()];
+    split.val.iter().for_each(|&place| is_held_out[drawn[place]] = true);
+    let (val, train) = (0..labels.len()).partition(|&index| is_held_out[first_of[index]]);
+    Ok(Split { train, val })
+}
+
+/// Keeps copies together if there are `keys` for them.
+pub(crate) fn split_rows(
+    labels: &[i64],
+    keys: Option<&[u64]>,
+    fraction: f64,
+    seed: u64,
+) -> Result<Split> {
+    match keys {
+        Some(keys) => split_keeping_copies(labels, keys, fraction, seed),
+        None => split_by_class(labels, fraction, seed),
+    }
 }
 
 pub(crate) fn check_fraction(fraction: f64) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Whether a target is classes or quantities.
 
-/// Whole numbers with more values than this are taken for quantities.
+/// Whole numbers with more values than this are classes only if the inputs show it.
 pub(crate) const MOST_NUMBERED_CLASSES: usize = 20;
 
 /// What a model predicts.
@@ -14,17 +14,45 @@ pub enum TaskKind {
     Regress,
 }
 
-impl TaskKind {
-    /// Labels are whole, repeat and are few. Those that a file types as integers may be many, if
-    /// they count up from 0 or 1.
-    pub(crate) fn guess(values: &[f64], are_typed_as_integers: bool) -> Self {
+/// What a target's values alone say of the task.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Guess {
+    Settled(TaskKind),
+    /// It takes the inputs to tell.
+    Open {
+        if_unsettled: Option<TaskKind>,
+    },
+}
+
+impl Guess {
+    /// Classes are whole numbers that repeat. Many of them may also be a count or a score, but
+    /// hardly if a file types them as integers and they count up from 0 or 1.
+    pub(crate) fn of(values: &[f64], are_typed_as_integers: bool) -> Self {
         let levels = distinct(values);
-        let counts_up = matches!(levels[..], [0.0..=1.0, .., last] if last <= levels.len() as f64);
-        let are_few = levels.len() <= MOST_NUMBERED_CLASSES || (are_typed_as_integers && counts_up);
         let repeat = levels.len() <= (values.len() / 2).max(2);
-        let are_whole = levels.iter().all(|level| level.fract() == 0.0);
-        if are_whole && repeat && are_few { Self::Classify } else { Self::Regress }
+        if !repeat || levels.iter().any(|level| level.fract() != 0.0) {
+            return Self::Settled(TaskKind::Regress);
+        }
+        if levels.len() <= MOST_NUMBERED_CLASSES {
+            return Self::Settled(TaskKind::Classify);
+        }
+        let counts_up = matches!(levels[..], [0.0..=1.0, .., last] if last <= levels.len() as f64);
+        if are_typed_as_integers && counts_up {
+            Self::Open { if_unsettled: Some(TaskKind::Classify) }
+        } else if levels.len() * 3 <= values.len() {
+            Self::Open { if_unsettled: None }
+        } else {
+            Self::Settled(TaskKind::Regress)
+        }
     }
+}
+
+/// The words that follow the name of a target whose task the data cannot settle.
+pub(crate) fn unsettled(values: &[f64]) -> String {
+    format!(
+        "has {} whole numbers that could be classes or a quantity: say which with `--task classify` or `--task regress`",
+        distinct(values).len()
+    )
 }
 
 /// Each value once, in rising order.

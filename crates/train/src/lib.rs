@@ -50,6 +50,9 @@ mod checkpoints;
 mod context;
 mod error;
 mod fit;
+#[doc(hidden)]
+pub mod format_1;
+mod identity;
 mod optimizers;
 mod record;
 mod stopping;

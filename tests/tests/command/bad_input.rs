@@ -56,7 +56,7 @@ fn a_bad_recipe_is_named_with_its_line() {
         ("[optim]\nlr = 0,1\n", &["mine.toml", "line 2"]),
         ("base = \"mnst\"", &["did you mean `mnist`?"]),
         ("", &["mine.toml", "empty"]),
-        ("format = 2", &["mine.toml has format 2"]),
+        ("format = 3", &["mine.toml has format 3"]),
     ] {
         desk.write("mine.toml", text);
         desk.refuses("train mine.toml", parts);

@@ -3,7 +3,11 @@
 mod bad_input;
 mod data_sets;
 mod format_1;
+mod format_2;
 mod house_rules;
+mod messy_arrays;
+mod messy_photos;
+mod messy_tables;
 #[cfg(target_os = "linux")]
 mod mishaps;
 mod own_data;
@@ -13,11 +17,13 @@ mod recipes;
 #[cfg(unix)]
 mod resuming;
 mod searching;
+mod stored_runs;
 mod training;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use gradkiln::backend::Random;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -32,12 +38,48 @@ fn fixture(name: &str) -> PathBuf {
     repository().join("tests/fixtures").join(name)
 }
 
+/// Standard normal numbers, the same for each `seed`.
+fn normals(seed: u64) -> impl FnMut() -> f64 {
+    let mut random = Random::new(seed, "normals", 0, 0);
+    move || {
+        let radius = (-2.0 * (1.0 - random.uniform()).ln()).sqrt();
+        radius * (std::f64::consts::TAU * random.uniform()).cos()
+    }
+}
+
+/// The cells of one column of what `predict` printed, without its header.
+fn column(csv: &str, index: usize) -> Vec<&str> {
+    csv.lines().skip(1).map(|line| line.split(',').nth(index).unwrap()).collect()
+}
+
+/// Another processor rounds in another way.
+#[track_caller]
+fn assert_near(found: f64, expected: f64) {
+    assert!((found - expected).abs() < 1e-4 * expected.abs().max(1.0), "{found} is not {expected}");
+}
+
 /// An empty folder to run the command in.
 struct Desk(TempDir);
 
 impl Desk {
     fn new() -> Self {
         Self(tempfile::Builder::new().prefix("a desk é ").tempdir().unwrap())
+    }
+
+    /// With a copy of a folder of fixtures.
+    fn with(fixtures: &str) -> Self {
+        fn copy(from: &Path, to: &Path) {
+            std::fs::create_dir_all(to).unwrap();
+            for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
+                match entry.file_type().unwrap().is_dir() {
+                    true => copy(&entry.path(), &to.join(entry.file_name())),
+                    false => drop(std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
+                }
+            }
+        }
+        let desk = Self::new();
+        copy(&fixture(fixtures), &desk.path(""));
+        desk
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -51,6 +93,18 @@ impl Desk {
 
     fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    fn read_json(&self, name: &str) -> Value {
+        serde_json::from_slice(&self.read(name)).unwrap()
+    }
+
+    fn write_table(&self, name: &str, header: &str, rows: usize, row: impl FnMut(usize) -> String) {
+        self.write(name, format!("{header}\n{}\n", Vec::from_iter((0..rows).map(row)).join("\n")));
     }
 
     /// With no library path, an empty cache and no way to download. Tests run side by side, so
@@ -90,6 +144,46 @@ impl Desk {
     #[track_caller]
     fn json(&self, line: &str) -> Value {
         serde_json::from_str(&self.run(&format!("{line} --json"))).unwrap()
+    }
+
+    /// One of the final values of `train` with these flags.
+    #[track_caller]
+    fn trained(&self, flags: &str, metric: &str) -> f64 {
+        self.json(&format!("train {flags}"))["metrics"][metric].as_f64().unwrap()
+    }
+
+    /// Standard error of a command that succeeds.
+    #[track_caller]
+    fn notes(&self, line: &str) -> String {
+        self.expect(0, line).1
+    }
+
+    /// The command ends with the summary in the file `expected`, but for rounding.
+    #[track_caller]
+    fn assert_ends_as(&self, line: &str, expected: &str) {
+        let (found, expected) = (self.json(line), self.read_json(expected));
+        assert_eq!(
+            (&found["steps"], &found["examples"]),
+            (&expected["steps"], &expected["examples"])
+        );
+        for (name, value) in expected["metrics"].as_object().unwrap() {
+            assert_near(found["metrics"][name].as_f64().unwrap(), value.as_f64().unwrap());
+        }
+    }
+
+    /// The command prints the CSV in the file `expected`, but for rounding.
+    #[track_caller]
+    fn assert_prints(&self, line: &str, expected: &str) {
+        let texts = [self.run(line), self.text(expected)];
+        let [found, expected] =
+            texts.each_ref().map(|text| Vec::from_iter(text.split([',', '\n'])));
+        assert_eq!(found.len(), expected.len());
+        for (found, expected) in found.into_iter().zip(expected) {
+            match (found.parse(), expected.parse()) {
+                (Ok(found), Ok(expected)) => assert_near(found, expected),
+                _ => assert_eq!(found, expected),
+            }
+        }
     }
 
     /// The command exits with 2, and its message has each of `parts`.

@@ -13,10 +13,6 @@ fn cells(csv: &str) -> Vec<Vec<&str>> {
     csv.lines().map(|line| line.split(',').collect()).collect()
 }
 
-fn text(desk: &Desk, name: &str) -> String {
-    String::from_utf8(desk.read(name)).unwrap()
-}
-
 /// `kind` follows from `size`, and `grams` from `size` and `colour`.
 fn write_table(desk: &Desk) {
     let row = |index: usize| {
@@ -83,11 +79,11 @@ fn a_table_is_classified_and_later_matched_by_column_name() {
     desk.refuses("predict run later.csv --keep nite", &["did you mean `note`?"]);
     desk.refuses("generate run", &["only a byte model"]);
 
-    let report = text(&desk, "run/report.html");
+    let report = desk.text("run/report.html");
     assert!(report.contains("=1+&lt;script&gt;") && !report.contains("<script"));
     std::fs::remove_file(desk.path("t.csv")).unwrap();
     desk.run("report run");
-    assert!(text(&desk, "run/report.html").contains("No example was scored"));
+    assert!(desk.text("run/report.html").contains("No example was scored"));
 }
 
 #[test]
@@ -111,7 +107,7 @@ fn a_regression_reports_predicts_and_exports_in_the_targets_units() {
         .unwrap()
         .forward_ts(&[Tensor::zeros([3, width], (Kind::Float, Device::Cpu))]);
     assert!((3000.0..4500.0).contains(&average.unwrap().double_value(&[2, 0])));
-    assert!(text(&desk, "net.json").contains("colour"));
+    assert!(desk.text("net.json").contains("colour"));
 }
 
 #[test]
@@ -145,7 +141,7 @@ fn a_pretrained_folder_gets_a_new_head_and_its_own_preprocessing() {
     let desk = Desk::new();
     write_photos(&desk, "photos");
     let config = r#"{"architecture": "resnet18", "num_classes": 7, "pretrained_cfg": {"input_size": [3, 32, 32],
-        "mean": [0.1, 0.2, 0.3], "std": [0.5, 0.5, 0.5], "crop_pct": 0.9, "interpolation": "bilinear"}}"#;
+        "mean": [0.1, 0.2, 0.3], "std": [0.5, 0.5, 0.5], "crop_pct": 0.9, "crop_mode": "border", "interpolation": "bilinear"}}"#;
     desk.write("timm/config.json", config);
     let mut theirs = Params::new(Device::Cpu);
     ResNet::resnet18().build(&mut theirs, &[3, 32, 32], 7).unwrap();
@@ -167,6 +163,8 @@ fn a_pretrained_folder_gets_a_new_head_and_its_own_preprocessing() {
         (&card["scaling"]["mean"][2], &card["reads"]["preprocess"]["crop_fraction"]),
         (&0.3.into(), &0.9.into())
     );
+    let preprocess = &card["reads"]["preprocess"];
+    assert_eq!((&preprocess["crop_mode"], &preprocess["fill"][1]), (&"border".into(), &51.into()));
 }
 
 #[test]

@@ -122,15 +122,19 @@ fn a_run_stopped_in_or_after_an_epoch_goes_on_in_the_same_order() {
 }
 
 #[test]
-fn more_epochs_keep_the_schedule_and_the_config_still_repeats_the_run() {
+fn more_epochs_stretch_the_schedule_and_the_config_still_repeats_the_run() {
     let desk = Desk::new();
-    let line = format!(
-        "train {QUICK} --lr 0.01 --schedule linear --set schedule.end=0.5 --out run --resume"
-    );
+    let line = format!("train {QUICK} --lr 0.01 --schedule cosine --out run --resume");
     desk.run(&line);
     desk.run(&format!("{line} --epochs 3"));
     desk.run(&format!("{line} --epochs 4"));
-    assert_eq!(desk.per_epoch("run", "lr")[1..], [0.005625, 0.005, 0.005]);
+    // The last step of each epoch, on a cosine over the steps that the run had then.
+    for (found, (step, steps)) in
+        desk.per_epoch("run", "lr").into_iter().zip([(3, 8), (7, 8), (11, 12), (15, 16)])
+    {
+        let share = f64::from(step) / f64::from(steps);
+        assert!((found - 0.005 * (1.0 + (std::f64::consts::PI * share).cos())).abs() < 1e-12);
+    }
     desk.run("train run/config.toml --out again");
     assert_same_run(&desk, "run", "again");
 }
@@ -154,8 +158,14 @@ fn a_finished_run_is_left_as_it_is_by_the_same_command_and_by_a_refused_one() {
         &["`model.hidden_dim` was 8, and is now 9"],
     );
     desk.write_idx("data", 33);
-    desk.refuses(&format!("{line} --resume"), &["the training data was 27 examples"]);
-    desk.refuses(&format!("{line} --resume --epochs 3"), &["the training data was 27 examples"]);
+    desk.refuses(
+        &format!("{line} --resume"),
+        &["it had 30 examples when the run began, and has 33"],
+    );
+    desk.refuses(
+        &format!("{line} --resume --epochs 3"),
+        &["it had 30 examples when the run began, and has 33"],
+    );
     assert!(files() == before);
 }
 

@@ -125,6 +125,25 @@ fn an_interrupted_trial_goes_on_from_its_checkpoint() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_winner_that_is_interrupted_while_it_is_trained_again_is_not_published() {
+    let desk = desk_with_data();
+    let line = format!("search {SMALL} --model mlp --trials 1 --epochs 300");
+    desk.run(&format!("{line} --save first.safetensors"));
+    for folder in ["search/trials", "search/best"] {
+        std::fs::remove_dir_all(desk.path(folder)).unwrap();
+    }
+    let line = format!("{line} --save second.safetensors");
+    let mut child = crate::resuming::start(&desk, &line);
+    crate::resuming::wait_until(&mut child, || desk.path("search/trials/000/card.json").exists());
+    assert_eq!(crate::resuming::signal(child, "-INT"), Some(130));
+    assert!(!desk.path("search/best").exists() && !desk.path("second.safetensors").exists());
+
+    desk.run(&line);
+    assert!(desk.read("first.safetensors") == desk.read("second.safetensors"));
+}
+
+#[test]
 fn a_search_takes_no_folder_that_holds_other_work() {
     let desk = desk_with_data();
     let line = format!("search {SMALL} --model linear --trials 1");
@@ -175,7 +194,7 @@ fn first_weights_of_one_name_are_told_apart_by_their_contents() {
     for command in ["search --trials 1 --out search", "train --resume --out run"] {
         let from = |run| format!("{command} {small} --load {run}/model.safetensors");
         desk.run(&from("1"));
-        desk.refuses(&from("2"), &["the first weights"]);
+        desk.refuses(&from("2"), &["the initial weights differ"]);
         desk.write("copy/model.safetensors", desk.read("1/model.safetensors"));
         desk.run(&from("copy"));
     }

@@ -46,7 +46,7 @@ fn with_no_flags_the_tuned_recipe_learns_the_sample_and_fills_a_new_folder() {
     assert_eq!(summary["examples"], json!({"train": 9000, "val": 1000, "test": 2000}));
     assert_eq!(
         [&summary["format"], &summary["stop_reason"], &summary["steps"]],
-        [&json!(1), &json!("max_steps"), &json!(60)]
+        [&json!(2), &json!("max_steps"), &json!(60)]
     );
     assert_eq!(desk.per_epoch("runs/001-convnet", "step"), [60.0]);
     assert!(!desk.path("cache").exists());

@@ -20,7 +20,8 @@ pub(crate) struct Train {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 
-    /// Start, go on, or find the work done, as the run folder calls for
+    /// Start, go on, or find the work done, as the run folder calls for; settings that are not
+    /// given are the stored ones
     #[arg(long, requires = "out")]
     resume: bool,
 
@@ -41,7 +42,10 @@ pub(crate) struct Train {
 
 impl Train {
     pub(super) fn run(self) -> Result {
-        let recipe = self.recipe.builder().build()?;
+        let recipe = match self.out.as_ref().filter(|_| self.resume) {
+            Some(folder) => self.recipe.builder().resuming(folder).build()?,
+            None => self.recipe.builder().build()?,
+        };
         self.processes.in_each(|world| self.train(recipe, world))
     }
 

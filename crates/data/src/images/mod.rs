@@ -12,7 +12,8 @@ pub use augment::Augment;
 pub(crate) use augment::{mirror, scale};
 
 use crate::dataset::check_indices;
-use crate::{Dataset, Draw, Error, Result, split_by_class};
+use crate::split::split_keeping_copies;
+use crate::{Dataset, Draw, Error, Result, Split};
 
 /// Labelled images of one size, such as MNIST or CIFAR.
 ///
@@ -105,10 +106,17 @@ impl Images {
         Ok(Self { places, labels, ..self.clone() })
     }
 
-    /// The training and validation parts, with `fraction` of each class held out.
+    /// The training and validation parts, with `fraction` of each class held out. Equal images
+    /// stay on one side.
     pub fn split(&self, fraction: f64, seed: u64) -> Result<(Self, Self)> {
-        let split = split_by_class(&self.labels, fraction, seed)?;
+        let split = self.split_indices(fraction, seed)?;
         Ok((self.select(&split.train)?, self.select(&split.val)?))
+    }
+
+    /// The indices of the parts of [`split`](Self::split).
+    pub fn split_indices(&self, fraction: f64, seed: u64) -> Result<Split> {
+        let images = (0..self.examples()).map(|index| self.image(index));
+        split_keeping_copies(&self.labels, images, fraction, seed)
     }
 
     /// Moves each image at random whenever it is gathered.

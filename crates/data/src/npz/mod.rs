@@ -17,20 +17,21 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod archive;
 mod header;
+mod images;
 mod target;
 mod values;
 
-use std::fs::File;
-use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use gradkiln_backend::Tensor;
-use zip::ZipArchive;
 
-pub use target::Target;
+use archive::Archive;
+#[doc(hidden)]
+pub use images::holds_labelled_images;
+pub use target::{Problem, Target};
 
-use crate::notes::{listed, quoted};
 use crate::{Error, Result};
 
 /// The arrays of an archive, with one example for each index of their first dimension.
@@ -67,29 +68,19 @@ pub enum Stored {
 
 /// Reads `x`, and `y` if it is there. Their names may be capitals, and other arrays are not opened.
 pub fn read(path: impl AsRef<Path>) -> Result<Npz> {
-    let path = path.as_ref();
-    let refuse = |reason: String| Error::bad_file(path, reason);
-    let file = BufReader::new(File::open(path).map_err(Error::unreadable(path))?);
-    let mut archive = ZipArchive::new(file).map_err(|error| {
-        refuse(format!("it is truncated, or not an archive from `numpy.savez` ({error})"))
-    })?;
-    let names: Vec<_> = archive.file_names().flatten().map(String::from).collect();
+    read_both(path.as_ref(), false)
+}
 
-    let mut array = |name: &str| {
-        let wanted = [format!("{name}.npy"), format!("{}.npy", name.to_uppercase())];
-        let entry = wanted.iter().find(|entry| names.contains(entry))?;
-        let source = archive.by_name(entry).map_err(std::io::Error::other);
-        let array =
-            source.map_err(Into::into).and_then(|source| values::read_array(source, name == "y"));
-        Some(array.map_err(|reason| refuse(format!("`{name}` {reason}"))))
-    };
-    let Some(x) = array("x").transpose()? else {
-        let held = listed(names.iter().map(|name| quoted(name.trim_end_matches(".npy"))));
-        return Err(refuse(format!(
-            "it has no array `x` among [{held}]: save it with `numpy.savez(path, x=inputs, y=targets)`"
-        )));
-    };
-    let y = array("y").transpose()?;
+/// As [`read`], but a `float64` `x` stays `f64`. Narrowing would merge values such as 1e9 and 1e9 + 1.
+pub fn read_exact(path: impl AsRef<Path>) -> Result<Npz> {
+    read_both(path.as_ref(), true)
+}
+
+fn read_both(path: &Path, keeps_f64: bool) -> Result<Npz> {
+    let refuse = |reason: String| Error::bad_file(path, reason);
+    let mut archive = Archive::open(path)?;
+    let x = archive.inputs(|source| values::read_array(source, keeps_f64))?;
+    let y = archive.targets()?;
     if let Some(y) = &y {
         let (inputs, targets) = (x.tensor.size(), y.tensor.size());
         if inputs.first() != targets.first() {

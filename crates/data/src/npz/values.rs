@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use gradkiln_backend::Tensor;
 use gradkiln_backend::tch::kind::Element;
+use gradkiln_backend::{Device, Tensor};
 
 use super::header::{Family, Header};
 use super::{Array, Refusal, Stored};
@@ -11,8 +11,8 @@ use crate::limits::MOST_BYTES;
 
 const VALUES_PER_READ: usize = 1 << 14;
 
-/// A target keeps `float64`, since narrowing could merge its values.
-pub(super) fn read_array(mut source: impl Read, is_target: bool) -> Result<Array, Refusal> {
+/// Without `keeps_f64`, `float64` is narrowed to `f32`.
+pub(super) fn read_array(mut source: impl Read, keeps_f64: bool) -> Result<Array, Refusal> {
     let header = Header::read(&mut source)?;
     let unused_bits = 64 - 8 * header.size;
     let (stored, tensor) = match (header.family, header.size) {
@@ -28,7 +28,7 @@ pub(super) fn read_array(mut source: impl Read, is_target: bool) -> Result<Array
             let narrow = |bits| i64::try_from(bits).map_err(|_| format!("{bits} is past `int64`"));
             (Stored::Integer, read(source, &header, narrow)?)
         }
-        (Family::Float, 8) if is_target => {
+        (Family::Float, 8) if keeps_f64 => {
             let exact = |bits| float(bits, 8).map(|_| f64::from_bits(bits));
             (Stored::Float, read(source, &header, exact)?)
         }
@@ -60,11 +60,12 @@ fn read<T: Element>(
         )));
     }
 
-    // The values grow with what is read, never with what the header claims.
-    let mut values = Vec::new();
+    // Its pages are taken as they are written, and not on the header's word.
+    let tensor = Tensor::f_empty([count as i64], (T::KIND, Device::Cpu))?;
+    let (mut done, mut values) = (0, Vec::new());
     let mut buffer = vec![0; VALUES_PER_READ * header.size];
-    while values.len() < count as usize {
-        let bytes = &mut buffer[..VALUES_PER_READ.min(count as usize - values.len()) * header.size];
+    while done < count as usize {
+        let bytes = &mut buffer[..VALUES_PER_READ.min(count as usize - done) * header.size];
         source.read_exact(bytes)?;
         for value in bytes.chunks_exact(header.size) {
             let append = |bits, &byte| bits << 8 | u64::from(byte);
@@ -74,17 +75,22 @@ fn read<T: Element>(
                 value.iter().rfold(0, append)
             };
             values.push(convert(bits).map_err(|reason| {
-                Refusal::Because(format!("at {:?}: {reason}", index_of(values.len(), header)))
+                Refusal::Because(format!(
+                    "at {:?}: {reason}",
+                    index_of(done + values.len(), header)
+                ))
             })?);
         }
+        let mut part = tensor.f_narrow(0, done as i64, values.len() as i64)?;
+        part.f_copy_(&Tensor::f_from_slice(&values)?)?;
+        done += values.len();
+        values.clear();
     }
     // Reaching the end also makes the archive verify its checksum.
     if source.read(&mut [0])? != 0 {
         return Err(Refusal::Because(format!("is longer than its shape {:?}", header.shape)));
     }
 
-    let tensor = Tensor::f_from_slice(&values)?;
-    drop(values);
     if !header.is_column_major {
         return Ok(tensor.f_view(&header.shape[..])?);
     }

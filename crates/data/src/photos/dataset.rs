@@ -1,16 +1,18 @@
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use gradkiln_backend::Tensor;
 use gradkiln_backend::internal::float_tensor;
 
-use super::decode::decode;
+use super::decode::{decode, decode_exactly};
 use super::walk::Picture;
 use super::workers::{Job, Workers};
-use super::{Preprocess, RandomCrop};
+use super::{Preprocess, RandomCrop, levels};
 use crate::dataset::check_indices;
 use crate::images::scale;
-use crate::{Dataset, Draw, Error, Result, split_by_class};
+use crate::split::{check_fraction, split_keeping_copies};
+use crate::{Dataset, Draw, Error, Result, Split};
 
 /// Picture files with their labels. Only the current batch and the next are in memory.
 ///
@@ -102,17 +104,44 @@ impl Photos {
         Ok(Self { labels, ..self.with_source(Source { pictures, ..self.source.clone() }) })
     }
 
-    /// The training and validation parts, with `fraction` of each class held out.
+    /// The training and validation parts, with `fraction` of each class held out. It decodes every
+    /// image once, as those with equal pixels stay on one side.
     pub fn split(&self, fraction: f64, seed: u64) -> Result<(Self, Self)> {
-        let split = split_by_class(&self.labels, fraction, seed)?;
+        let split = self.split_indices(fraction, seed)?;
         Ok((self.select(&split.train)?, self.select(&split.val)?))
+    }
+
+    /// The indices of the parts of [`split`](Self::split).
+    pub fn split_indices(&self, fraction: f64, seed: u64) -> Result<Split> {
+        check_fraction(fraction)?;
+        // A broken image equals no other, and is named when its batch is gathered.
+        let key = |index: usize| hash_of_pixels(&self.source.pictures[index].path).ok_or(index);
+        let keys = self.workers.map(&Vec::from_iter(0..self.examples()), key);
+        split_keeping_copies(&self.labels, keys, fraction, seed)
+    }
+
+    /// The part of their range that the 16-bit images use, for [`Preprocess::levels`]. Cut to 8 bits
+    /// as they are, images that use little of it would be black.
+    pub fn used_levels(&self) -> [u16; 2] {
+        let sample = Vec::from_iter((0..self.examples()).step_by(self.examples() / 1000 + 1));
+        let found =
+            self.workers.map(&sample, |index| levels::of_file(&self.source.pictures[index].path));
+        levels::shared(&Vec::from_iter(found.into_iter().flatten()))
+    }
+
+    /// All of the example at `index`, as a JPEG file with no side longer than `side`.
+    #[doc(hidden)]
+    pub fn thumbnail(&self, index: usize, side: usize) -> Result<Vec<u8>> {
+        check_indices(&[index], self.examples())?;
+        super::thumbnail::of_image(&self.source.decode(index)?, side)
     }
 
     /// Decodes every image once, and leaves out the broken ones, with a note on each.
     pub fn without_broken(&self) -> Result<(Self, Vec<String>)> {
         let mut indices = Vec::from_iter(0..self.examples());
         let pictures = &self.source.pictures;
-        let faults = self.workers.map(&indices, |index| decode(&pictures[index].path).err());
+        let faults =
+            self.workers.map(&indices, |index| decode_exactly(&pictures[index].path).err());
         indices.retain(|&index| faults[index].is_none());
         let mut faults = faults.iter().flatten();
         if indices.is_empty()
@@ -140,12 +169,27 @@ impl Clone for Photos {
     }
 }
 
+fn hash_of_pixels(path: &Path) -> Option<u64> {
+    let (image, mut hasher) = (decode_exactly(path).ok()?, DefaultHasher::new());
+    image.width().hash(&mut hasher);
+    // One picture may be saved with a palette, as grey or as RGB.
+    match levels::is_deep(&image) {
+        true => image.as_bytes().hash(&mut hasher),
+        false => image.into_rgba8().as_raw().hash(&mut hasher),
+    }
+    Some(hasher.finish())
+}
+
 impl Source {
+    fn decode(&self, index: usize) -> Result<image::RgbImage> {
+        decode(&self.pictures[index].path, self.preprocess.levels)
+    }
+
     fn pixels(&self, index: usize, draw: Draw) -> Result<Vec<u8>> {
-        let image = decode(&self.pictures[index].path)?;
+        let image = self.decode(index)?;
         match &self.crop {
             Some(crop) => crop.apply(&image, &self.preprocess, draw.random("augment", index)),
-            None => self.preprocess.resize(&image, &self.preprocess.centre(&image)),
+            None => self.preprocess.apply(&image),
         }
     }
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbImage};
 
+use super::levels::stretched;
 use crate::{Error, Result};
 
 /// Each worker holds a whole image, and a small file can unpack to any size.
@@ -22,7 +23,14 @@ pub(super) fn format_of(start: &[u8]) -> Option<ImageFormat> {
     })
 }
 
-pub(super) fn decode(path: &Path) -> Result<RgbImage> {
+/// `levels` are the values of a 16-bit image that become black and white.
+pub(super) fn decode(path: &Path, levels: [u16; 2]) -> Result<RgbImage> {
+    let image = stretched(decode_exactly(path)?, levels);
+    Ok(if image.color().has_alpha() { on_white(image) } else { image.into_rgb8() })
+}
+
+/// Upright, in the file's own depth and channels.
+pub(super) fn decode_exactly(path: &Path) -> Result<DynamicImage> {
     if fs::metadata(path).map_err(Error::unreadable(path))?.len() > MOST_FILE_BYTES {
         return Err(Error::bad_file(path, "the file is past the limit of 512 MiB for an image"));
     }
@@ -32,7 +40,7 @@ pub(super) fn decode(path: &Path) -> Result<RgbImage> {
         .map_err(|reason| Error::bad_file(path, reason))
 }
 
-fn decode_bytes(bytes: &[u8]) -> Result<RgbImage, String> {
+fn decode_bytes(bytes: &[u8]) -> Result<DynamicImage, String> {
     let broken = |error: ImageError| format!("the image is broken: {}", error.to_string().trim());
     let format = format_of(bytes).ok_or("this is not a JPEG, PNG, WebP or BMP image")?;
     if format == ImageFormat::Jpeg && !jpeg_has_its_end(bytes) {
@@ -50,7 +58,7 @@ fn decode_bytes(bytes: &[u8]) -> Result<RgbImage, String> {
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let mut image = DynamicImage::from_decoder(decoder).map_err(broken)?;
     image.apply_orientation(orientation);
-    Ok(if image.color().has_alpha() { on_white(image) } else { image.into_rgb8() })
+    Ok(image)
 }
 
 /// The decoder fills a truncated JPEG with grey, and reports nothing.

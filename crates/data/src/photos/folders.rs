@@ -4,16 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Photos;
-use super::walk::{Contents, Picture, holds_class_folders, name_of};
+use super::splits::{self, split_named};
+use super::walk::{Contents, Picture, name_of};
+use super::{Photos, SplitFolders};
 use crate::limits::check_classes;
 use crate::natural_order::sort_classes;
 use crate::notes::{advice, counted, listed, quoted};
 use crate::{Error, Result};
-
-/// What the folders of the three splits may be called, in any letter case.
-const SPLIT_NAMES: [&[&str]; 3] =
-    [&["train", "training"], &["val", "valid", "validation"], &["test", "testing"]];
 
 /// The splits of a folder. All have the training split's classes, in natural order.
 #[derive(Clone, Debug)]
@@ -25,11 +22,15 @@ pub struct PhotoSplits {
     pub val: Option<Photos>,
     /// The images of `test`.
     pub test: Option<Photos>,
+    /// Where each split was found.
+    pub folders: SplitFolders,
     /// What was left out, in words for the user.
     pub notes: Vec<String>,
 }
 
 /// Finds the images in a folder of class folders, or of `train`, `val` and `test` with those below.
+///
+/// A `val` or `test` folder without labels is left out with a note.
 pub fn scan(folder: impl AsRef<Path>) -> Result<PhotoSplits> {
     let mut scan = Scan::new(folder.as_ref());
     let [train, val, test] = scan.split_folders()?;
@@ -43,18 +44,39 @@ pub fn scan(folder: impl AsRef<Path>) -> Result<PhotoSplits> {
         Error::bad_file(&train, format!("it has {folders} of images ({names}), and {needs}"))
     })?;
     sort_classes(&mut classes);
-    let train = label(&train, members, &classes)?;
-    let val = val.map(|folder| scan.against(&folder, &classes)).transpose()?;
-    let test = test.map(|folder| scan.against(&folder, &classes)).transpose()?;
-    Ok(PhotoSplits { train, val, test, notes: scan.notes() })
+    let photos = label(&train, members, &classes)?;
+    let (val, test) = (scan.if_labelled(val, &classes)?, scan.if_labelled(test, &classes)?);
+    let root = scan.root;
+    let relative = |folder: PathBuf| folder.strip_prefix(root).unwrap_or(&folder).to_owned();
+    scan.with_held_out(
+        photos,
+        SplitFolders { train: relative(train), val: val.map(relative), test: test.map(relative) },
+    )
+}
+
+/// Finds the images of an earlier [`scan`] again, by its `folders` and `classes`.
+pub fn scan_splits(
+    folder: impl AsRef<Path>,
+    folders: &SplitFolders,
+    classes: &[String],
+) -> Result<PhotoSplits> {
+    let mut scan = Scan::new(folder.as_ref());
+    let train = scan.against(&scan.root.join(&folders.train), classes)?;
+    scan.with_held_out(train, folders.clone())
 }
 
 /// Finds the images in class folders that must be among `classes`, with notes on what was left out.
 ///
-/// Of a folder with splits it takes `test`, or else `val`, or else `train`.
+/// Of a folder with splits it takes the first with labels of `test`, `val` and `train`.
 pub fn scan_against(folder: impl AsRef<Path>, classes: &[String]) -> Result<(Photos, Vec<String>)> {
     let mut scan = Scan::new(folder.as_ref());
-    let mut splits: Vec<_> = scan.split_folders()?.into_iter().flatten().collect();
+    let folders = Contents::of(scan.root)?.folders;
+    if !folders.is_empty() && folders.iter().all(|folder| classes.contains(&name_of(folder))) {
+        return Ok((scan.against(scan.root, classes)?, scan.notes()));
+    }
+    let [train, val, test] = scan.split_folders()?;
+    let splits = [train, scan.if_labelled(val, classes)?, scan.if_labelled(test, classes)?];
+    let mut splits: Vec<_> = splits.into_iter().flatten().collect();
     let chosen = splits.pop().unwrap_or_else(|| scan.root.to_owned());
     scan.leave_out("folder", "of another split", splits);
     Ok((scan.against(&chosen, classes)?, scan.notes()))
@@ -85,36 +107,62 @@ struct Scan<'a> {
     root: &'a Path,
     /// Paths by what they are and why they were left out.
     left_out: BTreeMap<(&'static str, &'static str), Vec<PathBuf>>,
+    /// The folders of splits that have images, but no class folders.
+    unlabelled: Vec<PathBuf>,
 }
 
 impl<'a> Scan<'a> {
     fn new(root: &'a Path) -> Self {
-        Self { root, left_out: BTreeMap::new() }
+        Self { root, left_out: BTreeMap::new(), unlabelled: Vec::new() }
     }
 
     /// The folders of the three splits. With none, the root is the training split.
     fn split_folders(&mut self) -> Result<[Option<PathBuf>; 3]> {
         let contents = Contents::of(self.root)?;
-        let mut splits = [None, None, None];
-        let mut others = Vec::new();
-        for folder in contents.folders {
-            match split_named(&name_of(&folder)) {
-                // A `train` that holds images itself is a class, beside `car` and `plane`.
-                Some(split) if holds_class_folders(&folder)? => {
-                    if let Some(rival) = splits[split].replace(folder.clone()) {
-                        let reason = format!("{} is the same split: keep one", folder.display());
-                        return Err(Error::bad_file(&rival, reason));
-                    }
-                }
-                _ => others.push(folder),
-            }
-        }
+        let splits = splits::among(&contents.folders)?;
         if splits.iter().all(Option::is_none) {
             return Ok([Some(self.root.to_owned()), None, None]);
         }
-        self.leave_out("folder", "beside the splits", others);
+        let is_other =
+            |folder: &PathBuf| !splits.iter().flatten().any(|split| split.starts_with(folder));
+        for other in contents.folders.into_iter().filter(is_other) {
+            match splits::split_within(&name_of(&other)) {
+                Some(1..) if !Contents::of(&other)?.pictures.is_empty() => {
+                    self.unlabelled.push(other)
+                }
+                _ => self.leave_out("folder", "beside the splits", [other]),
+            }
+        }
         self.leave_out_files(contents.pictures, contents.strays);
         Ok(splits)
+    }
+
+    /// The `folder` of a split, unless all of its images lie in one that is no class, such as `images`.
+    fn if_labelled(
+        &mut self,
+        folder: Option<PathBuf>,
+        classes: &[String],
+    ) -> Result<Option<PathBuf>> {
+        let Some(folder) = folder else { return Ok(None) };
+        let is_class = |name: &str| classes.iter().any(|class| class.eq_ignore_ascii_case(name));
+        match &Contents::of(&folder)?.folders[..] {
+            [only] if !is_class(&name_of(only)) => {
+                self.unlabelled.push(folder);
+                Ok(None)
+            }
+            _ => Ok(Some(folder)),
+        }
+    }
+
+    fn with_held_out(mut self, train: Photos, folders: SplitFolders) -> Result<PhotoSplits> {
+        let mut read = |folder: &Option<PathBuf>| {
+            folder
+                .as_ref()
+                .map(|folder| self.against(&self.root.join(folder), train.classes()))
+                .transpose()
+        };
+        let (val, test) = (read(&folders.val)?, read(&folders.test)?);
+        Ok(PhotoSplits { train, val, test, folders, notes: self.notes() })
     }
 
     fn class_folders(&mut self, folder: &Path) -> Result<Members> {
@@ -171,12 +219,11 @@ impl<'a> Scan<'a> {
             let names = listed(paths.iter().map(name));
             format!("left out {} {reason}: {names}", counted(paths.len(), noun))
         });
-        notes.collect()
+        let unlabelled = self.unlabelled.iter().map(|folder| {
+            format!("{} has no labels, so it is not scored: `predict` can label it", name(folder))
+        });
+        notes.chain(unlabelled).collect()
     }
-}
-
-fn split_named(name: &str) -> Option<usize> {
-    SPLIT_NAMES.iter().position(|names| names.contains(&name.to_lowercase().as_str()))
 }
 
 fn label(folder: &Path, members: Members, classes: &[String]) -> Result<Photos> {

@@ -23,18 +23,21 @@
 mod dataset;
 mod decode;
 mod folders;
+mod levels;
 mod preprocess;
 mod random_crop;
+mod splits;
 mod thumbnail;
 mod walk;
 mod workers;
 
 pub use dataset::Photos;
-pub use folders::{PhotoSplits, list, scan, scan_against};
+pub use folders::{PhotoSplits, list, scan, scan_against, scan_splits};
 #[doc(inline)]
-pub use gradkiln_backend::internal::Interpolation;
+pub use gradkiln_backend::internal::{CropMode, Interpolation};
 pub use preprocess::Preprocess;
 pub use random_crop::RandomCrop;
+pub use splits::SplitFolders;
 pub(crate) use thumbnail::encode_png;
-pub use thumbnail::thumbnail;
-pub(crate) use walk::holds_class_folders;
+#[doc(hidden)]
+pub use walk::holds_class_folders;

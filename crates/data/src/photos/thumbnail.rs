@@ -1,26 +1,21 @@
 //! Small pictures for reports.
 
-use std::path::Path;
-
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
-use image::{ExtendedColorType, ImageEncoder};
+use image::{ExtendedColorType, ImageEncoder, RgbImage};
 
 use super::Preprocess;
-use super::decode::decode;
 use super::preprocess::Region;
 use crate::{Error, Result};
 
-/// The whole of a picture file, upright, as a JPEG file with no side longer than `side`.
-#[doc(hidden)]
-pub fn thumbnail(path: impl AsRef<Path>, side: usize) -> Result<Vec<u8>> {
+/// The whole of `image`, as a JPEG file with no side longer than `side`.
+pub(super) fn of_image(image: &RgbImage, side: usize) -> Result<Vec<u8>> {
     Preprocess::default().height(side).width(side).check()?;
-    let image = decode(path.as_ref())?;
     let (width, height) = (f64::from(image.width()), f64::from(image.height()));
     let scale = (side as f64 / width.max(height)).min(1.0);
     let shrink = |side: f64| (side * scale).round().max(1.0) as usize;
     let size = Preprocess::default().height(shrink(height)).width(shrink(width));
-    let pixels = size.resize(&image, &Region { left: 0.0, top: 0.0, width, height })?;
+    let pixels = size.resize(image, &Region { left: 0.0, top: 0.0, width, height })?;
 
     let mut file = Vec::new();
     let encoder = JpegEncoder::new_with_quality(&mut file, 80);

@@ -81,7 +81,7 @@ impl Contents {
 }
 
 /// Whether any folder in `folder` has a picture under it.
-pub(crate) fn holds_class_folders(folder: &Path) -> Result<bool> {
+pub fn holds_class_folders(folder: &Path) -> Result<bool> {
     for inner in Contents::of(folder)?.folders {
         if !Contents::under(&inner)?.pictures.is_empty() {
             return Ok(true);

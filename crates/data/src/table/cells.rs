@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::DecimalMark;
+use super::kind::ColumnKind;
 use super::spelling::name_key;
 use crate::notes::{advice, listed, quoted};
 use crate::{Error, Result};
@@ -18,13 +19,25 @@ pub struct Table {
     pub(super) stated_mark: Option<DecimalMark>,
     /// The decimal mark that all columns agree on, worked out only if one column needs it.
     pub(super) shared_mark: OnceLock<Option<DecimalMark>>,
+    /// Each column's kind, once it has been asked for.
+    pub(super) kinds: Vec<OnceLock<ColumnKind>>,
+    /// The names that were given for a file without a header.
+    pub(super) given_names: Option<Vec<String>>,
     names: Vec<String>,
     columns_by_key: HashMap<String, Vec<usize>>,
     /// Every cell, row by row, with nothing between them.
     text: String,
     /// Where each cell starts in `text`, and then where the last ends.
     borders: Vec<u32>,
-    lines: Vec<u32>,
+    rows: Vec<Row>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Row {
+    /// Among all that were pushed, which is where its cells are.
+    index: u32,
+    line: u32,
+    number: u32,
 }
 
 impl Table {
@@ -44,31 +57,40 @@ impl Table {
             notes: Vec::new(),
             stated_mark: None,
             shared_mark: OnceLock::new(),
+            kinds: vec![OnceLock::new(); names.len()],
+            given_names: None,
             names,
             columns_by_key,
             text: String::new(),
             borders: vec![0],
-            lines: Vec::new(),
+            rows: Vec::new(),
         }
     }
 
-    pub(super) fn push(&mut self, cells: &[Cow<str>], line: usize) {
+    pub(super) fn push(&mut self, cells: &[Cow<str>], line: usize, number: usize) {
         for cell in cells {
             self.text.push_str(cell);
             self.borders.push(self.text.len() as u32);
         }
-        self.lines.push(line as u32);
+        let [index, line, number] = [self.rows.len(), line, number].map(|value| value as u32);
+        self.rows.push(Row { index, line, number });
+    }
+
+    /// Takes out these rows, which are in rising order. None can be pushed afterwards.
+    pub(super) fn remove(&mut self, rows: &[usize]) {
+        let mut row = 0..;
+        self.rows.retain(|_| row.next().is_some_and(|row| rows.binary_search(&row).is_err()));
     }
 
     /// Reads numbers with this mark, for a file whose own cells leave it open, as `1,234` does.
     #[must_use]
     pub fn with_decimal_mark(self, mark: DecimalMark) -> Self {
-        Self { stated_mark: Some(mark), ..self }
+        Self { stated_mark: Some(mark), kinds: vec![OnceLock::new(); self.names.len()], ..self }
     }
 
     /// The number of rows below the header, without the empty ones.
     pub fn rows(&self) -> usize {
-        self.lines.len()
+        self.rows.len()
     }
 
     /// The columns' names. One that has none is called `column 1`, and so on.
@@ -106,15 +128,33 @@ impl Table {
 
     /// The line of the file on which `row` starts, counted from 1.
     pub fn line(&self, row: usize) -> Option<usize> {
-        self.lines.get(row).map(|&line| line as usize)
+        self.rows.get(row).map(|row| row.line as usize)
     }
 
-    pub(super) fn columns_like(&self, name: &str) -> &[usize] {
+    /// The number of `row` among the file's rows below the header, from 1. Empty ones count too.
+    pub fn row_number(&self, row: usize) -> Option<usize> {
+        self.rows.get(row).map(|row| row.number as usize)
+    }
+
+    /// Every column but the `target` and those to `ignore`.
+    pub(super) fn input_columns(&self, target: usize, ignore: &[&str]) -> Result<Vec<usize>> {
+        let mut skipped = vec![target];
+        for name in ignore {
+            match self.column(name) {
+                Ok(column) => skipped.push(column),
+                Err(miss) if self.columns_like(name).is_empty() => return Err(miss),
+                Err(_) => skipped.extend(self.columns_like(name)),
+            }
+        }
+        Ok((0..self.names.len()).filter(|column| !skipped.contains(column)).collect())
+    }
+
+    fn columns_like(&self, name: &str) -> &[usize] {
         self.columns_by_key.get(&name_key(name)).map_or(&[], Vec::as_slice)
     }
 
     pub(super) fn at(&self, row: usize, column: usize) -> &str {
-        let cell = row * self.names.len() + column;
+        let cell = self.rows[row].index as usize * self.names.len() + column;
         &self.text[self.borders[cell] as usize..self.borders[cell + 1] as usize]
     }
 
@@ -124,12 +164,12 @@ impl Table {
 
     /// A cell's line and text, for a message.
     pub(super) fn cite(&self, row: usize, column: usize) -> String {
-        format!("{} on line {}", quoted(self.at(row, column)), self.lines[row])
+        format!("{} on line {}", quoted(self.at(row, column)), self.rows[row].line)
     }
 
     pub(super) fn bad_cell(&self, row: usize, column: usize, reason: impl Display) -> Error {
         let (name, cell) = (quoted(&self.names[column]), quoted(self.at(row, column)));
-        let place = format!("line {}, column {name}", self.lines[row]);
+        let place = format!("line {}, column {name}", self.rows[row].line);
         Error::bad_file(&self.path, format!("{place}: {cell} {reason}"))
     }
 }

@@ -1,17 +1,20 @@
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use gradkiln_backend::Tensor;
 use gradkiln_backend::internal::float_tensor;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::feature::{Code, Feature, Fitted};
-use super::target::{labelled_rows, read_labels, read_values};
+use super::numbers::Notation;
+use super::read::GivenNames;
+use super::target::{read_labels, read_values, rows_with_classes, rows_with_values};
 use super::{DecimalMark, Scale, Table, Target};
 use crate::limits::MOST_BYTES;
 use crate::notes::{counted, listed, quoted};
 use crate::{Arrays, Error, Result, TaskKind};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// How a table's columns become a model's inputs and targets. Store it with the model.
 ///
@@ -24,6 +27,11 @@ pub struct Encoding {
     target: String,
     #[serde(flatten)]
     output: Output,
+    #[serde(default)]
+    target_notation: Notation,
+    /// All the columns of a file without a header, in order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    given_names: Option<Vec<String>>,
     /// By column, for a later table whose own cells leave it open.
     decimal_marks: BTreeMap<String, DecimalMark>,
     notes: Vec<String>,
@@ -45,21 +53,10 @@ impl Encoding {
             return Err(Error::BadArgument("an encoding needs training rows to fit on".into()));
         }
         let target_column = table.column(&target.name)?;
-        let mut skipped = vec![target_column];
-        for name in ignore {
-            match table.column(name) {
-                Ok(column) => skipped.push(column),
-                Err(miss) if table.columns_like(name).is_empty() => return Err(miss),
-                Err(_) => skipped.extend(table.columns_like(name)),
-            }
-        }
-
         let (mut features, mut notes) = (Vec::new(), Vec::new());
         let mut left_out = BTreeMap::<_, Vec<_>>::new();
-        for (column, name) in table.names().iter().enumerate() {
-            if skipped.contains(&column) {
-                continue;
-            }
+        for column in table.input_columns(target_column, ignore)? {
+            let name = &table.names()[column];
             match Feature::fit(table, column, rows, &mut notes)? {
                 // A name that two columns share could not be found again.
                 Fitted::Kept(feature) => features.push(table.column(name).map(|_| feature)?),
@@ -77,7 +74,8 @@ impl Encoding {
         let output = match target.task {
             TaskKind::Classify => Output::Classes(target.classes.clone()),
             TaskKind::Regress => {
-                Output::TargetScale(Scale::fit(&read_values(table, target_column, rows, None)?))
+                let values = read_values(table, target_column, rows, None, &target.notation)?;
+                Output::TargetScale(Scale::of_target(&values))
             }
         };
         let numeric =
@@ -85,8 +83,25 @@ impl Encoding {
         let regressed = (target.task == TaskKind::Regress).then_some(&target.name);
         let names = Vec::from_iter(numeric.map(|feature| &feature.name).chain(regressed));
         let decimal_marks = decimal_marks_of(table, &names, &mut notes)?;
-        let target = target.name.clone();
-        Ok(Self { format: FORMAT, features, target, output, decimal_marks, notes })
+        Ok(Self {
+            format: FORMAT,
+            features,
+            target: target.name.clone(),
+            output,
+            target_notation: target.notation.clone(),
+            given_names: table.given_names.clone(),
+            decimal_marks,
+            notes,
+        })
+    }
+
+    /// Reads a later table. If it has no header, its columns have the `names`, or else those that
+    /// the training table was given, with or without the target.
+    pub fn read(&self, path: impl AsRef<Path>, names: Option<&[String]>) -> Result<Table> {
+        let names = names.or(self.given_names.as_deref());
+        let names = names.map(|names| Vec::from_iter(names.iter().map(String::as_str)));
+        let given = names.as_deref().map(|all| GivenNames { all, optional: Some(&self.target) });
+        Table::read_as(path.as_ref(), &self.columns(), given)
     }
 
     /// The number of inputs of a model.
@@ -159,7 +174,8 @@ impl Encoding {
             }
             Output::TargetScale(scale) => scale,
         };
-        let values = read_values(table, column, rows, self.mark_of(&self.target))?;
+        let values =
+            read_values(table, column, rows, self.mark_of(&self.target), &self.target_notation)?;
         let values: Vec<_> = values.into_iter().map(|value| scale.apply(value) as f32).collect();
         if let Some(place) = values.iter().position(|value| !value.is_finite()) {
             return Err(table.bad_cell(
@@ -178,7 +194,13 @@ impl Encoding {
 
     /// The rows of `table` that have a target. It is an error if none has.
     pub fn labelled_rows(&self, table: &Table) -> Result<Vec<usize>> {
-        labelled_rows(table, table.column(&self.target)?, self.task())
+        let column = table.column(&self.target)?;
+        match &self.output {
+            Output::Classes(classes) => rows_with_classes(table, column, classes),
+            Output::TargetScale(_) => {
+                rows_with_values(table, column, self.mark_of(&self.target), &self.target_notation)
+            }
+        }
     }
 
     /// Notes on the cells of another table that training did not prepare a model for: new
@@ -201,9 +223,10 @@ impl Encoding {
                     listed(classes.iter().map(quoted))
                 )
             }
-            Output::TargetScale(Scale { mean, std }) => {
+            Output::TargetScale(Scale { mean, std, compression: None, .. }) => {
                 format!("the mean {} and deviation {}", *mean as f32, *std as f32)
             }
+            Output::TargetScale(_) => "a long tail, so it is learnt on a logarithmic scale".into(),
         };
         let mut lines = vec![format!("the target {} has {target}", quoted(&self.target))];
         let (text, numeric): (Vec<_>, Vec<_>) =

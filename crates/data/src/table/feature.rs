@@ -1,14 +1,12 @@
 //! One column as inputs of a model.
 
-use super::numbers::{Content, Scale, are_equal, read_numbers};
-use super::spelling::is_missing;
-use super::unfit::{
-    holds_dates, holds_serial_dates, is_id_or_free_text, is_numeric_id, shared_unit,
-};
+use super::kind::ColumnKind;
+use super::numbers::{Notation, read_numbers};
 use super::vocabulary::{Census, Lookup};
-use super::{DecimalMark, Table};
+use super::{DecimalMark, Scale, Table};
 use crate::Result;
 use crate::notes::{counted, quoted};
+use crate::numeric::is_constant;
 
 /// The most inputs that the values of one text column get.
 const MOST_CATEGORIES: usize = 100;
@@ -23,6 +21,8 @@ pub(super) struct Feature {
     pub(super) code: Code,
     /// Whether one more input is 1 where the cell is missing. The others are 0 there.
     marks_missing: bool,
+    #[serde(flatten)]
+    notation: Notation,
 }
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -46,48 +46,40 @@ impl Feature {
         notes: &mut Vec<String>,
     ) -> Result<Fitted> {
         let name = table.names()[column].clone();
-        let content = Content::of(table, column, rows);
-        if let Content::Numbers = content {
-            let values: Vec<_> =
-                read_numbers(table, column, rows, None)?.into_iter().flatten().collect();
-            let marks_missing = values.len() < rows.len();
-            return Ok(if are_equal(&values) && !marks_missing {
-                Fitted::LeftOut("one value")
-            } else if holds_serial_dates(&name, &values) {
-                Fitted::LeftOut("dates")
-            } else if values.len() > 1 && is_numeric_id(table, column, &values) {
-                Fitted::LeftOut("ids")
-            } else {
-                let code = Code::Standardised(Scale::fit(&values));
-                Fitted::Kept(Self { name, code, marks_missing })
-            });
+        match ColumnKind::of(table, column)? {
+            ColumnKind::LeftOut(fault, reason) => {
+                notes.extend(reason);
+                Ok(Fitted::LeftOut(fault))
+            }
+            ColumnKind::Numbers(notation) => {
+                let values = read_numbers(table, column, rows, None, &notation)?;
+                let values = Vec::from_iter(values.into_iter().flatten());
+                let marks_missing = values.len() < rows.len();
+                if values.is_empty() || (is_constant(&values) && !marks_missing) {
+                    return Ok(Fitted::LeftOut("one value"));
+                }
+                notes.extend(notation.note(&name));
+                let code = Code::Standardised(Scale::of_input(&values));
+                Ok(Fitted::Kept(Self { name, code, marks_missing, notation }))
+            }
+            ColumnKind::Categories(reason) => {
+                notes.extend(reason);
+                let census = Census::of(table, column, rows);
+                let (distinct, marks_missing) = (census.values.len(), census.present < rows.len());
+                if distinct + usize::from(marks_missing) < 2 {
+                    return Ok(Fitted::LeftOut("one value"));
+                }
+                if distinct > MOST_CATEGORIES {
+                    let name = quoted(&name);
+                    notes.push(format!(
+                        "{name} keeps the {MOST_CATEGORIES} commonest of its {distinct} values"
+                    ));
+                }
+                let values = census.values.into_iter().take(MOST_CATEGORIES).map(String::from);
+                let code = Code::OneHot(values.collect());
+                Ok(Fitted::Kept(Self { name, code, marks_missing, notation: Notation::default() }))
+            }
         }
-
-        if let Content::Mixed(row) = content {
-            let word = table.cite(row, column);
-            notes.push(format!("{} is read as text and not numbers, for {word}", quoted(&name)));
-        }
-        if holds_dates(table, column, rows) {
-            return Ok(Fitted::LeftOut("dates"));
-        }
-        if let Some(unit) = shared_unit(table, column, rows) {
-            let (name, unit) = (quoted(&name), quoted(unit));
-            notes.push(format!("{name} is read as text and not numbers, for its unit {unit}"));
-        }
-        let census = Census::of(table, column, rows);
-        let marks_missing = census.present < rows.len();
-        match census.values.len() {
-            0 => return Ok(Fitted::LeftOut("no values")),
-            1 if !marks_missing => return Ok(Fitted::LeftOut("one value")),
-            _ if is_id_or_free_text(&census) => return Ok(Fitted::LeftOut("ids or free text")),
-            distinct if distinct > MOST_CATEGORIES => notes.push(format!(
-                "{} keeps the {MOST_CATEGORIES} commonest of its {distinct} values",
-                quoted(&name)
-            )),
-            _ => {}
-        }
-        let values = census.values.into_iter().take(MOST_CATEGORIES).map(String::from).collect();
-        Ok(Fitted::Kept(Self { name, code: Code::OneHot(values), marks_missing }))
     }
 
     pub(super) fn width(&self) -> usize {
@@ -114,7 +106,9 @@ impl Feature {
         };
         match &self.code {
             Code::Standardised(scale) => {
-                for (value, out) in read_numbers(table, column, rows, mark)?.into_iter().zip(out) {
+                for (value, out) in
+                    read_numbers(table, column, rows, mark, &self.notation)?.into_iter().zip(out)
+                {
                     match value {
                         Some(value) => {
                             out[0] = scale.apply(value).clamp(-FARTHEST, FARTHEST) as f32
@@ -126,7 +120,7 @@ impl Feature {
             Code::OneHot(values) => {
                 let lookup = Lookup::new(values);
                 for (cell, out) in rows.iter().map(|&row| table.at(row, column)).zip(out) {
-                    if is_missing(cell) {
+                    if lookup.is_missing(cell) {
                         mark_missing(out);
                     } else if let Some(place) = lookup.find(cell) {
                         out[place] = 1.0;
@@ -148,13 +142,17 @@ impl Feature {
         let is_surprise: Vec<_> = match &self.code {
             Code::Standardised(scale) => {
                 let is_far = |value| scale.apply(value).abs() > FARTHEST;
-                let values = read_numbers(table, column, &rows, mark)?.into_iter();
+                let values = read_numbers(table, column, &rows, mark, &self.notation)?.into_iter();
                 values.map(|value| value.map_or(!self.marks_missing, is_far)).collect()
             }
             Code::OneHot(values) => {
                 let lookup = Lookup::new(values);
                 let is_new = |cell| {
-                    if is_missing(cell) { !self.marks_missing } else { lookup.find(cell).is_none() }
+                    if lookup.is_missing(cell) {
+                        !self.marks_missing
+                    } else {
+                        lookup.find(cell).is_none()
+                    }
                 };
                 rows.iter().map(|&row| is_new(table.at(row, column))).collect()
             }

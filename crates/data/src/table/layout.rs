@@ -14,6 +14,8 @@ pub(super) struct Layout {
     pub(super) delimiter: u8,
     /// How many records precede the header.
     pub(super) above_header: usize,
+    /// How many precede the table, were it to have no header.
+    pub(super) above_rows: usize,
 }
 
 /// How well a delimiter explains a file, with the weightiest sign first.
@@ -35,7 +37,11 @@ pub(super) fn find(text: &str, expected: &[&str]) -> Result<Layout, String> {
         }
         let records: Vec<_> = records.map_while(Result::ok).collect();
         if let Some((above_header, fit)) = header(&records, &expected) {
-            candidates.push((fit, Layout { delimiter, above_header }));
+            let width = records[above_header].cells.len();
+            let is_row = |record: &Record| record.cells.len() == width && filled(record) > 1;
+            let above_rows =
+                records[..above_header].iter().position(is_row).unwrap_or(above_header);
+            candidates.push((fit, Layout { delimiter, above_header, above_rows }));
         }
     }
     let best = candidates.into_iter().rev().max_by(|a, b| a.0.cmp(&b.0));
@@ -48,7 +54,6 @@ pub(super) fn find(text: &str, expected: &[&str]) -> Result<Layout, String> {
 
 /// The first record with the most expected names, and among those the first that is full.
 fn header(records: &[Record], expected: &HashSet<String>) -> Option<(usize, Fit)> {
-    let filled = |record: &Record| record.cells.iter().filter(|cell| !cell.is_empty()).count();
     let like = |record: &Record, others: &[Record]| {
         others.iter().filter(|other| other.cells.len() == record.cells.len()).count()
     };
@@ -72,4 +77,8 @@ fn header(records: &[Record], expected: &HashSet<String>) -> Option<(usize, Fit)
         columns: header.width(),
     };
     Some((place, fit))
+}
+
+fn filled(record: &Record) -> usize {
+    record.cells.iter().filter(|cell| !cell.is_empty()).count()
 }

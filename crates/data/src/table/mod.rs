@@ -20,8 +20,11 @@
 
 mod cells;
 mod charset;
+mod dates;
 mod encoding;
 mod feature;
+mod header;
+mod kind;
 mod layout;
 mod notation;
 mod numbers;
@@ -29,11 +32,14 @@ mod read;
 mod records;
 mod spelling;
 mod target;
+mod totals;
 mod unfit;
 mod vocabulary;
 
 pub use cells::Table;
 pub use encoding::Encoding;
 pub use notation::DecimalMark;
-pub use numbers::Scale;
 pub use target::Target;
+
+#[doc(inline)]
+pub use crate::numeric::{Compression, Scale};

@@ -2,45 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::spelling::is_missing_number;
+use super::spelling::{is_missing_number, truth};
 use super::{DecimalMark, Table};
 use crate::Result;
+use crate::notes::{listed, quoted};
+use crate::numeric::missing_codes;
 
 /// The most values that a column of codes, such as `0`, `1`, `2` and `3+`, is taken to have.
 const MOST_CODES: usize = 12;
-
-/// The mean and standard deviation of a column's training rows.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
-pub struct Scale {
-    /// What is subtracted first.
-    pub mean: f64,
-    /// What the rest is divided by. It is 1 if all values are equal.
-    pub std: f64,
-}
-
-impl Scale {
-    pub(super) fn fit(values: &[f64]) -> Self {
-        let count = values.len() as f64;
-        let mean = values.iter().sum::<f64>() / count;
-        let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count;
-        let has_spread = variance > 0.0 && !are_equal(values);
-        Self { mean, std: if has_spread { variance.sqrt() } else { 1.0 } }
-    }
-
-    pub(super) fn apply(&self, value: f64) -> f64 {
-        (value - self.mean) / self.std
-    }
-
-    /// A standardised value, such as a model's prediction, in the column's own units.
-    pub fn restore(&self, standardised: f64) -> f64 {
-        standardised * self.std + self.mean
-    }
-}
-
-pub(super) fn are_equal(values: &[f64]) -> bool {
-    values.iter().all(|value| *value == values[0])
-}
 
 /// What some rows of a column hold.
 pub(super) enum Content {
@@ -49,6 +18,22 @@ pub(super) enum Content {
     /// Numbers beside less text, or beside a few words that stand in for some. This row has the first.
     Mixed(usize),
     Text,
+}
+
+/// Whether a column is digits with zeros in front, as `007` and postal codes are and no quantity is.
+pub(super) fn holds_codes(table: &Table, column: usize) -> bool {
+    let (mut present, mut padded, mut lengths) = (0, 0, 0_u64);
+    for cell in (0..table.rows()).map(|row| table.at(row, column)) {
+        if !cell.is_empty() && cell.bytes().all(|byte| byte.is_ascii_digit()) {
+            present += 1;
+            padded += usize::from(cell.len() > 1 && cell.starts_with('0'));
+            lengths |= 1 << cell.len().min(63);
+        } else if !is_missing_number(cell) {
+            return false;
+        }
+    }
+    // One `05` among other lengths is a slip of the hand.
+    padded > 0 && (lengths.count_ones() == 1 || padded * 20 >= present)
 }
 
 impl Content {
@@ -83,18 +68,48 @@ impl Content {
     }
 }
 
+/// How a column writes its numbers, besides the decimal mark.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub(super) struct Notation {
+    /// The numbers that stand for a missing one, such as -9999.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) missing_codes: Vec<f64>,
+    /// Whether it has only 0 and 1, which a later table may write as `False` and `True`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_boolean: bool,
+}
+
+impl Notation {
+    pub(super) fn of(values: &[f64]) -> Self {
+        let is_boolean = values.iter().all(|value| matches!(value, 0.0 | 1.0));
+        Self { missing_codes: missing_codes(values), is_boolean }
+    }
+
+    /// A note on the codes of the column `name`, if it has any.
+    pub(super) fn note(&self, name: &str) -> Option<String> {
+        let codes =
+            listed(self.missing_codes.iter().map(|code| format!("{code:?}").replace(".0", "")));
+        (!codes.is_empty()).then(|| format!("read {codes} in {} as missing", quoted(name)))
+    }
+}
+
 /// Each row's number, or `None` where it is missing or infinite. Any other text is an error.
 pub(super) fn read_numbers(
     table: &Table,
     column: usize,
     rows: &[usize],
     trained: Option<DecimalMark>,
+    notation: &Notation,
 ) -> Result<Vec<Option<f64>>> {
     let mark = DecimalMark::of_column(table, column, trained)?;
     let read = |&row: &usize| {
         let cell = table.at(row, column);
         let reason = match mark.parse(cell) {
-            Some(value) => return Ok(Some(value)),
+            Some(value) => return Ok((!notation.missing_codes.contains(&value)).then_some(value)),
+            None if notation.is_boolean && truth(cell).is_some() => {
+                return Ok(truth(cell).map(f64::from));
+            }
             None if is_missing_number(cell) => return Ok(None),
             None if DecimalMark::either_reads(cell) => "has another decimal mark than the rest",
             None if cell.parse::<f64>().is_ok() => "is too large for a 32-bit float",

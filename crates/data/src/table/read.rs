@@ -1,29 +1,50 @@
 //! From a file to a table.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use super::records::{Record, Records};
-use super::{Table, charset, layout};
+use super::spelling::name_key;
+use super::{Table, charset, header, layout, totals};
 use crate::notes::{counted, listed, quoted};
 use crate::{Error, Result};
 
 /// A table is held in memory. Decoding can triple the bytes, and 32 bits must still address them.
 const MOST_FILE_BYTES: u64 = 1 << 30;
 
-const WORDS_FOR_TOTAL: [&str; 8] =
-    ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal"];
+/// The names for a file without a header.
+#[derive(Clone, Copy)]
+pub(super) struct GivenNames<'a> {
+    pub(super) all: &'a [&'a str],
+    /// The one whose column a file to predict from may lack.
+    pub(super) optional: Option<&'a str>,
+}
 
 impl Table {
     /// Reads a delimited file in any common character set, with commas, semicolons, tabs or bars.
     ///
     /// The `expected` column names help to tell the header from what is above it. They need not
-    /// all be there.
+    /// all be there. A file that starts with a row of data is refused.
     pub fn read(path: impl AsRef<Path>, expected: &[&str]) -> Result<Self> {
-        let path = path.as_ref();
+        Self::read_as(path.as_ref(), expected, None)
+    }
+
+    /// Reads a file without a header, whose columns have these `names`. A file that has a header
+    /// with those names is read by it.
+    pub fn read_with_names(path: impl AsRef<Path>, names: &[&str]) -> Result<Self> {
+        Self::read_as(path.as_ref(), names, Some(GivenNames { all: names, optional: None }))
+    }
+
+    pub(super) fn read_as(
+        path: &Path,
+        expected: &[&str],
+        given: Option<GivenNames>,
+    ) -> Result<Self> {
         let bytes = read_within_limit(path)?;
-        parse(path, &bytes, expected).map_err(|reason| Error::bad_file(path, reason))
+        parse(path, &bytes, expected, given).map_err(|reason| Error::bad_file(path, reason))
     }
 }
 
@@ -41,41 +62,93 @@ fn read_within_limit(path: &Path) -> Result<Vec<u8>> {
     Err(Error::bad_file(path, "the file is past the limit of 1 GiB for a table"))
 }
 
-fn parse(path: &Path, bytes: &[u8], expected: &[&str]) -> Result<Table, String> {
+fn parse(
+    path: &Path,
+    bytes: &[u8],
+    expected: &[&str],
+    given: Option<GivenNames>,
+) -> Result<Table, String> {
     let (text, guessed_charset) = charset::decode(bytes)?;
     let layout = layout::find(&text, expected)?;
-    let mut records = Records::new(&text, layout.delimiter).skip(layout.above_header).peekable();
-    let header = records.next().ok_or("the file is empty")??;
-    let names = &header.cells[..header.width()];
+    let from = |start| Records::new(&text, layout.delimiter).skip(start);
+    let first = |start| from(start).next().ok_or("the file is empty")?;
+    let found = first(layout.above_header)?;
+    // One name alone may be a value that was taken for a name. The target may be absent.
+    let keys: HashSet<_> = found.cells.iter().map(|cell| name_key(cell)).collect();
+    let named = expected.iter().filter(|name| keys.contains(&name_key(name))).count();
+    let is_expected = expected.len() >= 2 && named + 1 >= expected.len();
 
-    let mut table = Table::with_header(path, names, layout.delimiter);
-    table.notes.extend(guessed_charset.map(|name| format!("read as {name}, as it is not UTF-8")));
-    if layout.above_header > 0 {
-        let rows = counted(layout.above_header, "row");
-        table.notes.push(format!("left out {rows} above the header on line {}", header.line));
-    }
-
-    let (mut first_length, mut repeats, mut first_empty) = (None, Vec::new(), None);
-    while let Some(record) = records.next().transpose()? {
-        if record.cells.starts_with(names) {
-            repeats.push(record.line);
-        } else if records.peek().is_none() && is_total(&record, &table) {
-            table.notes.push(format!("left out the totals on line {}", record.line));
-        } else {
-            check_length(&record, &header, *first_length.get_or_insert(record.cells.len()))?;
-            first_empty = first_empty.or(record.empty_above);
-            table.push(&record.cells[..names.len()], record.line);
+    let (header, above, start) = match given.filter(|_| !is_expected) {
+        Some(given) => {
+            (given.header(&first(layout.above_rows)?)?, layout.above_rows, layout.above_rows)
         }
+        None => (found, layout.above_header, layout.above_header + 1),
+    };
+    let mut table = Table::with_header(path, &header.cells[..header.width()], layout.delimiter);
+    table.given_names = given.map(|given| given.all.iter().map(|&name| name.into()).collect());
+    table.notes.extend(guessed_charset.map(|name| format!("read as {name}, as it is not UTF-8")));
+    if above > 0 {
+        let (rows, what) = (counted(above, "row"), if start > above { "header" } else { "table" });
+        table.notes.push(format!("left out {rows} above the {what} on line {}", header.line));
     }
-    // They shift the numbers of the rows below.
-    table.notes.extend(first_empty.map(|line| format!("left out empty rows, such as line {line}")));
-    if !repeats.is_empty() {
-        table.notes.push(format!("left out the repeated header on line {}", listed(repeats)));
-    }
+    fill(&mut table, &header, from(start))?;
+
     if table.rows() == 0 {
         return Err(format!("it has no rows below the header on line {}", header.line));
     }
+    if given.is_none() && !is_expected && header::is_data(&header.cells, &table) {
+        return Err(format!(
+            "it has no header, as line {} is a row of data: name its {} with `--columns a,b,c`, or add a header",
+            header.line,
+            counted(table.names().len(), "column")
+        ));
+    }
     Ok(table)
+}
+
+impl<'a> GivenNames<'a> {
+    /// The header that is lacking above the `first` row.
+    fn header(self, first: &Record) -> Result<Record<'a>, String> {
+        let is_short = first.cells.len() + 1 == self.all.len();
+        let is_absent = |name: &str| is_short && self.optional == Some(name);
+        let cells = Vec::from_iter(
+            self.all.iter().filter(|name| !is_absent(name)).map(|&name| Cow::from(name)),
+        );
+        if !(first.width()..=first.cells.len()).contains(&cells.len()) {
+            let (found, names) =
+                (counted(first.cells.len(), "cell"), counted(self.all.len(), "name"));
+            return Err(format!("line {} has {found}, and `--columns` has {names}", first.line));
+        }
+        Ok(Record { cells, line: first.line, row: first.row - 1 })
+    }
+}
+
+/// Adds the rows, without any totals and repeats of the header.
+fn fill<'a>(
+    table: &mut Table,
+    header: &Record,
+    records: impl Iterator<Item = Result<Record<'a>, String>>,
+) -> Result<(), String> {
+    let (names, mut records) = (&header.cells[..header.width()], records.peekable());
+    let (mut first_length, mut like_header, mut totals_line) = (None, Vec::new(), None);
+    while let Some(record) = records.next().transpose()? {
+        if record.cells.starts_with(names) {
+            like_header.push(table.rows());
+        } else if records.peek().is_none() && totals::are_totals(&record, table) {
+            totals_line = Some(record.line);
+            break;
+        } else {
+            check_length(&record, header, *first_length.get_or_insert(record.cells.len()))?;
+        }
+        table.push(&record.cells[..names.len()], record.line, record.row - header.row);
+    }
+    table.notes.extend(totals_line.map(|line| format!("left out the totals on line {line}")));
+    if !like_header.is_empty() && !header::could_be_a_row(names, table, &like_header) {
+        let lines = listed(like_header.iter().filter_map(|&row| table.line(row)));
+        table.notes.push(format!("left out the repeated header on line {lines}"));
+        table.remove(&like_header);
+    }
+    Ok(())
 }
 
 /// A row with another number of cells has slipped, so its values would land in the wrong columns.
@@ -98,16 +171,5 @@ fn check_length(record: &Record, header: &Record, first_length: usize) -> Result
         format!("{found}, and the first row has {first_length}")
     } else {
         format!("{found}, and the header on line {} names {columns}", header.line)
-    })
-}
-
-/// Whether a last row starts with a word for a total that no row above has in that column.
-fn is_total(record: &Record, table: &Table) -> bool {
-    let first = record.cells.iter().take(table.names().len()).position(|cell| !cell.is_empty());
-    first.is_some_and(|column| {
-        let word = &record.cells[column];
-        WORDS_FOR_TOTAL.contains(&word.trim_end_matches(':').to_lowercase().as_str())
-            && table.rows() > 1
-            && (0..table.rows()).all(|row| table.at(row, column) != word)
     })
 }

@@ -11,8 +11,8 @@ pub(super) struct Record<'a> {
     pub(super) cells: Vec<Cow<'a, str>>,
     /// The line that it starts on, from 1.
     pub(super) line: usize,
-    /// The line of the last row of empty cells between the record before and this one.
-    pub(super) empty_above: Option<usize>,
+    /// Its row in a spreadsheet, from 1: empty rows count, and a cell's own line breaks do not.
+    pub(super) row: usize,
 }
 
 impl Record<'_> {
@@ -21,14 +21,12 @@ impl Record<'_> {
         self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
     }
 
-    /// Whether it is an empty row, a rule of dashes, or the fence around a table in Markdown.
-    fn is_blank(&self, delimiter: u8) -> bool {
+    /// Whether it is a rule of dashes, or the fence around a table in Markdown.
+    fn is_decoration(&self, delimiter: u8) -> bool {
         // Outside Markdown, single dashes are missing numbers.
         let is_rule = delimiter == b'|' || self.cells.iter().any(|cell| cell.len() > 1);
         let has_only_dashes = self.cells.iter().all(|cell| cell.bytes().all(|byte| byte == b'-'));
-        self.width() == 0
-            || (has_only_dashes && is_rule)
-            || matches!(&self.cells[..], [only] if only.starts_with("```"))
+        (has_only_dashes && is_rule) || matches!(&self.cells[..], [only] if only.starts_with("```"))
     }
 }
 
@@ -37,6 +35,7 @@ pub(super) struct Records<'a> {
     rest: &'a str,
     delimiter: u8,
     line: usize,
+    row: usize,
     usual_cells: usize,
 }
 
@@ -44,15 +43,12 @@ pub(super) const MOST_COLUMNS: usize = 50_000;
 
 impl<'a> Records<'a> {
     pub(super) fn new(text: &'a str, delimiter: u8) -> Self {
-        Self { rest: text, delimiter, line: 1, usual_cells: 0 }
+        Self { rest: text, delimiter, line: 1, row: 1, usual_cells: 0 }
     }
 
     fn record(&mut self) -> Result<Record<'a>, String> {
-        let mut record = Record {
-            cells: Vec::with_capacity(self.usual_cells),
-            line: self.line,
-            empty_above: None,
-        };
+        let mut record =
+            Record { cells: Vec::with_capacity(self.usual_cells), line: self.line, row: self.row };
         loop {
             if record.cells.len() == MOST_COLUMNS {
                 return Err(format!(
@@ -114,14 +110,14 @@ impl<'a> Iterator for Records<'a> {
     type Item = Result<Record<'a>, String>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let mut empty_above = None;
         while !self.rest.is_empty() {
             match self.record() {
-                Ok(record) if record.cells.len() > 1 && record.width() == 0 => {
-                    empty_above = Some(record.line)
+                Ok(record) if record.width() == 0 => self.row += 1,
+                Ok(record) if record.is_decoration(self.delimiter) => {}
+                Ok(record) => {
+                    self.row += 1;
+                    return Some(Ok(record));
                 }
-                Ok(record) if record.is_blank(self.delimiter) => {}
-                Ok(record) => return Some(Ok(Record { empty_above, ..record })),
                 Err(reason) => {
                     self.rest = "";
                     return Some(Err(reason));

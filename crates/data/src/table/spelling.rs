@@ -12,6 +12,23 @@ const MISSING: [&str; 16] = [
 const MISSING_NUMBER: [&str; 10] =
     ["", ".", "–", "—", "none", "n.a.", "nan", "inf", "infinity", "∞"];
 
+/// How programs and spreadsheets write false and true.
+const TRUTHS: [[&str; 2]; 8] = [
+    ["false", "true"],
+    ["0", "1"],
+    ["0.0", "1.0"],
+    ["no", "yes"],
+    ["f", "t"],
+    ["n", "y"],
+    ["falsch", "wahr"],
+    ["faux", "vrai"],
+];
+
+pub(super) fn truth(cell: &str) -> Option<bool> {
+    let position = |pair: &[&str; 2]| pair.iter().position(|word| cell.eq_ignore_ascii_case(word));
+    TRUTHS.iter().find_map(position).map(|position| position == 1)
+}
+
 pub(super) fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }

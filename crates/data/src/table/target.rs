@@ -2,57 +2,106 @@
 
 use std::path::PathBuf;
 
-use super::DecimalMark;
-use super::Table;
-use super::numbers::{Content, are_equal, read_numbers};
-use super::spelling::{is_missing, is_missing_number};
+use super::kind::{ColumnKind, holds_truths};
+use super::numbers::{Content, Notation, holds_codes, read_numbers};
+use super::spelling::is_missing_number;
 use super::unfit::is_id_or_free_text;
 use super::vocabulary::{Census, Lookup};
+use super::{DecimalMark, Table};
 use crate::limits::check_classes;
 use crate::natural_order::sort_classes;
 use crate::notes::{advice, counted, listed, quoted};
-use crate::split::check_fraction;
-use crate::task::MOST_NUMBERED_CLASSES;
-use crate::{Error, Result, Split, TaskKind, split_at_random, split_by_class};
+use crate::numeric::{is_constant, missing_codes};
+use crate::split::{check_fraction, split_rows};
+use crate::survey::{Findings, Survey, leak_warning};
+use crate::task::{Guess, MOST_NUMBERED_CLASSES, unsettled};
+use crate::{Error, Result, Split, TaskKind};
 
 /// What has to be known of the target column before a split.
 #[derive(Clone, Debug)]
 pub struct Target {
     pub(super) name: String,
     pub(super) task: TaskKind,
+    pub(super) notation: Notation,
     rows: Vec<usize>,
     labels: Vec<i64>,
     pub(super) classes: Vec<String>,
+    /// For each of `rows`, a key that it shares with its copies.
+    keys: Option<Vec<u64>>,
     notes: Vec<String>,
     path: PathBuf,
 }
 
 impl Target {
-    /// Examines the column `name`. Without a `task`, text and whole numbers with up to 20 repeated
-    /// values are classes, and any other numbers are regressed.
+    /// Examines the column `name`.
+    ///
+    /// Without a `task`, text, codes such as `007` and whole numbers with up to 20 repeated values
+    /// are classes. More whole numbers are classes if the other columns show that they have no
+    /// order, and are refused if nothing shows either. Any other numbers are regressed.
     pub fn find(table: &Table, name: &str, task: Option<TaskKind>) -> Result<Self> {
-        let column = table.column(name)?;
-        let task = task.map_or_else(|| guess_task(table, column), Ok)?;
-        let rows = labelled_rows(table, column, task)?;
-        let name = table.names()[column].clone();
-        let (labels, classes, notes) = Default::default();
-        let mut target =
-            Self { name, task, rows, labels, classes, notes, path: table.path.clone() };
+        Self::find_ignoring(table, name, task, &[])
+    }
 
+    /// As [`find`](Self::find), for a model that will not get the columns to `ignore`.
+    pub fn find_ignoring(
+        table: &Table,
+        name: &str,
+        task: Option<TaskKind>,
+        ignore: &[&str],
+    ) -> Result<Self> {
+        let column = table.column(name)?;
+        let guess =
+            task.map_or_else(|| guess_task(table, column), |task| Ok(Guess::Settled(task)))?;
+        let first_task = if let Guess::Settled(task) = guess { task } else { TaskKind::Regress };
+        let (mut target, values) = Self::read(table, column, first_task)?;
+
+        let inputs = table.input_columns(column, ignore)?;
+        let Findings { task, keys, leaks } = target.survey(table, &inputs, &values, guess);
+        let task = task.ok_or_else(|| refuse(table, column, &unsettled(&values)))?;
+        if task != first_task {
+            let numbered = target.rows;
+            target = Self::read(table, column, task)?.0;
+            if target.rows != numbered {
+                return Self::find_ignoring(table, name, Some(task), ignore);
+            }
+        }
+        let warning = |input: usize| leak_warning(&quoted(&table.names()[input]), &quoted(name));
+        target.notes.extend(leaks.into_iter().take(8).map(warning));
+        Ok(Self { keys, ..target })
+    }
+
+    /// Also gives each row's number, or that of its class.
+    fn read(table: &Table, column: usize, task: TaskKind) -> Result<(Self, Vec<f64>)> {
+        let name = table.names()[column].clone();
+        let (notation, rows, labels, classes, keys, notes) = Default::default();
+        let path = table.path.clone();
+        let mut target = Self { name, task, notation, rows, labels, classes, keys, notes, path };
+        let values = match task {
+            TaskKind::Classify => target.find_classes(table, column)?,
+            TaskKind::Regress => target.find_values(table, column)?,
+        };
         let mut unlabelled =
             (0..table.rows()).filter(|row| target.rows.binary_search(row).is_err());
         if let Some(first) = unlabelled.next() {
             let (rows, cell) = (counted(1 + unlabelled.count(), "row"), table.cite(first, column));
-            target.notes.push(format!("left out {rows} with no target, such as {cell}"));
+            target.notes.insert(0, format!("left out {rows} with no target, such as {cell}"));
         }
-        match task {
-            TaskKind::Classify => target.find_classes(table, column)?,
-            TaskKind::Regress if are_equal(&read_values(table, column, &target.rows, None)?) => {
-                return Err(refuse(table, column, "has one value, so there is nothing to learn"));
+        Ok((target, values))
+    }
+
+    fn survey(&self, table: &Table, inputs: &[usize], values: &[f64], guess: Guess) -> Findings {
+        let mut survey = Survey::new(values, guess);
+        for &input in inputs {
+            // A column that cannot be read is refused when the encoding is fitted.
+            match ColumnKind::with_values(table, input) {
+                Ok((ColumnKind::LeftOut(..), _)) | Err(_) => {}
+                Ok((kind, values)) => {
+                    let labelled = Vec::from_iter(self.rows.iter().map(|&row| values[row]));
+                    survey.add(input, &labelled, matches!(kind, ColumnKind::Categories(_)));
+                }
             }
-            TaskKind::Regress => {}
         }
-        Ok(target)
+        survey.findings()
     }
 
     /// The task, whether guessed or forced.
@@ -80,14 +129,15 @@ impl Target {
         &self.notes
     }
 
-    /// Holds out `fraction` of the rows that have a target, and of each class. The indices are the
-    /// table's rows.
+    /// Holds out `fraction` of the rows that have a target, and of each class. Rows that are copies
+    /// of each other stay on one side. The indices are the table's rows.
     pub fn split(&self, fraction: f64, seed: u64) -> Result<Split> {
         check_fraction(fraction)?;
-        let split = match self.task {
-            TaskKind::Classify => split_by_class(&self.labels, fraction, seed),
-            TaskKind::Regress => split_at_random(self.rows.len(), fraction, seed),
+        let labels = match self.task {
+            TaskKind::Classify => &self.labels,
+            TaskKind::Regress => &vec![0; self.rows.len()],
         };
+        let split = split_rows(labels, self.keys.as_deref(), fraction, seed);
         let mut split = split.map_err(|error| Error::bad_file(&self.path, error.to_string()))?;
         for place in split.train.iter_mut().chain(&mut split.val) {
             *place = self.rows[*place];
@@ -95,8 +145,30 @@ impl Target {
         Ok(split)
     }
 
-    fn find_classes(&mut self, table: &Table, column: usize) -> Result<()> {
-        let census = Census::of(table, column, &self.rows);
+    fn find_values(&mut self, table: &Table, column: usize) -> Result<Vec<f64>> {
+        let all = Vec::from_iter(0..table.rows());
+        let numbers = read_numbers(table, column, &all, None, &self.notation)?;
+        self.notation.missing_codes = missing_codes(&Vec::from_iter(numbers.into_iter().flatten()));
+        self.rows = rows_with_values(table, column, None, &self.notation)?;
+        let values = read_values(table, column, &self.rows, None, &self.notation)?;
+        if is_constant(&values) {
+            return Err(refuse(table, column, "has one value, so there is nothing to learn"));
+        }
+        Ok(values)
+    }
+
+    fn find_classes(&mut self, table: &Table, column: usize) -> Result<Vec<f64>> {
+        let mut rows = Vec::from_iter(0..table.rows());
+        // Among numbers `inf` is no class, and `-` is one only beside other text.
+        if matches!(Content::of(table, column, &rows), Content::Numbers)
+            && Census::of(table, column, &rows).values.len() > 2
+        {
+            rows.retain(|&row| !is_missing_number(table.at(row, column)));
+        }
+        let census = Census::of(table, column, &rows);
+        if census.values.is_empty() {
+            return Err(refuse(table, column, "has no values"));
+        }
         let count = census.values.len();
         check_classes(count).map_err(|needs| {
             refuse(table, column, &format!("has {}, and {needs}", counted(count, "class")))
@@ -111,13 +183,22 @@ impl Target {
         if let Some((one, other)) = Lookup::new(&self.classes).twins(&self.classes) {
             self.notes.push(format!("{} and {} are two classes", quoted(one), quoted(other)));
         }
+        self.rows = rows_with_classes(table, column, &self.classes)?;
         self.labels = read_labels(table, column, &self.rows, &self.classes)?;
-        Ok(())
+        Ok(self.labels.iter().map(|&label| label as f64).collect())
     }
 }
 
-fn guess_task(table: &Table, column: usize) -> Result<TaskKind> {
-    let rows = Vec::from_iter(0..table.rows());
+fn guess_task(table: &Table, column: usize) -> Result<Guess> {
+    let (rows, classes) = (Vec::from_iter(0..table.rows()), Guess::Settled(TaskKind::Classify));
+    if holds_truths(table, column) {
+        return Ok(classes);
+    }
+    if holds_codes(table, column) {
+        let reason = "has leading zeros as codes do, but hardly repeats: say what it is with `--task regress` or `--task classify`";
+        let are_classes = !is_id_or_free_text(&Census::of(table, column, &rows));
+        return are_classes.then_some(classes).ok_or_else(|| refuse(table, column, reason));
+    }
     let content = Content::of(table, column, &rows);
     if !matches!(content, Content::Numbers) {
         let census = Census::of(table, column, &rows);
@@ -134,33 +215,48 @@ fn guess_task(table: &Table, column: usize) -> Result<TaskKind> {
                 format!(" ({} is not a number)", table.cite(row, column))
             });
             let reason = format!(
-                "is text{word} with {} values in {} rows: correct it, or set the task to `classify`",
+                "is text{word} with {} values in {} rows: correct it, or give `--task classify`",
                 census.values.len(),
                 census.present
             );
             return Err(refuse(table, column, &reason));
         }
-        return Ok(TaskKind::Classify);
+        return Ok(classes);
     }
-    let values: Vec<_> = read_numbers(table, column, &rows, None)?.into_iter().flatten().collect();
-    Ok(TaskKind::guess(&values, false))
+    let numbers = read_numbers(table, column, &rows, None, &Notation::default())?;
+    Ok(Guess::of(&Vec::from_iter(numbers.into_iter().flatten()), false))
 }
 
-pub(super) fn labelled_rows(table: &Table, column: usize, task: TaskKind) -> Result<Vec<usize>> {
-    let mut rows = Vec::from_iter(0..table.rows());
-    // Among numbers `inf` is no class, and `-` is one only beside other text.
-    let is_numeric = task == TaskKind::Regress || holds_several_numbers(table, column, &rows);
-    let is_absent = if is_numeric { is_missing_number } else { is_missing };
-    rows.retain(|&row| !is_absent(table.at(row, column)));
-    if rows.is_empty() {
-        return Err(refuse(table, column, "has no values"));
-    }
-    Ok(rows)
+/// The rows that are not missing their class.
+pub(super) fn rows_with_classes(
+    table: &Table,
+    column: usize,
+    classes: &[String],
+) -> Result<Vec<usize>> {
+    let lookup = Lookup::new(classes);
+    let are_numbers = classes.iter().all(|class| DecimalMark::either_reads(class));
+    let is_absent = |cell| lookup.is_missing(cell) || (are_numbers && is_missing_number(cell));
+    some_rows(table, column, (0..table.rows()).filter(|&row| !is_absent(table.at(row, column))))
 }
 
-fn holds_several_numbers(table: &Table, column: usize, rows: &[usize]) -> bool {
-    matches!(Content::of(table, column, rows), Content::Numbers)
-        && Census::of(table, column, rows).values.len() > 2
+/// The rows that are not missing their number.
+pub(super) fn rows_with_values(
+    table: &Table,
+    column: usize,
+    trained: Option<DecimalMark>,
+    notation: &Notation,
+) -> Result<Vec<usize>> {
+    let numbers = read_numbers(table, column, &Vec::from_iter(0..table.rows()), trained, notation)?;
+    some_rows(table, column, (0..table.rows()).filter(|&row| numbers[row].is_some()))
+}
+
+fn some_rows(
+    table: &Table,
+    column: usize,
+    rows: impl Iterator<Item = usize>,
+) -> Result<Vec<usize>> {
+    let rows = Vec::from_iter(rows);
+    if rows.is_empty() { Err(refuse(table, column, "has no values")) } else { Ok(rows) }
 }
 
 pub(super) fn read_labels(
@@ -185,8 +281,9 @@ pub(super) fn read_values(
     column: usize,
     rows: &[usize],
     trained: Option<DecimalMark>,
+    notation: &Notation,
 ) -> Result<Vec<f64>> {
-    let values = read_numbers(table, column, rows, trained)?.into_iter().zip(rows);
+    let values = read_numbers(table, column, rows, trained, notation)?.into_iter().zip(rows);
     values
         .map(|(value, &row)| value.ok_or_else(|| table.bad_cell(row, column, "is no target")))
         .collect()

@@ -3,25 +3,39 @@
 use std::collections::HashSet;
 
 use super::cells::unnamed;
-use super::spelling::is_missing;
+use super::dates::is_date;
+use super::spelling::{is_missing, name_key};
 use super::vocabulary::Census;
 use super::{DecimalMark, Table};
 
 const WORDS_FOR_ID: [&str; 7] = ["id", "uuid", "guid", "key", "no", "nr", "number"];
-const MONTHS: [&str; 12] =
-    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
-/// Whether a column of numbers counts the rows, or is named as an id and hardly repeats.
+/// What tools call a table's index, without letter case and underscores.
+const NAMES_OF_INDEX: [&str; 9] =
+    ["index", "idx", "level0", "indexlevel0", "row", "rownum", "rownames", "#", "...1"];
+
+/// Whether a column of numbers is an index, counts the rows, or is named as an id and hardly repeats.
 ///
 /// Distinct values alone do not tell, as prices and populations are distinct too.
 pub(super) fn is_numeric_id(table: &Table, column: usize, values: &[f64]) -> bool {
-    if values.iter().any(|value| value.fract() != 0.0) {
+    if values.len() < 2 || values.iter().any(|value| value.fract() != 0.0) {
         return false;
     }
     let name = &table.names()[column];
-    let is_named = *name == unnamed(column) || WORDS_FOR_ID.contains(&last_word(name).as_str());
+    let (key, is_unnamed) = (name_key(name), *name == unnamed(column));
+    // pandas writes its index first and with no name, and reads that as `Unnamed: 0`.
+    if (is_unnamed && column == 0) || key.starts_with("unnamed:0") {
+        return true;
+    }
+    let is_named = is_unnamed
+        || key.starts_with("unnamed:")
+        || NAMES_OF_INDEX.contains(&key.as_str())
+        || WORDS_FOR_ID.contains(&last_word(name).as_str());
     let distinct = || values.iter().map(|value| value.to_bits()).collect::<HashSet<_>>().len();
-    counts_rows(table, column) || (is_named && distinct() * 10 > values.len() * 9)
+    // An index starts again where tables were joined.
+    let rises = || values.array_windows().filter(|[before, after]| after > before).count();
+    let is_index = || distinct() > 31 && rises() * 10 > values.len() * 9;
+    counts_rows(table, column) || (is_named && (distinct() * 10 > values.len() * 9 || is_index()))
 }
 
 fn counts_rows(table: &Table, column: usize) -> bool {
@@ -78,20 +92,4 @@ fn first_values<'a>(
 pub(super) fn holds_serial_dates(name: &str, values: &[f64]) -> bool {
     name.split(|c: char| !c.is_alphabetic()).any(|word| last_word(word) == "date")
         && values.iter().all(|value| (10_000.0..80_000.0).contains(value))
-}
-
-/// A year of four digits, before or after a day and a month. A time may follow.
-fn is_date(cell: &str) -> bool {
-    let digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
-    let is_year = |part: &str| part.len() == 4 && digits(part);
-    let is_day_or_month = |part: &str| {
-        (part.len() <= 2 && digits(part))
-            || MONTHS.iter().any(|month| part.to_lowercase().starts_with(month))
-    };
-    let mut parts = cell.split(['-', '/', '.', ' ', ',', 'T']).filter(|part| !part.is_empty());
-    let (Some(first), Some(middle), Some(last)) = (parts.next(), parts.next(), parts.next()) else {
-        return false;
-    };
-    is_day_or_month(middle)
-        && ((is_year(first) && is_day_or_month(last)) || (is_day_or_month(first) && is_year(last)))
 }

@@ -4,15 +4,15 @@ use gradkiln_data::{Result, TaskKind};
 use crate::assert_refused;
 use crate::tables::read;
 
-fn fit(table: &Table, rows: &[usize]) -> Result<Encoding> {
+pub(crate) fn fit(table: &Table, rows: &[usize]) -> Result<Encoding> {
     Encoding::fit(table, &Target::find(table, "y", None)?, rows, &[])
 }
 
-fn inputs(encoding: &Encoding, table: &Table) -> Result<Vec<Vec<f32>>> {
+pub(crate) fn inputs(encoding: &Encoding, table: &Table) -> Result<Vec<Vec<f32>>> {
     Ok(encoding.inputs(table, &Vec::from_iter(0..table.rows()))?.try_into()?)
 }
 
-fn generated(header: &str, rows: usize, row: impl Fn(usize) -> String) -> Result<Table> {
+pub(crate) fn generated(header: &str, rows: usize, row: impl Fn(usize) -> String) -> Result<Table> {
     read(format!("{header}\n{}", Vec::from_iter((0..rows).map(row)).join("\n")), "y")
 }
 
@@ -23,7 +23,7 @@ fn an_encoding_learns_from_the_training_rows_alone_and_survives_json() -> Result
     let json = serde_json::to_string(&fitted).unwrap();
     let encoding: Encoding = serde_json::from_str(&json).unwrap();
     assert_eq!(encoding, fitted);
-    let newer = serde_json::from_str::<Encoding>(&json.replace("\"format\":1", "\"format\":2"));
+    let newer = serde_json::from_str::<Encoding>(&json.replace("\"format\":2", "\"format\":3"));
     assert!(newer.unwrap_err().to_string().contains("upgrade"));
 
     // `x` has mean 3 and deviation 2. Then come its gaps, red and blue.
@@ -92,7 +92,19 @@ fn columns_that_could_only_be_memorised_are_left_out() -> Result<()> {
 
 #[test]
 fn dates_are_left_out_in_any_form() -> Result<()> {
-    for day in ["1#/1/2024", "1#.01.2024", "1# Jan 2024", "2024-01-1#T08:00", "4530#"] {
+    for day in [
+        "1#/1/2024",
+        "1#.01.2024",
+        "1# Jan 2024",
+        "2024-01-1#T08:00",
+        "4530#",
+        "1#-OCT-2020",
+        "1#-oct-20",
+        "1#OCT2020",
+        "10/1#/20",
+        "Thu 1#th September 2020",
+        "2020年10月1#日",
+    ] {
         let table = generated("x,Start Date,y", 4, |row| {
             format!("{row},{},{}", day.replace('#', &row.to_string()), row % 2)
         })?;

@@ -4,6 +4,7 @@ mod bytes;
 mod encodings;
 mod folders;
 mod fuzzing;
+mod guesses;
 mod kinds;
 mod loading;
 mod mixing;

@@ -27,7 +27,7 @@ pub(crate) fn archive_of(array: &[u8]) -> Vec<u8> {
 fn with_y(y: Tensor) -> Result<Npz> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.npz");
-    Tensor::write_npz(&[("x", &y), ("y", &y)], &path)?;
+    Tensor::write_npz(&[("x", &y.zeros_like()), ("y", &y)], &path)?;
     npz::read(path)
 }
 

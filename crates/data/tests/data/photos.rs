@@ -2,7 +2,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 
 use gradkiln_backend::Tensor;
-use gradkiln_data::photos::{self, Interpolation, Photos, Preprocess, RandomCrop};
+use gradkiln_data::photos::{self, CropMode, Interpolation, Photos, Preprocess, RandomCrop};
 use gradkiln_data::{Dataset, Draw, Images, Loader, Result};
 use image::RgbImage;
 use tempfile::tempdir;
@@ -46,6 +46,11 @@ fn preprocessing_gives_timms_pixels() -> Result<()> {
         ("15x15", whole(15, 15).crop_fraction(0.95).interpolation(Interpolation::Bilinear)),
         ("12x20", whole(12, 20).crop_fraction(0.9).interpolation(Interpolation::Lanczos)),
         ("44x44", whole(44, 44)),
+        ("squash", whole(20, 16).crop_fraction(0.9).crop_mode(CropMode::Squash)),
+        (
+            "border",
+            whole(20, 16).crop_fraction(0.9).crop_mode(CropMode::Border).fill([51, 128, 204]),
+        ),
         ("grey", whole(37, 58).channels(1)),
     ] {
         let photos = photos::list(fixture("wide.png"))?.0.preprocessed(preprocess)?;
@@ -156,7 +161,8 @@ fn a_broken_image_is_named_and_left_out_only_on_request() -> Result<()> {
 
 #[test]
 fn thumbnails_are_picture_files() -> Result<()> {
-    let small = image::load_from_memory(&photos::thumbnail(fixture("wide.png"), 29)?).unwrap();
+    let small =
+        image::load_from_memory(&photos::list(fixture("wide.png"))?.0.thumbnail(0, 29)?).unwrap();
     assert_eq!((small.width(), small.height()), (29, 19));
 
     let images = Images::new((0..12).collect(), [2, 3, 1], vec![0, 0], vec!["only".into()])?;

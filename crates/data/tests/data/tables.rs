@@ -138,9 +138,40 @@ fn a_damaged_table_is_refused_with_the_place() {
 }
 
 #[test]
-fn a_row_of_missing_numbers_is_kept_and_an_empty_one_gets_a_note() -> Result<()> {
+fn a_row_of_missing_numbers_is_kept_and_an_empty_one_keeps_its_number() -> Result<()> {
     let table = read("x,y\n-,---\n1,2\n-,-\n,\n3,4\n,\n", "y")?;
     assert_eq!(Vec::from_iter((0..table.rows()).filter_map(|row| table.line(row))), [3, 4, 6]);
-    assert_eq!(table.notes(), ["left out empty rows, such as line 5"]);
+    assert_eq!([0, 1, 2].map(|row| table.row_number(row)), [1, 2, 4].map(Some));
+    Ok(())
+}
+
+#[test]
+fn only_totals_and_true_repeats_of_the_header_are_left_out() -> Result<()> {
+    for (file, rows) in [
+        ("shop,y\nAldi,5\nLidl,7\nTotal,12", 2),
+        ("shop,x,y\nAldi,1,5\nLidl,2,7\nTotal:,,6", 2),
+        ("x,y\n1,5\n2,7\nSum,6", 2),
+        ("shop,y\nAldi,5\nLidl,7\nTotal,4", 3),
+        ("shop,town,y\nAldi,Ulm,5\nLidl,Ulm,7\nTotal,Metz,12", 3),
+        ("x,y\n1,2\nx,y\n3,4", 2),
+        ("0,1,2\n5,1,0\n0,1,2\n3,4,4", 3),
+        ("0,1,y\n5,1,n\n0,1,y\n3,4,y", 3),
+    ] {
+        assert_eq!(read(file, "y")?.rows(), rows, "{file}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_first_row_of_data_is_no_header_but_numbered_names_are() -> Result<()> {
+    for file in
+        ["7,0.27,6\n6.3,0.3,5", "39,Male,a\n50,Male,b\n38,Female,a", "ham,Hello\nspam,Win\nham,Bye"]
+    {
+        assert_refused(read(file, "y"), "line 1 is a row of data");
+    }
+    for header in ["0,1,2", "2019,2020,2021", "0.5,0.7,y"] {
+        assert_eq!(read(format!("{header}\n4,9,1\n3,3,7"), "y")?.rows(), 2);
+    }
+    assert_eq!(read("country,2019,2020\nPeru,1,2\nChad,3,4", "2020")?.rows(), 2);
     Ok(())
 }

@@ -44,7 +44,7 @@ impl Model {
 
 /// The index at the share `uniform` of the softmax's cumulative weight.
 fn draw(logits: &[f32], temperature: f64, uniform: f64) -> usize {
-    let best = likeliest(logits);
+    let best = likeliest(&Vec::from_iter(logits.iter().map(|&logit| logit.into())));
     if temperature == 0.0 {
         return best;
     }

@@ -1,9 +1,11 @@
 //! A run's model: its network, its weights, and what its inputs and outputs mean.
 
+mod card;
 mod export;
 mod generate;
 mod predict;
 pub(crate) mod pretrained;
+mod scaling;
 mod signature;
 mod supervised;
 
@@ -11,19 +13,19 @@ use std::path::Path;
 
 use gradkiln_backend::Tf32;
 use gradkiln_backend::internal::catch_panic;
-use gradkiln_backend::{
-    Device, DeviceChoice, GradMode, ModuleT, Options, Params, Precision, Tensor,
-};
+use gradkiln_backend::{Device, DeviceChoice, GradMode, ModuleT, Params, Precision, Tensor};
 use gradkiln_models::networks;
-use serde::{Deserialize, Serialize};
 
+pub(crate) use card::{Card, TrainingData};
 pub(crate) use predict::likeliest;
 pub use predict::{Evaluation, Prediction, Predictions};
-pub(crate) use signature::{Reads, Scaling, Signature};
+pub(crate) use scaling::Scaling;
+use scaling::{Scaler, in_units};
+pub(crate) use signature::{Reads, Signature};
 pub(crate) use supervised::Supervised;
 
 use crate::run::folder::{CARD, WEIGHTS};
-use crate::stored::read_json;
+use crate::stored::read_card;
 use crate::tuning::STUDY_FILE;
 use crate::{Error, Result};
 
@@ -33,17 +35,7 @@ pub struct Model {
     pub(crate) card: Card,
     params: Params,
     network: Box<dyn ModuleT>,
-    /// The inputs' mean and deviation.
-    scaling: Option<[Tensor; 2]>,
-}
-
-/// All that is needed to use the weights: `card.json`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Card {
-    pub(crate) model: String,
-    pub(crate) options: Options,
-    #[serde(flatten)]
-    pub(crate) signature: Signature,
+    scaler: Option<Scaler>,
 }
 
 impl Model {
@@ -72,7 +64,7 @@ impl Model {
                 format!("this run has no `{WEIGHTS}` yet: let it finish, or resume it"),
             ));
         }
-        let model = Self::untrained(read_json(&run.join(CARD))?, device)?;
+        let model = Self::untrained(read_card(&run.join(CARD))?, device)?;
         model.params.load(run.join(WEIGHTS))?;
         Ok(model)
     }
@@ -82,13 +74,9 @@ impl Model {
         let mut params = Params::new(device);
         let network =
             architecture.build(&mut params, &card.signature.input, card.signature.outputs)?;
-        let scaling = card
-            .signature
-            .scaling
-            .as_ref()
-            .map(|scaling| scaling.tensors(card.signature.input.len(), device))
-            .transpose()?;
-        Ok(Self { card, params, network, scaling })
+        let Signature { scaling, input, .. } = &card.signature;
+        let scaler = scaling.as_ref().map(|scaling| Scaler::new(scaling, input.len(), device));
+        Ok(Self { scaler: scaler.transpose()?, card, params, network })
     }
 
     /// The weights.
@@ -106,7 +94,7 @@ impl Model {
         &self.card.signature.classes
     }
 
-    /// The logits for a batch, or a regression's values in their units.
+    /// The logits for a batch, or a regression's values in their units as `f64`.
     ///
     /// Images go in as `f32` `[N, C, H, W]` in 0–1, bytes as `i64` `[N, T]`, and a table as its encoding.
     pub fn forward(&self, inputs: &Tensor) -> Result<Tensor> {
@@ -121,8 +109,8 @@ impl Model {
     }
 
     fn run_network(&self, inputs: &Tensor, is_training: bool) -> Tensor {
-        match &self.scaling {
-            Some([mean, std]) => self.network.forward_t(&((inputs - mean) / std), is_training),
+        match &self.scaler {
+            Some(scaler) => self.network.forward_t(&scaler.apply(inputs), is_training),
             None => self.network.forward_t(inputs, is_training),
         }
     }
@@ -130,7 +118,7 @@ impl Model {
     /// Undoes the standardising of a regression's target.
     pub(crate) fn in_units(&self, outputs: &Tensor) -> Tensor {
         match &self.card.signature.target_scaling {
-            Some(scaling) => outputs * scaling.std[0] + scaling.mean[0],
+            Some(scale) => in_units(scale, outputs),
             None => outputs.shallow_clone(),
         }
     }

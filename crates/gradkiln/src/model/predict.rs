@@ -5,6 +5,7 @@ use std::io::Write;
 
 use gradkiln_backend::{Kind, Tensor};
 use gradkiln_data::Loader;
+use gradkiln_data::table::Scale;
 
 use super::{Model, Reads, Supervised};
 use crate::error::require;
@@ -32,7 +33,7 @@ pub struct Prediction {
     /// The class as the data spells it. A regression has none.
     pub label: Option<String>,
     /// Each class's probability, or the one value of a regression in its units.
-    pub values: Vec<f32>,
+    pub values: Vec<f64>,
 }
 
 /// Inputs that are ready to be predicted, batch by batch and in order.
@@ -76,17 +77,17 @@ impl Model {
     }
 
     /// For each example, its probabilities or its value.
-    pub(crate) fn answers(&self, inputs: &Tensor) -> Result<Vec<Vec<f32>>> {
+    pub(crate) fn answers(&self, inputs: &Tensor) -> Result<Vec<Vec<f64>>> {
         let outputs = self.forward(inputs)?;
         let outputs =
             if self.classes().is_empty() { outputs } else { outputs.f_softmax(-1, Kind::Float)? };
-        let flat = Vec::<f32>::try_from(outputs.f_reshape(-1)?)?;
+        let flat = Vec::<f64>::try_from(outputs.f_reshape(-1)?)?;
         Ok(flat.chunks(self.card.signature.outputs as usize).map(Vec::from).collect())
     }
 }
 
 /// The first of the largest, as `argmax` picks.
-pub(crate) fn likeliest(probabilities: &[f32]) -> usize {
+pub(crate) fn likeliest(probabilities: &[f64]) -> usize {
     (0..probabilities.len())
         .min_by(|&a, &b| probabilities[b].total_cmp(&probabilities[a]))
         .unwrap_or(0)
@@ -151,11 +152,11 @@ impl Predictions<'_> {
         )?;
         for (index, prediction) in self.iter().enumerate() {
             let Prediction { name, label, values } = prediction?;
-            let answer = label
-                .as_deref()
-                .map(as_text)
-                .into_iter()
-                .chain(values.iter().map(|&value| as_number(value)));
+            let answer = label.as_deref().map(as_text).into_iter().chain(
+                values
+                    .iter()
+                    .map(|&value| as_number(value, self.model.card.signature.target_scaling)),
+            );
             write([as_text(&name)].into_iter().chain(kept(index)?).chain(answer).collect())?;
         }
         csv.flush().map_err(Error::Output)
@@ -169,6 +170,15 @@ fn as_text(text: &str) -> String {
     if starts_formula && text.len() > 1 && !is_number { format!("'{text}") } else { text.into() }
 }
 
-fn as_number(value: f32) -> String {
-    if value != 0.0 && value.abs() < 1e-4 { format!("{value:e}") } else { value.to_string() }
+/// With the digits of an `f32`, which is all that the network has, unless that would lose some of
+/// them, as for a target far from zero.
+fn as_number(value: f64, scale: Option<Scale>) -> String {
+    let narrowed = value as f32;
+    match scale {
+        Some(scale) if (scale.apply(narrowed.into()) - scale.apply(value)).abs() > 1e-5 => {
+            value.to_string()
+        }
+        _ if value != 0.0 && value.abs() < 1e-4 => format!("{narrowed:e}"),
+        _ => narrowed.to_string(),
+    }
 }

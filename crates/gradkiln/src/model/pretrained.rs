@@ -20,11 +20,21 @@ pub(crate) fn is_pretrained(name: &str) -> bool {
     name.starts_with("hf:") || local_folder(name).is_some()
 }
 
-pub(crate) fn find(name: &str, shows_progress: bool) -> Result<Option<Pretrained>> {
-    let folder = match (local_folder(name), name.strip_prefix("hf:")) {
-        (Some(folder), _) => folder.into(),
-        (None, Some(model)) => Fetcher::from_env()?.verbose(shows_progress).hub_model(model)?,
-        (None, None) => return Ok(None),
-    };
-    Ok(Some(Pretrained::open(folder)?))
+/// The weights that a recipe names, with their commit if they are the hub's. A `commit` that is
+/// known stands in for the name's revision, which may have moved.
+pub(crate) fn find(
+    name: &str,
+    commit: Option<&str>,
+    shows_progress: bool,
+) -> Result<Option<(Pretrained, Option<String>)>> {
+    if let Some(folder) = local_folder(name) {
+        return Ok(Some((Pretrained::open(folder)?, None)));
+    }
+    let Some(model) = name.strip_prefix("hf:") else { return Ok(None) };
+    let repository = model.split('@').next().unwrap_or(model);
+    let model = commit.map_or(model.into(), |commit| format!("{repository}@{commit}"));
+    let snapshot = Fetcher::from_env()?.verbose(shows_progress).hub_model(&model)?;
+    // The hub's cache names each snapshot by its commit.
+    let commit = snapshot.file_name().map(|commit| commit.to_string_lossy().into_owned());
+    Ok(Some((Pretrained::open(snapshot)?, commit)))
 }

@@ -2,13 +2,12 @@
 
 use std::fmt;
 
-use gradkiln_backend::{Device, Kind, Tensor};
+use gradkiln_backend::Kind;
 use gradkiln_data::photos::Preprocess;
-use gradkiln_data::table::Encoding;
-use gradkiln_models::pretrained::Pretrained;
+use gradkiln_data::table::{Encoding, Scale};
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use super::Scaling;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Signature {
@@ -21,24 +20,25 @@ pub(crate) struct Signature {
     /// What the model applies to its inputs before the network.
     pub(crate) scaling: Option<Scaling>,
     /// What a regression's network was trained to undo.
-    pub(crate) target_scaling: Option<Scaling>,
+    pub(crate) target_scaling: Option<Scale>,
 }
 
 /// How a file becomes inputs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Reads {
-    Images { preprocess: Preprocess },
-    Table { encoding: Encoding },
-    Arrays,
+    Images {
+        preprocess: Preprocess,
+    },
+    Table {
+        encoding: Box<Encoding>,
+    },
+    Arrays {
+        /// The values of `y` that stand for a missing one.
+        #[serde(default)]
+        missing_targets: Vec<f64>,
+    },
     Bytes,
-}
-
-/// `(value - mean) / std`, with one of each for every index of the second dimension.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Scaling {
-    pub(crate) mean: Vec<f64>,
-    pub(crate) std: Vec<f64>,
 }
 
 impl Signature {
@@ -50,6 +50,14 @@ impl Signature {
             reads,
             scaling: None,
             target_scaling: None,
+        }
+    }
+
+    /// The type of the inputs.
+    pub(crate) fn input_kind(&self) -> Kind {
+        match self.reads {
+            Reads::Bytes => Kind::Int64,
+            _ => self.scaling.as_ref().map_or(Kind::Float, Scaling::kind),
         }
     }
 
@@ -66,7 +74,7 @@ impl fmt::Display for Signature {
         match self.reads {
             Reads::Images { .. } => write!(out, "images of {size}")?,
             Reads::Table { .. } => write!(out, "table rows of {size} inputs")?,
-            Reads::Arrays => write!(out, "NPZ rows of {size} numbers")?,
+            Reads::Arrays { .. } => write!(out, "NPZ rows of {size} numbers")?,
             Reads::Bytes => return write!(out, "windows of {size} bytes"),
         }
         match &self.classes[..] {
@@ -78,40 +86,5 @@ impl fmt::Display for Signature {
             }
             many => write!(out, " in {} classes", many.len()),
         }
-    }
-}
-
-impl Scaling {
-    /// What does not vary is only moved.
-    pub(crate) fn fit(values: &Tensor) -> Result<Self> {
-        let (std, mean) =
-            values.f_transpose(0, 1)?.f_flatten(1, -1)?.f_std_mean_dim(1, false, false)?;
-        let std =
-            Vec::<f64>::try_from(std)?.into_iter().map(|std| if std > 0.0 { std } else { 1.0 });
-        Ok(Self { mean: Vec::try_from(mean)?, std: std.collect() })
-    }
-
-    /// Grey images get the average of the colours' figures.
-    pub(crate) fn of_pretrained(pretrained: &Pretrained, channels: i64) -> Self {
-        let fitted = |values: &[f64]| match values.len() {
-            count if count as i64 == channels => values.to_vec(),
-            count => vec![values.iter().sum::<f64>() / count as f64; channels as usize],
-        };
-        Self {
-            mean: fitted(&pretrained.data_config().mean),
-            std: fitted(&pretrained.data_config().std),
-        }
-    }
-
-    /// The mean and deviation, shaped to broadcast over a batch of examples with `dimensions`.
-    pub(super) fn tensors(&self, dimensions: usize, device: Device) -> Result<[Tensor; 2]> {
-        let shape = [vec![-1], vec![1; dimensions.saturating_sub(1)]].concat();
-        let tensor = |values: &[f64]| {
-            Tensor::f_from_slice(values)?
-                .f_to_kind(Kind::Float)?
-                .f_reshape(&shape[..])?
-                .f_to_device(device)
-        };
-        Ok([tensor(&self.mean)?, tensor(&self.std)?])
     }
 }

@@ -42,9 +42,8 @@ impl Task for Supervised<'_> {
             (&self.model.card.signature, self.model.run_network(inputs, cx.is_training()));
         if signature.target_scaling.is_some() {
             // The loss is on the standardised target, and the metrics in its own units.
-            let [predicted, expected] = [&outputs, targets].map(|values| {
-                self.model.in_units(&values.detach().flatten(0, -1).to_kind(Kind::Double))
-            });
+            let [predicted, expected] = [&outputs, targets]
+                .map(|values| self.model.in_units(&values.detach().flatten(0, -1)));
             cx.log("r2", &R2, (&predicted, &expected))?;
             cx.log("rmse", &Rmse, (&predicted, &expected))?;
             cx.log("mae", &Mae, (&predicted, &expected))?;

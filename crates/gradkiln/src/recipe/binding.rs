@@ -11,7 +11,7 @@ use crate::model::pretrained::local_folder;
 use crate::run::folder::WEIGHTS;
 
 /// Keys that change no result. The data may move, as its contents are compared.
-const OF_THE_MACHINE: [&str; 5] =
+pub(crate) const OF_THE_MACHINE: [&str; 5] =
     ["device", "threads", "data.source", "data.workers", "train.replay"];
 
 /// Keys that may hold a path, of which only the last part counts, so that a project can move.
@@ -20,31 +20,16 @@ const PATHS: [&str; 3] = ["data.val", "model.name", "weights.load"];
 /// Keys that decide only what is recorded on the way.
 pub(crate) const OF_THE_RECORD: [&str; 3] = ["train.log_every", "train.monitor", "checkpoint."];
 
-/// Values by dotted key, or by a few words where they are no recipe's.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// Values by dotted key.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Binding(pub(crate) BTreeMap<String, Value>);
 
 impl Recipe {
-    /// All that decides its results, but for the `free` keys. One that ends in a dot is a section.
+    /// All that decides its results, but for the `free` keys.
     pub(crate) fn binding(&self, free: &[&str]) -> Binding {
-        let is_free = |key: &str| {
-            let covers =
-                |free: &&str| key == *free || (free.ends_with('.') && key.starts_with(free));
-            free.iter().chain(&OF_THE_MACHINE).any(covers)
-        };
-        let portable = |(key, value): (String, toml::Value)| {
-            let path = value.as_str().map(Path::new).filter(|path| path.is_absolute());
-            let name = path.and_then(Path::file_name).filter(|_| PATHS.contains(&key.as_str()));
-            (
-                key,
-                name.map_or(serde_json::json!(value), |name| {
-                    format!("…/{}", name.display()).into()
-                }),
-            )
-        };
-        Binding(
-            self.settings().into_iter().filter(|(key, _)| !is_free(key)).map(portable).collect(),
-        )
+        let is_free = |key: &str| is_among(key, free) || is_among(key, &OF_THE_MACHINE);
+        let bound = self.settings().into_iter().filter(|(key, _)| !is_free(key));
+        Binding::of(bound.map(|(key, value)| (key, serde_json::json!(value))))
     }
 
     /// A checksum of the files that its first weights come from, if it names any and all are there.
@@ -59,7 +44,22 @@ impl Recipe {
     }
 }
 
+/// One of `keys` that ends in a dot is a whole section.
+pub(crate) fn is_among(key: &str, keys: &[&str]) -> bool {
+    keys.iter().any(|known| key == *known || (known.ends_with('.') && key.starts_with(known)))
+}
+
 impl Binding {
+    pub(crate) fn of(settings: impl IntoIterator<Item = (String, Value)>) -> Self {
+        let portable = |(key, value): (String, Value)| {
+            let path = value.as_str().map(Path::new).filter(|path| path.has_root());
+            let name = path.and_then(Path::file_name).filter(|_| PATHS.contains(&key.as_str()));
+            let value = name.map_or(value.clone(), |name| format!("…/{}", name.display()).into());
+            (key, value)
+        };
+        Self(settings.into_iter().map(portable).collect())
+    }
+
     /// A line for each key whose value is another `now`, each after a line break.
     pub(crate) fn changes_to(&self, now: &Self) -> String {
         let keys: BTreeSet<_> = self.0.keys().chain(now.0.keys()).collect();

@@ -4,6 +4,7 @@ mod binding;
 mod builder;
 mod builtin;
 mod keys;
+mod overrides;
 mod resolve;
 pub(crate) mod sections;
 mod text;
@@ -11,7 +12,7 @@ pub(crate) mod values;
 
 use std::collections::BTreeMap;
 
-pub(crate) use binding::{Binding, OF_THE_RECORD};
+pub(crate) use binding::{Binding, OF_THE_MACHINE, OF_THE_RECORD, is_among};
 pub use builder::RecipeBuilder;
 pub(crate) use resolve::stop_rules;
 use sections::Sections;
@@ -20,6 +21,10 @@ use sections::Sections;
 #[derive(Clone, Debug)]
 pub struct Recipe {
     base: String,
+    /// The built-in recipe at the bottom of it, if there is one.
+    pub(crate) builtin_base: Option<String>,
+    /// What it was built from, which tells the settings that were named from those that were not.
+    pub(crate) builder: RecipeBuilder,
     pub(crate) sections: Sections,
     /// The ranges of `[search.space]`, by recipe key. Training ignores them.
     pub(crate) space: toml::Table,
@@ -52,6 +57,11 @@ impl Recipe {
         table.to_string()
     }
 
+    /// The recipe of a run's folder.
+    pub(crate) fn of_run(folder: &std::path::Path) -> crate::Result<Self> {
+        Self::builder().base(folder.join(crate::run::folder::CONFIG).to_string_lossy()).build()
+    }
+
     fn to_table(&self) -> toml::Table {
         toml::Table::try_from(&self.sections)
             .expect("every setting came from TOML, or is a default that TOML can hold")
@@ -71,6 +81,6 @@ impl Recipe {
         {
             options.retain(|_, value| !value.is_null());
         }
-        Self { base: self.base.clone(), sections, space: toml::Table::new() }
+        Self { sections, space: toml::Table::new(), ..self.clone() }
     }
 }

@@ -63,6 +63,13 @@ pub(super) fn resolve(table: Table) -> Result<Sections, Fault> {
     fill_options("schedule", &schedules::catalogue(), &schedule.name, &mut schedule.options)?;
     fill_options("stop", &stop_rules(), &stop.name, &mut stop.options)?;
 
+    require(
+        model.commit.is_none()
+            || (model.name.starts_with("hf:") && local_folder(&model.name).is_none()),
+        "model.commit",
+        "only a model on the hub has one",
+    )?;
+
     fill_rates(&mut sections)?;
     make_paths_absolute(&mut sections)?;
     if sections.train.max_steps.is_none() {

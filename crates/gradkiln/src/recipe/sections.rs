@@ -51,6 +51,7 @@ sections! {
         val: Option<Validation> = None,
         target: Option<String> = None,
         ignore: Vec<String> = Vec::new(),
+        columns: Vec<String> = Vec::new(),
         task: Option<TaskKind> = None,
         decimal_mark: Option<DecimalMark> = None,
         image_size: Option<usize> = None,
@@ -70,6 +71,8 @@ sections! {
 
     Model {
         name: String = "mlp".into(),
+        /// What the revision of a model on the hub stood for when the run began.
+        commit: Option<String> = None,
         #[serde(flatten)]
         options: Options = Options::new(),
     }
@@ -109,6 +112,8 @@ sections! {
         warmup: f64 = 0.0,
         /// The steps that the schedule spans, warm-up included. By default, the whole run.
         length: Option<u64> = None,
+        /// The lengths that a resumed run stretched it to. Each applies once the one before has passed.
+        extended_to: Option<Vec<u64>> = None,
         #[serde(flatten)]
         options: Options = Options::new(),
     }

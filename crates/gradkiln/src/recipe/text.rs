@@ -56,6 +56,13 @@ impl RecipeText {
         Ok(Self { name: name.into(), folder, text, table })
     }
 
+    /// The built-in recipe that this is, or starts from.
+    pub(super) fn builtin_base(&self) -> Option<String> {
+        let name =
+            if self.folder.is_none() { &self.name } else { self.table.get("base")?.as_str()? };
+        Some(name.to_owned())
+    }
+
     /// The file and line that set `key`, if this text does.
     pub(super) fn place_of(&self, key: &str) -> Option<String> {
         let document = DeTable::parse(&self.text).ok()?;

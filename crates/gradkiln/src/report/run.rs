@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::page::{Line, RunPage};
 use super::{REPORT, scores};
-use crate::run::folder::{CONFIG, METRICS, SUMMARY};
+use crate::run::folder::{CARD, CONFIG, METRICS, SUMMARY};
 use crate::sources::Prepared;
-use crate::stored::read_json;
+use crate::stored::{read_card_with_split, read_json};
 use crate::{Error, Model, Recipe, Result};
 
 /// Reads the model and its data again. Without them the report still has its curves.
@@ -22,12 +22,9 @@ pub(super) fn report_again(folder: &Path) -> Result<Option<String>> {
         ));
     }
     let scored = || {
-        let recipe = Recipe::builder().base(folder.join(CONFIG).to_string_lossy()).build()?;
-        let (model, data) = (Model::open(folder)?, Prepared::load(&recipe.sections, false)?);
-        let is_same =
-            serde_json::json!(data.card.signature) == serde_json::json!(model.card.signature);
-        crate::error::require(is_same, "the data has changed since the run")?;
-        Ok((model, data))
+        let (recipe, model) = (Recipe::of_run(folder)?, Model::open(folder)?);
+        let card = read_card_with_split(&folder.join(CARD), &recipe.sections)?;
+        Ok((model, Prepared::load(&recipe, Some(&card), false)?))
     };
     match scored() {
         Ok((model, data)) => write_run_report(folder, Ok((&model, &data))),
@@ -46,6 +43,9 @@ pub(crate) fn write_run_report(
     let summary: Option<Summary> =
         folder.join(SUMMARY).exists().then(|| read_json(&folder.join(SUMMARY))).transpose()?;
     let mut notes = scored.as_ref().map_or(Vec::new(), |(_, data)| data.notes.clone());
+    if let (Ok((_, data)), Some(summary)) = (&scored, &summary) {
+        notes.extend(data.baseline_warning(summary)?);
+    }
     let scores = scored.and_then(|(model, data)| scores::of(model, data));
     let warning = scores.as_ref().err().map(|error| format!("No example was scored: {error}"));
     notes.extend(warning.clone());

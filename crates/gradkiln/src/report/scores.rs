@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use gradkiln_backend::Kind;
-
 use super::page::{Mistake, Scores};
 use crate::model::{Reads, likeliest};
 use crate::sources::{Batches, Origin, Prepared};
@@ -64,7 +62,7 @@ fn classes(model: &Model, batches: &Batches, origin: &Origin, split: String) -> 
                 picture: origin.picture(index),
                 truth,
                 predicted,
-                confidence: confidence.into(),
+                confidence,
             }
         });
     Ok(Scores::Classes {
@@ -79,13 +77,12 @@ fn pairs(model: &Model, batches: &Batches) -> Result<Vec<[f64; 2]>> {
     let mut pairs = Vec::new();
     for batch in batches.epoch(0) {
         let (inputs, targets) = batch?;
-        let truths =
-            Vec::<f64>::try_from(model.in_units(&targets.f_reshape(-1)?.f_to_kind(Kind::Double)?))?;
+        let truths = Vec::<f64>::try_from(model.in_units(&targets.f_reshape(-1)?))?;
         pairs.extend(
             truths
                 .into_iter()
                 .zip(model.answers(&inputs)?)
-                .map(|(truth, answer)| [truth, answer[0].into()]),
+                .map(|(truth, answer)| [truth, answer[0]]),
         );
     }
     let stride = pairs.len().div_ceil(MOST_POINTS).max(1);

@@ -12,7 +12,7 @@ use gradkiln_train::{Checkpoints, Every, Trainer, Watch};
 
 use super::optimizer::optimizer;
 use crate::error::require;
-use crate::model::Supervised;
+use crate::model::{Supervised, pretrained};
 use crate::recipe::sections::Sections;
 use crate::recipe::stop_rules;
 use crate::recipe::values::WatchMode;
@@ -42,8 +42,10 @@ pub(super) fn load_weights(
     recipe: &Sections,
     data: &Prepared,
     model: &Model,
+    shows_progress: bool,
 ) -> Result<Option<String>> {
-    if let Some(pretrained) = &data.pretrained {
+    let commit = data.card.commit.as_deref();
+    if let Some((pretrained, _)) = pretrained::find(&recipe.model.name, commit, shows_progress)? {
         pretrained.load(model.params(), model.input_shape(), Head::New)?;
     }
     let Some(path) = &recipe.weights.load else { return Ok(None) };
@@ -73,6 +75,10 @@ pub(crate) fn watched(recipe: &Sections, data: &Prepared) -> Result<(String, boo
         .collect();
 
     let name = recipe.train.watch.as_ref().unwrap_or(&known[0].0);
+    require(
+        name != "train/accuracy" || recipe.augment.mixup + recipe.augment.cutmix == 0.0,
+        "`train/accuracy` cannot be watched with mixup or cutmix, as a mixed image has no one right class",
+    )?;
     let Some((_, is_higher)) = known.iter().find(|known| known.0 == *name) else {
         let advice = suggest(name, known.iter().map(|known| known.0.as_str()));
         return Err(Error::BadInput(format!(

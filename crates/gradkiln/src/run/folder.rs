@@ -9,7 +9,7 @@ use gradkiln_train::Summary;
 
 use crate::model::Card;
 use crate::report::REPORT;
-use crate::stored::{read_json, write_json};
+use crate::stored::{read_card, read_json, write_json};
 use crate::tuning::STUDY_FILE;
 use crate::{Error, Recipe, Result};
 
@@ -66,7 +66,7 @@ impl RunFolder {
         let lock = FolderLock::acquire(&path)?;
         // A run writes its card first, so without one these files are someone's own.
         let (card, config) = (path.join(CARD), path.join(CONFIG));
-        let is_ours = card.exists() && (config.exists() || read_json::<Card>(&card).is_ok());
+        let is_ours = card.exists() && (config.exists() || read_card(&card).is_ok());
         if let Some(file) =
             [card, config, path.join(REPORT)].iter().find(|file| !is_ours && file.exists())
         {
@@ -97,8 +97,7 @@ impl RunFolder {
 
     /// The recipe of an earlier launch.
     pub(super) fn recipe(&self) -> Result<Option<Recipe>> {
-        let path = self.file(CONFIG);
-        path.exists().then(|| Recipe::builder().base(path.to_string_lossy()).build()).transpose()
+        self.file(CONFIG).exists().then(|| Recipe::of_run(&self.path)).transpose()
     }
 
     /// The summary of an earlier launch that came to an end.

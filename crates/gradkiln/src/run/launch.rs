@@ -2,12 +2,13 @@
 
 use std::io::Write;
 
+use gradkiln_backend::Device;
 use gradkiln_backend::internal::{Runtime, device_name};
 use gradkiln_train::sinks::{JsonLines, TensorBoard, Terminal};
 use gradkiln_train::{Fit, StopReason, Summary, Trainer, Values};
 
 use super::assemble::Training;
-use super::folder::{self, CHECKPOINTS, CONFIG, METRICS, RunFolder, SUMMARY, TENSORBOARD, WEIGHTS};
+use super::folder::{self, CHECKPOINTS, METRICS, RunFolder, SUMMARY, TENSORBOARD, WEIGHTS};
 use super::{Run, RunOutcome, assemble, check_save, copy_weights, optimizer};
 use crate::error::require;
 use crate::model::Supervised;
@@ -18,6 +19,15 @@ use crate::{Model, Recipe, Result};
 
 impl Run {
     pub(super) fn launch(mut self, goes_on: impl FnMut(&Values) -> bool) -> Result<RunOutcome> {
+        self.check_destinations()?;
+        let earlier = self.folder.clone().filter(|path| folder::holds_a_run(path));
+        let earlier = earlier.map(|path| RunFolder::take(path, self.resume)).transpose()?;
+        let earlier_recipe = earlier.as_ref().map_or(Ok(None), RunFolder::recipe)?;
+        if let (Some(folder), Some(before)) = (&earlier, &earlier_recipe) {
+            self.inherit(folder, before)?;
+        }
+        self.share_inheritance(earlier_recipe.is_some())?;
+
         let device = assemble::hardware(&self.recipe.sections, &self.world)?;
         let processes = match self.world.size() {
             1 => String::new(),
@@ -29,24 +39,19 @@ impl Run {
             device_name(device),
             Runtime::detect().threads
         ));
-        self.check_destinations()?;
-        let earlier = self.folder.clone().filter(|path| folder::holds_a_run(path));
-        let earlier = earlier.map(|path| RunFolder::take(path, self.resume)).transpose()?;
-        let earlier_recipe = earlier.as_ref().map_or(Ok(None), RunFolder::recipe)?;
-
-        let data = Prepared::load(&self.recipe.sections, self.verbose)?.moved_to(device)?;
+        let data = self.load_data(device, self.verbose)?;
         data.notes.iter().for_each(|note| self.note(note));
         self.when_ready.take().into_iter().for_each(|ready| ready());
-        if let (Some(folder), Some(before)) = (&earlier, &earlier_recipe) {
-            self.check_compatible(before, &folder.file(CONFIG))?;
-            self.keep_schedule_length(before, &data)?;
+        if let Some(before) = &earlier_recipe {
+            self.extend_schedule(before, &data)?;
         }
 
         let recipe = &self.recipe.sections;
         let model = assemble::model(recipe, &data, device)?;
         // A checkpoint has later weights, and the first ones may be gone.
         if earlier_recipe.is_none() || !earlier.as_ref().is_some_and(RunFolder::has_checkpoints) {
-            assemble::load_weights(recipe, &data, &model)?.inspect(|note| self.note(note));
+            assemble::load_weights(recipe, &data, &model, self.verbose)?
+                .inspect(|note| self.note(note));
         }
         let Training { trainer, mut optimizer, schedule_length: length } =
             Training::of(recipe, &data, &model, recipe.schedule.length)?;
@@ -79,6 +84,13 @@ impl Run {
         self.deliver(folder, summary)
     }
 
+    /// Also pins the commit of a pretrained model, so that `config.toml` repeats the run.
+    pub(super) fn load_data(&mut self, device: Device, shows_progress: bool) -> Result<Prepared> {
+        let data = Prepared::load(&self.recipe, self.card.as_ref(), shows_progress)?;
+        self.recipe.sections.model.commit.clone_from(&data.card.commit);
+        data.moved_to(device)
+    }
+
     /// The summary comes after the weights, since it marks the run as done.
     fn store_results(
         &self,
@@ -91,6 +103,9 @@ impl Run {
             model.params().save(folder.file(WEIGHTS))?;
         }
         write_json(&folder.file(SUMMARY), summary)?;
+        if summary.stop_reason != StopReason::Interrupted {
+            data.baseline_warning(summary)?.inspect(|warning| self.note(warning));
+        }
         if self.writes_report && summary.stop_reason != StopReason::Interrupted {
             let scored = require(has_weights(summary), "training diverged").map(|()| (model, data));
             // The run is whole without it.

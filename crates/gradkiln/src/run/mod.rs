@@ -21,6 +21,7 @@ pub(crate) use assemble::watched;
 pub(crate) use launch::note;
 pub(crate) use save::{check_save, copy_weights};
 
+use crate::model::Card;
 use crate::sources::Prepared;
 use crate::stored::to_json;
 use crate::{Recipe, Result};
@@ -31,6 +32,8 @@ pub struct Run {
     recipe: Recipe,
     folder: Option<PathBuf>,
     resume: bool,
+    /// What a search has fitted for all of its trials.
+    card: Option<Card>,
     save: Option<PathBuf>,
     verbose: bool,
     writes_report: bool,
@@ -66,6 +69,7 @@ impl Run {
             recipe,
             folder: None,
             resume: false,
+            card: None,
             save: None,
             verbose: false,
             writes_report: true,
@@ -81,8 +85,14 @@ impl Run {
     }
 
     /// Whether to start, go on, or find the work done, as the folder's contents call for.
+    ///
+    /// A run that goes on takes each setting that its recipe does not name from the folder.
     pub fn resume(self, resume: bool) -> Self {
         Self { resume, ..self }
+    }
+
+    pub(crate) fn card(self, card: Option<Card>) -> Self {
+        Self { card, ..self }
     }
 
     /// A file that gets a copy of the final weights.
@@ -120,7 +130,7 @@ impl Run {
 
     /// The parameter groups that training would use.
     pub fn groups(&self) -> Result<Vec<Group>> {
-        self.check(&Prepared::load(&self.recipe.sections, self.verbose)?)
+        self.check(&Prepared::load(&self.recipe, None, self.verbose)?)
     }
 
     /// Builds what training needs, on the CPU and without writing anything, and returns the groups.

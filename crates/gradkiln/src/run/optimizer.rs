@@ -4,12 +4,12 @@ use gradkiln_backend::Params;
 use gradkiln_optim::groups::{
     Group, LayerDecayGroups, WeightDecayGroups, matching, split_off_fallback,
 };
-use gradkiln_optim::schedules::{self, Schedule};
+use gradkiln_optim::schedules::{self, Position, Schedule};
 use gradkiln_optim::{AnyRule, Optimizer, rules};
 
 use crate::Result;
 use crate::error::require;
-use crate::recipe::sections::Sections;
+use crate::recipe::sections::{self, Sections};
 use crate::recipe::values::GroupBy;
 
 /// `length` is the schedule's.
@@ -83,12 +83,33 @@ fn groups(
     })
 }
 
-fn schedule(Sections { schedule, .. }: &Sections, length: u64) -> Result<impl Schedule + use<>> {
+/// A schedule for each length that the run has had. Each takes over, at the same step, where the one
+/// before it ends.
+struct Stretched(Vec<(u64, Box<dyn Schedule>)>);
+
+impl Schedule for Stretched {
+    fn factor(&self, position: Position) -> f64 {
+        let current = self.0.iter().find(|(length, _)| position.step() < *length);
+        current.or(self.0.last()).map_or(1.0, |(_, schedule)| schedule.factor(position))
+    }
+
+    fn check(&self) -> gradkiln_optim::Result<()> {
+        self.0.iter().try_for_each(|(_, schedule)| schedule.check())
+    }
+}
+
+fn schedule(Sections { schedule, .. }: &Sections, length: u64) -> Result<Stretched> {
     let warmup = if schedule.warmup < 1.0 {
         (schedule.warmup * length as f64).round()
     } else {
         schedule.warmup
     } as u64;
+    let lengths = std::iter::once(length).chain(schedule.extended_to.iter().flatten().copied());
+    let spanning = |length| Ok((length, spanning(schedule, warmup, length)?));
+    lengths.map(spanning).collect::<Result<_>>().map(Stretched)
+}
+
+fn spanning(schedule: &sections::Schedule, warmup: u64, length: u64) -> Result<Box<dyn Schedule>> {
     let steps = length.saturating_sub(warmup).max(1);
 
     // What a recipe leaves open follows from the run's length.
@@ -105,5 +126,5 @@ fn schedule(Sections { schedule, .. }: &Sections, length: u64) -> Result<impl Sc
             _ => {}
         }
     }
-    Ok(catalogue.build(&schedule.name, &options)?.with_warmup(warmup))
+    Ok(Box::new(catalogue.build(&schedule.name, &options)?.with_warmup(warmup)))
 }

@@ -1,21 +1,40 @@
-//! What may change between two launches of a run.
+//! What a later launch of a run takes from its folder, and what it may change.
 
 use std::path::Path;
 
+use super::folder::{CARD, CONFIG, RunFolder};
 use super::{Run, assemble};
 use crate::error::require;
 use crate::recipe::OF_THE_RECORD;
 use crate::sources::Prepared;
+use crate::stored::read_card_with_split;
 use crate::{Recipe, Result};
 
 const LIMITS: [&str; 3] = ["train.epochs", "train.max_steps", "train.max_time"];
 
 impl Run {
+    /// Takes the card, and each setting that was not named, from the launch `before`.
+    pub(super) fn inherit(&mut self, folder: &RunFolder, before: &Recipe) -> Result<()> {
+        self.recipe = self.recipe.builder.clone().resuming(&folder.path).build()?;
+        if self.recipe.space.is_empty() {
+            self.recipe.space.clone_from(&before.space);
+        }
+        self.check_compatible(before, &folder.file(CONFIG))?;
+        let card = read_card_with_split(&folder.file(CARD), &self.recipe.sections)?;
+        let began_with = card.training.as_ref().and_then(|training| training.recipe.as_ref());
+        if let (Some(before), Some(now)) = (began_with, self.recipe.builder.named_builtin()) {
+            require(
+                *before == now,
+                format!("cannot resume with the recipe `{now}`: the run began with `{before}`"),
+            )?;
+        }
+        self.card = Some(card);
+        Ok(())
+    }
+
     /// Refuses a recipe that differs from the one `before` in more than how long and where to run.
-    pub(super) fn check_compatible(&self, before: &Recipe, config: &Path) -> Result<()> {
-        let mut free = [LIMITS, OF_THE_RECORD].concat();
-        // An earlier launch with other limits may have pinned it, and it is carried on.
-        free.extend(self.recipe.sections.schedule.length.is_none().then_some("schedule.length"));
+    fn check_compatible(&self, before: &Recipe, config: &Path) -> Result<()> {
+        let free = [LIMITS, OF_THE_RECORD].concat();
         let mut changes = before.binding(&free).changes_to(&self.recipe.binding(&free));
         // Most files of weights have one name. The first ones may also have been deleted since.
         let paths = |recipe: &Recipe| {
@@ -25,34 +44,43 @@ impl Run {
             && let (Some(before), Some(now)) = (before.first_weights(), self.recipe.first_weights())
             && before != now
         {
-            changes += "\n  the first weights are others";
+            changes += "\n  the initial weights differ";
         }
-        let advice = format!("Give the same flags again, or {} as the recipe.", config.display());
+        let advice = format!(
+            "Leave these out: what a command does not name is taken from {}.",
+            config.display()
+        );
         require(
             changes.is_empty(),
             format!("cannot resume with other settings:{changes}\n{advice}"),
         )
     }
 
-    /// A run that is given more or fewer steps keeps the schedule that it began with.
-    pub(super) fn keep_schedule_length(&mut self, before: &Recipe, data: &Prepared) -> Result<()> {
-        let steps_of = |recipe: &Recipe| assemble::total_steps(&recipe.sections, data);
-        let length = before.sections.schedule.length.map_or_else(|| steps_of(before), Ok)?;
-        let steps = steps_of(&self.recipe)?;
+    /// A run keeps the schedule that it began with. Steps past its end are those of the same schedule
+    /// over the new length, as they would learn nothing at its last rate.
+    pub(super) fn extend_schedule(&mut self, before: &Recipe, data: &Prepared) -> Result<()> {
+        let steps_before = assemble::total_steps(&before.sections, data)?;
+        let steps = assemble::total_steps(&self.recipe.sections, data)?;
         let schedule = &mut self.recipe.sections.schedule;
-        let is_cut = (schedule.name != "constant" || schedule.warmup > 0.0) && steps != length;
-        if is_cut || before.sections.schedule.length.is_some() {
-            schedule.length = Some(length);
+        let length = schedule.length.unwrap_or(steps_before);
+        let end = schedule.extended_to.iter().flatten().last().copied().unwrap_or(length);
+        if steps == steps_before || (schedule.name == "constant" && schedule.warmup == 0.0) {
+            return Ok(());
         }
-        if is_cut {
-            let then = match steps > length {
-                true => "then holds its last rate, which may be 0",
-                false => "the run stops before its end",
-            };
-            self.note(&format!(
-                "warning: the schedule keeps its length of {length} steps, and {then}"
-            ));
-        }
+        schedule.length = Some(length);
+        let note = if steps < end {
+            format!(
+                "warning: the schedule keeps its length of {end} steps, and the run stops before its end"
+            )
+        } else if schedule.options.get("steps").is_some_and(|steps| *steps != 0) {
+            "warning: `schedule.steps` fixes the schedule's length, after which it holds its last rate".into()
+        } else if steps > end {
+            schedule.extended_to.get_or_insert_default().push(steps);
+            format!("after step {end}, the schedule is stretched to {steps} steps")
+        } else {
+            return Ok(());
+        };
+        self.note(&note);
         Ok(())
     }
 }

@@ -4,13 +4,14 @@ use std::path::Path;
 use std::rc::Rc;
 
 use gradkiln_backend::Tensor;
-use gradkiln_data::photos::{Photos, thumbnail};
+use gradkiln_data::photos::Photos;
 use gradkiln_data::table::{DecimalMark, Table};
 use gradkiln_data::{DataKind, Dataset, Images};
 
 use super::{Source, arrays, bytes, photos, small_images, table};
 use crate::error::require;
 use crate::model::{Reads, Signature};
+use crate::recipe::sections::Sections;
 use crate::{Error, Result};
 
 /// Data for a trained model: a path, or the name of a data set. A `&str` or `&Path` converts to it.
@@ -19,6 +20,7 @@ use crate::{Error, Result};
 pub struct Inputs {
     pub(super) source: String,
     pub(super) decimal_mark: Option<DecimalMark>,
+    pub(super) columns: Option<Vec<String>>,
     pub(super) skips_broken: bool,
     pub(super) shows_progress: bool,
 }
@@ -26,11 +28,33 @@ pub struct Inputs {
 impl<P: AsRef<Path>> From<P> for Inputs {
     fn from(source: P) -> Self {
         let source = source.as_ref().to_string_lossy().into_owned();
-        Self { source, decimal_mark: None, skips_broken: false, shows_progress: false }
+        Self {
+            source,
+            decimal_mark: None,
+            columns: None,
+            skips_broken: false,
+            shows_progress: false,
+        }
     }
 }
 
 impl Inputs {
+    /// A recipe's own data.
+    pub(crate) fn of(Sections { data, .. }: &Sections) -> Self {
+        let columns = Some(data.columns.clone()).filter(|names| !names.is_empty());
+        Self {
+            decimal_mark: data.decimal_mark,
+            columns,
+            ..Self::from(&data.source).skip_broken(data.skip_broken)
+        }
+    }
+
+    /// The names of the columns of a table without a header. By default they are those that the
+    /// training table was given.
+    pub fn columns(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { columns: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
     /// How a table writes its numbers, for when that is ambiguous.
     pub fn decimal_mark(self, mark: DecimalMark) -> Self {
         Self { decimal_mark: Some(mark), ..self }
@@ -58,6 +82,10 @@ impl Inputs {
             self.decimal_mark.is_none() || is_table,
             "a decimal mark is for tables, and this model reads none",
         )?;
+        require(
+            self.columns.is_none() || is_table,
+            "columns are for tables, and this model reads none",
+        )?;
         let is_images = matches!(signature.reads, Reads::Images { .. });
         require(
             !self.skips_broken || is_images,
@@ -68,7 +96,7 @@ impl Inputs {
         let kind = source.kind(false);
         let is_file = matches!(&source, Source::Path(path) if path.is_file());
         match (&signature.reads, kind) {
-            (Reads::Images { .. } | Reads::Arrays, Ok(DataKind::Npz)) => {
+            (Reads::Images { .. } | Reads::Arrays { .. }, Ok(DataKind::Npz)) => {
                 arrays::read_for(&path()?, signature, is_labelled)
             }
             (Reads::Images { .. }, Ok(DataKind::Idx | DataKind::Cifar)) => {
@@ -87,11 +115,15 @@ impl Inputs {
             (Reads::Bytes, kind) if is_file || matches!(kind, Ok(DataKind::Bytes)) => {
                 bytes::read_for(&path()?, signature, notes)
             }
-            _ => Err(Error::BadInput(format!(
-                "{} is not the kind of data that this model reads, which is {signature}",
-                self.source
-            ))),
+            _ => Err(self.of_another_kind(signature)),
         }
+    }
+
+    pub(super) fn of_another_kind(&self, signature: &Signature) -> Error {
+        let source = &self.source;
+        Error::BadInput(format!(
+            "{source} is not the kind of data that this model reads, which is {signature}"
+        ))
     }
 }
 
@@ -125,7 +157,9 @@ impl Origin {
             Self::Photos(photos) if let Some(path) = photos.path(index) => {
                 path.display().to_string()
             }
-            Self::Table(_, rows) => (rows[index] + 1).to_string(),
+            Self::Table(table, rows) if let Some(number) = table.row_number(rows[index]) => {
+                number.to_string()
+            }
             _ => (index + 1).to_string(),
         }
     }
@@ -133,7 +167,7 @@ impl Origin {
     pub(crate) fn picture(&self, index: usize) -> Option<Vec<u8>> {
         match self {
             Self::Images(images) => images.thumbnail(index).ok(),
-            Self::Photos(photos) => thumbnail(photos.path(index)?, 192).ok(),
+            Self::Photos(photos) => photos.thumbnail(index, 192).ok(),
             _ => None,
         }
     }

@@ -1,17 +1,18 @@
 //! From a recipe's `data.source` to loaders, with one file for each kind of data.
 
 mod arrays;
+mod baseline;
 mod bytes;
 mod examples;
 mod photos;
 mod prepared;
-mod small_images;
-mod table;
+pub(crate) mod small_images;
+pub(crate) mod table;
 
 use std::path::{Path, PathBuf};
 
 use gradkiln_backend::internal::suggest;
-use gradkiln_data::DataKind;
+use gradkiln_data::{DataKind, npz};
 use gradkiln_fetch::{DataSet, Fetcher};
 
 pub use examples::Inputs;
@@ -19,7 +20,7 @@ pub(crate) use examples::{Examples, Origin};
 pub(crate) use prepared::{Batches, Prepared};
 pub use small_images::image_data_set;
 
-use crate::model::Signature;
+use crate::model::{Signature, TrainingData};
 use crate::{Error, Result};
 
 /// Where data comes from.
@@ -34,7 +35,14 @@ struct Parts {
     train: Examples,
     val: Option<Examples>,
     test: Option<Examples>,
+    fitted: Fitted,
+}
+
+/// What a reader finds out when a run begins, and is told ever after.
+#[derive(Clone)]
+struct Fitted {
     signature: Signature,
+    training: TrainingData,
 }
 
 impl Source {
@@ -65,7 +73,7 @@ impl Source {
     }
 
     /// Any file of no known kind is a table if `has_target`.
-    fn kind(&self, has_target: bool) -> Result<DataKind> {
+    pub(crate) fn kind(&self, has_target: bool) -> Result<DataKind> {
         Ok(match self {
             Self::Sample | Self::Named(DataSet::Mnist | DataSet::FashionMnist) => DataKind::Idx,
             Self::Named(DataSet::Cifar10 | DataSet::Cifar100) => DataKind::Cifar,
@@ -86,13 +94,13 @@ impl Source {
             (_, DataKind::Cifar) => "cifar10",
             (_, DataKind::Photos) => "photos",
             (_, DataKind::Bytes) => "bytes",
-            (Self::Path(path), DataKind::Npz) if arrays::holds_images(path)? => "mnist",
+            (Self::Path(path), DataKind::Npz) if npz::holds_labelled_images(path)? => "mnist",
             _ => "table",
         })
     }
 
     /// The file or folder, after a download if one is needed.
-    fn path(&self, shows_progress: bool) -> Result<PathBuf> {
+    pub(crate) fn path(&self, shows_progress: bool) -> Result<PathBuf> {
         match self {
             Self::Sample => {
                 Err(Error::BadInput("the sample holds images, and this model reads none".into()))

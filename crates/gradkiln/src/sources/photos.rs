@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use gradkiln_data::photos::{self, Photos, Preprocess, RandomCrop};
+use gradkiln_data::photos::{self, PhotoSplits, Photos, Preprocess, RandomCrop};
 use gradkiln_models::pretrained::Pretrained;
 
-use super::{Examples, Inputs, Origin, Parts};
-use crate::model::Signature;
+use super::{Examples, Fitted, Inputs, Origin, Parts};
+use crate::model::{Reads, Signature, TrainingData};
 use crate::recipe::sections::Sections;
 use crate::{Error, Result};
 
@@ -18,29 +18,46 @@ pub(super) fn parts(
     inputs: &Inputs,
     recipe: &Sections,
     pretrained: Option<&Pretrained>,
-    notes: &mut Vec<String>,
+    earlier: Option<Fitted>,
 ) -> Result<Parts> {
-    let splits = photos::scan(&inputs.source)?;
-    notes.extend(splits.notes);
-    if pretrained.is_none() && splits.train.labels().len() < 1000 * splits.train.classes().len() {
-        notes.push("few photos learn far better from pretrained weights: try `--model hf:timm/resnet18.a1_in1k`".into());
-    }
-    let preprocess = preprocess(recipe, pretrained);
-    let mut ready = |photos: Photos| {
-        let photos = recipe.data.workers.into_iter().fold(photos, Photos::workers);
-        prepared(photos, inputs, &preprocess, notes)
+    let PhotoSplits { train: all, val, test, folders, mut notes, .. } = match &earlier {
+        Some(Fitted { signature, training }) => {
+            let folders = training.folders.clone().unwrap_or_default();
+            photos::scan_splits(&inputs.source, &folders, &signature.classes)?
+        }
+        None => photos::scan(&inputs.source)?,
     };
+    let mut whole = |photos: Photos| {
+        let photos =
+            if let Some(count) = recipe.data.workers { photos.workers(count) } else { photos };
+        unless_broken(photos, inputs, &mut notes)
+    };
+    let (all, test) = (whole(all)?, test.map(&mut whole).transpose()?);
+    let own_val = val.filter(|_| recipe.data.val.is_none()).map(&mut whole).transpose()?;
 
-    let (mut train, test) = (ready(splits.train)?, splits.test.map(&mut ready).transpose()?);
-    let mut val = splits.val.filter(|_| recipe.data.val.is_none()).map(&mut ready).transpose()?;
-    if let (None, Some(fraction)) = (&val, recipe.data.val_fraction()) {
-        let parts = train.split(fraction, recipe.seed);
-        let (kept, held_out) =
-            parts.map_err(|error| Error::bad_file(inputs.source.as_ref(), error))?;
-        (train, val) = (kept, Some(held_out));
-    }
-    let signature = Signature::of_images(preprocess, train.classes());
-    let augment = &recipe.augment;
+    let fitted = match earlier {
+        Some(earlier) => earlier,
+        None => {
+            let fraction = recipe.data.val_fraction().filter(|_| own_val.is_none());
+            let split = fraction.map(|fraction| all.split_indices(fraction, recipe.seed));
+            let split = split
+                .transpose()
+                .map_err(|error| Error::bad_file(inputs.source.as_ref(), error))?;
+            let training = TrainingData {
+                folders: Some(folders),
+                notes,
+                ..TrainingData::of_all(all.labels().len(), split)
+            };
+            fit(&all, training, recipe, pretrained)?
+        }
+    };
+    let Reads::Images { preprocess } = &fitted.signature.reads else {
+        return Err(inputs.of_another_kind(&fitted.signature));
+    };
+    let sized = |photos: Photos| photos.preprocessed(preprocess.clone());
+    let (train, held_out) = fitted.training.split(all.labels().len())?;
+    let val = held_out.map(|indices| all.select(&indices)).transpose()?.or(own_val);
+    let (mut train, augment) = (sized(all.select(&train)?)?, &recipe.augment);
     if augment.flip || augment.crop_scale.is_some() {
         train = train.augmented(
             RandomCrop::default().min_scale(augment.crop_scale.unwrap_or(1.0)).flip(augment.flip),
@@ -48,10 +65,29 @@ pub(super) fn parts(
     }
     Ok(Parts {
         train: examples(train),
-        val: val.map(examples),
-        test: test.map(examples),
-        signature,
+        val: val.map(sized).transpose()?.map(examples),
+        test: test.map(sized).transpose()?.map(examples),
+        fitted,
     })
+}
+
+fn fit(
+    all: &Photos,
+    mut training: TrainingData,
+    recipe: &Sections,
+    pretrained: Option<&Pretrained>,
+) -> Result<Fitted> {
+    if pretrained.is_none() && training.examples < 1000 * all.classes().len() {
+        training.notes.push("few photos learn far better from pretrained weights: try `--model hf:timm/resnet18.a1_in1k`".into());
+    }
+    let levels @ [black, white] = all.select(&training.split(training.examples)?.0)?.used_levels();
+    if levels != Preprocess::default().levels {
+        training
+            .notes
+            .push(format!("the 16-bit images are read from {black} as black to {white} as white"));
+    }
+    let preprocess = preprocess(recipe, pretrained).levels(levels);
+    Ok(Fitted { signature: Signature::of_images(preprocess, all.classes()), training })
 }
 
 pub(super) fn read_for(
@@ -64,16 +100,10 @@ pub(super) fn read_for(
     let (photos, left_out) = classes
         .map_or_else(|| photos::list(path), |classes| photos::scan_against(path, classes))?;
     notes.extend(left_out);
-    prepared(photos, inputs, preprocess, notes).map(examples)
+    unless_broken(photos.preprocessed(preprocess.clone())?, inputs, notes).map(examples)
 }
 
-fn prepared(
-    photos: Photos,
-    inputs: &Inputs,
-    preprocess: &Preprocess,
-    notes: &mut Vec<String>,
-) -> Result<Photos> {
-    let photos = photos.preprocessed(preprocess.clone())?;
+fn unless_broken(photos: Photos, inputs: &Inputs, notes: &mut Vec<String>) -> Result<Photos> {
     if !inputs.skips_broken {
         return Ok(photos);
     }
@@ -91,10 +121,12 @@ fn preprocess(recipe: &Sections, pretrained: Option<&Pretrained>) -> Preprocess 
             theirs.input_size.map(|side| side as usize);
         preprocess.crop_fraction = theirs.crop_fraction;
         preprocess.interpolation = theirs.interpolation;
+        preprocess.crop_mode = theirs.crop_mode;
+        let mean = |channel: usize| theirs.mean[channel % theirs.mean.len()];
+        preprocess.fill = [0, 1, 2].map(|channel| (255.0 * mean(channel)).round_ties_even() as u8);
     }
-    recipe
-        .data
-        .image_size
-        .into_iter()
-        .fold(preprocess, |preprocess, side| preprocess.height(side).width(side))
+    match recipe.data.image_size {
+        Some(side) => preprocess.height(side).width(side),
+        None => preprocess,
+    }
 }

@@ -5,12 +5,14 @@ use gradkiln_data::{DataKind, Loader, Mix, Mixed};
 use gradkiln_models::networks;
 use gradkiln_models::pretrained::Pretrained;
 
-use super::{Examples, Inputs, Origin, Parts, Source, arrays, bytes, photos, small_images, table};
-use crate::Result;
+use super::{
+    Examples, Fitted, Inputs, Origin, Parts, Source, arrays, bytes, photos, small_images, table,
+};
 use crate::error::require;
 use crate::model::{Card, Reads, Scaling, Signature, pretrained};
 use crate::recipe::sections::Sections;
 use crate::recipe::values::{BatchSize, Validation};
+use crate::{Recipe, Result};
 
 pub(crate) type Batches = Loader<(Tensor, Tensor)>;
 
@@ -21,21 +23,38 @@ pub(crate) struct Prepared {
     /// The origin of the test examples, or else of the validation examples.
     pub(crate) held_out: Option<Origin>,
     pub(crate) card: Card,
-    /// Pretrained weights decide how photos are prepared, so they are found with the data.
-    pub(crate) pretrained: Option<Pretrained>,
     /// What was found, and what was left out.
     pub(crate) notes: Vec<String>,
 }
 
 impl Prepared {
-    pub(crate) fn load(recipe: &Sections, shows_progress: bool) -> Result<Self> {
+    /// With the card of an `earlier` launch or of the search, it guesses and fits nothing.
+    pub(crate) fn load(
+        whole: &Recipe,
+        earlier: Option<&Card>,
+        shows_progress: bool,
+    ) -> Result<Self> {
+        let recipe = &whole.sections;
         let source = Source::find(&recipe.data.source)?;
-        let pretrained = pretrained::find(&recipe.model.name, shows_progress)?;
-        let (model, mut options) = match &pretrained {
-            Some(pretrained) => (pretrained.model().to_owned(), pretrained.options().clone()),
-            None => (recipe.model.name.clone(), Default::default()),
+        let found = match earlier {
+            Some(_) => None,
+            None => pretrained::find(
+                &recipe.model.name,
+                recipe.model.commit.as_deref(),
+                shows_progress,
+            )?,
+        };
+        let (pretrained, commit) =
+            found.map_or((None, None), |(found, commit)| (Some(found), commit));
+        let (model, mut options) = match (&pretrained, earlier) {
+            (Some(pretrained), _) => (pretrained.model().to_owned(), pretrained.options().clone()),
+            (_, Some(card)) if pretrained::is_pretrained(&recipe.model.name) => {
+                (card.model.clone(), card.options.clone())
+            }
+            _ => (recipe.model.name.clone(), Default::default()),
         };
         options.extend(recipe.model.options.clone());
+        let options = networks::catalogue().options(&model, &options)?;
         let reads_bytes = networks::catalogue().build(&model, &options)?.reads_bytes();
 
         let kind = match source.kind(recipe.data.target.is_some())? {
@@ -43,27 +62,35 @@ impl Prepared {
             kind => kind,
         };
         check_fit(recipe, kind, reads_bytes)?;
-        let (inputs, mut notes) =
-            (inputs_of(recipe, &recipe.data.source, shows_progress), Vec::new());
-        let mut parts = match kind {
-            DataKind::Idx | DataKind::Cifar => small_images::read(&source, shows_progress)
-                .and_then(|splits| small_images::parts((splits.train, splits.test), recipe))?,
-            DataKind::Photos => photos::parts(&inputs, recipe, pretrained.as_ref(), &mut notes)?,
-            DataKind::Table => table::parts(&inputs, recipe, &mut notes)?,
-            DataKind::Npz => arrays::parts(&source.path(shows_progress)?, recipe)?,
-            _ => bytes::parts(&source.path(shows_progress)?, recipe)?,
-        };
+        let inputs = Inputs::of(recipe).verbose(shows_progress);
+        let fitted = earlier.map(|card| Fitted {
+            signature: card.signature.clone(),
+            training: card.training.clone().unwrap_or_default(),
+        });
+        let Parts { mut train, mut val, test, fitted: Fitted { mut signature, mut training } } =
+            read(&source, kind, &inputs, recipe, pretrained.as_ref(), fitted)?;
         if let Some(pretrained) = &pretrained {
-            parts.signature.scaling =
-                Some(Scaling::of_pretrained(pretrained, parts.signature.input[0]));
+            signature.scaling = Some(Scaling::of_pretrained(pretrained, signature.input[0]));
         }
-        notes.extend(idle_augmentation(recipe, &parts.train.origin));
+        if earlier.is_none() {
+            training.recipe.clone_from(&whole.builtin_base);
+        }
+        let checksum = train.dataset.fingerprint();
+        require(
+            training.checksum.is_none() || training.checksum == checksum,
+            format!(
+                "the training data has changed: {} has other contents than when the run began",
+                inputs.source
+            ),
+        )?;
+        training.checksum = checksum;
+        let mut notes = training.notes.clone();
+        notes.extend(idle_augmentation(recipe, &train.origin));
 
-        let Parts { mut train, mut val, test, signature } = parts;
         match &recipe.data.val {
             Some(Validation::Path(path)) => {
                 val = Some(
-                    inputs_of(recipe, path, shows_progress).read(&signature, true, &mut notes)?,
+                    Inputs { source: path.clone(), ..inputs }.read(&signature, true, &mut notes)?,
                 )
             }
             Some(Validation::Test) => {
@@ -104,8 +131,13 @@ impl Prepared {
             val,
             test,
             held_out: test_origin.or(val_origin),
-            card: Card { model, options, signature },
-            pretrained,
+            card: Card {
+                model,
+                options,
+                commit: commit.or_else(|| earlier?.commit.clone()),
+                signature,
+                training: Some(training),
+            },
             notes,
         })
     }
@@ -119,12 +151,23 @@ impl Prepared {
     }
 }
 
-fn inputs_of(recipe: &Sections, source: &str, shows_progress: bool) -> Inputs {
-    Inputs {
-        source: source.into(),
-        decimal_mark: recipe.data.decimal_mark,
-        skips_broken: recipe.data.skip_broken,
-        shows_progress,
+fn read(
+    source: &Source,
+    kind: DataKind,
+    inputs: &Inputs,
+    recipe: &Sections,
+    pretrained: Option<&Pretrained>,
+    earlier: Option<Fitted>,
+) -> Result<Parts> {
+    match kind {
+        DataKind::Idx | DataKind::Cifar => {
+            let splits = small_images::read(source, inputs.shows_progress)?;
+            small_images::parts((splits.train, splits.test), recipe, earlier)
+        }
+        DataKind::Photos => photos::parts(inputs, recipe, pretrained, earlier),
+        DataKind::Table => table::parts(inputs, recipe, earlier),
+        DataKind::Npz => arrays::parts(&source.path(inputs.shows_progress)?, recipe, earlier),
+        _ => bytes::parts(&source.path(inputs.shows_progress)?, recipe, earlier),
     }
 }
 
@@ -157,6 +200,7 @@ fn check_fit(
     for (key, is_set, kinds, which) in [
         ("target", data.target.is_some(), &[Table][..], "tables"),
         ("ignore", !data.ignore.is_empty(), &[Table], "tables"),
+        ("columns", !data.columns.is_empty(), &[Table], "tables"),
         ("decimal_mark", data.decimal_mark.is_some(), &[Table], "tables"),
         ("task", data.task.is_some(), &[Table, Npz], "tables and NPZ files"),
         ("image_size", data.image_size.is_some(), &[Photos], "folders of photos"),

@@ -6,9 +6,9 @@ use gradkiln_data::photos::Preprocess;
 use gradkiln_data::{Augment, DataKind, ImageSplits, Images, read_cifar, read_idx, read_idx_bytes};
 use gradkiln_fetch::DataSet;
 
-use super::{Examples, Inputs, Origin, Parts, Source};
+use super::{Examples, Fitted, Inputs, Origin, Parts, Source};
 use crate::error::require;
-use crate::model::Signature;
+use crate::model::{Signature, TrainingData};
 use crate::recipe::sections::Sections;
 use crate::{Error, Result};
 
@@ -31,7 +31,7 @@ pub fn image_data_set(name_or_path: &str) -> Result<ImageSplits> {
     read(&Source::find(name_or_path)?, false)
 }
 
-pub(super) fn read(source: &Source, shows_progress: bool) -> Result<ImageSplits> {
+pub(crate) fn read(source: &Source, shows_progress: bool) -> Result<ImageSplits> {
     let mut splits = match source {
         Source::Sample => read_idx_bytes(
             "the embedded sample",
@@ -68,27 +68,30 @@ pub(super) fn examples(images: Images) -> Examples {
     Examples::new(images.clone(), Origin::Images(images))
 }
 
-pub(super) fn parts((all, test): (Images, Option<Images>), recipe: &Sections) -> Result<Parts> {
+pub(super) fn parts(
+    (all, test): (Images, Option<Images>),
+    recipe: &Sections,
+    earlier: Option<Fitted>,
+) -> Result<Parts> {
+    let fitted = earlier.map_or_else(|| fit(&all, recipe), Ok)?;
+    let (train, val) = fitted.training.split(all.labels().len())?;
+    let augment = Augment::default().shift(recipe.augment.shift).flip(recipe.augment.flip);
+    Ok(Parts {
+        train: examples(all.select(&train)?.augmented(augment)?),
+        val: val.map(|val| all.select(&val)).transpose()?.map(examples),
+        test: test.map(examples),
+        fitted,
+    })
+}
+
+fn fit(all: &Images, recipe: &Sections) -> Result<Fitted> {
     // A picture file is fitted to the same size, whole.
     let [channels, height, width] = all.shape().map(|side| side as usize);
     let preprocess =
         Preprocess::default().channels(channels).height(height).width(width).crop_fraction(1.0);
-    let signature = Signature::of_images(preprocess, all.classes());
-
-    let (train, val) = match recipe.data.val_fraction() {
-        Some(fraction) => {
-            all.split(fraction, recipe.seed).map(|(train, val)| (train, Some(val)))?
-        }
-        None => (all, None),
-    };
-    let train = train
-        .augmented(Augment::default().shift(recipe.augment.shift).flip(recipe.augment.flip))?;
-    Ok(Parts {
-        train: examples(train),
-        val: val.map(examples),
-        test: test.map(examples),
-        signature,
-    })
+    let split = recipe.data.val_fraction().map(|fraction| all.split_indices(fraction, recipe.seed));
+    let training = TrainingData::of_all(all.labels().len(), split.transpose()?);
+    Ok(Fitted { signature: Signature::of_images(preprocess, all.classes()), training })
 }
 
 /// The test split of `source`, or all of it if it has none.

@@ -7,28 +7,50 @@ use gradkiln_backend::{Device, Kind, Tensor};
 use gradkiln_data::Arrays;
 use gradkiln_data::table::{Encoding, Table, Target};
 
-use super::{Examples, Inputs, Origin, Parts};
-use crate::model::{Reads, Scaling, Signature};
+use super::{Examples, Fitted, Inputs, Origin, Parts};
+use crate::model::{Reads, Signature, TrainingData};
 use crate::recipe::sections::Sections;
 use crate::{Error, Result};
 
-fn read(
-    path: &Path,
-    inputs: &Inputs,
-    expected: &[&str],
-    notes: &mut Vec<String>,
-) -> Result<Rc<Table>> {
-    let table = inputs
-        .decimal_mark
-        .into_iter()
-        .fold(Table::read(path, expected)?, Table::with_decimal_mark);
-    notes.extend(table.notes().iter().cloned());
-    Ok(Rc::new(table))
+fn with_mark(table: Table, inputs: &Inputs) -> Table {
+    if let Some(mark) = inputs.decimal_mark { table.with_decimal_mark(mark) } else { table }
 }
 
-pub(super) fn parts(inputs: &Inputs, recipe: &Sections, notes: &mut Vec<String>) -> Result<Parts> {
-    let (path, data) = (Path::new(&inputs.source), &recipe.data);
-    let table = read(path, inputs, data.target.as_deref().as_slice(), notes)?;
+/// Reads a table for an encoding that exists.
+pub(crate) fn read_later(path: &Path, inputs: &Inputs, encoding: &Encoding) -> Result<Table> {
+    Ok(with_mark(encoding.read(path, inputs.columns.as_deref())?, inputs))
+}
+
+pub(super) fn parts(inputs: &Inputs, recipe: &Sections, earlier: Option<Fitted>) -> Result<Parts> {
+    let (table, fitted) = match earlier {
+        Some(earlier) => {
+            (read_later(inputs.source.as_ref(), inputs, encoding_of(&earlier, inputs)?)?, earlier)
+        }
+        None => fit(inputs, recipe)?,
+    };
+    let (table, encoding) = (Rc::new(table), encoding_of(&fitted, inputs)?);
+    let (train, val) = fitted.training.split(table.rows())?;
+    let examples = |rows: Vec<usize>| {
+        let dataset = encoding.dataset(&table, &rows)?;
+        Ok::<_, Error>(Examples::new(dataset, Origin::Table(table.clone(), rows)))
+    };
+    Ok(Parts { train: examples(train)?, val: val.map(examples).transpose()?, test: None, fitted })
+}
+
+fn encoding_of<'a>(fitted: &'a Fitted, inputs: &Inputs) -> Result<&'a Encoding> {
+    match &fitted.signature.reads {
+        Reads::Table { encoding } => Ok(encoding),
+        _ => Err(inputs.of_another_kind(&fitted.signature)),
+    }
+}
+
+fn fit(inputs: &Inputs, Sections { data, seed, .. }: &Sections) -> Result<(Table, Fitted)> {
+    let path = Path::new(&inputs.source);
+    let table = match &inputs.columns {
+        Some(names) => Table::read_with_names(path, &as_strs(names))?,
+        None => Table::read(path, data.target.as_deref().as_slice())?,
+    };
+    let table = with_mark(table, inputs);
     let Some(name) = &data.target else {
         let columns: Vec<_> = table.names().iter().take(40).map(String::as_str).collect();
         return Err(Error::bad_file(
@@ -36,35 +58,26 @@ pub(super) fn parts(inputs: &Inputs, recipe: &Sections, notes: &mut Vec<String>)
             format!("name the column to predict with `--target`; it has {}", columns.join(", ")),
         ));
     };
-    let target = Target::find(&table, name, data.task)?;
+    let ignore = as_strs(&data.ignore);
+    let target = Target::find_ignoring(&table, name, data.task, &ignore)?;
     let (train, val) = match data.val_fraction() {
-        Some(fraction) => {
-            target.split(fraction, recipe.seed).map(|split| (split.train, Some(split.val)))?
-        }
-        None => (target.rows().to_vec(), None),
+        Some(fraction) => target.split(fraction, *seed).map(|split| (split.train, split.val))?,
+        None => (target.rows().to_vec(), Vec::new()),
     };
-    let encoding = Encoding::fit(
-        &table,
-        &target,
-        &train,
-        &Vec::from_iter(data.ignore.iter().map(String::as_str)),
-    )?;
-    notes.extend(target.notes().iter().cloned().chain(encoding.describe()));
+    let encoding = Encoding::fit(&table, &target, &train, &ignore)?;
+    let notes = [table.notes(), target.notes(), &encoding.describe()].concat();
+    let training = TrainingData { notes, ..TrainingData::new(table.rows(), target.rows(), val) };
 
-    let examples = |rows: Vec<usize>| {
-        Ok::<_, Error>(Examples::new(
-            encoding.dataset(&table, &rows)?,
-            Origin::Table(table.clone(), rows),
-        ))
-    };
-    let (train, val) = (examples(train)?, val.map(examples).transpose()?);
-    let target_scaling = encoding
-        .target_scale()
-        .map(|scale| Scaling { mean: vec![scale.mean], std: vec![scale.std] });
     let (input, classes) = (vec![encoding.width() as i64], encoding.classes().to_vec());
-    let signature =
-        Signature { target_scaling, ..Signature::new(Reads::Table { encoding }, input, classes) };
-    Ok(Parts { train, val, test: None, signature })
+    let signature = Signature {
+        target_scaling: encoding.target_scale(),
+        ..Signature::new(Reads::Table { encoding: Box::new(encoding) }, input, classes)
+    };
+    Ok((table, Fitted { signature, training }))
+}
+
+fn as_strs(names: &[String]) -> Vec<&str> {
+    names.iter().map(String::as_str).collect()
 }
 
 pub(super) fn read_for(
@@ -74,7 +87,8 @@ pub(super) fn read_for(
     is_labelled: bool,
     notes: &mut Vec<String>,
 ) -> Result<Examples> {
-    let table = read(path, inputs, &encoding.columns(), notes)?;
+    let table = Rc::new(read_later(path, inputs, encoding)?);
+    notes.extend_from_slice(table.notes());
     notes.extend(encoding.surprises(&table)?);
     if !is_labelled {
         let rows = Vec::from_iter(0..table.rows());

@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use gradkiln_backend::internal::FolderLock;
 use gradkiln_search::{TrialRecord, TrialState};
+use gradkiln_train::{StopReason, Summary};
 use serde::Serialize;
 
 use super::SearchWorker;
 use super::space::to_toml;
+use crate::error::require;
 use crate::run::folder::{SUMMARY, WEIGHTS};
 use crate::run::{copy_weights, note};
-use crate::stored::{to_json, write_json};
+use crate::stored::{read_json, to_json, write_json};
 use crate::{Error, Result, report};
 
 /// The state of a search when a launch ends. As JSON, this is its `summary.json`.
@@ -88,7 +90,10 @@ impl SearchWorker {
 
     fn publish(&self, best: &TrialRecord) -> Result<()> {
         let source = self.trial_folder(best.origin());
-        if !source.join(WEIGHTS).exists() {
+        if !is_trained(&source) {
+            if self.is_interrupted() {
+                return Ok(());
+            }
             note(
                 self.search.verbose,
                 &format!("trial {} ran elsewhere, so it is trained again here", best.number),
@@ -97,6 +102,10 @@ impl SearchWorker {
                 recipe.set(param.name(), to_toml(param.value()))
             });
             self.trial_run(best.origin(), recipe.build()?).train()?;
+            if !is_trained(&source) {
+                let complaint = format!("trial {} diverged when it was trained again", best.number);
+                return require(self.is_interrupted(), complaint);
+            }
         }
 
         let (partial, published) = (self.folder.join(".best.partial"), self.folder.join("best"));
@@ -128,6 +137,14 @@ impl SearchWorker {
             }
         }
     }
+}
+
+/// An interrupted run saves its weights too, however few steps they have had.
+fn is_trained(run: &Path) -> bool {
+    let is_whole = |summary: Summary| {
+        !matches!(summary.stop_reason, StopReason::Interrupted | StopReason::NonFinite)
+    };
+    run.join(WEIGHTS).exists() && read_json(&run.join(SUMMARY)).is_ok_and(is_whole)
 }
 
 fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {

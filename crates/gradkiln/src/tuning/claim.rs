@@ -66,6 +66,11 @@ impl Claim {
         }
     }
 
+    /// Whether `folder` belongs to the study with this `id`.
+    pub(super) fn names(folder: &Path, id: &str) -> bool {
+        matches!(Self::read(folder), Ok(Some(claim)) if claim.id == id)
+    }
+
     fn read(folder: &Path) -> Result<Option<Self>> {
         let path = folder.join(STUDY_FILE);
         path.exists().then(|| read_json(&path)).transpose()

@@ -2,6 +2,7 @@
 
 mod best;
 mod claim;
+mod plan;
 mod space;
 mod terms;
 mod worker;

@@ -21,14 +21,24 @@ struct Range {
     choices: Option<Vec<Value>>,
 }
 
-/// In the order of drawing: names first, as they decide which other keys exist.
-pub(super) struct Space(Vec<(String, Distribution)>);
+pub(super) struct Space {
+    /// As they were written.
+    pub(super) ranges: Table,
+    /// In the order of drawing: names first, as they decide which other keys exist.
+    keys: Vec<(String, Distribution)>,
+}
 
 impl Space {
-    /// The recipe's own space or else its model's, without the keys that `builder` fixes.
-    pub(super) fn of(builder: &RecipeBuilder, recipe: &Recipe) -> Result<Self> {
-        let table =
-            if recipe.space.is_empty() { default_space(recipe) } else { recipe.space.clone() };
+    /// The recipe's own space, or else its study's, or else its model's, without the keys that
+    /// `builder` fixes.
+    pub(super) fn of(
+        builder: &RecipeBuilder,
+        recipe: &Recipe,
+        of_study: Option<&Table>,
+    ) -> Result<Self> {
+        let given =
+            [Some(&recipe.space), of_study].into_iter().flatten().find(|space| !space.is_empty());
+        let table = given.cloned().unwrap_or_else(|| default_space(recipe));
         let mut free = Vec::from_iter(table.into_iter().filter(|(key, _)| !builder.fixes(key)));
         require(
             !free.is_empty(),
@@ -36,7 +46,7 @@ impl Space {
         )?;
         free.sort_by_key(|(key, _)| (!key.ends_with(".name"), key == "model.d_model"));
 
-        let mut space = Self(Vec::new());
+        let mut space = Self { ranges: free.iter().cloned().collect(), keys: Vec::new() };
         for (key, range) in free {
             let takes_fractions = |whole: i64| {
                 let recipes = space.recipes_with(builder, &key, whole.into());
@@ -46,19 +56,19 @@ impl Space {
                     .any(|recipe| recipe.settings().get(&key).is_some_and(Value::is_float))
             };
             let range = distribution(&key, range, takes_fractions)?;
-            space.0.push((key, range));
+            space.keys.push((key, range));
         }
         space.check_keys(builder)?;
         space.fit_heads_to_width(recipe);
         Ok(space)
     }
 
-    pub(super) fn contains(&self, key: &str) -> bool {
-        self.0.iter().any(|range| range.0 == key)
+    fn contains(&self, key: &str) -> bool {
+        self.keys.iter().any(|range| range.0 == key)
     }
 
     pub(super) fn describe(&self) -> String {
-        Vec::from_iter(self.0.iter().map(|(key, range)| format!("  {key}: {range}"))).join("\n")
+        Vec::from_iter(self.keys.iter().map(|(key, range)| format!("  {key}: {range}"))).join("\n")
     }
 
     /// The recipe of one trial.
@@ -67,7 +77,7 @@ impl Space {
         mut builder: RecipeBuilder,
         trial: &mut Trial,
     ) -> Result<RecipeBuilder> {
-        for (key, range) in &self.0 {
+        for (key, range) in &self.keys {
             let mut range = range.clone();
             if self.depends_on_a_name(key)
                 && builder.clone().set(key, first_value(&range)).build().is_err()
@@ -99,7 +109,7 @@ impl Space {
 
     /// A misspelt key would otherwise fail every trial, or never be drawn.
     fn check_keys(&self, builder: &RecipeBuilder) -> Result<()> {
-        for (key, range) in &self.0 {
+        for (key, range) in &self.keys {
             let outcomes = self.recipes_with(builder, key, first_value(range)).into_iter();
             (outcomes.reduce(Result::or).transpose())
                 .map_err(|error| Error::BadInput(format!("in `search.space`: {error}")))?;
@@ -116,7 +126,7 @@ impl Space {
     ) -> Vec<Result<Recipe>> {
         let name_key = format!("{}.name", key.split('.').next().unwrap_or(key));
         let builder = builder.clone().set(key, value);
-        match self.0.iter().find(|range| range.0 == name_key && range.0 != key) {
+        match self.keys.iter().find(|range| range.0 == name_key && range.0 != key) {
             Some((_, Distribution::Choice(names))) => {
                 let named = |name| builder.clone().set(&name_key, to_toml(name)).build();
                 names.iter().cloned().map(named).collect()
@@ -133,7 +143,7 @@ impl Space {
             .and_then(Value::as_integer)
             .filter(|_| !self.contains("model.d_model"));
         if let (Some(width), Some((_, Distribution::Choice(heads)))) =
-            (width, self.0.iter_mut().find(|range| range.0 == "model.nhead"))
+            (width, self.keys.iter_mut().find(|range| range.0 == "model.nhead"))
         {
             let divides = |heads: &search::Value| matches!(heads, search::Value::Int(heads @ 1..) if width % heads == 0);
             if heads.iter().any(divides) {

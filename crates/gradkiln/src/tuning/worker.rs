@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
-use gradkiln_backend::internal::Runtime;
-use gradkiln_backend::{DeviceChoice, gpu};
+use gradkiln_backend::gpu;
 use gradkiln_search::{
     self as search, Direction, ObjectiveResult, Storage, Study, Trial, pruners, samplers,
 };
@@ -12,11 +11,11 @@ use gradkiln_train::StopReason;
 
 use super::Search;
 use super::claim::{Claim, OWN_STORAGE};
+use super::plan::{Plan, shares_card};
 use super::space::Space;
-use super::terms::Terms;
 use crate::error::require;
+use crate::model::Card;
 use crate::run::{check_save, note, watched};
-use crate::sources::Prepared;
 use crate::{Error, Recipe, RecipeBuilder, Result, Run};
 
 /// A process that has joined a [`Search`]. It is for the command, and may change.
@@ -25,6 +24,9 @@ pub struct SearchWorker {
     pub(super) search: Search,
     /// What every trial's recipe starts from.
     pub(super) fixed: RecipeBuilder,
+    /// The recipe that the card was fitted for.
+    recipe: Recipe,
+    card: Card,
     space: Space,
     pub(super) watched: String,
     pub(super) folder: PathBuf,
@@ -41,22 +43,7 @@ impl SearchWorker {
             "a search needs at least one trial and one worker",
         )?;
         search.save.as_deref().map_or(Ok(()), check_save)?;
-        let asked = search.recipe.clone().pin_base()?;
-        let (given, mut fixed) = (asked.build()?, asked.clone());
-        if given.sections.train.restore_best.is_none() {
-            fixed = fixed.set("train.restore_best", true);
-        }
-        if workers > 1 && given.sections.threads.is_none() {
-            let cores = std::thread::available_parallelism().map_or(1, usize::from);
-            fixed = fixed.set("threads", (cores / workers).max(1) as i64);
-        }
-        if let Some(own) = own_gpu(given.sections.device, search.worker, Runtime::detect().gpus) {
-            fixed = fixed.set("device", own.to_string());
-        }
-        let recipe = fixed.build()?;
-        let space = Space::of(&asked, &recipe)?;
-
-        let data = Prepared::load(&recipe.sections, search.verbose)?;
+        let (Plan { fixed, recipe, space, data, terms }, folder) = Plan::of(&search, workers)?;
         recipe.sections.device.resolve()?;
         Run::new(recipe.clone()).check(&data)?;
         let (watched, maximize) = watched(&recipe.sections, &data)?;
@@ -67,9 +54,6 @@ impl SearchWorker {
         let (sampler, pruner) =
             (samplers::by_name(&search.sampler)?, pruners::by_name(&search.pruner)?);
 
-        let terms = Terms::of(&recipe, &space, &data);
-        let own_folder = || format!("runs/search-{:08x}", terms.digest(&search.study)).into();
-        let folder = search.folder.clone().unwrap_or_else(own_folder);
         Claim::check_free(&folder, &search)?;
         std::fs::create_dir_all(&folder).map_err(Error::unwritable(&folder))?;
         let storage =
@@ -97,8 +81,18 @@ impl SearchWorker {
             .interrupt(search.interrupt.clone())
             .on_event(move |event| note(verbose, &event.to_string()))
             .open()?;
-        let id = terms.agree_with(&study)?;
-        let worker = Self { search, fixed, space, watched, folder, introduction, study };
+        let id = terms.agree_with(&study, &recipe)?;
+        let worker = Self {
+            search,
+            fixed,
+            recipe,
+            card: data.card,
+            space,
+            watched,
+            folder,
+            introduction,
+            study,
+        };
         let _lock = worker.wait_for_folder()?;
         Claim::stake(&worker.folder, &worker.search, id, &worker.watched).map(|()| worker)
     }
@@ -119,7 +113,9 @@ impl SearchWorker {
 
     /// A retry has its lost trial's folder, and so goes on from that checkpoint.
     pub(super) fn trial_run(&self, origin: usize, recipe: Recipe) -> Run {
+        let card = shares_card(&self.card, &self.recipe, &recipe).then(|| self.card.clone());
         Run::new(recipe)
+            .card(card)
             .folder(self.trial_folder(origin))
             .resume(true)
             .report(false)
@@ -154,23 +150,5 @@ impl SearchWorker {
             StopReason::NonFinite => Err("training diverged".into()),
             _ => Ok(outcome.summary.value(&self.watched)?),
         }
-    }
-}
-
-/// The GPU of a worker, if there is a choice to make.
-fn own_gpu(choice: DeviceChoice, worker: usize, gpus: usize) -> Option<DeviceChoice> {
-    (choice == DeviceChoice::Auto && gpus > 1).then(|| DeviceChoice::Cuda(worker % gpus))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::DeviceChoice::{Auto, Cpu, Cuda};
-    use super::own_gpu;
-
-    #[test]
-    fn workers_take_the_gpus_in_turn_unless_a_device_is_named() {
-        let taken = [0, 1, 2, 3].map(|worker| own_gpu(Auto, worker, 3));
-        assert_eq!(taken, [0, 1, 2, 0].map(|gpu| Some(Cuda(gpu))));
-        assert_eq!([own_gpu(Cuda(2), 1, 3), own_gpu(Cpu, 1, 3), own_gpu(Auto, 1, 0)], [None; 3]);
     }
 }

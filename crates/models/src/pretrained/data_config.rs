@@ -1,4 +1,4 @@
-use gradkiln_backend::internal::Interpolation;
+use gradkiln_backend::internal::{CropMode, Interpolation};
 use serde::Deserialize;
 
 /// How a model's images were prepared. What its configuration leaves out has timm's default.
@@ -15,6 +15,8 @@ pub struct DataConfig {
     /// The share of a resized image's shorter side that the central crop keeps, for evaluation.
     #[serde(rename = "crop_pct")]
     pub crop_fraction: f64,
+    /// How an image of another shape is fitted.
+    pub crop_mode: CropMode,
     /// The filter for resizing.
     pub interpolation: Interpolation,
 }
@@ -26,6 +28,7 @@ impl Default for DataConfig {
             mean: vec![0.485, 0.456, 0.406],
             std: vec![0.229, 0.224, 0.225],
             crop_fraction: 0.875,
+            crop_mode: CropMode::Center,
             interpolation: Interpolation::Bicubic,
         }
     }

@@ -31,7 +31,7 @@ use architectures::Equivalent;
 use config::Config;
 pub use data_config::DataConfig;
 #[doc(inline)]
-pub use gradkiln_backend::internal::Interpolation;
+pub use gradkiln_backend::internal::{CropMode, Interpolation};
 
 const CONFIG: &str = "config.json";
 const WEIGHTS: &str = "model.safetensors";

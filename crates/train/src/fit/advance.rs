@@ -13,10 +13,12 @@ impl<T: Task> Fit<'_, T> {
     /// Takes one optimizer step, and does what falls due after it.
     pub(super) fn advance(&mut self) -> Result<Turn> {
         let mut turn = Turn::default();
+        self.save_adjustments()?;
         if !self.is_epoch_done() && !self.is_validation_due() {
             if let Some(reason) = self.reason_to_stop() {
                 return self.stop_for(reason);
             }
+            self.check_schedules_are_set()?;
             self.train_step()?;
             turn.has_stepped = self.stop_reason.is_none();
         }

@@ -1,6 +1,6 @@
 //! Starting a fit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use gradkiln_backend::internal::device_name;
@@ -8,7 +8,7 @@ use gradkiln_backend::{Device, Precision, gpu};
 use gradkiln_data::Loader;
 use gradkiln_optim::{Ema, LossScaler, LossScaling};
 
-use super::{Backlog, Fit, Progress, Replay};
+use super::{Backlog, Baseline, Fit, Progress, Replay};
 use crate::checkpoints::Store;
 use crate::error::require;
 use crate::{Context, Examples, Optimizers, Plan, Record, Result, Stage, Stop, Task, Trainer};
@@ -55,7 +55,8 @@ impl<'a, T: Task> Fit<'a, T> {
                 .map(Store::open)
                 .transpose()?,
             team: None,
-            identity: BTreeMap::new(),
+            identity: None,
+            baseline: Baseline::default(),
             progress: Progress::default(),
             cx: Context::new(Stage::Train),
             best_weights: None,
@@ -75,7 +76,8 @@ impl<'a, T: Task> Fit<'a, T> {
             val,
         };
         if settings.checkpoints.is_some() || settings.world.size() > 1 {
-            fit.identity = fit.describe();
+            fit.identity = Some(fit.identify());
+            fit.record_baseline();
         }
         fit.join_team()?;
         let average = |decay| Ema::new(fit.task.params(), decay).map(Ema::with_warmup);

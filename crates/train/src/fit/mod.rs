@@ -1,5 +1,6 @@
 //! A fit in progress, and what its caller can do with it. `advance` is the loop.
 
+mod adjustments;
 mod advance;
 mod begin;
 mod calls;
@@ -24,11 +25,13 @@ use gradkiln_data::{Loader, Pass};
 use gradkiln_optim::{Ema, LossScaler, Optimizer};
 use serde::{Deserialize, Serialize};
 
+use adjustments::Baseline;
 use pace::Backlog;
 use replay::Replay;
 use team::Team;
 
 use crate::checkpoints::Store;
+use crate::identity::Identity;
 use crate::sinks::Sink;
 use crate::stopping::Judge;
 use crate::trainer::Settings;
@@ -47,8 +50,9 @@ pub struct Fit<'a, T: Task> {
     store: Option<Store<'a>>,
     /// `None` for a process that is alone.
     team: Option<Team>,
-    /// The data and settings that a resumed fit, and every other process, must share with this one.
-    identity: BTreeMap<String, String>,
+    /// Only a fit with checkpoints or other processes needs one, and it takes a pass over the data.
+    identity: Option<Identity>,
+    baseline: Baseline,
 
     progress: Progress,
     cx: Context,

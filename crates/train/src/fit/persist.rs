@@ -1,17 +1,14 @@
 //! A whole fit as one `State`, and the way back.
 
-use std::collections::BTreeMap;
-
 use gradkiln_backend::State;
 
 use super::{Fit, Progress, unwrapped, wrapped};
 use crate::context::Ledger;
 use crate::error::require;
+use crate::identity::Identity;
+use crate::sinks::match_by_name;
 use crate::task::guarded;
-use crate::{Error, Result, StopReason, Task};
-
-/// Among the facts of a fit that scales its loss.
-const SCALED: &str = "the scaling of the loss";
+use crate::{Error, Result, StopReason, Task, Watch, format_1};
 
 impl<T: Task> Fit<'_, T> {
     /// Writes a checkpoint, if there is a folder for them and anything new to save.
@@ -30,7 +27,7 @@ impl<T: Task> Fit<'_, T> {
             let best: Vec<_> = self.progress.ranking.iter().map(|&(step, _)| step).collect();
             store.save(self.progress.steps, &state, &best)?;
         }
-        self.is_saved = true;
+        self.mark_saved();
         Ok(())
     }
 
@@ -47,45 +44,42 @@ impl<T: Task> Fit<'_, T> {
             Ok::<_, Error>(found)
         })?;
         if let Some(path) = found.get("path")? {
-            self.load_state(&found.part("checkpoint"))
-                .map_err(|error| Error::Resume { path, reason: error.to_string() })?;
-            self.is_saved = true;
+            let mut checkpoint = found.part("checkpoint");
+            let loaded = format_1::upgrade(&mut checkpoint, &self.sink_names())
+                .and_then(|()| self.load_state(&checkpoint));
+            warnings
+                .extend(loaded.map_err(|error| Error::Resume { path, reason: error.to_string() })?);
+            self.mark_saved();
         }
         Ok(warnings)
     }
 
-    /// Checkpoints hold these facts, so their wording is part of the format.
-    pub(super) fn describe(&self) -> BTreeMap<String, String> {
-        let settings = self.settings;
-        let watch = self.watch();
-        let names: Vec<_> = self.optimizers.0.iter().map(|named| &named.0).collect();
-        let facts = [
-            ("the training data", self.train.identity()),
-            ("the validation data", self.val.map_or("absent".into(), |val| val.identity())),
-            ("the number of batches in an epoch", self.batches_per_epoch().to_string()),
-            ("the number of batches in a step", settings.accumulate.to_string()),
-            ("the seed", settings.seed.to_string()),
-            ("the list of optimizers", format!("{names:?}")),
-            (
-                "the watched value",
-                format!("the {} {}", if watch.maximize { "highest" } else { "lowest" }, watch.name),
-            ),
-            (
-                "the averaging of weights",
-                if settings.average_weights.is_some() { "on" } else { "off" }.into(),
-            ),
-            (
-                "the restoring of the best weights",
-                if settings.restores_best() { "on" } else { "off" }.into(),
-            ),
-        ];
-        let scaled = (!self.scalers.is_empty()).then(|| (SCALED, "on".into()));
-        facts.into_iter().chain(scaled).map(|(subject, fact)| (subject.to_owned(), fact)).collect()
+    pub(super) fn identify(&self) -> Identity {
+        let Watch { name: watched, maximize } = self.watch();
+        Identity {
+            train: self.train.identity(),
+            val: self.val.map(|val| val.identity()),
+            batches_per_epoch: self.batches_per_epoch(),
+            accumulate: self.settings.accumulate,
+            seed: self.settings.seed,
+            optimizers: self.optimizers.0.iter().map(|named| named.0.clone()).collect(),
+            watched,
+            maximize,
+            averages_weights: self.settings.average_weights.is_some(),
+            restores_best: self.settings.restores_best(),
+        }
+    }
+
+    fn sink_names(&self) -> Vec<String> {
+        self.sinks.iter().map(|sink| sink.name()).collect()
     }
 
     fn state(&mut self, logged: &State) -> Result<State> {
         let mut state = State::new();
         state.put("identity", &self.identity)?;
+        state.put("scales_loss", &!self.scalers.is_empty())?;
+        state.put("sinks", &self.sink_names())?;
+        self.put_adjustments(&mut state)?;
         state.put("progress", &self.progress)?;
         state.put("seconds", &self.seconds())?;
         state.put("latest", &wrapped(&self.cx.latest))?;
@@ -110,16 +104,12 @@ impl<T: Task> Fit<'_, T> {
         Ok(state)
     }
 
-    fn load_state(&mut self, state: &State) -> Result<()> {
-        let saved: BTreeMap<String, String> = state.get("identity")?;
-        let changes = self.identity.iter().filter_map(|(subject, now)| {
-            saved
-                .get(subject)
-                .filter(|before| *before != now)
-                .map(|before| format!("{subject} was {before}, and is now {now}"))
-        });
-        let changes: Vec<_> = changes.collect();
-        require(changes.is_empty(), changes.join("; "))?;
+    /// Returns any warnings.
+    fn load_state(&mut self, state: &State) -> Result<Vec<String>> {
+        let saved: Identity = state.get("identity")?;
+        if let Some(now) = &self.identity {
+            require(saved == *now, saved.changes_to(now))?;
+        }
 
         let progress: Progress = state.get("progress")?;
         let Progress { epochs, batches, steps, .. } = progress;
@@ -137,8 +127,9 @@ impl<T: Task> Fit<'_, T> {
         for (index, (_, optimizer)) in self.optimizers.0.iter_mut().enumerate() {
             optimizer.load_state(&state.part(&format!("optimizer.{index}")))?;
         }
+        let warnings = self.restore_adjustments(state)?;
         // A fit that goes on in fp16 from another precision starts with a new scale.
-        let has_scales = saved.contains_key(SCALED);
+        let has_scales: bool = state.get("scales_loss")?;
         for (index, scaler) in self.scalers.iter_mut().enumerate().filter(|_| has_scales) {
             scaler.load_state(&state.part(&format!("loss_scale.{index}")))?;
         }
@@ -156,7 +147,12 @@ impl<T: Task> Fit<'_, T> {
         guarded(self.cx.place("load_state"), || self.task.load_state(&state.part("task")))?;
 
         // Last, as it shortens the logs, which a refusal must leave alone.
-        let mut sinks = self.sinks.iter_mut().enumerate();
-        sinks.try_for_each(|(index, sink)| sink.load_state(&state.part(&format!("sink.{index}"))))
+        let matches = match_by_name(&self.sink_names(), &state.get::<Vec<String>>("sinks")?);
+        for (sink, saved) in self.sinks.iter_mut().zip(matches) {
+            sink.load_state(
+                &saved.map_or_else(State::new, |at| state.part(&format!("sink.{at}"))),
+            )?;
+        }
+        Ok(warnings)
     }
 }

@@ -11,6 +11,7 @@ use super::Fit;
 use super::gradients::Abort;
 use crate::checkpoints::Store;
 use crate::error::require;
+use crate::identity::Identity;
 use crate::{Result, Task};
 
 /// What one process alone may come to know, and all must act on at the same step.
@@ -93,7 +94,9 @@ impl<T: Task> Fit<'_, T> {
             ),
         )?;
 
-        let mut facts = self.identity.clone();
+        let described = self.identity.iter().flat_map(Identity::described);
+        let mut facts =
+            BTreeMap::from_iter(described.map(|(subject, fact)| (subject.to_owned(), fact)));
         facts.insert(
             "the number of the model's elements".into(),
             params.element_count().to_string(),

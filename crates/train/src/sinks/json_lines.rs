@@ -23,6 +23,10 @@ impl Sink for JsonLines {
         self.0.append(format!("{}\n", serde_json::json!(values)).as_bytes())
     }
 
+    fn name(&self) -> String {
+        self.0.name()
+    }
+
     fn save_state(&mut self) -> Result<State> {
         self.0.save_state()
     }

@@ -28,6 +28,10 @@ impl LogFile {
         Ok(Self { path, file })
     }
 
+    pub(super) fn name(&self) -> String {
+        self.path.to_string_lossy().into_owned()
+    }
+
     pub(super) fn length(&mut self) -> Result<u64> {
         self.file.seek(SeekFrom::End(0)).map_err(unwritable(&self.path))
     }

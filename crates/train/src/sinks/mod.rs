@@ -18,6 +18,12 @@ pub trait Sink {
     /// Takes the next record. An error ends the fit.
     fn write(&mut self, record: Record) -> Result<()>;
 
+    /// What a checkpoint knows it by, such as the path of its file. Sinks of one name, as those
+    /// without any are, are told apart by their order.
+    fn name(&self) -> String {
+        String::new()
+    }
+
     /// How far it has come, for a checkpoint.
     fn save_state(&mut self) -> Result<State> {
         Ok(State::new())
@@ -25,7 +31,7 @@ pub trait Sink {
 
     /// Goes back to that point, since a resumed fit sends the later records again.
     ///
-    /// It gets the state of the sink that had its place in the trainer, and a new one an empty state.
+    /// A sink that is new to the fit gets an empty state.
     fn load_state(&mut self, _state: &State) -> Result<()> {
         Ok(())
     }
@@ -36,4 +42,26 @@ impl<F: FnMut(Record)> Sink for F {
         self(record);
         Ok(())
     }
+
+    fn name(&self) -> String {
+        "closure".into()
+    }
+}
+
+/// For each of the names of a fit's `sinks`, the index of the `saved` one that it goes on from.
+pub(crate) fn match_by_name(sinks: &[String], saved: &[String]) -> Vec<Option<usize>> {
+    let mut matches = vec![None; sinks.len()];
+    // The second round finds the logs of a folder that has moved.
+    for key in [str::trim, file_name] {
+        for (index, name) in sinks.iter().enumerate() {
+            let is_free = |&at: &usize| !matches.contains(&Some(at));
+            let found = (0..saved.len()).filter(is_free).find(|&at| key(&saved[at]) == key(name));
+            matches[index] = matches[index].or(found);
+        }
+    }
+    matches
+}
+
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }

@@ -83,6 +83,10 @@ impl Sink for TensorBoard {
         })
     }
 
+    fn name(&self) -> String {
+        self.0.name()
+    }
+
     fn save_state(&mut self) -> Result<State> {
         self.0.save_state()
     }

@@ -64,6 +64,10 @@ impl Terminal {
 }
 
 impl Sink for Terminal {
+    fn name(&self) -> String {
+        "terminal".into()
+    }
+
     fn write(&mut self, record: Record) -> Result<()> {
         match record {
             Record::Start(plan) => {

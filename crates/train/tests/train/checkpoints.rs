@@ -281,3 +281,19 @@ fn two_logs_of_one_name_each_go_back_to_their_own_length() -> TaskResult<()> {
     assert_eq!((lines(&long)?, lines(&short)?), (502, 2));
     Ok(())
 }
+
+#[test]
+fn sinks_that_are_added_in_front_take_no_other_sinks_state() -> TaskResult<()> {
+    let folder = tempfile::tempdir()?;
+    let [old, new] = ["old", "new"].map(|name| folder.path().join(name).join("log.jsonl"));
+    let trainer = |epochs| Trainer::new().max_epochs(epochs).checkpoints(resuming(folder.path()));
+    launch(Toy::linear(), trainer(1).sink(JsonLines::open(&old)?))?;
+    // A line that was logged after the checkpoint.
+    std::fs::write(&old, std::fs::read_to_string(&old)?.repeat(2))?;
+
+    let with_more = trainer(2).sink(Tape::default()).sink(JsonLines::open(&new)?);
+    launch(Toy::linear(), with_more.sink(JsonLines::open(&old)?))?;
+    let lines = |path| std::fs::read_to_string(path).map(|text| text.lines().count());
+    assert_eq!((lines(&old)?, lines(&new)?), (2, 1));
+    Ok(())
+}

@@ -1,5 +1,6 @@
 //! The loop, on tasks small enough to work out by hand.
 
+mod adjustments;
 mod checkpoints;
 mod logging;
 #[cfg(target_os = "linux")]

@@ -1,5 +1,7 @@
 //! Any file as windows for next-byte prediction.
 
+mod repeats;
+
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -24,6 +26,8 @@ pub struct Windows {
     span: Range<u64>,
     context: u64,
     is_shifted: bool,
+    /// For each window that is skipped, the number of those before it that are not.
+    skipped: Arc<[usize]>,
 }
 
 impl Windows {
@@ -47,7 +51,14 @@ impl Windows {
             ));
         }
         let file = Arc::new(Mutex::new(File::open(path).map_err(Error::unreadable(path))?));
-        Ok(Self { path: path.to_owned(), file, span: 0..bytes, context, is_shifted: false })
+        Ok(Self {
+            path: path.to_owned(),
+            file,
+            span: 0..bytes,
+            context,
+            is_shifted: false,
+            skipped: Arc::default(),
+        })
     }
 
     /// Starts the windows at another offset in each epoch, as suits training.
@@ -75,19 +86,30 @@ impl Windows {
             ));
         }
         let border = self.span.end - tail;
-        let part = |span, is_shifted| Self { span, is_shifted, ..self.clone() };
+        let part =
+            |span, is_shifted| Self { span, is_shifted, skipped: Arc::default(), ..self.clone() };
         Ok((part(self.span.start..border, true), part(border - 1..self.span.end, false)))
+    }
+
+    /// Without the windows at these `indices`, which are in rising order.
+    pub fn without(self, indices: &[usize]) -> Result<Self> {
+        check_indices(indices, self.windows() as usize)?;
+        if !indices.is_sorted_by(|a, b| a < b) {
+            return Err(Error::BadArgument("the windows to skip must be in rising order".into()));
+        }
+        let skipped = indices.iter().enumerate().map(|(before, index)| index - before).collect();
+        Ok(Self { skipped, ..self })
     }
 
     /// The number of bytes that an epoch predicts.
     pub fn scored(&self) -> u64 {
-        self.windows() * self.context
+        self.examples() as u64 * self.context
     }
 
     /// The number of bytes that an epoch does not predict because they fill no window, besides
     /// the first, which nothing precedes. It is 0 for the tail of a split.
     pub fn left_out(&self) -> u64 {
-        self.bytes() - 1 - self.scored()
+        self.bytes() - 1 - self.windows() * self.context
     }
 
     fn bytes(&self) -> u64 {
@@ -107,7 +129,8 @@ impl Windows {
         } else {
             self.left_out()
         };
-        Ok(indices.iter().map(move |&index| offset + index as u64 * self.context))
+        let window = |&index: &usize| index + self.skipped.partition_point(|&kept| kept <= index);
+        Ok(indices.iter().map(window).map(move |window| offset + window as u64 * self.context))
     }
 
     /// The inputs and targets of windows that each have one byte more than the context.
@@ -132,7 +155,7 @@ impl Dataset for Windows {
     type Batch = (Tensor, Tensor);
 
     fn examples(&self) -> usize {
-        self.windows() as usize
+        self.windows() as usize - self.skipped.len()
     }
 
     fn batch(&self, indices: &[usize], draw: Draw) -> Result<Self::Batch> {

@@ -1,0 +1,45 @@
+//! The data and settings that a resumed fit, and every other process, must share with a fit.
+
+use gradkiln_data::LoaderIdentity;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    pub(crate) train: LoaderIdentity,
+    pub(crate) val: Option<LoaderIdentity>,
+    pub(crate) batches_per_epoch: usize,
+    pub(crate) accumulate: usize,
+    pub(crate) seed: u64,
+    pub(crate) optimizers: Vec<String>,
+    pub(crate) watched: String,
+    pub(crate) maximize: bool,
+    pub(crate) averages_weights: bool,
+    pub(crate) restores_best: bool,
+}
+
+impl Identity {
+    /// Each field in words, for messages.
+    pub(crate) fn described(&self) -> [(&'static str, String); 9] {
+        let on_or_off = |is_on| if is_on { "on" } else { "off" }.to_owned();
+        let end = if self.maximize { "highest" } else { "lowest" };
+        [
+            ("the training data", self.train.to_string()),
+            ("the validation data", self.val.map_or("absent".into(), |val| val.to_string())),
+            ("the number of batches in an epoch", self.batches_per_epoch.to_string()),
+            ("the number of batches in a step", self.accumulate.to_string()),
+            ("the seed", self.seed.to_string()),
+            ("the list of optimizers", format!("{:?}", self.optimizers)),
+            ("the watched value", format!("the {end} {}", self.watched)),
+            ("the averaging of weights", on_or_off(self.averages_weights)),
+            ("the restoring of the best weights", on_or_off(self.restores_best)),
+        ]
+    }
+
+    pub(crate) fn changes_to(&self, now: &Self) -> String {
+        let pairs = self.described().into_iter().zip(now.described());
+        let changes = pairs.filter(|(before, now)| before != now);
+        let sentence =
+            |((subject, before), (_, now))| format!("{subject} was {before}, and is now {now}");
+        Vec::from_iter(changes.map(sentence)).join("; ")
+    }
+}
