@@ -17,10 +17,10 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/set-up
       - name: Cache pretrained weights
-        uses: actions/cache@v4
+        uses: actions/cache@v6
         with:
           path: ~/.cache/huggingface/hub
           key: weights-${{ hashFiles('crates/models/tests/models/pretrained.rs') }}
@@ -34,7 +34,7 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/set-up
       # The other crates' tests need PostgreSQL, signals or a shell.
       - run: cargo test --locked --package gradkiln-backend --package gradkiln-optim --package gradkiln-metrics --package gradkiln-models
@@ -44,7 +44,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 75
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Make room for CUDA and PyTorch
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
       - uses: ./.github/actions/set-up

@@ -12,23 +12,24 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/set-up
         with:
           device: cuda
       - run: cargo xtask gpu-check --build-only
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: gpu-check
           path: target/gpu-check/gradkiln-gpu-check.tar.gz
 
   # The runner needs NVIDIA's driver 580 or newer, glibc 2.39 or newer, a C compiler and Python, and no Rust.
+  # The actions run on Node.js 24, for which GitHub's runner program must be 2.327.1 or newer.
   run:
     needs: bundle
     runs-on: [self-hosted, linux, x64, gpu]
     timeout-minutes: 30
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: gpu-check
       - name: Install PyTorch
@@ -43,7 +44,7 @@ jobs:
           PYTHON="$RUNNER_TOOL_CACHE/gradkiln-torch/bin/python" "$RUNNER_TEMP/gradkiln-gpu-check/run" "$RUNNER_TEMP/results"
           cat "$RUNNER_TEMP/results/peers.txt" >>"$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: gpu-results
           path: ${{ runner.temp }}/results

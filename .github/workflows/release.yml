@@ -13,7 +13,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/set-up
       - name: The tag names the version
         if: github.ref_type == 'tag'
@@ -27,16 +27,32 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # An archive needs a glibc as new as its builder's, so Linux builds on the older runners.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, windows-2025]
+        # An archive needs a glibc as new as its builder's: 2.35 in the container, 2.39 on the runner.
+        include:
+          - { runner: ubuntu-24.04, container: "ubuntu:22.04" }
+          - { runner: ubuntu-24.04-arm, container: "ubuntu:22.04" }
+          - { runner: macos-15 }
+          - { runner: windows-2025 }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     timeout-minutes: 75
     steps:
-      - uses: actions/checkout@v4
+      - name: Install what a runner has and the container lacks
+        if: matrix.container
+        shell: bash
+        env:
+          DEBIAN_FRONTEND: noninteractive
+        run: |
+          apt-get update -qq
+          apt-get install -y -qq build-essential ca-certificates curl git python3-pip python3-venv zstd
+          curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain none
+          echo "$HOME/.cargo/bin" >>"$GITHUB_PATH"
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/set-up
       - name: Build the archive, and train with it
         run: cargo xtask check-installs archive
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: archive-${{ matrix.runner }}
           path: target/dist/*.tar.gz
@@ -49,7 +65,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - name: Draft a release

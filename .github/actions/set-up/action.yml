@@ -13,7 +13,7 @@ runs:
       shell: bash
     # CUDA's libraries would push everything else out of the repository's cache.
     - if: inputs.device == 'cpu'
-      uses: actions/cache@v4
+      uses: actions/cache@v6
       with:
         path: |
           ~/.cache/gradkiln/libtorch
