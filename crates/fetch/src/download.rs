@@ -16,6 +16,7 @@ mod hub;
 mod libtorch;
 mod progress;
 mod remote;
+mod retry_after;
 mod setup;
 #[cfg(test)]
 mod tests;

@@ -31,6 +31,10 @@ pub struct Fetcher {
     pub(super) hub: HubSettings,
     /// The pause before the first retry. It doubles with each.
     pub(super) retry_pause: Duration,
+    /// How long a server may ask to be left alone, in all, with nothing gained.
+    pub(super) longest_wait: Duration,
+    /// Tests replace it, so that they need not wait.
+    pub(super) sleep: fn(Duration),
     /// How long a server may stay silent.
     pub(super) patience: Duration,
     pub(super) reporter: Reporter,
@@ -60,6 +64,9 @@ impl Fetcher {
             libtorch_zip_sha256: text("GRADKILN_LIBTORCH_ZIP_SHA256").map(sha256).transpose()?,
             hub: HubSettings::new(path),
             retry_pause: Duration::from_millis(250),
+            // The Hugging Face hub counts requests over five minutes.
+            longest_wait: Duration::from_secs(300),
+            sleep: std::thread::sleep,
             patience: Duration::from_secs(30),
             reporter: Reporter::Silent,
         })

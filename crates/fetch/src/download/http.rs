@@ -13,12 +13,15 @@ use ureq::typestate::WithoutBody;
 use ureq::{Agent, Body, RequestBuilder, Timeout};
 
 use super::progress::Progress;
+use super::retry_after::requested_wait;
 use super::{Error, Fetcher};
 
 /// Why a request did not complete the file.
 pub(super) enum Failure {
     /// Asking the same server again may help.
     Passing(String),
+    /// The same, once the server has been left alone for this long.
+    Throttled(String, Duration),
     /// Only another server can help.
     Lasting(String),
     /// No server can help.
@@ -63,8 +66,8 @@ impl Fetcher {
         let request = agent(source.url, self.patience).head(source.url);
         let request = source.authorize(request).config().max_redirects(0).build();
         let response = request.call().map_err(classify_error)?;
-        match classify_status(response.status()) {
-            passing @ Failure::Passing(_) => Err(passing),
+        match classify_response(&response) {
+            passing @ (Failure::Passing(_) | Failure::Throttled(..)) => Err(passing),
             _ => Ok(response),
         }
     }
@@ -82,7 +85,7 @@ impl Fetcher {
             StatusCode::RANGE_NOT_SATISFIABLE if done > 0 => return Ok(()),
             StatusCode::PARTIAL_CONTENT if range_start(&response) == Some(done) => {}
             StatusCode::OK => done = 0,
-            status => return Err(classify_status(status)),
+            _ => return Err(classify_response(&response)),
         }
 
         let verb = if done == 0 { "Downloading" } else { "Resuming" };
@@ -160,10 +163,14 @@ fn receive(body: Body, mut file: File, path: &Path, progress: &Progress) -> Resu
     }
 }
 
-fn classify_status(status: StatusCode) -> Failure {
+fn classify_response(response: &Response<Body>) -> Failure {
+    let status = response.status();
     let reason = format!("answered {status}");
     match status.as_u16() {
-        408 | 429 | 500.. => Failure::Passing(reason),
+        408 | 429 | 500.. => match requested_wait(response.headers()) {
+            Some(wait) => Failure::Throttled(reason, wait),
+            None => Failure::Passing(reason),
+        },
         _ => Failure::Lasting(reason),
     }
 }

@@ -6,6 +6,7 @@ mod repository;
 mod settings;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::http::{Failure, Source, shown};
 use super::{Error, Fetcher};
@@ -17,6 +18,8 @@ pub(super) use settings::HubSettings;
 
 const CONFIG: &str = "config.json";
 const WEIGHTS: &str = "model.safetensors";
+/// The longest wait for the hub when the cache could serve in its place.
+const BRIEF_WAIT: Duration = Duration::from_secs(5);
 
 impl Fetcher {
     /// The folder with the `config.json` and `model.safetensors` of `OWNER/NAME[@REVISION]` on the
@@ -24,6 +27,7 @@ impl Fetcher {
     ///
     /// The cache is shared with Python's `huggingface_hub`. A branch or tag is looked up each time,
     /// and the cached copy serves when the hub cannot be reached. A cached commit needs no request.
+    /// A hub that limits requests is waited for as it asks, for up to five minutes.
     ///
     /// | variable | meaning |
     /// |---|---|
@@ -31,9 +35,11 @@ impl Fetcher {
     /// | `HF_HOME` | by default `huggingface` in `XDG_CACHE_HOME`, or in `~/.cache` |
     /// | `HF_ENDPOINT` | the hub's address; by default `https://huggingface.co` |
     /// | `HF_TOKEN` | the access token, which is sent to that address alone |
-    /// | `HF_TOKEN_PATH` | a file with the token, if `HF_TOKEN` is unset; by default `token` in `HF_HOME` |
+    /// | `HUGGING_FACE_HUB_TOKEN` | the same, if `HF_TOKEN` is unset |
+    /// | `HF_TOKEN_PATH` | a file with the token, if both are unset; by default `token` in `HF_HOME` |
     /// | `HF_HUB_DISABLE_IMPLICIT_TOKEN` | if `1`, no token is sent |
     /// | `HF_HUB_OFFLINE` | if `1`, only the cache is used |
+    /// | `TRANSFORMERS_OFFLINE` | the same, if `HF_HUB_OFFLINE` is unset |
     ///
     /// ```no_run
     /// let folder = gradkiln_fetch::Fetcher::from_env()?.hub_model("timm/resnet18.a1_in1k")?;
@@ -57,7 +63,11 @@ impl Fetcher {
         }
 
         let access = self.hub.access()?;
-        let entries = match (self.look_up_both(&access, &name), cached) {
+        let mut asker = self.clone();
+        if cached.is_some() {
+            asker.longest_wait = BRIEF_WAIT;
+        }
+        let entries = match (asker.look_up_both(&access, &name), cached) {
             (Ok(entries), _) => entries,
             (
                 Err(LookupError::Unreachable(reason) | LookupError::Refused(reason)),
@@ -72,7 +82,9 @@ impl Fetcher {
             (Err(LookupError::Refused(reason)), None) => return Err(failed(reason)),
         };
         self.store(&access, &name, &repository, &entries).map_err(|failure| match failure {
-            Failure::Passing(reason) | Failure::Lasting(reason) => failed(reason),
+            Failure::Passing(reason) | Failure::Throttled(reason, _) | Failure::Lasting(reason) => {
+                failed(reason)
+            }
             // Its usual advice is about our own cache.
             Failure::Local(Error::Io { action, path, cause }) => failed(format!(
                 "cannot {action} {}: {cause}. Mend that, or set HF_HUB_CACHE to another folder",
@@ -105,7 +117,9 @@ impl Fetcher {
                 let partial = repository.partial_blob(&entry.digest)?;
                 self.download(source, &partial, entry.check()).map_err(
                     |failure| match failure {
-                        Failure::Passing(reason) | Failure::Lasting(reason) => {
+                        Failure::Passing(reason)
+                        | Failure::Throttled(reason, _)
+                        | Failure::Lasting(reason) => {
                             Failure::Lasting(format!("{} {reason}", shown(&entry.url)))
                         }
                         local @ Failure::Local(_) => local,

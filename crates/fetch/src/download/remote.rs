@@ -1,7 +1,8 @@
 //! Getting one checked file: from the user's hand, a mirror or its publisher.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, thread};
+use std::time::Duration;
 
 use super::check::Check;
 use super::http::{Failure, Source, partial_size, shown};
@@ -46,7 +47,11 @@ impl Fetcher {
                     fs::rename(&partial, &path).map_err(Error::io("write", &path))?;
                     return Ok(Some(path));
                 }
-                Err(Failure::Passing(reason) | Failure::Lasting(reason)) => {
+                Err(
+                    Failure::Passing(reason)
+                    | Failure::Throttled(reason, _)
+                    | Failure::Lasting(reason),
+                ) => {
                     failures.push(format!("{} {reason}", shown(&url)));
                 }
                 Err(Failure::Local(error)) => return Err(error),
@@ -100,21 +105,30 @@ impl Fetcher {
         attempt: impl Fn() -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let mut furthest = progress();
-        let mut retries = 0;
+        let (mut retries, mut allowance) = (0, self.longest_wait);
         loop {
             let outcome = attempt();
             let reached = progress();
             if reached > furthest {
-                (furthest, retries) = (reached, 0);
+                (furthest, retries, allowance) = (reached, 0, self.longest_wait);
             }
-            match outcome {
-                Err(Failure::Passing(reason)) if retries < RETRIES => {
-                    (self.reporter).say(format_args!("{} {reason}; trying again", shown(url)));
-                    thread::sleep(self.retry_pause * (1 << retries));
-                    retries += 1;
+            let (reason, wait) = match outcome {
+                Err(Failure::Throttled(reason, wait)) if wait > allowance => {
+                    let (asked, most) = (wait.as_secs(), self.longest_wait.as_secs());
+                    let reason = format!(
+                        "{reason} and asks for a wait of {asked} s, but gradkiln waits for at \
+                         most {most} s in all: try again later"
+                    );
+                    return Err(Failure::Throttled(reason, wait));
                 }
+                Err(Failure::Throttled(reason, wait)) if retries < RETRIES => (reason, wait),
+                Err(Failure::Passing(reason)) if retries < RETRIES => (reason, Duration::ZERO),
                 outcome => return outcome,
-            }
+            };
+            let when = if wait.is_zero() { String::new() } else { format!(" in {wait:.0?}") };
+            self.reporter.say(format_args!("{} {reason}; trying again{when}", shown(url)));
+            (self.sleep)(wait.max(self.retry_pause * (1 << retries)));
+            (retries, allowance) = (retries + 1, allowance - wait);
         }
     }
 }

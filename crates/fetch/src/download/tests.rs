@@ -6,6 +6,7 @@ mod hub_access;
 mod hub_cache;
 mod mirrors;
 mod mock_hub;
+mod rate_limits;
 mod resuming;
 #[path = "../../tests/fixtures/server.rs"]
 mod server;
@@ -13,6 +14,7 @@ mod settings;
 #[path = "../../tests/fixtures/zip_file.rs"]
 mod zip_file;
 
+use std::cell::RefCell;
 use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -27,6 +29,18 @@ use server::{Reply, Server};
 pub(super) use zip_file::zip_of;
 
 const FILE: &str = "toy.bin";
+
+thread_local! {
+    /// What this test's fetchers have slept for.
+    static PAUSES: RefCell<Vec<Duration>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Makes `fetcher` note its pauses in place of sleeping, and take none of its own accord.
+fn without_pauses(mut fetcher: Fetcher) -> Fetcher {
+    fetcher.retry_pause = Duration::ZERO;
+    fetcher.sleep = |pause| PAUSES.with_borrow_mut(|pauses| pauses.push(pause));
+    fetcher
+}
 
 fn contents() -> Vec<u8> {
     (0..=250).cycle().take(1000).collect()
@@ -50,8 +64,7 @@ impl Rig {
     pub(super) fn new() -> Self {
         let cache = tempfile::tempdir().unwrap();
         let get = |name: &str| (name == "GRADKILN_CACHE").then(|| cache.path().into());
-        let mut fetcher = Fetcher::from_variables(get).unwrap();
-        fetcher.retry_pause = Duration::ZERO;
+        let fetcher = without_pauses(Fetcher::from_variables(get).unwrap());
         Self { fetcher, cache }
     }
 

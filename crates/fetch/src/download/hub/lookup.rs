@@ -55,6 +55,9 @@ impl Fetcher {
                 Err(Failure::Passing(reason) | Failure::Lasting(reason)) => {
                     return Err(LookupError::Unreachable(format!("{} {reason}", shown(&url))));
                 }
+                Err(Failure::Throttled(reason, _)) => {
+                    return Err(LookupError::Refused(format!("{} {reason}", shown(&url))));
+                }
                 Err(Failure::Local(error)) => return Err(LookupError::Refused(error.to_string())),
             };
             let status = response.status();

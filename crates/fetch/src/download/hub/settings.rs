@@ -14,9 +14,11 @@ const PUBLIC_HUB: &str = "https://huggingface.co";
 pub(in crate::download) struct HubSettings {
     cache: Option<PathBuf>,
     endpoint: Option<String>,
-    offline: bool,
+    /// The variable that turns offline mode on.
+    offline: Option<&'static str>,
     sends_token: bool,
-    token: Option<Token>,
+    /// With the variable that holds it.
+    token: Option<(&'static str, Token)>,
     token_file: Option<PathBuf>,
 }
 
@@ -44,12 +46,18 @@ impl HubSettings {
             path("XDG_CACHE_HOME").or_else(|| Some(users_home.as_ref()?.join(".cache")));
         let home = path("HF_HOME").or_else(|| Some(users_cache?.join("huggingface")));
         let in_home = |name| Some(home.as_ref()?.join(name));
+        // An older name counts only if the newer one has no value, not even `0`.
+        let first_set =
+            |names: [&'static str; 2]| names.into_iter().find(|name| get(name).is_some());
+        let token_variable = first_set(["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"]);
+        let token = token_variable.and_then(|name| Some((name, Token(text(name)?))));
         Self {
             cache: path("HF_HUB_CACHE").or(path("HUGGINGFACE_HUB_CACHE")).or(in_home("hub")),
             endpoint: text("HF_ENDPOINT"),
-            offline: is_on("HF_HUB_OFFLINE"),
+            offline: first_set(["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"])
+                .filter(|name| is_on(name)),
             sends_token: !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN"),
-            token: text("HF_TOKEN").map(Token),
+            token: token.filter(|(_, Token(secret))| !secret.trim().is_empty()),
             token_file: path("HF_TOKEN_PATH").or(in_home("token")),
         }
     }
@@ -64,10 +72,7 @@ impl HubSettings {
 
     /// The variable that forbids asking the hub, if one does. `HF_ENDPOINT` counts as a mirror.
     pub(super) fn barrier(&self, mirror_only: bool) -> Option<&'static str> {
-        if self.offline {
-            return Some("HF_HUB_OFFLINE");
-        }
-        (mirror_only && self.endpoint.is_none()).then_some("GRADKILN_MIRROR_ONLY")
+        self.offline.or((mirror_only && self.endpoint.is_none()).then_some("GRADKILN_MIRROR_ONLY"))
     }
 
     pub(super) fn access(&self) -> Result<Access, Error> {
@@ -86,9 +91,10 @@ impl HubSettings {
     }
 
     fn read_token(&self) -> Result<Option<Token>, Error> {
-        let unusable = |problem| Error::Setting { variable: "HF_TOKEN", problem };
+        let variable = self.token.as_ref().map_or("HF_TOKEN", |(variable, _)| variable);
+        let unusable = |problem| Error::Setting { variable, problem };
         let (text, origin) = match (&self.token, &self.token_file) {
-            (Some(Token(text)), _) => (text.clone(), String::new()),
+            (Some((_, Token(text))), _) => (text.clone(), String::new()),
             (None, Some(file)) => {
                 let origin = format!("is unset, and {} ", file.display());
                 match fs::read_to_string(file) {

@@ -21,14 +21,18 @@ fn the_token_goes_to_the_hub_alone() {
 
 #[test]
 fn the_token_is_the_variables_then_the_files_unless_it_is_disabled() {
-    for (variable, expected) in [
-        (("HF_TOKEN", "from_variable"), Some("Bearer from_variable")),
-        (("HF_TOKEN", ""), Some("Bearer from_file")),
-        (("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1"), None),
+    let older = ("HUGGING_FACE_HUB_TOKEN", "from_older");
+    for (variables, expected) in [
+        (&[("HF_TOKEN", "from_variable"), older][..], Some("Bearer from_variable")),
+        (&[older], Some("Bearer from_older")),
+        (&[("HF_TOKEN", ""), older], Some("Bearer from_older")),
+        (&[("HF_TOKEN", "")], Some("Bearer from_file")),
+        (&[("HF_TOKEN", " \n"), older], Some("Bearer from_file")),
+        (&[("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1"), older], None),
     ] {
         let (user, hub) = (User::new(), hub_at(COMMIT, &good_server()));
         fs::write(user.home().join("token"), "from_file\n").unwrap();
-        user.fetcher(&hub, &[variable]).hub_model(MODEL).unwrap();
+        user.fetcher(&hub, variables).hub_model(MODEL).unwrap();
         assert_eq!(authorizations(&hub), [expected.map(String::from)]);
     }
 }
@@ -36,8 +40,13 @@ fn the_token_is_the_variables_then_the_files_unless_it_is_disabled() {
 #[test]
 fn the_token_is_never_printed() {
     let (user, hub) = (User::new(), Server::start(|_, _| Reply::Status(401)));
-    for (token, cause) in [(SECRET.to_owned(), "401"), (format!("{SECRET}\nmore"), "HF_TOKEN")] {
-        let fetcher = user.fetcher(&hub, &[("HF_TOKEN", &token)]);
+    let broken = format!("{SECRET}\nmore");
+    for (variable, token, cause) in [
+        ("HF_TOKEN", SECRET, "401"),
+        ("HF_TOKEN", &broken, "HF_TOKEN holds"),
+        ("HUGGING_FACE_HUB_TOKEN", &broken, "HUGGING_FACE_HUB_TOKEN holds"),
+    ] {
+        let fetcher = user.fetcher(&hub, &[(variable, token)]);
         let error = fetcher.hub_model(MODEL).unwrap_err();
         let printed = format!("{fetcher:?} {error:?} {error}");
         assert!(printed.contains(cause) && !printed.contains(SECRET), "{printed}");

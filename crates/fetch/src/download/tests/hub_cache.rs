@@ -81,6 +81,18 @@ fn a_cached_commit_and_offline_mode_need_no_request() {
 }
 
 #[test]
+fn transformers_offline_counts_unless_hf_hub_offline_has_a_value() {
+    let (user, hub) = (User::new(), hub_at(COMMIT, &good_server()));
+    let fetch = |value| {
+        let variables = [("HF_HUB_OFFLINE", value), ("TRANSFORMERS_OFFLINE", "1")];
+        user.fetcher(&hub, &variables).hub_model(MODEL)
+    };
+    assert_fails_with(fetch(""), &["TRANSFORMERS_OFFLINE is set"]);
+    assert_eq!(hub.requests(), []);
+    assert_whole(&fetch("0").unwrap());
+}
+
+#[test]
 fn the_cache_serves_when_the_hub_is_down_or_not_a_hub() {
     let outages: [fn() -> Reply; 3] = [
         || Reply::Status(503),

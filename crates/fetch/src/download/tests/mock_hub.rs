@@ -60,13 +60,11 @@ impl User {
     pub(super) fn fetcher(&self, hub: &Server, variables: &[(&str, &str)]) -> Fetcher {
         let home = self.home().to_str().unwrap();
         let usual = [("GRADKILN_CACHE", home), ("HF_HOME", home), ("HF_ENDPOINT", &hub.url)];
-        let mut fetcher = Fetcher::from_variables(|name| {
+        let fetcher = Fetcher::from_variables(|name| {
             let found = variables.iter().chain(&usual).find(|(key, _)| *key == name);
             found.map(|(_, value)| value.into())
-        })
-        .unwrap();
-        fetcher.retry_pause = Duration::ZERO;
-        fetcher
+        });
+        without_pauses(fetcher.unwrap())
     }
 
     pub(super) fn fetch(&self, hub: &Server) -> Result<PathBuf, Error> {
