@@ -23,15 +23,28 @@ using gradkiln::Store;
 
 extern "C" {
 
-const char* gradkiln_store_open(const char* address, uint16_t port, int listener,
+const char* gradkiln_store_open(const char* address, uint16_t port, bool is_server, int listener,
                                 const char* prefix, int64_t timeout_ms, Store** out) noexcept {
   return GUARDED({
-    auto store = Store::open(address, port, listener, gradkiln::Milliseconds(timeout_ms));
+    auto store =
+        Store::open(address, port, is_server, listener, gradkiln::Milliseconds(timeout_ms));
     *out = new Store(store.below(prefix));
   });
 }
 
+const char* gradkiln_store_below(Store* store, const char* prefix, Store** out) noexcept {
+  return GUARDED(*out = new Store(store->below(prefix)));
+}
+
 const char* gradkiln_store_close(Store* store) noexcept { return GUARDED(delete store); }
+
+const char* gradkiln_store_increment(Store* store, const char* key, int64_t* count) noexcept {
+  return GUARDED(*count = store->keys->add(key, 1));
+}
+
+const char* gradkiln_store_set(Store* store, const char* key, const char* value) noexcept {
+  return GUARDED(store->keys->set(key, std::string(value)));
+}
 
 // Sets `key`, unless it has a value.
 const char* gradkiln_store_claim(Store* store, const char* key, const char* value) noexcept {

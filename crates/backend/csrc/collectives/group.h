@@ -17,14 +17,15 @@ using Work = c10::intrusive_ptr<c10d::Work>;
 struct Store {
   c10::intrusive_ptr<c10d::Store> keys;
 
-  // With port 0, `address` is a file. Given a listening socket, this process is the server.
-  static Store open(const char* address, uint16_t port, int listener, Milliseconds timeout) {
+  // With port 0, `address` is a file. A server listens on all interfaces, unless given a socket.
+  static Store open(const char* address, uint16_t port, bool is_server, int listener,
+                    Milliseconds timeout) {
     if (port == 0) return {c10::make_intrusive<c10d::FileStore>(address, -1)};
     c10d::TCPStoreOptions options;
     options.port = port;
     options.timeout = timeout;
-    options.isServer = listener >= 0;
-    if (options.isServer) options.masterListenFd = listener;
+    options.isServer = is_server;
+    if (listener >= 0) options.masterListenFd = listener;
     return {c10::make_intrusive<c10d::TCPStore>(address, options)};
   }
 

@@ -16,12 +16,16 @@ unsafe extern "C" {
     fn gradkiln_store_open(
         address: Text,
         port: u16,
+        is_server: bool,
         listener: c_int,
         prefix: Text,
         timeout_ms: i64,
         out: &mut Object,
     ) -> Failure;
+    fn gradkiln_store_below(store: Object, prefix: Text, out: &mut Object) -> Failure;
     fn gradkiln_store_close(store: Object) -> Failure;
+    fn gradkiln_store_increment(store: Object, key: Text, count: &mut i64) -> Failure;
+    fn gradkiln_store_set(store: Object, key: Text, value: Text) -> Failure;
     fn gradkiln_store_claim(store: Object, key: Text, value: Text) -> Failure;
     fn gradkiln_store_get(store: Object, key: Text, value: &mut Text) -> Failure;
     fn gradkiln_group_open(
@@ -60,31 +64,66 @@ fn milliseconds(timeout: Duration) -> i64 {
     timeout.as_millis().min(i32::MAX as u128) as i64
 }
 
+/// What a process is to a store.
+pub(super) enum Role {
+    Client,
+    /// It listens on all interfaces.
+    Server,
+    /// The store takes over this listening socket.
+    ServerOn(c_int),
+}
+
 /// Keys and values that every process sees.
 pub(super) struct Store(Object);
 
 impl Store {
-    /// With port 0, `address` is a file. Given a listening socket, it takes that and serves.
+    /// With port 0, `address` is a file.
     pub(super) fn open(
         (address, port): (&str, u16),
-        listener: Option<c_int>,
+        role: Role,
         prefix: &str,
         timeout: Duration,
     ) -> Result<Self> {
         let (address, prefix, mut store) = (text(address), text(prefix), ptr::null_mut());
-        let (listener, timeout) = (listener.unwrap_or(-1), milliseconds(timeout));
+        let (is_server, listener) = match role {
+            Role::Client => (false, -1),
+            Role::Server => (true, -1),
+            Role::ServerOn(listener) => (true, listener),
+        };
         // SAFETY: both strings outlive the call.
         check(unsafe {
             gradkiln_store_open(
                 address.as_ptr(),
                 port,
+                is_server,
                 listener,
                 prefix.as_ptr(),
-                timeout,
+                milliseconds(timeout),
                 &mut store,
             )
         })?;
         Ok(Self(store))
+    }
+
+    /// The keys that start with `prefix`, over the same connection.
+    pub(super) fn below(&self, prefix: &str) -> Result<Self> {
+        let mut store = ptr::null_mut();
+        // SAFETY: the store is live, and the prefix outlives the call.
+        check(unsafe { gradkiln_store_below(self.0, text(prefix).as_ptr(), &mut store) })?;
+        Ok(Self(store))
+    }
+
+    /// Adds one to a counter, and returns the count, which no other call gets.
+    pub(super) fn increment(&self, key: &str) -> Result<i64> {
+        let mut count = 0;
+        // SAFETY: the store is live, and the key outlives the call.
+        check(unsafe { gradkiln_store_increment(self.0, text(key).as_ptr(), &mut count) })?;
+        Ok(count)
+    }
+
+    pub(super) fn set(&self, key: &str, value: &str) -> Result<()> {
+        // SAFETY: the store is live, and both strings outlive the call.
+        check(unsafe { gradkiln_store_set(self.0, text(key).as_ptr(), text(value).as_ptr()) })
     }
 
     /// Sets `key`, unless it has a value.

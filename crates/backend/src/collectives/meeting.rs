@@ -6,9 +6,9 @@ use std::str::FromStr;
 use std::time::Duration;
 use std::{env, io};
 
-use super::World;
-use super::calls::{Place, Store};
+use super::calls::{Place, Role, Store};
 use super::roll::Roll;
+use super::{World, generation};
 use crate::{Error, Result};
 
 /// Names the store of processes that our launcher has started.
@@ -41,15 +41,19 @@ impl Meeting {
     }
 
     pub(super) fn attend(self, timeout: Duration) -> Result<World> {
-        let (store, place) = match &self.store_file {
-            Some(path) => (open_store_file(path)?, Place::Address(Ipv4Addr::LOCALHOST.to_string())),
-            None => self.reach_master(timeout)?,
+        let (roll, place) = match &self.store_file {
+            Some(path) => {
+                let store = open_store_file(path)?;
+                let roll = Roll { store, rank: self.rank, size: self.size, timeout };
+                roll.arrive()?;
+                (roll, Place::Address(Ipv4Addr::LOCALHOST.to_string()))
+            }
+            None => self.meet_at_master(timeout)?,
         };
-        let roll = Roll { store, rank: self.rank, size: self.size, timeout };
         World::connect(roll, &place, self.local_rank, self.is_ours())
     }
 
-    fn reach_master(&self, timeout: Duration) -> Result<(Store, Place)> {
+    fn meet_at_master(&self, timeout: Duration) -> Result<(Roll, Place)> {
         let (host, port): (String, u16) = (required("MASTER_ADDR")?, required("MASTER_PORT")?);
         if port == 0 {
             return Err(Error::BadArgument("MASTER_PORT cannot be 0".into()));
@@ -59,27 +63,62 @@ impl Meeting {
         };
         let (master, own) = route_to(&host, port).map_err(|cause| unreachable(&cause))?;
 
-        // `torchrun` serves the store itself, and keeps it when it restarts its workers.
+        // `torchrun` serves the store itself.
         let is_served = env::var("TORCHELASTIC_USE_AGENT_STORE").is_ok_and(|flag| flag == "True");
-        let prefix = format!("gradkiln/{}", variable("TORCHELASTIC_RESTART_COUNT")?.unwrap_or(0));
-        let listener = (self.rank == 0 && !is_served).then(|| TcpListener::bind(master));
-        let listener = listener.transpose().map_err(|cause| unreachable(&cause))?;
-        let address = (&*master.ip().to_string(), port);
-        let store = Store::open(address, listener.map(IntoRawFd::into_raw_fd), &prefix, timeout)
+        let role = if self.rank != 0 || is_served {
+            Role::Client
+        } else if master.ip().is_loopback() && variable("LOCAL_WORLD_SIZE")? == Some(self.size) {
+            let listener = TcpListener::bind(master).map_err(|cause| unreachable(&cause))?;
+            Role::ServerOn(listener.into_raw_fd())
+        } else {
+            // Other machines may know this one by another address than it does itself.
+            Role::Server
+        };
+        let store = Store::open((&master.ip().to_string(), port), role, "gradkiln", timeout)
             .map_err(|cause| unreachable(&cause))?;
+        let roll = generation::join(&store, self.rank, self.size, timeout).map_err(|error| {
+            if matches!(error, Error::Rank { .. }) { error } else { unreachable(&error) }
+        })?;
+        roll.store.set(&format!("address/{}", self.rank), &own.to_string())?;
+        roll.arrive()?;
 
-        let interface = variable::<String>("GLOO_SOCKET_IFNAME")?;
-        let interface = interface.and_then(|list| list.split(',').next().map(String::from));
-        Ok((store, interface.map_or(Place::Address(own.to_string()), Place::Interface)))
+        let interfaces = variable::<String>("GLOO_SOCKET_IFNAME")?;
+        let place = match interfaces.as_ref().and_then(|list| list.split(',').next()) {
+            Some(interface) => Place::Interface(interface.into()),
+            None => Place::Address(reachable_address(&roll, own, port)?.to_string()),
+        };
+        Ok((roll, place))
     }
 }
 
-pub(super) fn open_store_file(path: &str) -> Result<Store> {
-    Store::open((path, 0), None, "gradkiln", Duration::ZERO)
+/// Where the others can reach a process that reaches the master from `own`. On the master's machine
+/// that may be loopback, and then it is our end of the way to a rank on another machine.
+fn reachable_address(roll: &Roll, own: IpAddr, port: u16) -> Result<IpAddr> {
+    if !own.is_loopback() {
+        return Ok(own);
+    }
+    for rank in 0..roll.size {
+        let address = roll.store.get(&format!("address/{rank}"))?;
+        let is_outer = |text: &String| text.parse().is_ok_and(|ip: IpAddr| !ip.is_loopback());
+        if let Some(address) = address.filter(is_outer) {
+            return route_to(&address, port).map(|(_, own)| own).map_err(|cause| {
+                Error::Cluster(format!(
+                    "rank {} finds no way to rank {rank} at {address}; GLOO_SOCKET_IFNAME chooses \
+                     the network: {cause}",
+                    roll.rank
+                ))
+            });
+        }
+    }
+    Ok(own)
 }
 
-/// The master's address, and ours on the way to it. A host name often stands for loopback, which
-/// makes it a poor guess of where other machines can reach us.
+pub(super) fn open_store_file(path: &str) -> Result<Store> {
+    Store::open((path, 0), Role::Client, "gradkiln", Duration::ZERO)
+}
+
+/// The address of `host`, and ours on the way to it. Our own host name often stands for loopback,
+/// which makes it a poor guess of where other machines can reach us.
 fn route_to(host: &str, port: u16) -> io::Result<(SocketAddr, IpAddr)> {
     let master = (host, port).to_socket_addrs()?.min_by_key(SocketAddr::is_ipv6);
     let master = master.ok_or(io::ErrorKind::NotFound)?;

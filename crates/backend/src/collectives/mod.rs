@@ -16,6 +16,8 @@
 mod calls;
 mod cluster;
 #[cfg(target_os = "linux")]
+mod generation;
+#[cfg(target_os = "linux")]
 mod launcher;
 #[cfg(target_os = "linux")]
 mod meeting;

@@ -25,7 +25,7 @@ impl Roll {
     /// Waits for every process. Gloo would too, but it cannot say which is missing.
     pub(super) fn arrive(&self) -> Result<()> {
         if let Some(rank) = self.call("arrived", self.timeout)? {
-            self.blame(rank, &format!("it did not join within {:?}", self.timeout))?;
+            self.blame(rank, &absence(self.timeout))?;
         }
         first_failure(&self.store)?.map_or(Ok(()), Err)
     }
@@ -78,6 +78,10 @@ impl Roll {
         }
         Ok(None)
     }
+}
+
+pub(super) fn absence(timeout: Duration) -> String {
+    format!("it did not join within {timeout:?}")
 }
 
 pub(super) fn first_failure(store: &Store) -> Result<Option<Error>> {

@@ -30,13 +30,13 @@ impl World {
         Self(None)
     }
 
+    /// All processes must have [arrived](Roll::arrive).
     pub(super) fn connect(
         roll: Roll,
         place: &Place,
         local_rank: usize,
         is_supervised: bool,
     ) -> Result<Self> {
-        roll.arrive()?;
         let open = || Group::open(&roll.store, (roll.rank, roll.size), place, roll.timeout);
         let group = Rc::new(with_yielding_threads(open).map_err(|failure| {
             Error::Cluster(format!(

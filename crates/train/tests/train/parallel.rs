@@ -1,5 +1,8 @@
 //! Fits in several processes. Each test runs itself again as the workers.
 
+#[cfg(target_os = "linux")]
+mod rendezvous;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
