@@ -12,6 +12,8 @@ pub(crate) mod keys {
     pub(crate) const RETRY_HISTORY: &str = "retry_history";
     pub(crate) const REASON: &str = "fail_reason";
     pub(crate) const LOST: &str = "gradkiln:lost";
+    /// When one of our workers last started the trial, or null if none has yet.
+    pub(crate) const STARTED: &str = "gradkiln:started";
 }
 
 /// Whether a study seeks low or high values.
@@ -121,7 +123,7 @@ pub struct TrialRecord {
     /// When it finished.
     pub finished: Option<SystemTime>,
     pub(crate) system_attrs: BTreeMap<String, Json>,
-    /// By this machine's clock. Optuna's workers send none unless they are told to.
+    /// By this machine's clock. A trial that Optuna is running has none here.
     pub(crate) heartbeat: Option<SystemTime>,
 }
 

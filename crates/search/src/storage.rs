@@ -10,6 +10,7 @@ mod database;
 mod encoding;
 mod heartbeat;
 mod ledger;
+mod ownership;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod read;

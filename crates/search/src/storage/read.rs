@@ -1,9 +1,10 @@
 //! Loads trials from their rows.
 
+use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
 use super::connection::{Cell, Connection, Fault, id_list};
-use super::encoding;
+use super::{encoding, ownership};
 use crate::record::keys;
 use crate::{TrialRecord, TrialState};
 
@@ -52,9 +53,13 @@ impl Batch<'_> {
             return Ok(Vec::new());
         }
         self.load_states()?;
+        let mut last_distributions = HashMap::new();
         let columns = "param_name, param_value, distribution_json";
         self.each("trial_params", columns, "param_id", |trial, [name, raw, distribution]| {
             trial.params.push(encoding::read_param(name, raw, distribution)?);
+            if trial.state == TrialState::Running {
+                last_distributions.insert(trial.number, distribution.text()?.to_owned());
+            }
             Ok(())
         })?;
         self.each("trial_values", "value, value_type", "trial_id", |trial, [number, kind]| {
@@ -78,6 +83,12 @@ impl Batch<'_> {
             trial.system_attrs.insert(key.text()?.into(), encoding::read_json(value)?);
             Ok(())
         })?;
+        for trial in self.records.iter_mut().filter(|trial| trial.state == TrialState::Running) {
+            let last_distribution = last_distributions.get(&trial.number).map(String::as_str);
+            if !ownership::is_ours(trial, last_distribution) {
+                trial.heartbeat = None;
+            }
+        }
         Ok(self.records)
     }
 
@@ -106,7 +117,7 @@ impl Batch<'_> {
         table: &str,
         columns: &str,
         order: &str,
-        fill: impl Fn(&mut TrialRecord, &[Cell; N]) -> Result<(), Fault>,
+        mut fill: impl FnMut(&mut TrialRecord, &[Cell; N]) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let listed = self.db.dialect().listed_ids;
         let sql = format!(

@@ -1,7 +1,8 @@
 //! Stores changes as rows.
 
 use super::connection::{Cell, Connection, Fault};
-use super::{Change, Changes, encoding, heartbeat};
+use super::{Change, Changes, encoding, heartbeat, ownership};
+use crate::record::keys;
 use crate::{Json, TrialState};
 
 /// Writes `changes` to the trials with the row `ids`, and returns the ids of those it created.
@@ -36,6 +37,7 @@ impl Row<'_> {
             Change::Create => Ok(()),
             Change::Start(at) => {
                 self.move_state(Waiting, Running, "datetime_start", encoding::time(*at)?)?;
+                self.set_attr("trial_system_attributes", keys::STARTED, &ownership::mark(*at))?;
                 heartbeat::beat(self.db, self.id)
             }
             Change::Requeue => {

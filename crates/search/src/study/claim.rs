@@ -131,7 +131,8 @@ impl Study {
     }
 }
 
-/// A running trial without a heartbeat is Optuna's. Its death would never show, so nobody waits for it.
+/// A running trial without a heartbeat is Optuna's. Only Optuna can tell that it is dead, so we do
+/// not wait for it.
 fn is_watched(trial: &TrialRecord) -> bool {
     trial.state == TrialState::Running && trial.heartbeat.is_some()
 }
@@ -142,6 +143,8 @@ fn copy_of(lost: &TrialRecord, history: Vec<Json>) -> impl Iterator<Item = Chang
         Change::Create,
         Change::system_attr(keys::ORIGIN, lost.origin()),
         Change::system_attr(keys::RETRY_HISTORY, history),
+        // The parameters below are no sign that the worker who takes it is ours.
+        Change::system_attr(keys::STARTED, Json::Null),
     ];
     (lineage.into_iter())
         .chain(fixed.map(|fixed| Change::system_attr(keys::FIXED_PARAMS, fixed)))

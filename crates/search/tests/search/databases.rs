@@ -17,7 +17,7 @@ on_storages!([sqlite, postgres]:
     tries_points_again_after_a_run_that_only_failed,
 );
 
-fn execute(place: &Place, sql: &str) {
+pub(crate) fn execute(place: &Place, sql: &str) {
     #[cfg(feature = "postgres")]
     if place.address.starts_with("postgresql") {
         let mut client = postgres::Client::connect(&place.address, postgres::NoTls).unwrap();

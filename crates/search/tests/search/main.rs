@@ -11,6 +11,7 @@ mod format_1;
 mod importances;
 mod kills;
 mod optuna;
+mod ownership;
 mod pruners;
 mod samplers;
 mod spaces;

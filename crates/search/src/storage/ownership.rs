@@ -1,0 +1,31 @@
+//! Tells the running trials of our workers from Optuna's, whose heartbeats have another pace.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use crate::record::keys;
+use crate::{Json, TrialRecord};
+
+/// Far longer than the interval of any heartbeat that Optuna is given in practice.
+const LONG_SILENCE: Duration = Duration::from_secs(3600);
+
+/// The value of [`keys::STARTED`]. It holds for one start only, since Optuna may take a trial that
+/// we gave back, and copies every attribute to its retries.
+pub(super) fn mark(started: SystemTime) -> Json {
+    (started.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as u64).into()
+}
+
+/// `last_distribution` is the stored text of the trial's last parameter, if it has one.
+pub(super) fn is_ours(trial: &TrialRecord, last_distribution: Option<&str>) -> bool {
+    match trial.system_attrs.get(keys::STARTED) {
+        Some(stored) => trial.started.is_some_and(|started| *stored == mark(started)),
+        None => is_of_first_release(trial, last_distribution),
+    }
+}
+
+/// Release 0.1.0 left no mark, but its JSON lacks the space that Python puts after a colon.
+fn is_of_first_release(trial: &TrialRecord, last_distribution: Option<&str>) -> bool {
+    match last_distribution {
+        Some(json) => json.starts_with(r#"{"name":""#),
+        None => trial.heartbeat.and_then(|beat| beat.elapsed().ok()) > Some(LONG_SILENCE),
+    }
+}
