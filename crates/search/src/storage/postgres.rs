@@ -1,4 +1,7 @@
+mod certificate;
 mod server;
+mod tls;
+mod verifier;
 
 use std::collections::HashMap;
 use std::error::Error;

@@ -21,10 +21,20 @@ fn shows_a_server_without_its_password() {
         "postgresql+psycopg2://ada:secret%40secret@db:5433/runs?sslmode=verify-full",
         "postgresql://ada@db:5433/runs?password=secret",
     ] {
-        let tls = if address.contains("sslmode") { "?sslmode=require" } else { "" };
+        let tls = if address.contains("sslmode") { "?sslmode=verify-full" } else { "" };
         assert_eq!(shown(address), format!("postgresql://ada@db:5433/runs{tls}"));
         assert!(!format!("{:?}", address.parse::<Storage>()).contains("secret"));
     }
+}
+
+/// A search's folder stores what is shown, and connects by it later.
+#[cfg(feature = "postgres")]
+#[test]
+fn shows_the_options_that_protect_the_connection() {
+    assert_eq!(
+        shown("postgresql://db/runs?sslrootcert=/my%20ca.crt&password=secret&sslmode=verify-ca"),
+        "postgresql://db/runs?sslrootcert=/my%20ca.crt&sslmode=verify-ca"
+    );
 }
 
 #[test]
@@ -39,6 +49,8 @@ fn refuses_a_malformed_address_without_repeating_it() {
         "postgresql://ada:secret/runs",
         "postgresql://db/runs?password=top@secret",
         "postgresql://db/runs?password=top&secret=1",
+        "postgresql://db/runs?sslmode=secret",
+        "postgresql://db/runs?sslmode=prefer&sslnegotiation=direct",
         "host=db password=secret",
     ] {
         let error = address.parse::<Storage>().unwrap_err();

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::net::TcpListener;
-use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -65,6 +65,23 @@ impl Cluster {
         let mut client = postgres::Client::connect(&format!("{server}/postgres"), postgres::NoTls);
         client.as_mut().unwrap().batch_execute(&format!("CREATE DATABASE {name}")).unwrap();
         format!("{server}/{name}")
+    }
+
+    /// Adds `files` to the server's folder, or replaces them, and restarts it.
+    pub(crate) fn reconfigure(&self, files: &[(&str, &[u8])]) {
+        for (name, contents) in files {
+            let path = self.folder.join("data").join(name);
+            fs::write(&path, contents).unwrap();
+            // The server refuses a key that others can read.
+            fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
+            chown(path, self.owner.map(|owner| owner.0), None).unwrap();
+        }
+        self.restart();
+    }
+
+    /// PostgreSQL's own client, which connects through libpq.
+    pub(crate) fn psql(&self) -> Command {
+        Command::new(self.programs.join("psql"))
     }
 
     /// Stops the server as a crash would, and starts it again.

@@ -16,4 +16,6 @@ mod pruners;
 mod samplers;
 mod spaces;
 mod studies;
+#[cfg(all(unix, feature = "postgres"))]
+mod tls;
 mod workers;

@@ -2,36 +2,25 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 use std::time::Duration;
 
-use postgres::config::SslMode;
-use postgres::{Client, Config, NoTls};
-use rustls_platform_verifier::BuilderVerifierExt;
-use tokio_postgres_rustls::MakeRustlsConnect;
+use postgres::{Client, Config};
 
+use super::tls::Tls;
 use crate::storage::connection::Fault;
 use crate::{Error, Result};
 
 #[derive(Clone)]
 pub(in crate::storage) struct Server {
     config: Config,
+    tls: Tls,
     /// The address without its password and its options, which may hold one too, but for TLS.
     shown: String,
 }
 
 impl Server {
     pub(super) fn connect(&self) -> Result<Client, Fault> {
-        if self.config.get_ssl_mode() != SslMode::Require {
-            return Ok(self.config.connect(NoTls)?);
-        }
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds quickly")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = rustls::ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .and_then(BuilderVerifierExt::with_platform_verifier)
-            .map_err(Fault::fatal)?;
-        Ok(self.config.connect(MakeRustlsConnect::new(tls.with_no_client_auth()))?)
+        self.tls.connect(&self.config)
     }
 }
 
@@ -50,10 +39,18 @@ impl FromStr for Server {
             let form = "postgresql://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE";
             Error::Address(format!("has an unknown option, or is not of the form {form}"))
         };
-        // The driver knows no `verify-full`, and that is what `require` does here.
-        let url =
-            format!("postgresql://{address}").replace("sslmode=verify-full", "sslmode=require");
+        let (place, options) = place.split_once('?').unwrap_or((place, ""));
+        let options = options.split('&').filter(|option| !option.is_empty());
+        let (tls_options, others): (Vec<_>, Vec<_>) = options.partition(|each| Tls::reads(each));
+        let login = if login.is_empty() { String::new() } else { format!("{login}@") };
+        let url = format!("postgresql://{login}{place}?{}", others.join("&"));
         let mut config: Config = url.parse().map_err(malformed)?;
+        // The driver starts no TLS without a host name.
+        if config.get_hosts().is_empty() {
+            let hosts: Vec<_> = config.get_hostaddrs().iter().map(ToString::to_string).collect();
+            hosts.iter().for_each(|host| _ = config.host(host));
+        }
+        let tls = Tls::new(&tls_options, &config)?;
 
         if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
             config.password(password);
@@ -68,9 +65,9 @@ impl FromStr for Server {
         }
 
         let user = config.get_user().map_or(String::new(), |user| format!("{user}@"));
-        let place = place.split_once('?').map_or(place, |(place, _options)| place);
-        let tls = if config.get_ssl_mode() == SslMode::Require { "?sslmode=require" } else { "" };
-        Ok(Self { shown: format!("postgresql://{user}{place}{tls}"), config })
+        let mark = if tls_options.is_empty() { "" } else { "?" };
+        let shown = format!("postgresql://{user}{place}{mark}{}", tls_options.join("&"));
+        Ok(Self { config, tls, shown })
     }
 }
 
