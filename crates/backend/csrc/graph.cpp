@@ -1,8 +1,6 @@
-// CUDA graphs, for `src/gpu/graph.rs`.
+// CUDA's own graphs, for `replay/graph.h`.
 //
 // It calls only libtorch, so CUDA's runtime need not be linked. `CUDAGuard` would call that inline.
-
-#include <memory>
 
 #include "boundary.h"
 #include "recording.h"
@@ -70,51 +68,24 @@ class CudaGraph final : public Recording, at::cuda::CUDAGraph {
   c10::DeviceIndex gpu_;
 };
 
-Recording* new_cuda_graph(int gpu) {
-  auto index = static_cast<c10::DeviceIndex>(gpu);
-  c10::DeviceGuard on_device({at::kCUDA, index});
-  return new CudaGraph(index);
+}  // namespace
+
+std::unique_ptr<Recording> new_cuda_graph(c10::Device gpu) {
+  c10::DeviceGuard on_device(gpu);
+  return std::make_unique<CudaGraph>(gpu.index());
 }
 
-void forbid_waits(bool is_forbidden) {
+extern "C" void gradkiln_forbid_waits(bool is_forbidden) noexcept {
   using Mode = c10::cuda::SyncDebugMode;
   c10::cuda::warning_state().set_sync_debug_mode(is_forbidden ? Mode::L_ERROR : Mode::L_DISABLED);
 }
 
-}  // namespace
-
 #else
 
-namespace {
-
-Recording* new_cuda_graph(int) {
+std::unique_ptr<Recording> new_cuda_graph(c10::Device) {
   throw std::runtime_error("this program was built without CUDA's headers");
 }
 
-void forbid_waits(bool) {}
-
-}  // namespace
+extern "C" void gradkiln_forbid_waits(bool) noexcept {}
 
 #endif
-
-extern "C" {
-
-// A negative `gpu` asks for the CPU's stand-in.
-const char* gradkiln_graph_capture(int gpu, void (*body)(void*), void* context,
-                                   Recording** out) noexcept {
-  return guarded([&] {
-    std::unique_ptr<Recording> graph(gpu < 0 ? new_rehearsed_graph() : new_cuda_graph(gpu));
-    graph->capture([&] { body(context); });
-    *out = graph.release();
-  });
-}
-
-const char* gradkiln_graph_replay(Recording* graph) noexcept {
-  return guarded([&] { graph->replay(); });
-}
-
-void gradkiln_graph_free(Recording* graph) noexcept { delete graph; }
-
-void gradkiln_forbid_waits(bool is_forbidden) noexcept { forbid_waits(is_forbidden); }
-
-}  // extern "C"

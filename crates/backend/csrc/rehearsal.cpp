@@ -1,22 +1,22 @@
 // A stand-in for a CUDA graph on the CPU, with which tests prove the code around a capture.
 //
-// It has a graph's limits. A capture changes no tensor, and cannot read a value. A replay runs the
-// same operations with the same scalars on the same memory, and none of the caller's code.
+// It has a graph's limits. A capture changes no tensor, and cannot wait for a copy. A replay runs
+// the same operations with the same scalars on the same memory.
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/core/LegacyTypeDispatch.h>
-#include <ATen/core/dispatch/Dispatcher.h>
-#include <torch/library.h>
+#include <c10/util/ScopeExit.h>
 
 #include <cstring>
 #include <unordered_map>
 
+#include "boundary.h"
 #include "recording.h"
 
 namespace {
 
-// It lies below autograd and autocast, and libtorch has no kernels for it.
-constexpr auto kKey = c10::DispatchKey::Fake;
+// The weak reference keeps the address from being used again.
+thread_local std::unordered_map<c10::StorageImpl*, c10::weak_intrusive_ptr<c10::StorageImpl>> marks;
 
 // The values with new handles to their tensors' memory, which no later reshaping in place affects.
 torch::jit::Stack aliases(c10::ArrayRef<c10::IValue> values) {
@@ -43,24 +43,27 @@ std::vector<at::Tensor> tensors_in(const torch::jit::Stack& values) {
 class RehearsedGraph final : public Recording {
  public:
   void capture(const std::function<void()>& body) override {
-    static const torch::Library registration = [] {
-      torch::Library library(torch::Library::IMPL, "_", kKey, __FILE__, __LINE__);
-      library.fallback(torch::CppFunction::makeFromBoxedFunction<&intercept>());
-      return library;
-    }();
     auto generator = at::detail::getDefaultCPUGenerator();
     auto random_state = generator.get_state();
-    {
-      c10::impl::IncludeDispatchKeyGuard intercepted(kKey);
-      capturing = this;
-      body();
-    }
-    for (auto& [_, before] : memory_) {
-      if (before.bytes.empty()) continue;
-      std::memcpy(before.storage.mutable_data(), before.bytes.data(), before.bytes.size());
-    }
-    memory_.clear();
-    generator.set_state(random_state);
+    auto undo = c10::make_scope_exit([&] {
+      for (auto& [_, before] : memory_) {
+        if (before.bytes.empty()) continue;
+        std::memcpy(before.storage.mutable_data(), before.bytes.data(), before.bytes.size());
+      }
+      memory_.clear();
+      generator.set_state(random_state);
+    });
+    body();
+  }
+
+  void call(const c10::OperatorHandle& op, torch::jit::Stack& stack) override {
+    bool waits = op.schema().name() == "aten::copy_" && is_marked_as_host(stack[1].toTensor()) &&
+                 !stack[2].toBool();
+    TORCH_CHECK(!waits, "operation not permitted when stream is capturing");
+    auto arguments = aliases(stack);
+    for (const auto& tensor : tensors_in(arguments)) remember(tensor.storage());
+    op.callBoxed(stack);
+    calls_.push_back({op, std::move(arguments), tensors_in(aliases(stack))});
   }
 
   void replay() override {
@@ -87,25 +90,12 @@ class RehearsedGraph final : public Recording {
     std::string bytes;
   };
 
-  static void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
-                        torch::jit::Stack* stack) {
-    TORCH_CHECK(op.schema().name() != "aten::_local_scalar_dense",
-                "operation not permitted when stream is capturing");
-    c10::impl::ExcludeDispatchKeyGuard outermost_only(kKey);
-    auto arguments = aliases(torch::jit::last(*stack, op.schema().arguments().size()));
-    for (const auto& tensor : tensors_in(arguments)) capturing->remember(tensor.storage());
-    op.redispatchBoxed(keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, kKey), stack);
-    auto results = tensors_in(aliases(torch::jit::last(*stack, op.schema().returns().size())));
-    capturing->calls_.push_back({op, std::move(arguments), std::move(results)});
-  }
-
   void remember(const c10::Storage& storage) {
     auto [place, is_new] = memory_.try_emplace(storage.unsafeGetStorageImpl());
     if (!is_new || storage.data() == nullptr) return;
     place->second = {storage, {static_cast<const char*>(storage.data()), storage.nbytes()}};
   }
 
-  static inline thread_local RehearsedGraph* capturing = nullptr;
   std::vector<Call> calls_;
   // What each tensor held when the capture first used it.
   std::unordered_map<c10::StorageImpl*, Contents> memory_;
@@ -113,4 +103,20 @@ class RehearsedGraph final : public Recording {
 
 }  // namespace
 
-Recording* new_rehearsed_graph() { return new RehearsedGraph; }
+std::unique_ptr<Recording> new_rehearsed_graph() { return std::make_unique<RehearsedGraph>(); }
+
+void mark_as_host(const at::Tensor& tensor) {
+  for (auto mark = marks.begin(); mark != marks.end();) {
+    mark = mark->second.expired() ? marks.erase(mark) : std::next(mark);
+  }
+  marks.emplace(tensor.storage().unsafeGetStorageImpl(), tensor.storage().getWeakStorageImpl());
+}
+
+bool is_marked_as_host(const at::Tensor& tensor) {
+  return tensor.unsafeGetTensorImpl()->is_wrapped_number() ||
+         marks.count(tensor.storage().unsafeGetStorageImpl()) > 0;
+}
+
+extern "C" const char* gradkiln_mark_as_host(const at::Tensor* tensor) noexcept {
+  return guarded([&] { mark_as_host(*tensor); });
+}

@@ -140,6 +140,7 @@ pub(crate) fn dense_floats(tensor: &Tensor, like: &Tensor) -> Result<Option<*mut
 
 /// The address of a gapless `f32` tensor that has the device, shape and strides of `like`.
 pub(crate) fn device_floats(tensor: &Tensor, like: &Tensor) -> Result<Option<*mut f32>> {
+    crate::gpu::leave_trace()?;
     let mut data = ptr::null_mut();
     // SAFETY: both handles are live.
     check(unsafe { gradkiln_device_floats(tensor.as_ptr(), like.as_ptr(), &mut data) })?;

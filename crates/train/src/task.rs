@@ -23,13 +23,12 @@ pub trait Task {
 
     /// Whether a GPU may capture one training `step` as a CUDA graph, and replay it for later batches.
     ///
-    /// A replay does not run `step`. So say yes only if `step` does the same tensor operations for
-    /// all batches of one shape, and changes nothing but tensors, in place. Dropout and logging are
-    /// fine. A `step` that reads a value back, or asks `cx` for the step or the epoch, is noticed,
-    /// and runs in the ordinary way with a warning.
+    /// It pays if `step` does the same tensor operations for all batches of one shape. `step` still
+    /// runs for each batch, and a replay does its work only if its operations, numbers and tensors
+    /// are the captured ones. So the task may change in any way, at the price of ordinary steps.
+    /// For a number that changes often, use a tensor on the GPU, and change it in place.
     ///
-    /// No method may replace or drop a tensor of the task that `step` uses: the graph keeps its
-    /// address, and would work on freed memory. Change it with `copy_` or `fill_`.
+    /// Only the fit's thread is watched: say no if `step` hands its tensors to another.
     fn is_replayable(&self) -> bool {
         false
     }

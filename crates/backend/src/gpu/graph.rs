@@ -1,59 +1,112 @@
-//! Safe calls into `csrc/graph.cpp`.
+//! Safe calls into `csrc/replay.cpp`.
 #![allow(unsafe_code)]
 
-use std::ffi::{c_int, c_void};
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 
 use super::is_gpu;
 use super::streams::{Callback, called_back};
-use crate::shim::{Failure, check};
-use crate::{Device, Error, Result};
+use crate::shim::{Failure, Handle, check};
+use crate::{Device, Error, Result, Tensor};
+
+type Pointer = *mut c_void;
 
 unsafe extern "C" {
     safe fn gradkiln_forbid_waits(is_forbidden: bool);
-    fn gradkiln_graph_capture(
+    safe fn gradkiln_leave_trace() -> Failure;
+    fn gradkiln_backward(loss: Handle) -> Failure;
+    fn gradkiln_trace_record(
         gpu: c_int,
         body: Callback,
-        context: *mut c_void,
-        graph: &mut *mut c_void,
+        context: Pointer,
+        trace: &mut Pointer,
     ) -> Failure;
-    fn gradkiln_graph_replay(graph: *mut c_void) -> Failure;
-    fn gradkiln_graph_free(graph: *mut c_void);
+    fn gradkiln_trace_obstacle(trace: Pointer) -> *const c_char;
+    fn gradkiln_trace_equal(a: Pointer, b: Pointer, is_equal: &mut bool) -> Failure;
+    fn gradkiln_trace_free(trace: Pointer);
+    fn gradkiln_graph_capture(trace: Pointer, graph: &mut Pointer) -> Failure;
+    fn gradkiln_graph_run(
+        graph: Pointer,
+        body: Callback,
+        context: Pointer,
+        is_replayed: &mut bool,
+    ) -> Failure;
+    fn gradkiln_graph_free(graph: Pointer);
 }
 
-/// A GPU's work, recorded so that one call queues all of it again, on the same memory.
-#[derive(Debug)]
-pub struct Graph(*mut c_void);
+thread_local! {
+    static REPLAYS: Cell<usize> = const { Cell::new(0) };
+}
 
-impl Graph {
-    /// Records the work that `body` queues, and leaves it undone. The tensors that `body` makes get
-    /// their values from each replay. Those that it only uses must outlive the graph.
-    ///
-    /// It fails if `body` reads a value. The device can be used as before after a failure.
-    pub fn capture<T, E: From<Error>>(
-        device: Device,
-        body: impl FnOnce() -> Result<T, E>,
-    ) -> Result<(Self, T), E> {
+/// The operations of a step on a GPU, with their numbers. It keeps alive the tensors that they use.
+#[derive(Debug)]
+pub struct Trace(Pointer);
+
+impl Trace {
+    /// Runs `step` in the ordinary way, and notes its work.
+    pub fn record<T>(device: Device, step: impl FnOnce() -> T) -> Result<(T, Self)> {
         let gpu = match device {
             Device::Cuda(gpu) => gpu as c_int,
             _ if is_gpu(device) => -1,
-            _ => return Err(Error::Cuda("only a GPU's work can be captured".into()).into()),
+            _ => return Err(Error::Cuda("only a GPU's work can be traced".into())),
         };
-        let mut graph = Self(ptr::null_mut());
+        let mut trace = Self(ptr::null_mut());
         // SAFETY: the shim calls the callback with its context, before it returns.
-        let (outcome, call) = called_back(body, |body, context| unsafe {
-            gradkiln_graph_capture(gpu, body, context, &mut graph.0)
+        let (outcome, call) = called_back(step, |body, context| unsafe {
+            gradkiln_trace_record(gpu, body, context, &mut trace.0)
         });
-        // A fault in the body spoils the capture, whose own message then says less.
-        let made = outcome??;
         call?;
-        Ok((graph, made))
+        Ok((outcome?, trace))
     }
 
-    /// Queues the work, with random numbers from the present state of libtorch's generator.
-    pub fn replay(&mut self) -> Result<()> {
-        // SAFETY: the graph is live.
-        check(unsafe { gradkiln_graph_replay(self.0) })
+    /// Why no graph can do this work, if that is known without a capture.
+    pub fn obstacle(&self) -> Option<String> {
+        // SAFETY: the trace is live, and owns the C string.
+        let reason = unsafe { CStr::from_ptr(gradkiln_trace_obstacle(self.0)) };
+        (!reason.is_empty()).then(|| reason.to_string_lossy().into_owned())
+    }
+
+    /// Whether both have the same operations, with the same numbers and on the same memory.
+    pub fn matches(&self, other: &Self) -> Result<bool> {
+        let mut is_equal = false;
+        // SAFETY: both traces are live.
+        check(unsafe { gradkiln_trace_equal(self.0, other.0, &mut is_equal) }).map(|()| is_equal)
+    }
+}
+
+impl Drop for Trace {
+    fn drop(&mut self) {
+        // SAFETY: the trace is null or live, and has no other owner.
+        unsafe { gradkiln_trace_free(self.0) };
+    }
+}
+
+/// The work of a [`Trace`], captured so that one call queues all of it.
+#[derive(Debug)]
+pub struct Graph(Pointer);
+
+impl Graph {
+    /// It changes no tensor and uses no random number, and the device stays usable if it fails.
+    pub fn capture(trace: Trace) -> Result<Self> {
+        let mut graph = Self(ptr::null_mut());
+        // SAFETY: the trace is live, and is only dropped afterwards.
+        check(unsafe { gradkiln_graph_capture(trace.0, &mut graph.0) }).map(|()| graph)
+    }
+
+    /// Runs `step` with its ordinary effect, and says whether a replay did the work.
+    ///
+    /// Its operations are put off for as long as they match the trace. If all do, one replay stands
+    /// for them. Otherwise they are started one by one after all.
+    pub fn run<T>(&mut self, step: impl FnOnce() -> T) -> Result<(T, bool)> {
+        let mut is_replayed = false;
+        // SAFETY: the graph is live, and the shim calls the callback before it returns.
+        let (outcome, call) = called_back(step, |body, context| unsafe {
+            gradkiln_graph_run(self.0, body, context, &mut is_replayed)
+        });
+        call?;
+        REPLAYS.set(REPLAYS.get() + usize::from(is_replayed));
+        Ok((outcome?, is_replayed))
     }
 }
 
@@ -62,6 +115,22 @@ impl Drop for Graph {
         // SAFETY: the graph is null or live, and has no other owner.
         unsafe { gradkiln_graph_free(self.0) };
     }
+}
+
+/// As `loss.backward()`, but a [`Graph`] need not run this pass to know that it matches.
+pub fn backward(loss: &Tensor) -> Result<()> {
+    // SAFETY: the handle is live.
+    check(unsafe { gradkiln_backward(loss.as_ptr()) })
+}
+
+/// Must come before work on a GPU's raw addresses, which a trace cannot see.
+pub(crate) fn leave_trace() -> Result<()> {
+    check(gradkiln_leave_trace())
+}
+
+/// For tests: how many graphs this thread has replayed since it last asked.
+pub fn take_replays() -> usize {
+    REPLAYS.take()
 }
 
 /// For tests: makes each operation that waits for a GPU's stream an error, in the whole process.

@@ -15,7 +15,8 @@ pub(crate) mod streams;
 use std::cell::RefCell;
 
 pub use gradients::{scale_all, undo_if, unscale_all};
-pub use graph::{Graph, forbid_waits};
+pub(crate) use graph::leave_trace;
+pub use graph::{Graph, Trace, backward, forbid_waits, take_replays};
 pub use nvrtc::Nvrtc;
 pub use status::GpuStatus;
 pub use streams::{Marker, free_memory, has_room, release_memory, upload};

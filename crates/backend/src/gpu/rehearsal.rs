@@ -15,7 +15,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use libloading::Library;
 
 use crate::formula::forget_kernels;
-use crate::{Device, Error, Result};
+use crate::shim::{Failure, Handle, check};
+use crate::{Device, Error, Result, Tensor};
+
+unsafe extern "C" {
+    fn gradkiln_mark_as_host(tensor: Handle) -> Failure;
+}
 
 /// The free memory of the pretended GPU.
 pub(super) const MEMORY: usize = 1 << 28;
@@ -64,6 +69,14 @@ pub fn on_gpu<T>(body: impl FnOnce(Device) -> T) -> T {
     assert!(device.is_cuda() || !is_gpu_required(), "{}", super::GpuStatus::detect());
     let _rehearsal = (!device.is_cuda()).then(Rehearsal::start);
     body(device)
+}
+
+/// Makes a CPU tensor count as the host's, where a rehearsal would take it for the GPU's.
+///
+/// One that a step makes without naming a device, as `Tensor::from` does, counts so anyway.
+pub fn on_host(tensor: Tensor) -> Result<Tensor> {
+    // SAFETY: the handle is live.
+    check(unsafe { gradkiln_mark_as_host(tensor.as_ptr()) }).map(|()| tensor)
 }
 
 /// A rehearsal on this thread, until it is dropped.

@@ -3,6 +3,7 @@
 //!
 //! `cargo xtask gpu-check` runs this on another machine, so it reads no file of the checkout.
 
+mod changes;
 mod data;
 mod fits;
 mod hardware;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use gradkiln::backend::gpu::rehearsal::on_gpu;
+use gradkiln::backend::gpu::take_replays;
 use gradkiln::backend::internal::device_name;
 use gradkiln::{Device, Model, Recipe, RecipeBuilder, Run, Search};
 
@@ -19,29 +20,48 @@ fn val_loss(recipe: RecipeBuilder, folder: &Path) -> f64 {
     outcome.summary.value("val/loss").unwrap()
 }
 
-#[test]
-fn runs_on_images_text_and_tables_end_as_on_the_cpu() {
-    let _turn = take_turn();
-    let folder = tempfile::tempdir().unwrap();
-    let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
+/// A recipe for each kind of data, whose files it writes to `folder`.
+fn of_each_kind(folder: &Path, device: Device) -> [RecipeBuilder; 3] {
+    let path = |name: &str| folder.join(name).to_str().unwrap().to_owned();
     std::fs::write(path("text.bin"), "the quick brown fox jumps over a dog. ".repeat(50)).unwrap();
     let rows = (0..100).map(|row| {
         format!("{},{},{}\n", row % 7, row % 11, f64::from(row % 7) * 1.37 + f64::from(row) / 99.0)
     });
     std::fs::write(path("table.csv"), String::from("a,b,y\n") + &rows.collect::<String>()).unwrap();
+    [
+        short("mlp", device)
+            .set("augment.shift", 2)
+            .set("augment.flip", true)
+            .set("augment.mixup", 0.8),
+        short("byte-gpt", device).set("data.source", path("text.bin")).set("data.context", 16),
+        short("mlp", device).set("data.source", path("table.csv")).set("data.target", "y"),
+    ]
+}
 
-    let recipes = |device| {
-        [
-            short("mlp", device)
-                .set("augment.shift", 2)
-                .set("augment.flip", true)
-                .set("augment.mixup", 0.8),
-            short("byte-gpt", device).set("data.source", path("text.bin")).set("data.context", 16),
-            short("mlp", device).set("data.source", path("table.csv")).set("data.target", "y"),
-        ]
-    };
+#[test]
+fn runs_are_replayed_through_all_their_epochs() {
+    let _turn = take_turn();
+    let folder = tempfile::tempdir().unwrap();
+    on_gpu(|device| {
+        let recipes = of_each_kind(folder.path(), device).into_iter().chain([short("cnn", device)]);
+        for (index, recipe) in recipes.enumerate() {
+            let recipe = recipe.set("train.epochs", 20).set("train.max_steps", 1000);
+            let recipe = recipe.set("train.limit_train_batches", 5).set("optim.lr", 1e-3);
+            let run = Run::new(recipe.build().unwrap());
+            take_replays();
+            let outcome = run.folder(folder.path().join(index.to_string())).train().unwrap();
+            assert_eq!((outcome.summary.steps, take_replays()), (100, 100 - 3), "recipe {index}");
+        }
+    });
+}
+
+#[test]
+fn runs_on_images_text_and_tables_end_as_on_the_cpu() {
+    let _turn = take_turn();
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
     let losses = |device, side: &str| {
-        let runs = recipes(device).into_iter().enumerate();
+        let runs = of_each_kind(folder.path(), device).into_iter().enumerate();
         Vec::from_iter(
             runs.map(|(index, run)| val_loss(run, path(&format!("{side}{index}")).as_ref())),
         )

@@ -1,6 +1,7 @@
 //! Steps that are replayed as a graph against steps that are not.
 
 use gradkiln::backend::gpu::rehearsal::on_gpu;
+use gradkiln::backend::gpu::take_replays;
 use gradkiln::backend::{Precision, Random};
 use gradkiln::data::Arrays;
 use gradkiln::metrics::Accuracy;
@@ -19,16 +20,19 @@ fn with_dropout(device: Device) -> Classifier {
 fn schedules_metrics_buffers_and_dropout_are_those_of_ordinary_steps() {
     let _turn = take_turn();
     on_gpu(|device| {
-        // Three steps warm up and one is captured. Each epoch ends with a short batch.
-        for (precision, accumulate, calls) in
-            [(Precision::Fp32, 1, 4 + 3), (Precision::Bf16, 2, 8 + 3), (Precision::Fp16, 1, 4 + 3)]
-        {
+        // Three steps come before the first replay. Each epoch ends with a short batch.
+        for (precision, accumulate, replays) in [
+            (Precision::Fp32, 1, 30 - 3),
+            (Precision::Bf16, 2, 15 - 3),
+            (Precision::Fp16, 1, 30 - 3),
+        ] {
             let trainer = || trainer().precision(precision).accumulate(accumulate);
             let (mut replayed, mut ordinary) = (with_dropout(device), with_dropout(device));
+            take_replays();
             let found = replayed.fit(trainer()).unwrap();
             assert_eq!(found.warnings, [""; 0]);
             found.assert_like(&ordinary.fit(trainer().replay(false)).unwrap(), 1e-6);
-            assert_eq!((replayed.calls, ordinary.calls), (calls, 33));
+            assert_eq!((take_replays(), replayed.calls), (replays, 33));
         }
     });
 }
@@ -37,8 +41,19 @@ fn schedules_metrics_buffers_and_dropout_are_those_of_ordinary_steps() {
 fn a_step_that_cannot_be_replayed_runs_in_the_ordinary_way_with_one_warning() {
     let _turn = take_turn();
     type Extra = fn(Tensor, &mut Context) -> TaskResult<Tensor>;
-    let obstacles: [(Extra, &str); 3] = [
-        (|loss, _| Ok(&loss / loss.f_double_value(&[])?), "captur"),
+    let obstacles: [(Extra, &str); 7] = [
+        (|loss, _| Ok(&loss / loss.f_double_value(&[])?), "reads a value"),
+        (|loss, _| Ok(loss.masked_select(&loss.gt(0.0)).sum(None)), "reads a value"),
+        (|loss, _| Ok(&loss * Tensor::from(0.5).set_requires_grad(true)), "needs a gradient"),
+        (|loss, cx| Ok(loss * cx.value("train/accuracy")?), "a value"),
+        (
+            |loss, _| {
+                let mut factor = loss.f_empty_like()?;
+                factor.f_copy_(&Tensor::from(0.5_f32))?;
+                Ok(loss * factor)
+            },
+            "captur",
+        ),
         (|loss, cx| Ok(loss * (1.0 + cx.step() as f64)), "looks at the step"),
         (|loss, cx| Ok(cx.log_value("one", 1.0).map(|()| loss)?), "not on the GPU"),
     ];
@@ -63,6 +78,7 @@ fn changes_between_steps_take_effect_at_once() {
         let (mut optimizer, mut trainer) =
             (task.optimizer(), trainer().replay(replay).sink(tape.clone()));
         let mut fit = trainer.fit(&mut task, &mut optimizer, &data, None).unwrap();
+        take_replays();
         while let Some(values) = fit.next_step().unwrap() {
             match values.step {
                 6 => body.set_trainable(false).unwrap(),
@@ -73,7 +89,7 @@ fn changes_between_steps_take_effect_at_once() {
             }
         }
         let summary = fit.finish().unwrap();
-        assert_eq!(task.calls < 25, replay);
+        assert_eq!(take_replays() > 8, replay);
         Fitted::new(&tape, &task.params, summary)
     };
     on_gpu(|device| fit(device, true).assert_like(&fit(device, false), 1e-6));
@@ -95,6 +111,46 @@ fn a_trained_tensor_outside_the_tasks_parameters_keeps_getting_gradients() {
         fit.optimizer().add_group(Group::new("late", outside.parameters()).lr(1.0)).unwrap();
         fit.finish().unwrap();
         assert_eq!(offset.double_value(&[]), 33.0 - 6.0);
+    });
+}
+
+#[test]
+fn a_number_that_changes_now_and_then_is_captured_again_for_as_long_as_that_pays() {
+    let _turn = take_turn();
+    let replays = |device, interval: i32, steps: u64| {
+        let mut calls = 0;
+        let mut task = Classifier::new(device).with(move |loss, _| {
+            calls += 1;
+            Ok(loss * f64::from(1 + calls / interval))
+        });
+        let trainer = Trainer::new().max_epochs(steps / 10).limit_train_batches(10);
+        take_replays();
+        let fitted = task.fit(trainer.limit_val_batches(1)).unwrap();
+        (take_replays(), fitted.warnings.len())
+    };
+    on_gpu(|device| {
+        // Each change costs two steps that miss the graph, and two that are traced.
+        assert_eq!(replays(device, 111, 1100), (1100 - 3 - 9 * 4, 0));
+        assert_eq!(replays(device, 10, 100), (8 * 6, 1));
+    });
+}
+
+#[test]
+fn a_step_with_a_gradient_penalty_is_replayed() {
+    let _turn = take_turn();
+    let fit = |device, replay| {
+        let task = with_dropout(device);
+        let weight = task.params.get("body.weight").unwrap().tensor().shallow_clone();
+        let mut task = task.with(move |loss, _| {
+            let slope = Tensor::run_backward(&[&loss], &[&weight], true, true).remove(0);
+            Ok(loss + slope.square().sum(None))
+        });
+        task.fit(trainer().replay(replay)).unwrap()
+    };
+    on_gpu(|device| {
+        take_replays();
+        fit(device, true).assert_like(&fit(device, false), 1e-6);
+        assert_eq!(take_replays(), 30 - 3);
     });
 }
 
@@ -147,8 +203,9 @@ fn every_family_of_networks_can_be_replayed() {
             if ["resnet34", "resnet50", "vit-small", "vit-base"].contains(&name) {
                 continue;
             }
+            take_replays();
             let found = fit(name, device, true);
-            assert_eq!(found.warnings, [""; 0], "{name}");
+            assert_eq!((take_replays(), &found.warnings[..]), (6 - 3, &[][..]), "{name}");
             // A GPU's convolutions add in no fixed order.
             found
                 .assert_like(&fit(name, device, false), if device.is_cuda() { 5e-3 } else { 1e-6 });

@@ -2,7 +2,7 @@
 
 use gradkiln_backend::collectives::Reducer;
 use gradkiln_backend::internal::ready_value;
-use gradkiln_backend::{Precision, Tensor};
+use gradkiln_backend::{Precision, Tensor, gpu};
 use gradkiln_data::Batch;
 use gradkiln_optim::LossScaler;
 
@@ -57,5 +57,5 @@ pub(super) fn gradients<T: Task>(
 }
 
 fn backward(loss: &Tensor, cx: &Context) -> Result<()> {
-    guarded(cx.place("step"), || Ok(loss.f_backward().map_err(gradkiln_backend::Error::from)?))
+    guarded(cx.place("step"), || Ok(gpu::backward(loss)?))
 }

@@ -162,9 +162,8 @@ impl<T: Task> Fit<'_, T> {
         &self.cx.latest
     }
 
-    /// The task. As it may be changed, its step is captured anew.
+    /// The task.
     pub fn task(&mut self) -> &mut T {
-        self.replay.iter_mut().for_each(Replay::forget);
         self.task
     }
 

@@ -1,162 +1,190 @@
-//! A step's forward and backward passes as a CUDA graph.
+//! When a step's forward and backward passes are replayed as a CUDA graph.
+//!
+//! The task's `step` runs exactly once in every step, and the graph does its work only if that is
+//! the captured work. So what is decided here changes the speed, and never a result.
 //!
 //! The update stays outside the graph, so schedules, clipping and loss scaling work as ever. What
-//! the task logs is computed inside it, and added to the ledgers after each replay.
+//! the task logs is computed inside it, and added to the ledgers afterwards.
 
-use gradkiln_backend::gpu::{self, Graph};
-use gradkiln_backend::internal::catch_panic;
-use gradkiln_backend::{GradMode, Kind, Param, Params, Tensor, set_grad};
+use gradkiln_backend::gpu::{self, Graph, Trace};
+use gradkiln_backend::{Device, GradMode, Kind, Tensor};
 use gradkiln_data::Batch;
-use gradkiln_optim::Optimizer;
 
 use super::gradients::Abort;
-use crate::context::Ledger;
 use crate::error::require;
-use crate::{Context, Error, Result, Task};
+use crate::{Context, Error, Result};
 
-/// The ordinary steps before a capture, in which libraries make their plans and workspaces.
-const WARM_UP: usize = 3;
+/// A graph outlasts one step that differs, and is dropped after this many in a row.
+const MOST_MISSES: usize = 2;
 
-/// A fit whose batches keep changing their shape gains nothing from further captures.
-const MOST_CAPTURES: usize = 8;
+/// Tracing costs time, so it ends after this many steps that have led to no lasting graph.
+const MOST_TRACES: usize = 16;
+
+/// The replays after which a graph has been worth its capture.
+const LASTING: usize = 100;
 
 #[derive(Default)]
 pub(super) struct Replay {
-    captured: Option<Captured>,
-    captures: usize,
-    /// The form of the latest steps, and how many in a row have had it.
-    streak: (Form, usize),
-    /// How many of the optimizer's parameters are known to be the task's.
-    covered: usize,
+    /// The shapes of the step before.
+    latest: Shapes,
+    /// The shapes that have become the rule, and the memory from which their steps take the batch.
+    inputs: Option<(Shapes, Vec<Tensor>)>,
+    phase: Phase,
+    traces: usize,
 }
 
-/// What two steps must have in common to be the same work.
 #[derive(Clone, Default, PartialEq)]
-struct Form {
+struct Shapes {
     examples: Vec<usize>,
     tensors: Vec<(Vec<i64>, Option<Kind>)>,
-    trainable: Vec<bool>,
 }
 
-/// A graph, and the memory that it reads and writes.
-struct Captured {
-    graph: Graph,
-    form: Form,
-    inputs: Vec<Tensor>,
-    loss: Tensor,
-    grads: Vec<Option<Tensor>>,
-    of_step: Ledger,
-    of_epoch: Ledger,
+#[derive(Default)]
+enum Phase {
+    #[default]
+    Untraced,
+    /// A step is captured when it has the trace of the one before.
+    Traced(Trace),
+    Captured {
+        graph: Graph,
+        replays: usize,
+        misses: usize,
+    },
+    Stopped,
 }
 
 impl Replay {
-    /// Drops the graph, since the task may have changed.
-    pub(super) fn forget(&mut self) {
-        (self.captured, self.streak) = Default::default();
-    }
-
-    /// A replay hands out the gradients of the task's parameters, and the optimizer may gain others.
-    pub(super) fn covers(&mut self, optimizer: &Optimizer, params: &Params) -> bool {
-        let is_own = |param: &Param| params.parameters().any(|own| own.is_same(param));
-        let count = optimizer.parameters().count();
-        std::mem::replace(&mut self.covered, count) == count || optimizer.parameters().all(is_own)
-    }
-
-    /// Has the effect of `gradients`, by a replay once steps of this form have become the rule.
-    pub(super) fn run<T: Task>(
+    /// Runs `gradients`, whose work a graph does once it has become the same in every step.
+    pub(super) fn run<B: Batch>(
         &mut self,
-        task: &mut T,
-        window: &mut [T::Batch],
+        device: Device,
+        window: &mut [B],
         cx: &mut Context,
-        mut gradients: impl FnMut(&mut T, &[T::Batch], &mut Context) -> Result<Tensor, Abort>,
+        gradients: impl FnOnce(&[B], &mut Context) -> Result<Tensor, Abort>,
     ) -> Result<Tensor, Abort> {
-        let tensors = tensors_of(window);
-        let form = Form {
-            examples: window.iter().map(Batch::examples).collect(),
-            tensors: tensors.iter().map(|tensor| (tensor.size(), tensor.f_kind().ok())).collect(),
-            trainable: task.params().parameters().map(Param::is_trainable).collect(),
-        };
-        let earlier = if self.streak.0 == form { self.streak.1 } else { 0 };
-        self.streak = (form, earlier + 1);
-        let form = &self.streak.0;
-
-        let is_captured = self.captured.as_ref().is_some_and(|captured| captured.form == *form);
-        if !is_captured && earlier >= WARM_UP && self.captures < MOST_CAPTURES {
-            (self.captured, self.captures) = (None, self.captures + 1);
-            match Captured::of(task, window, cx, form, &mut gradients) {
-                Ok(captured) => self.captured = Some(captured),
-                Err(error) => {
-                    gpu::warn(format!("steps are not replayed as a CUDA graph: {error}"));
-                    self.captures = MOST_CAPTURES;
-                }
-            }
+        if matches!(self.phase, Phase::Stopped) {
+            return gradients(window, cx);
         }
-        match self.captured.as_mut().filter(|captured| captured.form == *form) {
-            Some(captured) => Ok(captured.replay(task.params(), &tensors, cx)?),
-            None => gradients(task, window, cx),
-        }
-    }
-}
-
-impl Captured {
-    /// Whether it succeeds or fails, it leaves no gradient, no log and no random number used.
-    fn of<T: Task>(
-        task: &mut T,
-        window: &mut [T::Batch],
-        cx: &mut Context,
-        form: &Form,
-        gradients: impl FnOnce(&mut T, &[T::Batch], &mut Context) -> Result<Tensor, Abort>,
-    ) -> Result<Self> {
-        let device = task.params().device();
-        let clear_grads = |task: &T| task.params().parameters().try_for_each(Param::clear_grad);
-        // A batch may share its memory with the data set, so the graph gets its own.
         let originals = tensors_of(window);
-        let inputs = catch_panic(|| Vec::from_iter(originals.iter().map(Tensor::copy)))?;
-        clear_grads(task)?;
-        gpu::release_memory(device)?;
-        let free_before = gpu::free_memory(device)?;
+        let Some(inputs) = self.load_inputs(window, &originals).unwrap_or_else(|error| {
+            self.stop(&error);
+            None
+        }) else {
+            cx.was_consulted.set(false);
+            let loss = gradients(window, cx);
+            check_context(cx, false).unwrap_or_else(|error| self.stop(&error));
+            return loss;
+        };
 
+        // The sums of the epoch so far are other tensors in every step.
         let mut inner = Context::new(cx.stage());
         (inner.epoch, inner.step, inner.optimizer) = (cx.epoch, cx.step, cx.optimizer.clone());
         inner.latest = cx.latest.clone();
-        put_tensors(window, &inputs);
-        let outcome = Graph::capture(device, || match gradients(task, window, &mut inner) {
-            Ok(loss) => Ok(loss),
-            Err(Abort::Failed(error)) => Err(error),
-            Err(Abort::NonFinite) => Err(Error::Setting("the loss is not on the GPU".into())),
-        });
-        put_tensors(window, &originals);
-        let grads = task.params().parameters().map(Param::grad).collect();
-        clear_grads(task)?;
+        let step = || {
+            // The task may keep or change its batch, and the inputs are written again.
+            put_tensors(window, &copies(&inputs)?);
+            let loss = gradients(window, &mut inner);
+            put_tensors(window, &originals);
+            loss
+        };
+        let (loss, trace) = self.replay_or_trace(device, step)?;
+        cx.of_step.absorb(&inner.of_step)?;
+        cx.of_epoch.absorb(&inner.of_epoch)?;
+        let loss = loss?;
+        check_context(&inner, true)
+            .and_then(|()| trace.map_or(Ok(()), |trace| self.capture_if_repeated(device, trace)))
+            .unwrap_or_else(|error| self.stop(&error));
+        Ok(loss)
+    }
 
-        let (graph, loss) = outcome?;
-        require(!inner.was_consulted.get(), "`step` looks at the step, the epoch or a value")?;
-        let (of_step, of_epoch) = (inner.of_step, inner.of_epoch);
-        require(
-            !of_step.has_host_numbers() && !of_epoch.has_host_numbers(),
-            "`step` logs a number that is not on the GPU",
-        )?;
+    /// Copies the batch to memory that stays in its place, unless its shapes are an exception.
+    ///
+    /// The first step of some shapes is always one, so libraries have made their plans for them.
+    fn load_inputs(
+        &mut self,
+        window: &[impl Batch],
+        tensors: &[Tensor],
+    ) -> Result<Option<Vec<Tensor>>> {
+        require(!tensors.iter().any(Tensor::requires_grad), "a batch needs a gradient")?;
+        let shapes = Shapes {
+            examples: window.iter().map(Batch::examples).collect(),
+            tensors: tensors.iter().map(|tensor| (tensor.size(), tensor.f_kind().ok())).collect(),
+        };
+        let is_repeated = std::mem::replace(&mut self.latest, shapes) == self.latest;
+        match &mut self.inputs {
+            Some((usual, inputs)) if *usual == self.latest => {
+                let _no_grad = GradMode::set(false);
+                inputs.iter_mut().zip(tensors).try_for_each(|(to, from)| to.f_copy_(from))?;
+            }
+            _ if is_repeated => {
+                self.phase = Phase::Untraced;
+                self.inputs = Some((self.latest.clone(), copies(tensors)?));
+            }
+            _ => return Ok(None),
+        }
+        Ok(self.inputs.as_ref().map(|(_, all)| all.iter().map(Tensor::shallow_clone).collect()))
+    }
+
+    fn replay_or_trace<R>(
+        &mut self,
+        device: Device,
+        step: impl FnOnce() -> R,
+    ) -> Result<(R, Option<Trace>)> {
+        let Phase::Captured { graph, replays, misses } = &mut self.phase else {
+            let (outcome, trace) = Trace::record(device, step)?;
+            return Ok((outcome, Some(trace)));
+        };
+        let (outcome, is_replayed) = graph.run(step)?;
+        (*replays, *misses) = if is_replayed { (*replays + 1, 0) } else { (*replays, *misses + 1) };
+        if *replays >= LASTING {
+            self.traces = 0;
+        }
+        if *misses == MOST_MISSES {
+            self.phase = Phase::Untraced;
+        }
+        Ok((outcome, None))
+    }
+
+    fn capture_if_repeated(&mut self, device: Device, trace: Trace) -> Result<()> {
+        trace.obstacle().map_or(Ok(()), |reason| Err(Error::Setting(reason)))?;
+        self.traces += 1;
+        require(self.traces <= MOST_TRACES, "the numbers or tensors of `step` keep changing")?;
+        if !matches!(&self.phase, Phase::Traced(before) if before.matches(&trace)?) {
+            self.phase = Phase::Traced(trace);
+            return Ok(());
+        }
+
+        gpu::release_memory(device)?;
+        let free_before = gpu::free_memory(device)?;
+        let graph = Graph::capture(trace)?;
         // Validation and a short batch cannot use the graph's memory.
         require(
             gpu::free_memory(device)? >= free_before / 2,
             "it would hold more than half of the free memory",
         )?;
-        Ok(Self { graph, form: form.clone(), inputs, loss, grads, of_step, of_epoch })
+        self.phase = Phase::Captured { graph, replays: 0, misses: 0 };
+        Ok(())
     }
 
-    fn replay(&mut self, params: &Params, tensors: &[Tensor], cx: &mut Context) -> Result<Tensor> {
-        let _no_grad = GradMode::set(false);
-        for (input, tensor) in self.inputs.iter_mut().zip(tensors) {
-            input.f_copy_(tensor)?;
-        }
-        self.graph.replay()?;
-        for (param, grad) in params.parameters().zip(&self.grads) {
-            set_grad(param.tensor(), grad.as_ref())?;
-        }
-        cx.of_step.absorb(&self.of_step)?;
-        cx.of_epoch.absorb(&self.of_epoch)?;
-        Ok(self.loss.shallow_clone())
+    fn stop(&mut self, reason: &Error) {
+        gpu::warn(format!("steps are not replayed as a CUDA graph: {reason}"));
+        (self.phase, self.inputs) = (Phase::Stopped, None);
     }
+}
+
+fn check_context(cx: &Context, has_one_step: bool) -> Result<()> {
+    require(!cx.was_consulted.get(), "`step` looks at the step, the epoch or a value")?;
+    let logs_host_numbers = || cx.of_step.has_host_numbers() || cx.of_epoch.has_host_numbers();
+    require(!(has_one_step && logs_host_numbers()), "`step` logs a number that is not on the GPU")
+}
+
+fn copies(tensors: &[Tensor]) -> Result<Vec<Tensor>> {
+    let copy = |tensor: &Tensor| {
+        let mut copy = tensor.f_empty_like()?;
+        copy.f_copy_(tensor)?;
+        Ok(copy)
+    };
+    tensors.iter().map(copy).collect()
 }
 
 fn tensors_of(window: &mut [impl Batch]) -> Vec<Tensor> {

@@ -68,7 +68,6 @@ impl<T: Task> Fit<'_, T> {
         let Self { task, cx, settings, optimizers, team, train, scalers, replay, .. } = self;
         let (name, optimizer) = &mut optimizers.0[index];
         cx.optimizer = (!name.is_empty()).then(|| name.clone());
-        replay.take_if(|replay| !replay.covers(optimizer, task.params()));
         let _grad_mode = GradMode::set(true);
         let exchange = team.as_mut().map(|team| {
             let expected =
@@ -90,8 +89,8 @@ impl<T: Task> Fit<'_, T> {
             let reducer = exchange.as_mut().map(|exchange| &mut *exchange.reducer);
             let precision = settings.precision;
             let mut loss = match replay {
-                Some(replay) => replay.run(*task, window, cx, |task, window, cx| {
-                    gradients(task, window, cx, (precision, scaler), None)
+                Some(replay) => replay.run(task.params().device(), window, cx, |window, cx| {
+                    gradients(*task, window, cx, (precision, scaler), None)
                 }),
                 None => gradients(*task, window, cx, (precision, scaler), reducer),
             };
