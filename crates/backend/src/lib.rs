@@ -62,7 +62,9 @@ pub use {ndarray, tch};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::catalogue::{closest, suggest};
-    pub use crate::device::{device_name, rough_matmul_kind};
+    pub use crate::device::{
+        device_name, device_notice, device_of_rank, device_of_worker, rough_matmul_kind,
+    };
     pub use crate::error::catch_panic;
     pub use crate::files::{FolderLock, write_atomically};
     pub use crate::formula::{Formula, Operands, apply_formula, apply_formula_unless};

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::gpu::Gpus;
 use crate::vector_unit::VectorUnit;
 use crate::{Error, Result, shim};
 
@@ -32,7 +33,7 @@ impl Runtime {
             libtorch_version: shim::version(),
             libtorch_dir: loaded_libtorch_dir(),
             cuda_loaded: tch::utils::has_cudart(),
-            gpus: tch::Cuda::device_count() as usize,
+            gpus: Gpus::detect().usable().len(),
             threads: tch::get_num_threads() as usize,
             vector_instructions: VectorUnit::best().name(),
         }

@@ -41,18 +41,21 @@ pub fn doctor() -> Vec<Diagnosis> {
     );
 
     let status = GpuStatus::detect();
-    let devices = match status {
+    let devices = match &status {
         GpuStatus::Ready(gpus) => {
-            format!("cpu{}", (0..gpus).map(|index| format!(", cuda:{index}")).collect::<String>())
+            let usable: String = gpus.usable().iter().map(|gpu| format!(", cuda:{gpu}")).collect();
+            let others = gpus.too_old().map_or(String::new(), |reason| format!("; {reason}"));
+            format!("cpu{usable}{others}")
         }
         GpuStatus::NoDriver if let Some(fix) = status.fix() => {
             format!("cpu; {status}. For a GPU, {fix}")
         }
         _ => format!("cpu; {status}"),
     };
-    // A machine with no sign of a GPU is in order as it is.
-    let gpu_fix =
-        status.fix().filter(|_| !matches!(status, GpuStatus::CpuMachine | GpuStatus::NoDriver));
+    // A machine with no sign of a GPU, or none that any set-up could use, is in order as it is.
+    let is_in_order =
+        matches!(status, GpuStatus::CpuMachine | GpuStatus::NoDriver | GpuStatus::OldGpus(_));
+    let gpu_fix = status.fix().filter(|_| !is_in_order);
     let kernels =
         if kernels::are_in_use() { "" } else { "; layers use libtorch's kernels, not ours" };
     let vector_instructions = format!("{}{kernels}", runtime.vector_instructions);

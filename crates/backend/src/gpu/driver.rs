@@ -90,11 +90,25 @@ pub(super) fn start() -> Result<()> {
     driver.check(unsafe { (driver.cuInit)(0) })
 }
 
+/// Such as 90 for `sm_90`. Asking makes no context, and so takes none of the GPU's memory.
+pub(super) fn compute_capability(gpu: usize) -> Result<u32> {
+    const MAJOR: c_int = 75;
+    const MINOR: c_int = 76;
+    start()?;
+    let (driver, mut device, mut major, mut minor) = (Driver::get()?, 0, 0, 0);
+    // SAFETY: the driver is started, and checks the index.
+    unsafe {
+        driver.check((driver.cuDeviceGet)(&mut device, gpu as c_int))?;
+        driver.check((driver.cuDeviceGetAttribute)(&mut major, MAJOR, device))?;
+        driver.check((driver.cuDeviceGetAttribute)(&mut minor, MINOR, device))?;
+    }
+    Ok((10 * major + minor) as u32)
+}
+
 /// The context that libtorch uses on one GPU.
 pub(super) struct Context {
     driver: &'static Driver,
     gpu: usize,
-    device: c_int,
     handle: Pointer,
 }
 
@@ -113,21 +127,7 @@ impl Context {
             driver.check((driver.cuDeviceGet)(&mut device, gpu as c_int))?;
             driver.check((driver.cuDevicePrimaryCtxRetain)(&mut handle, device))?;
         }
-        Ok(Self { driver, gpu, device, handle })
-    }
-
-    /// The compute capability, such as 90 for `sm_90`.
-    pub(super) fn architecture(&self) -> Result<u32> {
-        const MAJOR: c_int = 75;
-        const MINOR: c_int = 76;
-        let attribute = |which| {
-            let mut value = 0;
-            // SAFETY: the device is one that the driver gave.
-            let status =
-                unsafe { (self.driver.cuDeviceGetAttribute)(&mut value, which, self.device) };
-            self.driver.check(status).map(|()| value as u32)
-        };
-        Ok(10 * attribute(MAJOR)? + attribute(MINOR)?)
+        Ok(Self { driver, gpu, handle })
     }
 
     /// # Safety

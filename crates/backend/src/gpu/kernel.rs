@@ -3,7 +3,7 @@
 
 use std::ffi::c_void;
 
-use super::driver::{Context, Function};
+use super::driver::{Context, Function, compute_capability};
 use super::nvrtc::Nvrtc;
 use super::rehearsal::HostKernel;
 use crate::{Device, Result};
@@ -25,7 +25,7 @@ impl Kernel {
             return HostKernel::compile(source).map(Code::Rehearsed).map(Self);
         };
         let context = Context::of(gpu)?;
-        let cubin = Nvrtc::get()?.compile(source, context.architecture()?)?;
+        let cubin = Nvrtc::get()?.compile(source, compute_capability(gpu)?)?;
         // SAFETY: the image is NVRTC's.
         unsafe { context.load(&cubin, c"apply") }.map(Code::Gpu).map(Self)
     }

@@ -6,6 +6,7 @@
 mod driver;
 mod gradients;
 mod graph;
+mod inventory;
 pub(crate) mod kernel;
 mod nvrtc;
 pub mod rehearsal;
@@ -17,6 +18,7 @@ use std::cell::RefCell;
 pub use gradients::{scale_all, undo_if, unscale_all};
 pub(crate) use graph::leave_trace;
 pub use graph::{Graph, Trace, backward, forbid_waits, take_replays};
+pub use inventory::Gpus;
 pub use nvrtc::Nvrtc;
 pub use status::GpuStatus;
 pub use streams::{Marker, free_memory, has_room, release_memory, upload};

@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use libloading::Library;
 
+use super::Gpus;
 use crate::formula::forget_kernels;
 use crate::shim::{Failure, Handle, check};
 use crate::{Device, Error, Result, Tensor};
@@ -51,6 +52,7 @@ struct Script {
 
 thread_local! {
     static SCRIPT: RefCell<Option<Script>> = const { RefCell::new(None) };
+    static GPUS: RefCell<Option<Vec<u32>>> = const { RefCell::new(None) };
 }
 
 /// Whether this thread is in a rehearsal.
@@ -63,12 +65,24 @@ pub fn is_gpu_required() -> bool {
     std::env::var_os("GRADKILN_REQUIRE_GPU").is_some_and(|value| !value.is_empty())
 }
 
-/// Runs a test's `body` on the first GPU, or without one in a rehearsal.
+/// Runs a test's `body` on the first usable GPU, or without one in a rehearsal.
 pub fn on_gpu<T>(body: impl FnOnce(Device) -> T) -> T {
-    let device = Device::cuda_if_available();
+    let device = Gpus::detect().usable().first().map_or(Device::Cpu, |&gpu| Device::Cuda(gpu));
     assert!(device.is_cuda() || !is_gpu_required(), "{}", super::GpuStatus::detect());
     let _rehearsal = (!device.is_cuda()).then(Rehearsal::start);
     body(device)
+}
+
+/// Runs `body` as if the driver offered GPUs of these compute capabilities, such as 75 for 7.5.
+pub fn with_gpus<T>(capabilities: &[u32], body: impl FnOnce() -> T) -> T {
+    let before = GPUS.replace(Some(capabilities.to_vec()));
+    let outcome = body();
+    GPUS.set(before);
+    outcome
+}
+
+pub(super) fn pretended_gpus() -> Option<Vec<u32>> {
+    GPUS.with_borrow(Clone::clone)
 }
 
 /// Makes a CPU tensor count as the host's, where a rehearsal would take it for the GPU's.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::driver;
+use super::{Gpus, driver};
 
 const SET_UP_CUDA: &str =
     "give `--device cuda` to `gradkiln-setup` or to `cargo xtask setup`, and build again";
@@ -12,8 +12,10 @@ const SET_UP_CUDA: &str =
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum GpuStatus {
-    /// This many GPUs can be used.
-    Ready(usize),
+    /// At least one of these GPUs can be used.
+    Ready(Gpus),
+    /// Every GPU is too old for libtorch, as this clause says.
+    OldGpus(String),
     /// libtorch has no CUDA, and the machine has no driver.
     CpuMachine,
     /// The machine has a driver, but libtorch has no CUDA.
@@ -36,17 +38,20 @@ impl GpuStatus {
     pub fn detect() -> Self {
         let needed = tch::utils::has_cudart().then(|| tch::utils::version_cudart() as u32);
         let refusal = || driver::start().err().map(|error| error.to_string());
-        Self::of(tch::Cuda::device_count() as usize, needed, driver::version(), refusal)
+        let gpus = Gpus::detect();
+        match gpus.too_old() {
+            _ if !gpus.usable().is_empty() => Self::Ready(gpus),
+            Some(reason) => Self::OldGpus(reason),
+            None => Self::without_gpus(needed, driver::version(), refusal),
+        }
     }
 
-    fn of(
-        gpus: usize,
+    fn without_gpus(
         needed: Option<u32>,
         supported: Option<u32>,
         refusal: impl FnOnce() -> Option<String>,
     ) -> Self {
         match (needed, supported) {
-            _ if gpus > 0 => Self::Ready(gpus),
             (None, None) => Self::CpuMachine,
             (None, Some(_)) => Self::CpuLibtorch,
             (Some(_), None) => Self::NoDriver,
@@ -62,6 +67,7 @@ impl GpuStatus {
     pub fn fix(&self) -> Option<String> {
         Some(match self {
             Self::Ready(_) => return None,
+            Self::OldGpus(_) => "use a newer GPU".into(),
             Self::CpuMachine => {
                 format!("on a machine with an NVIDIA GPU, {SET_UP_CUDA}")
             }
@@ -82,8 +88,11 @@ impl fmt::Display for GpuStatus {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let dotted = |version: &u32| format!("{}.{}", version / 1000, version % 1000 / 10);
         match self {
-            Self::Ready(1) => out.write_str("there is 1 GPU"),
-            Self::Ready(gpus) => write!(out, "there are {gpus} GPUs"),
+            Self::Ready(gpus) => match gpus.usable().len() {
+                1 => out.write_str("there is 1 usable GPU"),
+                count => write!(out, "there are {count} usable GPUs"),
+            },
+            Self::OldGpus(reason) => out.write_str(reason),
             Self::CpuMachine => {
                 out.write_str("this libtorch has no CUDA, and there is no NVIDIA driver")
             }
@@ -105,6 +114,7 @@ impl fmt::Display for GpuStatus {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::gpu::rehearsal::with_gpus;
 
     #[test]
     fn each_obstacle_has_its_own_words_and_fix() {
@@ -120,10 +130,10 @@ mod tests {
             (Some(13_000), Some(12_040), "runs CUDA 12.4, and libtorch has CUDA 13.0", "to 580"),
             (Some(13_010), Some(13_000), "offers no GPU: it is hidden", "CUDA_VISIBLE_DEVICES"),
         ] {
-            let status = GpuStatus::of(0, needed, supported, || Some("it is hidden".into()));
+            let status = GpuStatus::without_gpus(needed, supported, || Some("it is hidden".into()));
             assert!(status.to_string().contains(finding), "{status}");
             assert!(status.fix().is_some_and(|found| found.contains(fix)), "{status}");
         }
-        assert_eq!(GpuStatus::of(2, Some(13_000), Some(13_000), || None).fix(), None);
+        assert_eq!(with_gpus(&[90, 90], GpuStatus::detect).fix(), None);
     }
 }

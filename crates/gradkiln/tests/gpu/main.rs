@@ -5,6 +5,7 @@
 
 mod changes;
 mod data;
+mod devices;
 mod fits;
 mod hardware;
 mod kernels;
