@@ -12,7 +12,7 @@ results=${1:-$bundle/results}
 python=${PYTHON:-python3}
 deadline=$(($(date +%s) + 570))
 
-# It prints the device, and then the folders of the libraries.
+# It prints the device and the number of GPUs from Turing on, and then the folders of the libraries.
 found=$("$python" -c '
 import pathlib, sys
 try:
@@ -23,10 +23,14 @@ cuda = torch.version.cuda or "none"
 if torch.__version__.split("+")[0] != "2.11.0" or not cuda.startswith("13."):
     sys.exit(f"error: this needs PyTorch 2.11.0 with CUDA 13, not {torch.__version__} with CUDA {cuda}")
 root = pathlib.Path(torch.__file__).parent
-print("cuda" if torch.cuda.is_available() else "cpu")
+count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+gpus = [torch.cuda.get_device_capability(gpu) for gpu in range(count)]
+print("cuda" if gpus else "cpu", sum(capability >= (7, 5) for capability in gpus))
 print(*[root / "lib", *sorted(root.parent.glob("nvidia/*/lib")), *root.parent.glob("torch.libs")], sep=":")
 ')
-device=$(echo "$found" | head -n 1)
+read -r device gpus <<END
+$found
+END
 LD_LIBRARY_PATH=$(echo "$found" | tail -n 1)${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 export LD_LIBRARY_PATH PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1
 
@@ -39,6 +43,21 @@ elif [ -n "${GRADKILN_REQUIRE_GPU:-}" ]; then
 else
   echo "There is no GPU. The CUDA build runs on the CPU, which proves nothing about a GPU."
   where="on the CPU only, with NO GPU" effort=--quick
+fi
+
+# The tests that `cargo test` ignores run too, and fail if they cannot. Only these are left out.
+set -- --test-threads=1 --nocapture --include-ignored
+left_out=
+if [ "$device" = cpu ]; then
+  set -- "$@" --skip hardware::
+  left_out=" Not run: the tests that need a GPU."
+elif [ "$gpus" -lt 2 ]; then
+  set -- "$@" --skip hardware::two_gpus
+  left_out=" Not run: the test that needs two GPUs."
+fi
+if [ "$device" = cuda ] && ! command -v c++ >/dev/null; then
+  set -- "$@" --skip built_for_the_host
+  left_out="$left_out Not run: the CPU's tests that need c++."
 fi
 
 mkdir -p "$results"
@@ -65,14 +84,14 @@ step() {
 
 step doctor "$bundle/bin/gradkiln" doctor
 for tests in "$bundle"/tests/*; do
-  step "tests-${tests##*/}" "$tests" --test-threads=1 --nocapture
+  step "tests-${tests##*/}" "$tests" "$@"
 done
 step peers "$python" "$bundle/benches/peers/compare.py" --bin-dir "$bundle/bin" --device "$device" \
   --json "$results/peers.json" "$effort" mlp cnn byte-gpt
 
 echo
 if [ -n "$failed" ]; then
-  echo "Failed $where:$failed. The output is in $results"
+  echo "Failed $where:$failed.$left_out The output is in $results"
   exit 1
 fi
-echo "Passed $where. The output is in $results"
+echo "Passed $where.$left_out The output is in $results"

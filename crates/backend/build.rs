@@ -19,7 +19,8 @@ fn main() -> ExitCode {
 
 fn build() -> Outcome<()> {
     println!("cargo::rerun-if-changed=csrc");
-    println!("cargo::rustc-check-cfg=cfg(optimised)");
+    println!("cargo::rustc-check-cfg=cfg(optimised, host_avx2, host_avx512)");
+    note_vector_units();
     if Libtorch::is_unneeded() {
         return Ok(());
     }
@@ -54,6 +55,19 @@ fn build() -> Outcome<()> {
     }
     gradkiln_fetch::link_libtorch();
     Ok(())
+}
+
+/// Only tests look at these, to be ignored where the processor cannot run them.
+fn note_vector_units() {
+    #[cfg(target_arch = "x86_64")]
+    for (name, is_present) in [
+        ("host_avx2", is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")),
+        ("host_avx512", is_x86_feature_detected!("avx512f")),
+    ] {
+        if is_present {
+            println!("cargo::rustc-cfg={name}");
+        }
+    }
 }
 
 /// Turns on the parts of the shim that need CUDA's own headers, and says whether they were found.

@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct VectorUnit(Instructions);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Instructions {
     Baseline,
     #[cfg(target_arch = "x86_64")]
@@ -35,6 +35,12 @@ impl VectorUnit {
         Self::available().next().unwrap_or(Self(Instructions::Baseline))
     }
 
+    #[cfg(test)]
+    pub(crate) fn with(instructions: Instructions) -> Self {
+        let unit = Self::available().find(|unit| unit.0 == instructions);
+        unit.expect("the tests were built on another processor: `cargo clean -p gradkiln-backend`")
+    }
+
     pub(crate) fn instructions(self) -> Instructions {
         self.0
     }
@@ -51,3 +57,29 @@ impl VectorUnit {
         }
     }
 }
+
+/// Makes a test of `run(unit, test)` for each unit, which is ignored if the processor lacks the unit.
+#[cfg(test)]
+macro_rules! test_each_unit {
+    ($run:ident: $($test:ident),+ $(,)?) => {
+        $crate::vector_unit::test_each_unit!(@in baseline, Baseline, true, $run: $($test),+);
+        #[cfg(target_arch = "x86_64")]
+        $crate::vector_unit::test_each_unit!(@in avx2, Avx2, host_avx2, $run: $($test),+);
+        #[cfg(target_arch = "x86_64")]
+        $crate::vector_unit::test_each_unit!(@in avx512, Avx512, host_avx512, $run: $($test),+);
+    };
+    (@in $module:ident, $instructions:ident, $is_present:tt, $run:ident: $($test:ident),+) => {
+        mod $module {
+            use $crate::vector_unit::{Instructions, VectorUnit};
+            $(
+                #[test]
+                #[cfg_attr(not($is_present), ignore = "this processor lacks these instructions")]
+                fn $test() {
+                    super::$run(VectorUnit::with(Instructions::$instructions), super::$test);
+                }
+            )+
+        }
+    };
+}
+#[cfg(test)]
+pub(crate) use test_each_unit;

@@ -11,7 +11,8 @@ const PROGRAM: &str = r#"#include <stdio.h>
     #include <stdlib.h>
     const char* origin(void);
     int main(int count, char** words) {
-        printf("%s with %s%s\n", words[1], origin(), getenv("GRADKILN_REQUIRE_GPU") ? ", GPU" : "");
+        for (int word = 1; word < count; ++word) printf("%s ", words[word]);
+        printf("with %s%s\n", origin(), getenv("GRADKILN_REQUIRE_GPU") ? ", GPU" : "");
         return getenv("FAKE_FAILURE") != 0;
     }"#;
 
@@ -102,15 +103,20 @@ fn the_gpu_bundle_runs_on_pytorchs_libraries_and_says_what_it_has_proved() {
         run
     };
     for (device, parts) in [
-        ("cuda", ["--test-threads=1 with PyTorch, GPU\n", "Passed on a GPU."]),
-        ("cpu", ["--test-threads=1 with PyTorch\n", "Passed on the CPU only, with NO GPU."]),
+        ("cuda 2", ["--include-ignored with PyTorch, GPU\n", "Passed on a GPU. The output"]),
+        ("cuda 1", ["--include-ignored --skip hardware::two_gpus with", "Not run: the test that"]),
+        (
+            "cpu 0",
+            ["--skip hardware:: with PyTorch\n", "Passed on the CPU only, with NO GPU. Not run"],
+        ),
     ] {
         let (output, _) = ends_with(0, &mut run(device));
         assert!(parts.iter().all(|part| output.contains(part)), "{output}");
-        assert!(checkout.take_log().last().unwrap().contains(&format!("--device {device}")));
+        let (kind, _) = device.split_once(' ').unwrap();
+        assert!(checkout.take_log().last().unwrap().contains(&format!("--device {kind} --json")));
     }
-    let (output, _) = ends_with(1, run("cuda").env("FAKE_FAILURE", "1"));
+    let (output, _) = ends_with(1, run("cuda 2").env("FAKE_FAILURE", "1"));
     assert!(output.contains("Failed on a GPU: doctor tests-a tests-b."), "{output}");
-    let (_, complaint) = ends_with(1, run("cpu").env("GRADKILN_REQUIRE_GPU", "1"));
+    let (_, complaint) = ends_with(1, run("cpu 0").env("GRADKILN_REQUIRE_GPU", "1"));
     assert!(complaint.contains("sees no GPU"), "{complaint}");
 }

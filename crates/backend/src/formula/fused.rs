@@ -195,22 +195,23 @@ mod tests {
         }
     }
 
-    #[test]
-    fn every_instruction_set_gives_the_bits_of_scalar_arithmetic() -> Result<()> {
-        for unit in VectorUnit::available() {
-            for len in [1, 15, 16, 17, 2 * GRAIN + 7] {
-                let grads: Vec<f32> = (0..len).map(|index| (index as f32).sin()).collect();
-                let expected: Vec<f32> = grads
-                    .iter()
-                    .map(|grad| 1.0 - (0.5 + grad) / (grad.abs().sqrt() + 1.0))
-                    .collect();
+    crate::vector_unit::test_each_unit!(on_unit: gives_the_bits_of_scalar_arithmetic);
 
-                let grad = Tensor::from_slice(&grads);
-                let (weight, state) = (grad.ones_like(), [grad.ones_like()]);
-                let span = Span::of(Operands::new(&weight, &grad, &state))?.expect("dense floats");
-                run(&Momentum, &[span], unit)?;
-                assert_eq!(Vec::<f32>::try_from(&weight)?, expected, "{} on {len}", unit.name());
-            }
+    fn on_unit(unit: VectorUnit, test: fn(VectorUnit) -> Result<()>) {
+        test(unit).unwrap();
+    }
+
+    fn gives_the_bits_of_scalar_arithmetic(unit: VectorUnit) -> Result<()> {
+        for len in [1, 15, 16, 17, 2 * GRAIN + 7] {
+            let grads: Vec<f32> = (0..len).map(|index| (index as f32).sin()).collect();
+            let expected: Vec<f32> =
+                grads.iter().map(|grad| 1.0 - (0.5 + grad) / (grad.abs().sqrt() + 1.0)).collect();
+
+            let grad = Tensor::from_slice(&grads);
+            let (weight, state) = (grad.ones_like(), [grad.ones_like()]);
+            let span = Span::of(Operands::new(&weight, &grad, &state))?.expect("dense floats");
+            run(&Momentum, &[span], unit)?;
+            assert_eq!(Vec::<f32>::try_from(&weight)?, expected, "{} on {len}", unit.name());
         }
         Ok(())
     }

@@ -60,8 +60,8 @@ pub fn is_on() -> bool {
     SCRIPT.with_borrow(Option::is_some)
 }
 
-/// Whether GRADKILN_REQUIRE_GPU is set, so that a test must fail instead of rehearsing or skipping.
-pub fn is_gpu_required() -> bool {
+/// Whether GRADKILN_REQUIRE_GPU is set, so that a test must fail instead of rehearsing.
+fn is_gpu_required() -> bool {
     std::env::var_os("GRADKILN_REQUIRE_GPU").is_some_and(|value| !value.is_empty())
 }
 

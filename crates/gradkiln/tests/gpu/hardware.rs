@@ -1,27 +1,24 @@
-//! What only real GPUs can show.
+//! What only real GPUs can show. `cargo xtask gpu-check` runs these where it finds the GPUs.
 
 use std::process::Command;
 
 use gradkiln::backend::Precision;
-use gradkiln::backend::gpu::forbid_waits;
-use gradkiln::backend::gpu::rehearsal::is_gpu_required;
+use gradkiln::backend::gpu::{GpuStatus, forbid_waits};
 use gradkiln::backend::internal::Runtime;
 use gradkiln::prelude::*;
 
 use crate::{Classifier, take_turn, trainer, wave};
 
-fn gpu() -> Option<Device> {
-    let gpu = Some(Device::cuda_if_available()).filter(|device| device.is_cuda());
-    if gpu.is_none() {
-        assert!(!is_gpu_required(), "there is no GPU");
-        eprintln!("skipped: it needs a GPU");
-    }
-    gpu
+fn gpu() -> Device {
+    let device = DeviceChoice::Auto.resolve().unwrap();
+    assert!(device.is_cuda(), "{}", GpuStatus::detect());
+    device
 }
 
 #[test]
+#[ignore = "needs a GPU"]
 fn steps_do_not_wait_for_the_gpu() {
-    let (_turn, Some(device)) = (take_turn(), gpu()) else { return };
+    let (_turn, device) = (take_turn(), gpu());
     // From the middle of step 3 to the middle of step 10, libtorch refuses to wait for a stream.
     let fit = |reads: bool| {
         let mut task = Classifier::new(device).with(move |loss, cx| {
@@ -40,8 +37,9 @@ fn steps_do_not_wait_for_the_gpu() {
 }
 
 #[test]
+#[ignore = "needs a GPU from Ampere on"]
 fn products_are_rounded_to_tf32_only_when_it_is_asked_for() {
-    let (_turn, Some(device)) = (take_turn(), gpu()) else { return };
+    let (_turn, device) = (take_turn(), gpu());
     let error = |precision| {
         let matrix = wave(&[256, 256], 0.3).to_device(device);
         let exact = matrix.to_kind(Kind::Double).mm(&matrix.to_kind(Kind::Double));
@@ -57,17 +55,17 @@ fn products_are_rounded_to_tf32_only_when_it_is_asked_for() {
 }
 
 #[test]
+#[ignore = "needs two GPUs, and the bundle of `cargo xtask gpu-check`"]
 fn two_gpus_end_with_the_loss_of_one() {
     let _turn = take_turn();
     let command = std::env::current_exe().unwrap().with_file_name("../bin/gradkiln");
-    if Runtime::detect().gpus < 2 || !command.exists() {
-        return eprintln!("skipped: it needs two GPUs, and the command where the bundle has it");
-    }
+    assert!(Runtime::detect().gpus >= 2, "{}", GpuStatus::detect());
+    assert!(command.exists(), "{} is missing", command.display());
     let folder = tempfile::tempdir().unwrap();
     let [one, two] = ["1", "2"].map(|processes| {
         let output = Command::new(&command)
             .args(
-                "train --model mlp --optim sgd --lr 0.05 --epochs 1 --device cuda --json"
+                "train --model mlp --optim sgd --lr 0.05 --epochs 1 --device auto --json"
                     .split(' '),
             )
             .args(["--nproc", processes, "--out", processes])

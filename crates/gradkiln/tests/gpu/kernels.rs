@@ -1,6 +1,6 @@
 //! Each rule's generated kernel, and the way back to the tensor lists.
 
-use gradkiln::backend::gpu::rehearsal::{Rehearsal, is_gpu_required, on_gpu};
+use gradkiln::backend::gpu::rehearsal::{Rehearsal, on_gpu};
 use gradkiln::backend::gpu::{Nvrtc, take_warnings};
 use gradkiln::backend::{Device, Kind, Params, Tensor, channels_last, set_grad};
 use gradkiln::optim::schedules::{Cosine, Schedule};
@@ -97,12 +97,9 @@ fn many_tensors_of_mixed_types_are_all_updated() {
 }
 
 #[test]
-#[cfg(unix)]
-fn one_kernel_and_one_launch_a_step_give_the_bits_of_the_cpu() {
+#[cfg_attr(not(unix), ignore = "needs `c++`")]
+fn built_for_the_host_one_kernel_and_one_launch_a_step_give_the_bits_of_the_cpu() {
     let _turn = take_turn();
-    if Device::cuda_if_available().is_cuda() {
-        return eprintln!("skipped: this rehearses on the CPU, and there is a GPU");
-    }
     let (rule, start) = (rules::AdamW::default().into(), odd_tensors());
     let expected = on_cpu(&rule, &start);
     let rehearsal = Rehearsal::start();
@@ -112,12 +109,9 @@ fn one_kernel_and_one_launch_a_step_give_the_bits_of_the_cpu() {
 }
 
 #[test]
-#[cfg(unix)]
-fn a_faulty_kernel_is_refused_once_and_harms_no_weight() {
+#[cfg_attr(not(unix), ignore = "needs `c++`")]
+fn built_for_the_host_a_faulty_kernel_is_refused_once_and_harms_no_weight() {
     let _turn = take_turn();
-    if Device::cuda_if_available().is_cuda() {
-        return eprintln!("skipped: this rehearses on the CPU, and there is a GPU");
-    }
     let (rule, start) = (rules::AdamW::default().into(), odd_tensors());
     let expected = train(&rule, &start, Device::Cpu, UpdatePath::TensorList);
     type Edit = fn(&str) -> String;
@@ -137,17 +131,10 @@ fn a_faulty_kernel_is_refused_once_and_harms_no_weight() {
 }
 
 #[test]
+#[ignore = "needs NVRTC, which comes with a CUDA libtorch"]
 fn nvrtc_compiles_the_kernel_of_every_rule_for_sm_90() {
     let _turn = take_turn();
-    let nvrtc = match Nvrtc::get() {
-        Ok(nvrtc) => nvrtc,
-        Err(error)
-            if is_gpu_required() || gradkiln::backend::internal::Runtime::detect().cuda_loaded =>
-        {
-            panic!("{error}")
-        }
-        Err(error) => return eprintln!("skipped: {error}"),
-    };
+    let nvrtc = Nvrtc::get().unwrap();
     // Only the sources are wanted, so the host's compiler gets nothing.
     let rehearsal = Rehearsal::with_faulty_compiler(|_| String::new());
     for (_, rule) in every_rule() {

@@ -1,5 +1,5 @@
 //! Updates, data, fits and recipes on a GPU against the CPU. Without a GPU, the same paths are
-//! rehearsed on the CPU, and what only a GPU can show says that it was skipped.
+//! rehearsed on the CPU, and what only a GPU can show is ignored.
 //!
 //! `cargo xtask gpu-check` runs this on another machine, so it reads no file of the checkout.
 

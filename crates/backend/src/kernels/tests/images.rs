@@ -1,8 +1,18 @@
-use super::{check, choices, error, noise};
+use super::{check, error, noise};
 use crate::kernels::{
-    BatchNormTensors, KernelMode, MaxPool2d, batch_norm, batch_norm_relu, conv2d, conv2d_pooled,
+    BatchNormTensors, MaxPool2d, batch_norm, batch_norm_relu, conv2d, conv2d_pooled,
 };
 use crate::{Tensor, channels_last};
+
+test_each_choice!(
+    convolution_by_patches_matches,
+    convolution_by_winograd_matches,
+    a_pooled_convolution_matches,
+    max_pooling_matches_and_breaks_ties_as_libtorch_does,
+    pooling_hides_no_nan,
+    batch_norm_matches,
+    running_statistics_match_even_far_from_zero,
+);
 
 fn images(shape: [i64; 4], seed: i64) -> Tensor {
     channels_last(&noise(&shape, seed)).unwrap()
@@ -25,7 +35,6 @@ fn check_convolution(
     );
 }
 
-#[test]
 fn convolution_by_patches_matches() {
     check_convolution([1, 1, 1, 1], [1, 1, 1], 1, 0);
     check_convolution([5, 1, 28, 28], [32, 3, 3], 1, 1);
@@ -40,7 +49,6 @@ fn convolution_by_patches_matches() {
     check_convolution([9, 8, 20, 20], [3, 5, 5], 1, 2);
 }
 
-#[test]
 fn convolution_by_winograd_matches() {
     check_convolution([2, 16, 14, 14], [16, 3, 3], 1, 1);
     check_convolution([7, 24, 7, 7], [41, 3, 3], 1, 1);
@@ -51,7 +59,6 @@ fn convolution_by_winograd_matches() {
     check_convolution([2, 48, 45, 50], [40, 3, 3], 1, 1);
 }
 
-#[test]
 fn a_pooled_convolution_matches() {
     for (input, filters) in [([1, 2, 5, 4], 3), ([10, 1, 28, 28], 32), ([26, 16, 14, 13], 24)] {
         let inputs = [images(input, 1), images([filters, input[1], 3, 3], 2), noise(&[filters], 3)];
@@ -66,7 +73,6 @@ fn a_pooled_convolution_matches() {
     }
 }
 
-#[test]
 fn max_pooling_matches_and_breaks_ties_as_libtorch_does() {
     for (shape, [size, stride, padding]) in [
         ([1, 1, 2, 2], [2, 2, 0]),
@@ -85,15 +91,13 @@ fn max_pooling_matches_and_breaks_ties_as_libtorch_does() {
     }
 }
 
-#[test]
 fn pooling_hides_no_nan() {
-    for (choice, place) in choices().flat_map(|choice| (0..4).map(move |place| (choice, place))) {
-        let _mode = KernelMode::choose(choice);
+    for place in 0..4 {
         let mut values = [1.0, 2.0, -3.0, 4.0];
         values[place] = f32::NAN;
         let pooled =
             Tensor::from_slice(&values).reshape([1, 1, 2, 2]).apply(&MaxPool2d::new(2).with_relu());
-        assert!(pooled.double_value(&[0, 0, 0, 0]).is_nan(), "{place} on {choice:?}");
+        assert!(pooled.double_value(&[0, 0, 0, 0]).is_nan(), "{place}");
     }
 }
 
@@ -101,7 +105,6 @@ fn statistics(like: &Tensor) -> [Tensor; 2] {
     [noise(&like.size(), 7), noise(&like.size(), 8).abs() + 0.5].map(|all| all.to_kind(like.kind()))
 }
 
-#[test]
 fn batch_norm_matches() {
     let samples =
         |seed| [noise(&[9, 5], seed), images([2, 24, 5, 3], seed), images([4, 19, 20, 21], seed)];
@@ -130,7 +133,6 @@ fn batch_norm_matches() {
     }
 }
 
-#[test]
 fn running_statistics_match_even_far_from_zero() {
     let (input, weight) = (images([6, 11, 30, 30], 1) + 1000.0, noise(&[11], 2));
     let expected = statistics(&weight.totype(crate::Kind::Double));
@@ -140,13 +142,10 @@ fn running_statistics_match_even_far_from_zero() {
             .totype(crate::Kind::Double)
             .batch_norm(None, None, mean, variance, true, 0.5, 1e-5, true),
     );
-    for choice in choices() {
-        let _mode = KernelMode::choose(choice);
-        let found = statistics(&weight);
-        let tensors = BatchNormTensors::new(&weight, &weight, &found[0], &found[1]).momentum(0.5);
-        drop(batch_norm(&input, tensors, true));
-        for (found, expected) in found.iter().zip(&expected) {
-            assert!(error(found, expected) < 1e-5, "{choice:?}");
-        }
+    let found = statistics(&weight);
+    let tensors = BatchNormTensors::new(&weight, &weight, &found[0], &found[1]).momentum(0.5);
+    drop(batch_norm(&input, tensors, true));
+    for (found, expected) in found.iter().zip(&expected) {
+        assert!(error(found, expected) < 1e-5);
     }
 }

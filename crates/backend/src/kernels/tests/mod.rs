@@ -1,4 +1,24 @@
-//! Each kernel against libtorch in `f64`, on every instruction set that this machine has.
+//! Each kernel against libtorch in `f64`, on every instruction set.
+
+/// Makes each function a test on each vector unit, and on the emulated one.
+macro_rules! test_each_choice {
+    ($($test:ident),+ $(,)?) => {
+        use super::on_unit;
+        crate::vector_unit::test_each_unit!(on_unit: $($test),+);
+
+        mod emulated {
+            use crate::kernels::KernelMode;
+            use crate::kernels::simd::choice::Choice;
+            $(
+                #[test]
+                fn $test() {
+                    let _mode = KernelMode::choose(Choice::Emulated);
+                    super::$test();
+                }
+            )+
+        }
+    };
+}
 
 mod autograd;
 mod images;
@@ -11,8 +31,9 @@ use crate::shim::identity;
 use crate::vector_unit::VectorUnit;
 use crate::{Device, Kind, Tensor};
 
-fn choices() -> impl Iterator<Item = Choice> {
-    VectorUnit::available().map(Choice::Processor).chain([Choice::Emulated])
+fn on_unit(unit: VectorUnit, test: fn()) {
+    let _mode = KernelMode::choose(Choice::Processor(unit));
+    test();
 }
 
 /// Values that look standard normal, without libtorch's generator, which all tests share.
@@ -58,19 +79,16 @@ fn check(
 ) {
     tch::set_num_threads(2);
     let expected = differentiate(inputs, Kind::Double, &expected);
-    for choice in choices() {
-        let _mode = KernelMode::choose(choice);
-        let found = differentiate(inputs, Kind::Float, &|inputs| {
-            let output = function(inputs);
-            assert_eq!(is_from_a_kernel(&output), super::are_in_use(), "{what} on {choice:?}");
-            output
-        });
-        // Where libtorch runs in our place, the rounding is its own, and on Arm a little larger.
-        let tolerance = if super::are_in_use() { tolerance } else { 2.0 * tolerance };
-        for (index, (found, expected)) in found.iter().zip(&expected).enumerate() {
-            let error = error(found, expected);
-            assert!(error <= tolerance, "{what} on {choice:?}: tensor {index} is off by {error:e}");
-        }
+    let found = differentiate(inputs, Kind::Float, &|inputs| {
+        let output = function(inputs);
+        assert_eq!(is_from_a_kernel(&output), super::are_in_use(), "{what}");
+        output
+    });
+    // Where libtorch runs in our place, the rounding is its own, and on Arm a little larger.
+    let tolerance = if super::are_in_use() { tolerance } else { 2.0 * tolerance };
+    for (index, (found, expected)) in found.iter().zip(&expected).enumerate() {
+        let error = error(found, expected);
+        assert!(error <= tolerance, "{what}: tensor {index} is off by {error:e}");
     }
 }
 

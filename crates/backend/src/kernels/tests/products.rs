@@ -2,6 +2,13 @@ use super::{check, noise};
 use crate::Tensor;
 use crate::kernels::{Activation, linear, linear_activation, linear_add, self_attention};
 
+test_each_choice!(
+    linear_layers_match,
+    a_linear_layer_takes_any_rank_and_layout_and_needs_no_bias,
+    gelu_holds_far_from_zero,
+    attention_matches_its_formula,
+);
+
 /// Rows, inputs and outputs: each edge of a tile, and each way of splitting and blocking.
 const SHAPES: [[i64; 3]; 13] = [
     [1, 1, 1],
@@ -28,7 +35,6 @@ fn plain(layer: &[Tensor]) -> Tensor {
     layer[0].linear(&layer[1], Some(&layer[2]))
 }
 
-#[test]
 fn linear_layers_match() {
     for shape in SHAPES {
         let mut inputs = layer(shape);
@@ -45,7 +51,6 @@ fn linear_layers_match() {
     }
 }
 
-#[test]
 fn a_linear_layer_takes_any_rank_and_layout_and_needs_no_bias() {
     let weight = noise(&[7, 9], 1).transpose(0, 1);
     for input in [noise(&[7], 2), noise(&[2, 7, 3], 3).transpose(1, 2)] {
@@ -55,7 +60,6 @@ fn a_linear_layer_takes_any_rank_and_layout_and_needs_no_bias() {
     }
 }
 
-#[test]
 fn gelu_holds_far_from_zero() {
     let values = Tensor::from_slice(&[-1e20_f32, -40.0, -9.0, -3.0, -0.0, 1e-20, 3.0, 9.0, 40.0]);
     let inputs = [values.reshape([-1, 1]), Tensor::from_slice2(&[[1_f32]])];
@@ -72,7 +76,6 @@ pub(super) fn attention_formula(projections: &Tensor, heads: i64, causal: bool) 
     weights.matmul(&parts.get(2)).transpose(1, 2).flatten(2, 3)
 }
 
-#[test]
 fn attention_matches_its_formula() {
     for [count, length, heads, depth] in [
         [1, 1, 1, 1],

@@ -1,10 +1,15 @@
 use tch::Reduction;
 
-use super::{check, choices, noise};
-use crate::kernels::{KernelMode, cross_entropy, layer_norm};
+use super::{check, noise};
+use crate::kernels::{cross_entropy, layer_norm};
 use crate::{Device, Kind, Tensor};
 
-#[test]
+test_each_choice!(
+    layer_norm_matches,
+    cross_entropy_matches,
+    cross_entropy_is_finite_just_when_libtorchs_is,
+);
+
 fn layer_norm_matches() {
     for [rows, width] in [[1, 3], [3, 8], [5, 17], [300, 128], [70, 999]] {
         let inputs = [noise(&[1, rows, width], 1) + 3.0, noise(&[width], 2), noise(&[width], 3)];
@@ -15,7 +20,6 @@ fn layer_norm_matches() {
     }
 }
 
-#[test]
 fn cross_entropy_matches() {
     for [rows, classes] in [[1, 2], [64, 10], [7, 16], [9, 33], [150, 256]] {
         let labels = Tensor::arange(rows, (Kind::Int64, Device::Cpu)).remainder(classes);
@@ -31,20 +35,16 @@ fn cross_entropy_matches() {
     }
 }
 
-#[test]
 fn cross_entropy_is_finite_just_when_libtorchs_is() {
     let (inf, nan) = (f32::INFINITY, f32::NAN);
-    for choice in choices() {
-        let _mode = KernelMode::choose(choice);
-        let loss = |logits: [f32; 3], label: i64| {
-            let (logits, labels) = (Tensor::from_slice2(&[logits]), Tensor::from_slice(&[label]));
-            cross_entropy(&logits, &labels, 0.0).double_value(&[])
-        };
-        assert!((loss([0.0, -inf, 0.0], 0) - 2_f64.ln()).abs() < 1e-6);
-        assert_eq!(loss([0.0, -inf, 0.0], 1), f64::INFINITY);
-        assert_eq!(loss([1e30, 0.0, 0.0], 0), 0.0);
-        for (logits, label) in [([0.0, nan, 1.0], 0), ([0.0, inf, 1.0], 0), ([0.0; 3], -100)] {
-            assert!(loss(logits, label).is_nan(), "{logits:?} on {choice:?}");
-        }
+    let loss = |logits: [f32; 3], label: i64| {
+        let (logits, labels) = (Tensor::from_slice2(&[logits]), Tensor::from_slice(&[label]));
+        cross_entropy(&logits, &labels, 0.0).double_value(&[])
+    };
+    assert!((loss([0.0, -inf, 0.0], 0) - 2_f64.ln()).abs() < 1e-6);
+    assert_eq!(loss([0.0, -inf, 0.0], 1), f64::INFINITY);
+    assert_eq!(loss([1e30, 0.0, 0.0], 0), 0.0);
+    for (logits, label) in [([0.0, nan, 1.0], 0), ([0.0, inf, 1.0], 0), ([0.0; 3], -100)] {
+        assert!(loss(logits, label).is_nan(), "{logits:?}");
     }
 }
