@@ -303,3 +303,21 @@ fn a_step_that_fails_has_done_its_work_so_far() {
     };
     on_gpu(|device| assert!(distance(&weights(device, true), &weights(device, false)) <= 1e-6));
 }
+
+#[test]
+fn a_value_that_a_step_asks_for_late_covers_the_whole_epoch() {
+    let _turn = take_turn();
+    let fit = |device, replay| {
+        let mut calls = 0;
+        let mut task = Classifier::new(device).with(move |loss, cx| {
+            calls += 1;
+            Ok(if calls == 8 {
+                loss * cx.value("train/loss")? * cx.value("train/spearman")?
+            } else {
+                loss
+            })
+        });
+        task.fit(trainer().replay(replay)).unwrap()
+    };
+    on_gpu(|device| fit(device, true).assert_like(&fit(device, false), 1e-6));
+}

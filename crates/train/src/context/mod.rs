@@ -68,6 +68,8 @@ pub struct Context {
     pub(crate) was_consulted: Cell<bool>,
     pub(crate) of_step: Ledger,
     pub(crate) of_epoch: Ledger,
+    /// The steps before this one, while `of_epoch` holds only a step that may be replayed.
+    pub(crate) earlier: Option<Ledger>,
     /// The fit's latest values.
     pub(crate) latest: BTreeMap<String, f64>,
 }
@@ -88,6 +90,7 @@ impl Context {
             was_consulted: Cell::new(false),
             of_step,
             of_epoch,
+            earlier: None,
             latest,
         }
     }
@@ -148,7 +151,10 @@ impl Context {
     pub fn value(&self, name: &str) -> Result<f64> {
         self.was_consulted.set(true);
         let mut values = self.latest.clone();
-        values.extend(self.of_epoch.values(self.stage)?);
+        values.extend(match &self.earlier {
+            Some(earlier) => earlier.followed_by(&self.of_epoch)?.values(self.stage)?,
+            None => self.of_epoch.values(self.stage)?,
+        });
         look_up(&values, name)
     }
 

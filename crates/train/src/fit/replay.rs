@@ -80,6 +80,7 @@ impl Replay {
         let mut inner = Context::new(cx.stage());
         (inner.epoch, inner.step, inner.optimizer) = (cx.epoch, cx.step, cx.optimizer.clone());
         inner.latest = cx.latest.clone();
+        inner.earlier = Some(std::mem::take(&mut cx.of_epoch));
         let step = || {
             // The task may keep or change its batch, and the inputs are written again.
             put_tensors(window, &copies(&inputs)?);
@@ -87,7 +88,9 @@ impl Replay {
             put_tensors(window, &originals);
             loss
         };
-        let (loss, trace) = self.replay_or_trace(device, step)?;
+        let outcome = self.replay_or_trace(device, step);
+        cx.of_epoch = inner.earlier.take().unwrap_or_default();
+        let (loss, trace) = outcome?;
         cx.of_step.absorb(&inner.of_step)?;
         cx.of_epoch.absorb(&inner.of_epoch)?;
         let loss = loss?;

@@ -103,6 +103,12 @@ impl Ledger {
         })
     }
 
+    /// A copy that has absorbed `later`. It waits for the device.
+    pub(super) fn followed_by(&self, later: &Self) -> Result<Self> {
+        let mut both = Self::from_state(&self.state()?)?;
+        both.absorb(later).map(|()| both)
+    }
+
     /// Whether a logged number came from the host.
     pub(crate) fn has_host_numbers(&self) -> bool {
         self.0.iter().any(|entry| matches!(&entry.tally, Tally::Mean(mean) if mean.has_host_part()))
