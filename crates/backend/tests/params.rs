@@ -156,10 +156,10 @@ fn a_state_is_a_snapshot_that_returns_exactly_and_notices_damage() -> Result<()>
 
 #[test]
 fn a_newer_format_is_named_whatever_its_other_fields_are() {
-    let header = r#"{"__metadata__":{"gradkiln":"{\"format\":2,\"notes\":[]}"}}"#;
+    let header = r#"{"__metadata__":{"gradkiln":"{\"format\":3,\"notes\":[]}"}}"#;
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat())
         .unwrap();
     let refusal = State::load(&file).unwrap_err().to_string();
-    assert!(refusal.contains("has format 2"), "{refusal}");
+    assert!(refusal.contains("has format 3"), "{refusal}");
 }

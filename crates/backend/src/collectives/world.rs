@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::calls::{Group, Place};
 use super::roll::Roll;
 use super::yielding::with_yielding_threads;
+use crate::device::device_of_rank;
 use crate::internal::tensor_bytes;
 use crate::{Device, DeviceChoice, Error, Kind, Result, State, Tensor};
 
@@ -65,17 +66,9 @@ impl World {
 
     /// This process's device. Those of one machine take a GPU each, from the chosen one on.
     pub fn device(&self, choice: DeviceChoice) -> Result<Device> {
-        match (choice.resolve()?, &self.0) {
-            (Device::Cuda(first), Some(member)) => {
-                let own = DeviceChoice::Cuda(first + member.local_rank);
-                own.resolve().map_err(|_| Error::Device {
-                    requested: own.to_string(),
-                    reason: "each process takes a GPU of its own, and this machine has too few: \
-                             start fewer, or choose `cpu`"
-                        .into(),
-                })
-            }
-            (device, _) => Ok(device),
+        match &self.0 {
+            Some(member) => device_of_rank(choice, member.local_rank),
+            None => choice.resolve(),
         }
     }
 

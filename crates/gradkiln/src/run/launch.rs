@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use gradkiln_backend::Device;
-use gradkiln_backend::internal::{Runtime, device_name};
+use gradkiln_backend::internal::{Runtime, device_name, device_notice};
 use gradkiln_train::sinks::{JsonLines, TensorBoard, Terminal};
 use gradkiln_train::{Fit, StopReason, Summary, Trainer, Values};
 
@@ -39,6 +39,9 @@ impl Run {
             device_name(device),
             Runtime::detect().threads
         ));
+        if let Some(notice) = device_notice(self.recipe.sections.device) {
+            self.note(&format!("warning: {notice}"));
+        }
         let data = self.load_data(device, self.verbose)?;
         data.notes.iter().for_each(|note| self.note(note));
         self.when_ready.take().into_iter().for_each(|ready| ready());

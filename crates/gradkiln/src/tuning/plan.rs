@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gradkiln_backend::DeviceChoice;
-use gradkiln_backend::internal::Runtime;
+use gradkiln_backend::internal::{device_notice, device_of_worker};
 use gradkiln_search::Study;
 
 use super::Search;
@@ -64,16 +63,18 @@ impl Plan {
             let cores = std::thread::available_parallelism().map_or(1, usize::from);
             fixed = fixed.set("threads", (cores / workers).max(1) as i64);
         }
-        if let Some(own) = own_gpu(given.sections.device, search.worker, Runtime::detect().gpus) {
-            fixed = fixed.set("device", own.to_string());
-        }
+        // Always named, so that a trial that is taken over does not keep its dead worker's GPU.
+        fixed =
+            fixed.set("device", device_of_worker(given.sections.device, search.worker).to_string());
+        let notice = device_notice(given.sections.device);
         let recipe = fixed.build()?;
         let space = Space::of(&asked, &recipe, stored.map(|stored| &stored.space))?;
         // With other settings the search is refused, and by their names.
         let card = stored
             .filter(|stored| stored.has_settings_of(&recipe))
             .and_then(|stored| stored.card.as_ref());
-        let data = Prepared::load(&recipe, card, search.verbose)?;
+        let mut data = Prepared::load(&recipe, card, search.verbose)?;
+        data.notes.extend(notice.map(|notice| format!("warning: {notice}")));
         let terms = Terms::new(&command, &recipe, &space, &data)?;
         Ok(Self { fixed, recipe, space, data, terms })
     }
@@ -112,22 +113,4 @@ fn default_folders() -> impl Iterator<Item = PathBuf> {
     let mut folders = Vec::from_iter(entries.map(|entry| entry.path()));
     folders.sort();
     folders.into_iter()
-}
-
-/// The GPU of a worker, if there is a choice to make.
-fn own_gpu(choice: DeviceChoice, worker: usize, gpus: usize) -> Option<DeviceChoice> {
-    (choice == DeviceChoice::Auto && gpus > 1).then(|| DeviceChoice::Cuda(worker % gpus))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::DeviceChoice::{Auto, Cpu, Cuda};
-    use super::own_gpu;
-
-    #[test]
-    fn workers_take_the_gpus_in_turn_unless_a_device_is_named() {
-        let taken = [0, 1, 2, 3].map(|worker| own_gpu(Auto, worker, 3));
-        assert_eq!(taken, [0, 1, 2, 0].map(|gpu| Some(Cuda(gpu))));
-        assert_eq!([own_gpu(Cuda(2), 1, 3), own_gpu(Cpu, 1, 3), own_gpu(Auto, 1, 0)], [None; 3]);
-    }
 }
