@@ -31,7 +31,7 @@ impl Prepared {
         let mut counts = vec![0.0; classes.len()];
         targets.iter().for_each(|&label| counts[label as usize] += 1.0);
         let share = counts.into_iter().fold(0.0, f64::max) / count;
-        let by_chance = (2.5 * (share * (1.0 - share) / count).sqrt()).min((1.0 - share) / 2.0);
+        let by_chance = (2.0 * (share * (1.0 - share) / count).sqrt()).min((1.0 - share) / 2.0);
         Ok(metric("accuracy").filter(|&accuracy| accuracy < share + by_chance).map(|accuracy| {
             format!("warning: the model is no better than always predicting the commonest class: on {count} {split} examples its accuracy is {accuracy:.3}, and that class's share is {share:.3}")
         }))
