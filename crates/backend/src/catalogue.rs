@@ -34,7 +34,7 @@ impl<T: 'static> Catalogue<T> {
         Self { noun, members: Vec::new() }
     }
 
-    /// Adds a member. `defaults` is a struct of its options.
+    /// Adds a member, in place of any of that name. `defaults` is a struct of its options.
     #[must_use]
     pub fn with<O: Serialize + DeserializeOwned + 'static>(
         mut self,
@@ -48,6 +48,7 @@ impl<T: 'static> Catalogue<T> {
             serde_json::from_value(serde_json::to_value(O::deserialize(options)?)?)
         };
         let make = move |options: &Options| O::deserialize(options).map(make);
+        self.members.retain(|member| member.name != name);
         self.members.push(Member { name, defaults, make: Box::new(make), respell });
         self
     }

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use crate::repository;
 
-const LIBRARIES: [&str; 8] =
-    ["backend", "data", "fetch", "metrics", "models", "optim", "search", "train"];
+const LIBRARIES: [&str; 9] =
+    ["backend", "data", "fetch", "metrics", "models", "optim", "report", "search", "train"];
 
 /// Each folder, with the workspace crates that it may depend on.
-const LAYERS: [(&str, &[&str]); 11] = [
+const LAYERS: [(&str, &[&str]); 12] = [
     ("crates/fetch", &[]),
+    ("crates/report", &[]),
     ("crates/search", &[]),
     ("xtask", &["fetch"]),
     ("crates/backend", &[]),

@@ -32,12 +32,12 @@ fn is_shape_of_pictures(shape: &[i64]) -> bool {
 }
 
 /// Whether an archive holds pictures and their classes. Of `x` it reads only the header.
-pub fn holds_labelled_images(path: &Path) -> Result<bool> {
+pub fn holds_labelled_images(path: &Path, task: Option<TaskKind>) -> Result<bool> {
     let mut archive = Archive::open(path)?;
     let x = archive.inputs(|mut source| Header::read(&mut source))?;
     if (x.family, x.size) != (Family::Unsigned, 1) || !is_shape_of_pictures(&x.shape) {
         return Ok(false);
     }
     let (values, is_integer) = read_targets(path, archive.targets()?.as_ref())?;
-    Ok(guess_for_pixels(&values, is_integer) == TaskKind::Classify)
+    Ok(task.unwrap_or_else(|| guess_for_pixels(&values, is_integer)) == TaskKind::Classify)
 }

@@ -1,6 +1,5 @@
 //! `report.html`: gathers what a run or a study has, and hands it to `page`.
 
-mod page;
 mod run;
 mod scores;
 mod study;

@@ -6,12 +6,12 @@ use gradkiln_backend::internal::write_atomically;
 use gradkiln_train::Summary;
 use serde_json::Value;
 
-use super::page::{Line, RunPage};
 use super::{REPORT, scores};
 use crate::run::folder::{CARD, CONFIG, METRICS, SUMMARY};
 use crate::sources::Prepared;
 use crate::stored::{read_card_with_split, read_json};
 use crate::{Error, Model, Recipe, Result};
+use gradkiln_report::{Line, RunPage};
 
 /// Reads the model and its data again. Without them the report still has its curves.
 pub(super) fn report_again(folder: &Path) -> Result<Option<String>> {

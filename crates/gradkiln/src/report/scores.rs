@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::page::{Mistake, Scores};
 use crate::model::{Reads, likeliest};
 use crate::sources::{Batches, Origin, Prepared};
 use crate::{Model, Result};
+use gradkiln_report::{Mistake, Scores};
 
 const MOST_MISTAKES: usize = 24;
 const MOST_POINTS: usize = 2000;

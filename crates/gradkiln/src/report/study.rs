@@ -6,8 +6,8 @@ use gradkiln_backend::internal::write_atomically;
 use gradkiln_search::{Direction, Distribution, Param, Study, TrialRecord, importances};
 
 use super::REPORT;
-use super::page::{Setting, StudyPage, TrialRow};
 use crate::Result;
+use gradkiln_report::{Setting, StudyPage, TrialRow};
 
 pub(crate) fn write_study_report(folder: &Path, study: &Study, watched: &str) -> Result<()> {
     let trials = study.trials()?;

@@ -94,7 +94,7 @@ impl Source {
             (_, DataKind::Cifar) => "cifar10",
             (_, DataKind::Photos) => "photos",
             (_, DataKind::Bytes) => "bytes",
-            (Self::Path(path), DataKind::Npz) if npz::holds_labelled_images(path)? => "mnist",
+            (Self::Path(path), DataKind::Npz) if npz::holds_labelled_images(path, None)? => "mnist",
             _ => "table",
         })
     }

@@ -8,12 +8,12 @@ use super::html::{card, name, remark, table};
 const MOST_ROWS: usize = 100;
 
 /// Examples by (truth, predicted).
-pub(super) type Counts = BTreeMap<(usize, usize), u64>;
+pub(crate) type Counts = BTreeMap<(usize, usize), u64>;
 
 /// A ratio of nothing to nothing is NaN, and is shown as missing rather than as zero.
 #[derive(Default)]
-pub(super) struct Tally {
-    pub(super) examples: u64,
+pub(crate) struct Tally {
+    pub(crate) examples: u64,
     predictions: u64,
     hits: u64,
 }
@@ -33,7 +33,7 @@ impl Tally {
 }
 
 /// The tally of each class that occurs or was predicted.
-pub(super) fn tallies(counts: &Counts) -> BTreeMap<usize, Tally> {
+pub(crate) fn tallies(counts: &Counts) -> BTreeMap<usize, Tally> {
     let mut tallies = BTreeMap::<usize, Tally>::new();
     for (&(truth, predicted), &examples) in counts.iter().filter(|(_, examples)| **examples > 0) {
         tallies.entry(predicted).or_default().predictions += examples;
@@ -47,11 +47,11 @@ pub(super) fn tallies(counts: &Counts) -> BTreeMap<usize, Tally> {
 }
 
 /// The markup that names a class: its index, if it has no name.
-pub(super) fn class_name(classes: &[String], class: usize) -> String {
+pub(crate) fn class_name(classes: &[String], class: usize) -> String {
     classes.get(class).map_or_else(|| class.to_string(), |text| name(text))
 }
 
-pub(super) fn html(classes: &[String], counts: &Counts) -> String {
+pub(crate) fn html(classes: &[String], counts: &Counts) -> String {
     let mut tallies = Vec::from_iter(tallies(counts));
     if tallies.is_empty() {
         return String::new();

@@ -14,7 +14,7 @@ const LONGEST_NAME: usize = 80;
 const NEVER_CLIPPED: usize = 12;
 
 /// Makes text safe in an element and in a quoted attribute.
-pub(super) fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let mut markup = String::with_capacity(text.len());
     for character in text.chars() {
         match character {
@@ -31,7 +31,7 @@ pub(super) fn escape(text: &str) -> String {
 
 /// Shows text that names something. A long name is whole in its tooltip, and one written from
 /// right to left does not reorder its neighbours.
-pub(super) fn name(text: &str) -> String {
+pub(crate) fn name(text: &str) -> String {
     if text.chars().count() <= NEVER_CLIPPED {
         return format!("<bdi>{}</bdi>", escape(text));
     }
@@ -39,7 +39,7 @@ pub(super) fn name(text: &str) -> String {
 }
 
 /// The whole file. The title, the facts and the notes are text.
-pub(super) fn document(
+pub(crate) fn document(
     title: &str,
     facts: &[(String, String)],
     notes: &[String],
@@ -74,7 +74,7 @@ pub(super) fn document(
 }
 
 /// A part of the page, or nothing when it has no body.
-pub(super) fn section(heading: &str, body: &str) -> String {
+pub(crate) fn section(heading: &str, body: &str) -> String {
     if body.is_empty() {
         return String::new();
     }
@@ -82,19 +82,19 @@ pub(super) fn section(heading: &str, body: &str) -> String {
 }
 
 /// Cards side by side, as far as the screen allows.
-pub(super) fn grid(cards: &str) -> String {
+pub(crate) fn grid(cards: &str) -> String {
     if cards.is_empty() { String::new() } else { format!("<div class=\"grid\">\n{cards}</div>\n") }
 }
 
-pub(super) fn card(caption: &str, body: &str) -> String {
+pub(crate) fn card(caption: &str, body: &str) -> String {
     format!("<figure class=\"card\"><figcaption>{caption}</figcaption>\n{body}</figure>\n")
 }
 
-pub(super) fn remark(words: &str) -> String {
+pub(crate) fn remark(words: &str) -> String {
     format!("<p class=\"remark\">{words}</p>\n")
 }
 
-pub(super) fn definitions(class: &str, pairs: impl Iterator<Item = (String, String)>) -> String {
+pub(crate) fn definitions(class: &str, pairs: impl Iterator<Item = (String, String)>) -> String {
     let pairs: String = pairs
         .map(|(term, value)| format!("<div><dt>{term}</dt><dd>{value}</dd></div>\n"))
         .collect();
@@ -102,7 +102,7 @@ pub(super) fn definitions(class: &str, pairs: impl Iterator<Item = (String, Stri
 }
 
 /// A table whose first `word_columns` hold words, and whose others hold figures.
-pub(super) fn table<Row: AsRef<[String]>>(
+pub(crate) fn table<Row: AsRef<[String]>>(
     headings: &[impl AsRef<str>],
     word_columns: usize,
     rows: impl Iterator<Item = Row>,

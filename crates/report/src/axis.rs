@@ -12,7 +12,7 @@ const MOST_TICKS: f64 = 6.0;
 const MOST_CHOICES: usize = 14;
 
 #[derive(Clone, PartialEq)]
-pub(super) enum Scale {
+pub(crate) enum Scale {
     Linear,
     /// Linear, with ticks at whole numbers only.
     Whole,
@@ -26,7 +26,7 @@ pub(super) enum Scale {
 
 /// Its ends are positions: the values themselves, or their logarithms.
 #[derive(Clone)]
-pub(super) struct Axis {
+pub(crate) struct Axis {
     scale: Scale,
     low: f64,
     high: f64,
@@ -34,7 +34,7 @@ pub(super) struct Axis {
 
 impl Axis {
     /// Spans the `values`, which are finite and at least one, with a margin.
-    pub(super) fn around(values: impl Iterator<Item = f64>, scale: &Scale) -> Self {
+    pub(crate) fn around(values: impl Iterator<Item = f64>, scale: &Scale) -> Self {
         let (least, most) =
             values.fold((f64::MAX, f64::MIN), |(least, most), v| (least.min(v), most.max(v)));
         let spans = |ratio: f64| least > 0.0 && most > least * ratio;
@@ -56,12 +56,12 @@ impl Axis {
         Self { low: low - margin, high: high + margin, ..axis }
     }
 
-    pub(super) fn is_log(&self) -> bool {
+    pub(crate) fn is_log(&self) -> bool {
         self.scale == Scale::Log
     }
 
     /// The characters in the longest label.
-    pub(super) fn label_length(&self) -> usize {
+    pub(crate) fn label_length(&self) -> usize {
         self.ticks().iter().map(|tick| self.format_ext(tick).chars().count()).max().unwrap_or(0)
     }
 

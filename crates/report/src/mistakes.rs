@@ -7,7 +7,7 @@ use super::classes::class_name;
 use super::figures::percent;
 use super::html::{escape, name, table};
 
-pub(super) fn html(classes: &[String], mistakes: &[Mistake]) -> String {
+pub(crate) fn html(classes: &[String], mistakes: &[Mistake]) -> String {
     if mistakes.is_empty() {
         return String::new();
     }

@@ -2,6 +2,8 @@
 //!
 //! A page runs no script and makes no request. Nothing here reads a file or touches a tensor.
 
+#![allow(missing_docs, missing_debug_implementations)]
+
 mod axis;
 mod chart;
 mod classes;
@@ -21,28 +23,28 @@ mod trials;
 use std::collections::BTreeMap;
 
 /// One line of `metrics.jsonl`.
-pub(crate) struct Line {
-    pub(crate) is_epoch: bool,
-    pub(crate) epoch: u64,
-    pub(crate) step: u64,
-    pub(crate) lr: f64,
+pub struct Line {
+    pub is_epoch: bool,
+    pub epoch: u64,
+    pub step: u64,
+    pub lr: f64,
     /// Only those named `train/…` and `val/…` are plotted.
-    pub(crate) values: BTreeMap<String, f64>,
+    pub values: BTreeMap<String, f64>,
 }
 
 /// An example that a classifier got wrong.
-pub(crate) struct Mistake {
-    pub(crate) name: String,
+pub struct Mistake {
+    pub name: String,
     /// The bytes of a PNG or JPEG file.
-    pub(crate) picture: Option<Vec<u8>>,
-    pub(crate) truth: usize,
-    pub(crate) predicted: usize,
+    pub picture: Option<Vec<u8>>,
+    pub truth: usize,
+    pub predicted: usize,
     /// The probability that the model gave to `predicted`.
-    pub(crate) confidence: f64,
+    pub confidence: f64,
 }
 
 /// What the saved model predicts on one split.
-pub(crate) enum Scores {
+pub enum Scores {
     Classes {
         split: String,
         classes: Vec<String>,
@@ -60,56 +62,56 @@ pub(crate) enum Scores {
 }
 
 /// The report on one training run.
-pub(crate) struct RunPage {
-    pub(crate) title: String,
-    pub(crate) facts: Vec<(String, String)>,
+pub struct RunPage {
+    pub title: String,
+    pub facts: Vec<(String, String)>,
     /// The saved model's metrics.
-    pub(crate) metrics: BTreeMap<String, f64>,
-    pub(crate) lines: Vec<Line>,
-    pub(crate) scores: Option<Scores>,
-    pub(crate) notes: Vec<String>,
+    pub metrics: BTreeMap<String, f64>,
+    pub lines: Vec<Line>,
+    pub scores: Option<Scores>,
+    pub notes: Vec<String>,
     /// The resolved recipe, as TOML.
-    pub(crate) recipe: String,
+    pub recipe: String,
 }
 
 /// The value of one parameter in one trial.
-pub(crate) enum Setting {
+pub enum Setting {
     Number { value: f64, is_log: bool },
     Choice(String),
 }
 
 /// One trial of a search.
-pub(crate) struct TrialRow {
-    pub(crate) number: u64,
+pub struct TrialRow {
+    pub number: u64,
     /// `complete`, `pruned`, `failed` or `running`.
-    pub(crate) state: String,
-    pub(crate) value: Option<f64>,
-    pub(crate) settings: BTreeMap<String, Setting>,
+    pub state: String,
+    pub value: Option<f64>,
+    pub settings: BTreeMap<String, Setting>,
     /// The watched metric at each step where the trial reported it.
-    pub(crate) curve: Vec<(u64, f64)>,
+    pub curve: Vec<(u64, f64)>,
 }
 
 /// The report on one search.
-pub(crate) struct StudyPage {
-    pub(crate) title: String,
-    pub(crate) facts: Vec<(String, String)>,
+pub struct StudyPage {
+    pub title: String,
+    pub facts: Vec<(String, String)>,
     /// The name of the metric that the search optimises.
-    pub(crate) watched: String,
-    pub(crate) maximize: bool,
-    pub(crate) trials: Vec<TrialRow>,
+    pub watched: String,
+    pub maximize: bool,
+    pub trials: Vec<TrialRow>,
     /// Each parameter's share, as a fraction.
-    pub(crate) importances: Vec<(String, f64)>,
-    pub(crate) notes: Vec<String>,
+    pub importances: Vec<(String, f64)>,
+    pub notes: Vec<String>,
 }
 
 impl RunPage {
-    pub(crate) fn html(&self) -> String {
+    pub fn html(&self) -> String {
         html::document(&self.title, &self.facts, &self.notes, &run::sections(self))
     }
 }
 
 impl StudyPage {
-    pub(crate) fn html(&self) -> String {
+    pub fn html(&self) -> String {
         html::document(&self.title, &self.facts, &self.notes, &study::sections(self))
     }
 }

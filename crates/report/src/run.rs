@@ -7,7 +7,7 @@ use super::html::{definitions, escape, grid, name, section};
 use super::series::{BLUE, GREY, Mark, Series};
 use super::{RunPage, Scores, classes, confusion, curves, mistakes};
 
-pub(super) fn sections(run: &RunPage) -> String {
+pub(crate) fn sections(run: &RunPage) -> String {
     let metrics = run.metrics.iter().map(|(metric, value)| (name(metric), number(*value)));
     [
         section("Final metrics", &definitions("tiles", metrics)),

@@ -8,7 +8,7 @@ use super::chart::Chart;
 use super::html::{grid, remark};
 use super::series::{BLUE, Mark, ORANGE, Series};
 
-pub(super) fn html(lines: &[Line]) -> String {
+pub(crate) fn html(lines: &[Line]) -> String {
     if lines.is_empty() {
         return remark("The run has logged nothing.");
     }

@@ -17,16 +17,16 @@ const CHARACTER_WIDTH: u32 = 17;
 const FEW_POINTS: usize = 30;
 
 /// The title and the names of the axes are text.
-pub(super) struct Chart<'a> {
-    pub(super) title: &'a str,
-    pub(super) x: (&'a str, Scale),
-    pub(super) y: (&'a str, Scale),
+pub(crate) struct Chart<'a> {
+    pub(crate) title: &'a str,
+    pub(crate) x: (&'a str, Scale),
+    pub(crate) y: (&'a str, Scale),
     /// From back to front.
-    pub(super) series: Vec<Series>,
+    pub(crate) series: Vec<Series>,
 }
 
 impl Chart<'_> {
-    pub(super) fn html(mut self) -> String {
+    pub(crate) fn html(mut self) -> String {
         let non_finite: usize = self.series.iter().map(|series| series.non_finite).sum();
         self.series.retain(|series| !series.points.is_empty());
         let mut body = if self.series.is_empty() {

@@ -11,28 +11,28 @@ const MOST_ROWS: usize = 500;
 
 impl StudyPage {
     /// The better value is the lesser.
-    pub(super) fn compare(&self, a: f64, b: f64) -> Ordering {
+    pub(crate) fn compare(&self, a: f64, b: f64) -> Ordering {
         if self.maximize { b.total_cmp(&a) } else { a.total_cmp(&b) }
     }
 
-    pub(super) fn trials_in(&self, state: &str) -> impl Iterator<Item = &TrialRow> {
+    pub(crate) fn trials_in(&self, state: &str) -> impl Iterator<Item = &TrialRow> {
         self.trials.iter().filter(move |trial| trial.state == state)
     }
 
-    pub(super) fn parameters(&self) -> BTreeSet<&str> {
+    pub(crate) fn parameters(&self) -> BTreeSet<&str> {
         self.trials.iter().flat_map(|trial| trial.settings.keys()).map(String::as_str).collect()
     }
 }
 
 impl TrialRow {
     /// The value that competes for best. A pruned trial's does not, as it was cut short.
-    pub(super) fn result(&self) -> Option<f64> {
+    pub(crate) fn result(&self) -> Option<f64> {
         self.value.filter(|value| self.state == "complete" && !value.is_nan())
     }
 }
 
 impl Setting {
-    pub(super) fn html(&self) -> String {
+    pub(crate) fn html(&self) -> String {
         match self {
             Self::Number { value, .. } => number(*value),
             Self::Choice(choice) => name(choice),
@@ -41,7 +41,7 @@ impl Setting {
 }
 
 /// The trials with a result from best to worst, then the others by number.
-pub(super) fn ranking(study: &StudyPage) -> Vec<&TrialRow> {
+pub(crate) fn ranking(study: &StudyPage) -> Vec<&TrialRow> {
     let mut trials = Vec::from_iter(&study.trials);
     trials.sort_by(|a, b| {
         let by_result = match (a.result(), b.result()) {
@@ -53,7 +53,7 @@ pub(super) fn ranking(study: &StudyPage) -> Vec<&TrialRow> {
     trials
 }
 
-pub(super) fn html(study: &StudyPage, ranking: &[&TrialRow]) -> String {
+pub(crate) fn html(study: &StudyPage, ranking: &[&TrialRow]) -> String {
     let parameters = study.parameters();
     let mut headings = vec!["trial".into(), "state".into(), name(&study.watched)];
     headings.extend(parameters.iter().map(|parameter| name(parameter)));

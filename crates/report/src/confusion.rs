@@ -9,7 +9,7 @@ use super::html::{card, remark, table};
 const LARGEST_MATRIX: usize = 26;
 const MOST_PAIRS: usize = 25;
 
-pub(super) fn html(classes: &[String], counts: &Counts) -> String {
+pub(crate) fn html(classes: &[String], counts: &Counts) -> String {
     if counts.is_empty() {
         remark("The split has no examples.")
     } else if classes.len() <= LARGEST_MATRIX {

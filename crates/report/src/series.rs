@@ -3,15 +3,15 @@
 use plotters::style::{Color, RGBAColor};
 
 // Told apart also by readers who confuse red and green, on a light and on a dark page.
-pub(super) const BLUE: RGBAColor = RGBAColor(47, 125, 214, 1.0);
-pub(super) const ORANGE: RGBAColor = RGBAColor(232, 113, 26, 1.0);
-pub(super) const GREY: RGBAColor = RGBAColor(135, 143, 156, 1.0);
+pub(crate) const BLUE: RGBAColor = RGBAColor(47, 125, 214, 1.0);
+pub(crate) const ORANGE: RGBAColor = RGBAColor(232, 113, 26, 1.0);
+pub(crate) const GREY: RGBAColor = RGBAColor(135, 143, 156, 1.0);
 
 const LINE_BUCKETS: usize = 400;
 const MOST_DOTS: usize = 2_000;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mark {
+pub(crate) enum Mark {
     /// A line through measurements, which it shows if they are few.
     Curve,
     Line,
@@ -22,19 +22,19 @@ pub(super) enum Mark {
     Highlight,
 }
 
-pub(super) struct Series {
+pub(crate) struct Series {
     /// Its entry in the legend; series may share one, or have an empty one.
-    pub(super) label: &'static str,
-    pub(super) mark: Mark,
-    pub(super) colour: RGBAColor,
+    pub(crate) label: &'static str,
+    pub(crate) mark: Mark,
+    pub(crate) colour: RGBAColor,
     /// Finite, and few enough to draw.
-    pub(super) points: Vec<(f64, f64)>,
+    pub(crate) points: Vec<(f64, f64)>,
     /// How many points were dropped as NaN or infinite.
-    pub(super) non_finite: usize,
+    pub(crate) non_finite: usize,
 }
 
 impl Series {
-    pub(super) fn new(
+    pub(crate) fn new(
         label: &'static str,
         mark: Mark,
         colour: RGBAColor,
@@ -51,7 +51,7 @@ impl Series {
         Self { label, mark, colour: colour.mix(opacity), points, non_finite: dropped.len() }
     }
 
-    pub(super) fn legend_entry(&self) -> String {
+    pub(crate) fn legend_entry(&self) -> String {
         let RGBAColor(red, green, blue, opacity) = self.colour;
         let shape = if matches!(self.mark, Mark::Dots | Mark::Highlight) { "dot" } else { "line" };
         let style = format!("background:rgba({red},{green},{blue},{opacity})");
@@ -60,7 +60,7 @@ impl Series {
 }
 
 /// At most `most` of the items, evenly spaced.
-pub(super) fn sample<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
+pub(crate) fn sample<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
     items.iter().step_by(items.len().div_ceil(most).max(1))
 }
 

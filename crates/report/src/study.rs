@@ -10,7 +10,7 @@ use super::{StudyPage, TrialRow, parameters, trials};
 /// Of complete trials, and again of pruned ones; more would be a blur.
 const MOST_CURVES: usize = 60;
 
-pub(super) fn sections(study: &StudyPage) -> String {
+pub(crate) fn sections(study: &StudyPage) -> String {
     if study.trials.is_empty() {
         return section("Trials", &remark("The study has no trials."));
     }
@@ -49,7 +49,7 @@ fn history(study: &StudyPage) -> String {
 }
 
 /// The corners of a staircase that steps at each new record, and runs on to the last trial.
-pub(super) fn best_so_far(study: &StudyPage) -> Vec<(f64, f64)> {
+pub(crate) fn best_so_far(study: &StudyPage) -> Vec<(f64, f64)> {
     let mut trials = Vec::from_iter(&study.trials);
     trials.sort_by_key(|trial| trial.number);
     let mut corners = Vec::new();

@@ -1,15 +1,15 @@
 //! Numbers and labels, as short as a reader wants them.
 
 /// Stands for a figure that does not exist.
-pub(super) const MISSING: &str = "–";
+pub(crate) const MISSING: &str = "–";
 
 /// Four significant digits, without trailing zeros.
-pub(super) fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     significant(value, 4)
 }
 
 /// Rounds to `digits` significant digits, but keeps every digit before the point.
-pub(super) fn significant(value: f64, digits: usize) -> String {
+pub(crate) fn significant(value: f64, digits: usize) -> String {
     if value == 0.0 {
         return "0".into();
     }
@@ -27,12 +27,12 @@ pub(super) fn significant(value: f64, digits: usize) -> String {
     }
 }
 
-pub(super) fn percent(fraction: f64) -> String {
+pub(crate) fn percent(fraction: f64) -> String {
     if fraction.is_finite() { format!("{:.1}%", 100.0 * fraction) } else { MISSING.into() }
 }
 
 /// A whole number with its thousands set apart.
-pub(super) fn count(whole: impl ToString) -> String {
+pub(crate) fn count(whole: impl ToString) -> String {
     let mut digits = whole.to_string();
     for position in (1..digits.len()).rev().skip(2).step_by(3) {
         digits.insert(position, ',');
@@ -41,7 +41,7 @@ pub(super) fn count(whole: impl ToString) -> String {
 }
 
 /// Cuts out the middle of a long text, as names of files and settings differ at either end.
-pub(super) fn shorten(text: &str, longest: usize) -> String {
+pub(crate) fn shorten(text: &str, longest: usize) -> String {
     let length = text.chars().count();
     if length <= longest {
         return text.into();

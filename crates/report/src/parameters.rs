@@ -9,7 +9,7 @@ use super::html::{card, name};
 use super::series::{BLUE, Mark, ORANGE, Series};
 use super::{Setting, StudyPage, TrialRow};
 
-pub(super) fn html(study: &StudyPage, best: Option<&TrialRow>) -> String {
+pub(crate) fn html(study: &StudyPage, best: Option<&TrialRow>) -> String {
     let Some(best) = best else { return String::new() };
     let charts = study.parameters().into_iter().map(|key| against_value(study, key, best));
     importances(&study.importances) + &charts.collect::<String>()
