@@ -22,9 +22,9 @@ pub(crate) struct ProcessFlags {
 
 impl ProcessFlags {
     /// Runs `work` in every process. The one that starts the others prints the first failure.
-    pub(crate) fn in_each(self, work: impl FnOnce(&World) -> Result) -> Result {
+    pub(crate) fn run_in_each(self, work: impl FnOnce(&World) -> Result) -> Result {
         let cluster = Cluster::new().processes(self.nproc).timeout(self.rank_timeout);
-        let Some(world) = cluster.start().map_err(of_a_worker)? else { return Ok(()) };
+        let Some(world) = cluster.start().map_err(rank_failure)? else { return Ok(()) };
         work(&world).map_err(|Failure { message, status }| {
             let is_passed_on =
                 |message: &String| world.abandon(message.trim_start_matches("error: "));
@@ -33,7 +33,7 @@ impl ProcessFlags {
     }
 }
 
-fn of_a_worker(error: backend::Error) -> Failure {
+fn rank_failure(error: backend::Error) -> Failure {
     match error {
         // A stop by a signal is no error.
         backend::Error::Rank { reason, status: status @ 129.., .. } => {

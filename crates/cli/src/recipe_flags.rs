@@ -1,7 +1,9 @@
 //! The flags that set a recipe's keys.
 
+use std::sync::Arc;
+
 use clap::Args;
-use gradkiln::{Recipe, RecipeBuilder};
+use gradkiln::{Recipe, RecipeBuilder, Registry};
 
 /// Declares each flag with its recipe key. `text` is taken as it is, and `value` as TOML if it can be.
 macro_rules! recipe_flags {
@@ -49,21 +51,22 @@ recipe_flags! {
         image_size "N" => value "data.image_size",
     }
     "Model" {
-        /// linear, mlp, cnn, convnet, resnet18|34|50, vit-tiny|small|base, byte-cnn, byte-transformer, byte-gpt;
-        /// or pretrained weights, as hf:OWNER/NAME[@REVISION] or a folder
+        /// One of the jobs below (supervised)
+        job "NAME" => text "job.name",
+        /// One of the networks below; or pretrained weights, as hf:OWNER/NAME[@REVISION] or a folder
         model "NAME" => text "model.name",
         /// Start from these safetensors weights
         load "FILE" => text "weights.load",
     }
     "Optimizer" {
-        /// sgd, adam, adamw, adamax, nadam, radam, rmsprop, adagrad, adadelta, lion, lamb, muon, lbfgs, …
+        /// One of the optimizers below
         optim "NAME" => text "optim.name",
         /// The learning rate, or a schedule's peak
         #[arg(visible_alias = "lr")]
         learning_rate "RATE" => value "optim.lr",
         /// Weight decay, for all but biases and norm scales
         weight_decay "DECAY" => value "optim.weight_decay",
-        /// Each layer's rate over the next one's
+        /// Each layer's learning rate over the next one's
         layer_decay "FACTOR" => value "groups.layer_decay",
         /// constant, cosine, linear, step, one-cycle, plateau, …
         schedule "NAME" => text "schedule.name",
@@ -95,7 +98,7 @@ recipe_flags! {
         checkpoint_every "N" => value "checkpoint.every",
     }
     "Where and how" {
-        /// The seed of the first weights, the split, the order and dropout (0)
+        /// The seed of the initial weights, the split, the order and dropout (0)
         seed "N" => value "seed",
         /// auto, cpu, cuda or cuda:N
         device "DEVICE" => text "device",
@@ -134,7 +137,7 @@ pub(crate) struct RecipeFlags {
     #[arg(long, help_heading = "Model")]
     load_partial: bool,
 
-    /// Leave the parameters that match this shell pattern as they are
+    /// Do not train the parameters that match this shell pattern
     #[arg(long, value_name = "PATTERN", help_heading = "Model")]
     freeze: Vec<String>,
 }
@@ -146,9 +149,11 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl RecipeFlags {
-    pub(crate) fn builder(&self) -> RecipeBuilder {
-        let mut recipe =
-            self.keys.apply(self.recipe.iter().fold(Recipe::builder(), RecipeBuilder::base));
+    pub(crate) fn builder(&self, registry: &Arc<Registry>) -> RecipeBuilder {
+        let mut recipe = self.keys.apply(Recipe::builder().registry(registry.clone()));
+        if let Some(base) = &self.recipe {
+            recipe = recipe.base(base);
+        }
         for (key, is_set) in
             [("weights.load_partial", self.load_partial), ("data.skip_broken", self.skip_broken)]
         {
@@ -165,6 +170,9 @@ impl RecipeFlags {
                 recipe = recipe.set(key, list.clone());
             }
         }
-        self.set.iter().fold(recipe, |recipe, (key, given)| recipe.set_text(key, given))
+        for (key, given) in &self.set {
+            recipe = recipe.set_text(key, given);
+        }
+        recipe
     }
 }

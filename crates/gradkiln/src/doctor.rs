@@ -19,7 +19,7 @@ pub struct Diagnosis {
     pub subject: &'static str,
     /// What was found.
     pub finding: String,
-    /// The way to mend it, if something is wrong.
+    /// How to fix it, if something is wrong.
     pub fix: Option<String>,
 }
 
@@ -32,7 +32,7 @@ pub fn doctor() -> Vec<Diagnosis> {
         fix: fix.map(String::from),
     };
 
-    let place = runtime
+    let location = runtime
         .libtorch_dir
         .as_ref()
         .map_or(String::new(), |folder| format!(" in {}", folder.display()));
@@ -65,7 +65,7 @@ pub fn doctor() -> Vec<Diagnosis> {
     };
     let cache = Fetcher::from_env().map(|fetcher| fetcher.cache_dir().display().to_string());
     vec![
-        diagnosis("libtorch", format!("{}{place}", runtime.libtorch_version), other_version),
+        diagnosis("libtorch", format!("{}{location}", runtime.libtorch_version), other_version),
         diagnosis("devices", devices, gpu_fix.as_deref()),
         diagnosis("threads", runtime.threads.to_string(), None),
         diagnosis("vector instructions", vector_instructions, None),

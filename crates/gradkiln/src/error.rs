@@ -17,6 +17,9 @@ pub enum Error {
     #[error("cannot write the output: {0}")]
     Output(std::io::Error),
 
+    #[error("the job `{name}` failed: {cause}")]
+    Job { name: String, cause: Box<dyn std::error::Error + Send + Sync> },
+
     #[error(transparent)]
     Backend(#[from] backend::Error),
 
@@ -64,12 +67,21 @@ impl Error {
             ),
             Self::Fetch(gradkiln_fetch::Error::HubName { .. }) => true,
             Self::Output(_)
+            | Self::Job { .. }
             | Self::Fetch(_)
             | Self::Train(Train::Task { .. } | Train::OutOfMemory { .. } | Train::Other(_)) => {
                 false
             }
             _ => true,
         }
+    }
+
+    /// An error of a job's own code. Ours keep their type, and so their exit status.
+    pub(crate) fn of_job(name: &str, cause: Box<dyn std::error::Error + Send + Sync>) -> Self {
+        (cause.downcast::<Self>().map(|error| *error))
+            .or_else(|cause| cause.downcast().map(|error| Self::Data(*error)))
+            .or_else(|cause| cause.downcast().map(|error| Self::Backend(*error)))
+            .unwrap_or_else(|cause| Self::Job { name: name.into(), cause })
     }
 
     pub(crate) fn bad_file(path: &Path, reason: impl std::fmt::Display) -> Self {
@@ -91,6 +103,6 @@ impl From<backend::tch::TchError> for Error {
     }
 }
 
-pub(crate) fn require(holds: bool, complaint: impl Into<String>) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::BadInput(complaint.into())) }
+pub(crate) fn require(condition: bool, message: impl Into<String>) -> Result<()> {
+    if condition { Ok(()) } else { Err(Error::BadInput(message.into())) }
 }

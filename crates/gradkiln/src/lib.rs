@@ -17,29 +17,49 @@
 //! # Ok::<(), gradkiln::Error>(())
 //! ```
 //!
+//! A [`Job`], a network or an optimizer of your own gets all of that from a [`Registry`].
+//!
 //! Every package with a program or test that uses it needs `gradkiln_fetch::link_libtorch()` in its
 //! build script, so that it finds libtorch when it starts.
 
-mod doctor;
+// Each module uses only those above it.
 mod error;
-mod model;
+mod files;
+
 mod recipe;
-mod report;
-mod run;
-mod sources;
+
+mod job;
+
+mod jobs;
+
+mod registry;
+
 mod stored;
+
+mod run;
+
+mod model;
 mod tuning;
+
+mod doctor;
+mod report;
 
 pub use doctor::{Diagnosis, doctor};
 pub use error::{Error, Result};
 pub use gradkiln_backend::collectives::{Cluster, World};
+#[doc(inline)]
+pub use gradkiln_backend::options;
 pub use gradkiln_backend::{self as backend, Device, Kind, Params, Tensor, ndarray, tch};
 pub use gradkiln_search as search;
+#[doc(hidden)]
+pub use job::Review;
+pub use job::{Job, JobResult, Setup, Splits};
+pub use jobs::{Data, Inputs, image_data_set};
 pub use model::{Evaluation, Model, Prediction, Predictions};
-pub use recipe::{Recipe, RecipeBuilder};
-pub use report::{Report, write_report};
+pub use recipe::values::WatchMode;
+pub use registry::{Recipe, RecipeBuilder, Registry};
+pub use report::{Report, write_report, write_report_with};
 pub use run::{Run, RunOutcome};
-pub use sources::{Inputs, image_data_set};
 #[doc(hidden)]
 pub use tuning::SearchWorker;
 pub use tuning::{Search, SearchOutcome, TrialCounts};
@@ -58,6 +78,8 @@ pub mod prelude {
     pub use gradkiln_optim::schedules::Schedule;
     pub use gradkiln_train::sinks::Terminal;
     pub use gradkiln_train::{Context, Task, TaskResult, Trainer};
+
+    pub use crate::{Job, JobResult, Registry, Setup, Splits};
 }
 
 /// The manual's examples are compiled and run with the tests.

@@ -1,6 +1,7 @@
 //! The `gradkiln` command, run as a user runs it.
 
 mod bad_input;
+mod custom;
 mod data_sets;
 mod format_1;
 mod format_2;
@@ -19,6 +20,7 @@ mod resuming;
 mod searching;
 mod stored_runs;
 mod training;
+mod tutorial;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -59,11 +61,20 @@ fn assert_near(found: f64, expected: f64) {
 }
 
 /// An empty folder to run the command in.
-struct Desk(TempDir);
+struct Desk {
+    folder: TempDir,
+    program: &'static str,
+}
 
 impl Desk {
     fn new() -> Self {
-        Self(tempfile::Builder::new().prefix("a desk é ").tempdir().unwrap())
+        let folder = tempfile::Builder::new().prefix("a desk é ").tempdir().unwrap();
+        Self { folder, program: env!("CARGO_BIN_EXE_gradkiln-under-test") }
+    }
+
+    /// Runs the example `custom` instead.
+    fn with_custom_command(self) -> Self {
+        Self { program: env!("CARGO_BIN_EXE_custom-under-test"), ..self }
     }
 
     /// With a copy of a folder of fixtures.
@@ -83,7 +94,7 @@ impl Desk {
     }
 
     fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -110,10 +121,11 @@ impl Desk {
     /// With no library path, an empty cache and no way to download. Tests run side by side, so
     /// each takes one thread.
     fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gradkiln-under-test"));
+        let mut command = Command::new(self.program);
         command
             .args(line.split_whitespace())
-            .current_dir(self.0.path())
+            .current_dir(self.folder.path())
+            .env_remove("RUST_BACKTRACE")
             .env_remove("LD_LIBRARY_PATH");
         command
             .env("GRADKILN_CACHE", self.path("cache"))

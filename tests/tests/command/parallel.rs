@@ -178,7 +178,7 @@ fn a_run_whose_processes_are_killed_or_signalled_ends_as_one_never_stopped() {
     let (status, notes) = run.end();
     assert!(
         status == Some(143)
-            && notes.ends_with("\nto go on, repeat the command with --out run --resume\n"),
+            && notes.ends_with("\nto resume, repeat the command with --out run --resume\n"),
         "{notes}"
     );
 

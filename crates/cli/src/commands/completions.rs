@@ -1,7 +1,6 @@
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 
-use crate::Arguments;
 use crate::output::{Result, print};
 
 #[derive(Args)]
@@ -15,10 +14,12 @@ pub(crate) struct Completions {
 }
 
 impl Completions {
-    pub(super) fn run(self) -> Result {
+    pub(super) fn run(self, mut parser: Command) -> Result {
         // Into memory first, as the generator panics on a closed pipe.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Arguments::command(), "gradkiln", &mut script);
+        // A user's own program has another name.
+        let name = parser.get_bin_name().unwrap_or("gradkiln").trim_end_matches(".exe").to_owned();
+        clap_complete::generate(self.shell, &mut parser, name, &mut script);
         print(&String::from_utf8_lossy(&script))
     }
 }

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use gradkiln::Model;
+use gradkiln::Registry;
 
+use super::open_model;
 use crate::output::{Result, note, print, table};
 use crate::process_flags::OneProcess;
 use crate::reading_flags::ReadingFlags;
@@ -29,9 +30,10 @@ pub(crate) struct Eval {
 }
 
 impl Eval {
-    pub(super) fn run(self) -> Result {
+    pub(super) fn run(self, registry: &Registry) -> Result {
         self.one_process.check("`eval` runs in one process, which uses every core")?;
-        let evaluation = Model::open(&self.run)?.evaluate(self.reading.inputs(&self.data))?;
+        let evaluation =
+            open_model(&self.run, registry)?.evaluate(self.reading.inputs(&self.data))?;
         evaluation.notes.iter().for_each(|text| note(text));
         print(&match self.json {
             true => format!("{:#}", serde_json::json!(evaluation.metrics)),

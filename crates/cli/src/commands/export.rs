@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use gradkiln::{Device, Model};
+use gradkiln::{Device, Model, Registry};
 
 use crate::output::{Result, note};
 
@@ -17,9 +17,9 @@ pub(crate) struct Export {
 }
 
 impl Export {
-    pub(super) fn run(self) -> Result {
+    pub(super) fn run(self, registry: &Registry) -> Result {
         // Traced on the CPU, it loads anywhere.
-        let card = Model::open_on(&self.run, Device::Cpu)?.export(&self.output)?;
+        let card = Model::open_with(&self.run, Device::Cpu, registry)?.export(&self.output)?;
         note(&format!("wrote {} and {}", self.output.display(), card.display()));
         Ok(())
     }

@@ -2,8 +2,9 @@ use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use gradkiln::Model;
+use gradkiln::Registry;
 
+use super::open_model;
 use crate::output::{Result, finish_output};
 
 #[derive(Args)]
@@ -22,18 +23,18 @@ pub(crate) struct Generate {
     #[arg(long, value_name = "N", default_value_t = 500)]
     length: usize,
 
-    /// 0 always takes the likeliest byte, and 1 follows the model's odds
+    /// 0 always takes the likeliest byte, and 1 samples from the model's own probabilities
     #[arg(long, default_value_t = 0.8, allow_negative_numbers = true)]
     temperature: f64,
 
-    /// The seed of the draws
+    /// The seed for sampling
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 }
 
 impl Generate {
-    pub(super) fn run(self) -> Result {
-        let model = Model::open(&self.run)?;
+    pub(super) fn run(self, registry: &Registry) -> Result {
+        let model = open_model(&self.run, registry)?;
         let written =
             model.generate(self.prompt.as_bytes(), self.temperature, self.seed)?.take(self.length);
         let mut out = std::io::stdout().lock();

@@ -1,6 +1,8 @@
+use std::sync::Arc;
+
 use clap::Args;
-use gradkiln::Run;
 use gradkiln::optim::groups::Group;
+use gradkiln::{Registry, Run};
 use serde_json::{Value, json};
 
 use crate::output::{Result, print, table};
@@ -18,8 +20,8 @@ pub(crate) struct Groups {
 }
 
 impl Groups {
-    pub(super) fn run(self) -> Result {
-        let groups = Run::new(self.recipe.builder().build()?).verbose(true).groups()?;
+    pub(super) fn run(self, registry: &Arc<Registry>) -> Result {
+        let groups = Run::new(self.recipe.builder(registry).build()?).verbose(true).groups()?;
         if self.json {
             return print(&format!(
                 "{:#}",

@@ -12,7 +12,12 @@ mod report;
 mod search;
 mod train;
 
+use std::path::Path;
+use std::sync::Arc;
+
 use clap::Subcommand;
+use gradkiln::backend::DeviceChoice;
+use gradkiln::{Model, Registry};
 
 use crate::output::Result;
 
@@ -43,19 +48,24 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self) -> Result {
+    pub(crate) fn run(self, registry: &Arc<Registry>, parser: clap::Command) -> Result {
         match self {
-            Self::Train(command) => command.run(),
-            Self::Eval(command) => command.run(),
-            Self::Predict(command) => command.run(),
-            Self::Generate(command) => command.run(),
-            Self::Search(command) => command.run(),
-            Self::Report(command) => command.run(),
-            Self::Export(command) => command.run(),
-            Self::Groups(command) => command.run(),
-            Self::Recipes(command) => command.run(),
+            Self::Train(command) => command.run(registry),
+            Self::Eval(command) => command.run(registry),
+            Self::Predict(command) => command.run(registry),
+            Self::Generate(command) => command.run(registry),
+            Self::Search(command) => command.run(registry),
+            Self::Report(command) => command.run(registry),
+            Self::Export(command) => command.run(registry),
+            Self::Groups(command) => command.run(registry),
+            Self::Recipes(command) => command.run(registry),
             Self::Doctor(command) => command.run(),
-            Self::Completions(command) => command.run(),
+            Self::Completions(command) => command.run(parser),
         }
     }
+}
+
+/// On a GPU if there is one.
+fn open_model(run: &Path, registry: &Registry) -> gradkiln::Result<Model> {
+    Model::open_with(run, DeviceChoice::Auto.resolve()?, registry)
 }

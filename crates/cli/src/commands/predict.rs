@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use gradkiln::{Error, Model};
+use gradkiln::{Error, Registry};
 
+use super::open_model;
 use crate::output::{Result, finish_output, note};
 use crate::process_flags::OneProcess;
 use crate::reading_flags::ReadingFlags;
@@ -30,9 +31,9 @@ pub(crate) struct Predict {
 }
 
 impl Predict {
-    pub(super) fn run(self) -> Result {
+    pub(super) fn run(self, registry: &Registry) -> Result {
         self.one_process.check("`predict` runs in one process, which uses every core")?;
-        let model = Model::open(&self.run)?;
+        let model = open_model(&self.run, registry)?;
         let predictions = model.predict(self.reading.inputs(&self.path))?;
         predictions.notes().iter().for_each(|text| note(text));
         match predictions.write_csv(std::io::stdout().lock(), &self.keep) {

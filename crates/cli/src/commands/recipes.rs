@@ -1,5 +1,7 @@
+use std::sync::Arc;
+
 use clap::Args;
-use gradkiln::Recipe;
+use gradkiln::{Recipe, Registry};
 
 use crate::output::{Result, print, table};
 
@@ -11,9 +13,11 @@ pub(crate) struct Recipes {
 }
 
 impl Recipes {
-    pub(super) fn run(self) -> Result {
+    pub(super) fn run(self, registry: &Arc<Registry>) -> Result {
         match self.name {
-            Some(name) => print(&Recipe::builder().base(name).build()?.to_toml()),
+            Some(name) => {
+                print(&Recipe::builder().registry(registry.clone()).base(name).build()?.to_toml())
+            }
             None => print(&table(&Vec::from_iter(
                 Recipe::builtin().map(|(name, purpose)| [name.into(), purpose.into()]),
             ))),

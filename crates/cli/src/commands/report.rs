@@ -1,6 +1,8 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
+use gradkiln::Registry;
 
 use crate::output::{Result, note, print};
 
@@ -12,8 +14,8 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    pub(super) fn run(self) -> Result {
-        let report = gradkiln::write_report(&self.run)?;
+    pub(super) fn run(self, registry: &Arc<Registry>) -> Result {
+        let report = gradkiln::write_report_with(&self.run, registry.clone())?;
         report.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
         print(&report.path.display().to_string())
     }

@@ -1,8 +1,10 @@
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use clap::Args;
+use gradkiln::Registry;
 
 use crate::output::{Failure, Result, print};
 use crate::process_flags::OneProcess;
@@ -66,30 +68,36 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    pub(super) fn run(self) -> Result {
+    pub(super) fn run(self, registry: &Arc<Registry>) -> Result {
         self.one_process
             .check("a trial trains in one process: `--workers N` runs N trials at once")?;
         let signals = Signals::default();
-        let search =
-            gradkiln::Search::new(self.recipe.builder()).trials(self.trials).study(&self.study);
-        let search =
-            search.sampler(&self.sampler).pruner(&self.pruner).interrupt(signals.interrupt.clone());
+        let mut search = gradkiln::Search::new(self.recipe.builder(registry))
+            .trials(self.trials)
+            .study(&self.study)
+            .sampler(&self.sampler)
+            .pruner(&self.pruner)
+            .interrupt(signals.interrupt.clone())
+            .worker(self.started_worker.unwrap_or(0))
+            .verbose(true);
         // Not parsed by clap, whose message would repeat a password.
-        let storage =
-            self.storage.as_deref().map(str::parse).transpose().map_err(gradkiln::Error::Search)?;
-        let search = storage.into_iter().fold(search, gradkiln::Search::storage);
-        let search = self.out.into_iter().fold(search, gradkiln::Search::folder);
-        let search = self.save.into_iter().fold(search, gradkiln::Search::save);
-        let search = search.worker(self.started_worker.unwrap_or(0));
-        let worker = search.verbose(true).join(self.workers.into())?;
-
+        if let Some(address) = &self.storage {
+            search = search.storage(address.parse().map_err(gradkiln::Error::Search)?);
+        }
+        if let Some(folder) = self.out {
+            search = search.folder(folder);
+        }
+        if let Some(path) = self.save {
+            search = search.save(path);
+        }
+        let worker = search.join(self.workers.into())?;
         signals.listen();
 
         if self.started_worker.is_some() {
             stop_with_parent(&signals);
             return Ok(worker.work()?);
         }
-        worker.introduce();
+        worker.describe();
         let others = (1..self.workers).map(start_worker).collect::<Result<Vec<_>>>()?;
         let worked = worker.work();
         for mut other in others {
@@ -98,12 +106,12 @@ impl Search {
         }
         worked?;
 
-        let outcome = worker.conclude()?;
+        let outcome = worker.finish()?;
         if self.json {
             print(&outcome.summary_json())?;
         }
         if outcome.interrupted {
-            Err(signals.failure("to go on, repeat the command".into()))
+            Err(signals.failure("to resume, repeat the command".into()))
         } else {
             Ok(())
         }

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
 use gradkiln::train::StopReason;
-use gradkiln::{Recipe, Run, World};
+use gradkiln::{Recipe, Registry, Run, World};
 
 use crate::output::{Failure, Result, print};
 use crate::process_flags::ProcessFlags;
@@ -20,8 +21,8 @@ pub(crate) struct Train {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 
-    /// Start, go on, or find the work done, as the run folder calls for; settings that are not
-    /// given are the stored ones
+    /// Resume the run in the folder, or start it if there is none; settings that are not given
+    /// are the stored ones
     #[arg(long, requires = "out")]
     resume: bool,
 
@@ -41,12 +42,12 @@ pub(crate) struct Train {
 }
 
 impl Train {
-    pub(super) fn run(self) -> Result {
+    pub(super) fn run(self, registry: &Arc<Registry>) -> Result {
         let recipe = match self.out.as_ref().filter(|_| self.resume) {
-            Some(folder) => self.recipe.builder().resuming(folder).build()?,
-            None => self.recipe.builder().build()?,
+            Some(folder) => self.recipe.builder(registry).resuming(folder).build()?,
+            None => self.recipe.builder(registry).build()?,
         };
-        self.processes.in_each(|world| self.train(recipe, world))
+        self.processes.run_in_each(|world| self.train(recipe, world))
     }
 
     fn train(self, recipe: Recipe, world: &World) -> Result {
@@ -54,9 +55,14 @@ impl Train {
         let listener = signals.clone();
         let run =
             Run::new(recipe).resume(self.resume).verbose(true).interrupt(signals.interrupt.clone());
-        let run = run.world(world).when_ready(move || listener.listen());
-        let run = self.out.into_iter().fold(run, Run::folder);
-        let outcome = self.save.into_iter().fold(run, Run::save).train()?;
+        let mut run = run.world(world).when_ready(move || listener.listen());
+        if let Some(folder) = self.out {
+            run = run.folder(folder);
+        }
+        if let Some(path) = self.save {
+            run = run.save(path);
+        }
+        let outcome = run.train()?;
 
         // A launcher would take any other status for a failure, and end rank 0 before it has written.
         if !world.is_main() {
@@ -71,7 +77,7 @@ impl Train {
                 "training diverged: try a lower --learning-rate, or --set optim.max_grad_norm=1",
             )),
             StopReason::Interrupted => Err(signals.failure(format!(
-                "to go on, repeat the command with --out {} --resume",
+                "to resume, repeat the command with --out {} --resume",
                 outcome.folder.display()
             ))),
             _ => Ok(()),

@@ -2,11 +2,12 @@ use std::path::{Path, PathBuf};
 
 use gradkiln_backend::{Device, Tensor};
 
-use super::{Card, Model};
+use super::Model;
 use crate::Result;
 use crate::error::require;
-use crate::run::folder::{CARD, CONFIG};
-use crate::stored::{read_card, write_json};
+use crate::files::{CARD, CONFIG, write_json};
+use crate::jobs::{INPUT, Predictor};
+use crate::stored::read_card;
 
 impl Model {
     /// Writes [`forward`](Self::forward) as TorchScript, and returns the path of the JSON file
@@ -27,20 +28,27 @@ impl Model {
             format!("the export would overwrite {}: choose another name", card_path.display()),
         )?;
 
-        let shape = [&[2], self.input_shape()].concat();
-        let kind = self.card.signature.input_kind();
         // A trace on a GPU would load nowhere else.
-        let copy = (self.params.device() != Device::Cpu).then(|| self.copy_on_cpu()).transpose()?;
-        let model = copy.as_ref().unwrap_or(self);
-        let example = Tensor::f_zeros(shape, (kind, Device::Cpu))?;
-        model.params.export(path, &example, |inputs| model.infer(inputs))?;
-        write_json(&card_path, &Card { training: None, ..self.card.clone() })?;
+        let copy =
+            (self.params().device() != Device::Cpu).then(|| self.copy_to_cpu()).transpose()?;
+        let predictor = copy.as_ref().unwrap_or(&self.predictor);
+        let pipeline = &predictor.pipeline;
+        let kind = pipeline.input.kind(&pipeline.signature);
+        let example = Tensor::f_zeros([&[2], self.input_shape()].concat(), (kind, Device::Cpu))?;
+        predictor.params.export(path, &example, |inputs| {
+            let batch = [(INPUT, inputs.shallow_clone())].into();
+            pipeline.objective.decode(predictor.forward(&batch, false))
+        })?;
+
+        let mut card = self.card.clone();
+        card.entries.shift_remove("training");
+        write_json(&card_path, &card)?;
         Ok(card_path)
     }
 
-    fn copy_on_cpu(&self) -> Result<Self> {
-        let copy = Self::untrained(self.card.clone(), Device::Cpu)?;
-        copy.params.load_state(&self.params.state()?)?;
+    fn copy_to_cpu(&self) -> Result<Predictor> {
+        let copy = Predictor::from_card(&self.card, &*self.architecture, Device::Cpu)?;
+        copy.params.load_state(&self.params().state()?)?;
         Ok(copy)
     }
 }

@@ -1,23 +1,23 @@
 use gradkiln_backend::{Kind, Random, Tensor};
 
-use super::predict::likeliest;
-use super::{Model, Reads};
+use super::Model;
 use crate::Result;
 use crate::error::require;
+use crate::jobs::argmax;
 
 impl Model {
     /// The endless bytes that a byte model writes after `prompt`, or after a line break if that is
-    /// empty. A `temperature` of 0 always takes the likeliest byte, and 1 follows the model's odds.
+    /// empty. A `temperature` of 0 always takes the likeliest byte, and 1 samples from the model's own probabilities.
     pub fn generate(
         &self,
         prompt: &[u8],
         temperature: f64,
         seed: u64,
     ) -> Result<impl Iterator<Item = Result<u8>> + use<'_>> {
-        let signature = &self.card.signature;
+        let pipeline = &self.predictor.pipeline;
         require(
-            matches!(signature.reads, Reads::Bytes),
-            format!("only a byte model can generate, and this one reads {signature}"),
+            pipeline.objective.answers().is_none(),
+            format!("only a byte model can generate, and this one reads {pipeline}"),
         )?;
         require(
             temperature >= 0.0 && temperature.is_finite(),
@@ -30,7 +30,7 @@ impl Model {
             .collect();
         let mut random = Random::new(seed, "generate", 0, 0);
         Ok(std::iter::repeat_with(move || {
-            window.drain(..window.len().saturating_sub(signature.input[0] as usize));
+            window.drain(..window.len().saturating_sub(self.input_shape()[0] as usize));
             let logits = self.forward(&Tensor::f_from_slice(&window)?.f_unsqueeze(0)?)?;
             let logits = Vec::<f32>::try_from(
                 logits.f_select(1, -1)?.f_reshape(-1)?.f_to_kind(Kind::Float)?,
@@ -44,7 +44,7 @@ impl Model {
 
 /// The index at the share `uniform` of the softmax's cumulative weight.
 fn draw(logits: &[f32], temperature: f64, uniform: f64) -> usize {
-    let best = likeliest(&Vec::from_iter(logits.iter().map(|&logit| logit.into())));
+    let best = argmax(&Vec::from_iter(logits.iter().map(|&logit| logit.into())));
     if temperature == 0.0 {
         return best;
     }

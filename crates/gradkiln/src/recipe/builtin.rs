@@ -1,5 +1,5 @@
 /// The built-in recipes. The first line of each says what it is for.
-pub(super) const ALL: &[(&str, &str)] = &[
+pub(crate) const ALL: &[(&str, &str)] = &[
     ("plain", include_str!("../../recipes/plain.toml")),
     ("finetune", include_str!("../../recipes/finetune.toml")),
     ("sample", include_str!("../../recipes/sample.toml")),
@@ -11,6 +11,6 @@ pub(super) const ALL: &[(&str, &str)] = &[
     ("bytes", include_str!("../../recipes/bytes.toml")),
 ];
 
-pub(super) fn text_of(name: &str) -> Option<&'static str> {
+pub(crate) fn text_of(name: &str) -> Option<&'static str> {
     ALL.iter().find(|recipe| recipe.0 == name).map(|recipe| recipe.1)
 }

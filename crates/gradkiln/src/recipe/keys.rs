@@ -1,10 +1,10 @@
-//! Dotted keys: setting them in a table, and telling the known ones from the misspelt.
+//! Dotted keys: setting them in a table, and telling the known ones from typos.
 
 use gradkiln_backend::internal::closest;
 use toml::{Table, Value};
 
 /// Every value that is no table, by its dotted key.
-pub(super) fn flattened(table: &Table) -> Vec<(String, Value)> {
+pub(crate) fn flattened(table: &Table) -> Vec<(String, Value)> {
     let entry = |(key, value): (&String, &Value)| match value {
         Value::Table(inner) => flattened(inner)
             .into_iter()
@@ -15,25 +15,25 @@ pub(super) fn flattened(table: &Table) -> Vec<(String, Value)> {
     table.iter().flat_map(entry).collect()
 }
 
-pub(super) fn get<'a>(table: &'a Table, key: &str) -> Option<&'a Value> {
+pub(crate) fn get<'a>(table: &'a Table, key: &str) -> Option<&'a Value> {
     match key.split_once('.') {
-        Some((section, rest)) => table.get(section)?.as_table()?.get(rest),
+        Some((section, rest)) => get(table.get(section)?.as_table()?, rest),
         None => table.get(key),
     }
 }
 
-pub(super) fn set(table: &mut Table, key: &str, value: Value) {
+pub(crate) fn set(table: &mut Table, key: &str, value: Value) {
     let Some((section, rest)) = key.split_once('.') else {
         table.insert(key.into(), value);
         return;
     };
     // A section that is no table is refused when the recipe is read.
     if let Value::Table(section) = table.entry(section).or_insert(Table::new().into()) {
-        section.insert(rest.into(), value);
+        set(section, rest, value);
     }
 }
 
-pub(super) fn remove(table: &mut Table, key: &str) {
+pub(crate) fn remove(table: &mut Table, key: &str) {
     if let Some((section, rest)) = key.split_once('.')
         && let Some(Value::Table(section)) = table.get_mut(section)
     {
@@ -42,29 +42,28 @@ pub(super) fn remove(table: &mut Table, key: &str) {
 }
 
 /// Advice for a key that is not among the `known`: the closest, or else those of its section.
-pub(super) fn advice(key: &str, known: &[String]) -> String {
+pub(crate) fn advice(key: &str, known: &[String]) -> String {
     let key = key.to_lowercase().replace('-', "_").replace("learning_rate", "lr");
     let (section, name) = parts(&key);
     let mut sections: Vec<_> =
         known.iter().map(|known| parts(known).0).filter(|section| !section.is_empty()).collect();
     sections.dedup();
 
-    // A slip in the name, in the section, or in where the name belongs.
+    // A typo in the name, in the section, or in where the name belongs.
     let meant_section = closest(section, sections.iter().copied()).unwrap_or(section);
     let neighbours: Vec<_> = known.iter().filter(|known| parts(known).0 == meant_section).collect();
     let among = |keys: &[&String]| {
         let meant = closest(name, keys.iter().map(|key| parts(key).1))?;
         keys.iter().find(|key| parts(key).1 == meant).map(|key| format!("did you mean `{key}`?"))
     };
-    among(&neighbours).or_else(|| among(&Vec::from_iter(known))).unwrap_or_else(|| match neighbours
-        [..]
-    {
-        [_, ..] if !section.is_empty() => format!(
-            "`{meant_section}` has {}",
-            Vec::from_iter(neighbours.iter().map(|key| parts(key).1)).join(", ")
-        ),
-        _ => format!("the sections are {}", sections.join(", ")),
-    })
+    if let Some(advice) = among(&neighbours).or_else(|| among(&Vec::from_iter(known))) {
+        advice
+    } else if neighbours.is_empty() || section.is_empty() {
+        format!("the sections are {}", sections.join(", "))
+    } else {
+        let names = Vec::from_iter(neighbours.iter().map(|key| parts(key).1));
+        format!("`{meant_section}` has {}", names.join(", "))
+    }
 }
 
 fn parts(key: &str) -> (&str, &str) {

@@ -1,4 +1,4 @@
-//! Settings on top of a table of others.
+//! How settings override those of a base recipe.
 
 use std::path::Path;
 
@@ -6,16 +6,17 @@ use toml::{Table, Value};
 
 use super::keys;
 
-/// Sections whose keys belong to their `name`, with the keys that outlast a change of it.
-const NAMED_SECTIONS: [(&str, &[&str]); 4] = [
+/// Sections whose options are reset when their `name` changes, each with the keys that are kept.
+const NAMED_SECTIONS: [(&str, &[&str]); 5] = [
+    ("job", &[]),
     ("model", &[]),
     ("optim", &["max_grad_norm", "max_grad_value"]),
     ("schedule", &["warmup", "length", "extended_to"]),
     ("stop", &[]),
 ];
 
-/// Keys that say one thing in two ways, so that setting the first drops the base's second.
-const RIVALS: [(&str, &str); 8] = [
+/// Setting the first key of a pair removes the second from the base.
+const EXCLUSIVE_KEYS: [(&str, &str); 8] = [
     ("train.epochs", "train.max_steps"),
     ("train.max_steps", "train.epochs"),
     ("train.val_every", "train.val_every_epochs"),
@@ -26,32 +27,32 @@ const RIVALS: [(&str, &str); 8] = [
     ("groups.layer_decay", "groups.by"),
 ];
 
-pub(super) fn apply(table: &mut Table, settings: &[(String, Value)]) {
-    // First goes what the settings outdate, so that their order does not matter.
+pub(crate) fn apply(table: &mut Table, settings: &[(String, Value)]) {
+    // All removals come first, so that the order of the settings does not matter.
     for (key, value) in settings {
-        RIVALS
-            .iter()
-            .filter(|rivals| rivals.0 == key)
-            .for_each(|rivals| keys::remove(table, rivals.1));
-        // A decay asks for groups, and any that the base has will do.
+        for (_, excluded) in EXCLUSIVE_KEYS.iter().filter(|pair| pair.0 == key) {
+            keys::remove(table, excluded);
+        }
+        // A weight decay asks for groups, and any that the base has will do.
         if key == "optim.weight_decay" && keys::get(table, "groups.by") == Some(&"none".into()) {
             keys::remove(table, "groups.by");
         }
-        let renamed =
-            NAMED_SECTIONS.iter().find(|(section, _)| key.strip_suffix(".name") == Some(section));
-        if let Some((section, lasting)) =
-            renamed.filter(|_| keys::get(table, key).is_some_and(|name| name != value))
+        let named = NAMED_SECTIONS.iter().find(|named| key.strip_suffix(".name") == Some(named.0));
+        if let Some((section, kept)) = named
+            && keys::get(table, key).is_some_and(|name| name != value)
             && let Some(Value::Table(section)) = table.get_mut(*section)
         {
-            // A constant rate has no warm-up, unless that is asked for too.
-            section.retain(|key, _| lasting.contains(&key) && value.as_str() != Some("constant"));
+            // A constant schedule has no warm-up, unless that is asked for too.
+            section.retain(|key, _| kept.contains(&key) && value.as_str() != Some("constant"));
         }
     }
-    settings.iter().for_each(|(key, value)| keys::set(table, key, value.clone()));
+    for (key, value) in settings {
+        keys::set(table, key, value.clone());
+    }
 }
 
 /// As [`apply`], on a stored recipe. Its pretrained folder may have moved or gone, and is still its model.
-pub(super) fn apply_to_stored(table: &mut Table, settings: &[(String, Value)]) {
+pub(crate) fn apply_to_stored(table: &mut Table, settings: &[(String, Value)]) {
     let stored = keys::get(table, "model.name").and_then(Value::as_str).map(Path::new);
     let folder_name =
         stored.filter(|path| path.has_root()).and_then(Path::file_name).map(ToOwned::to_owned);

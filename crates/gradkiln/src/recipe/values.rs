@@ -109,10 +109,12 @@ pub(crate) enum GroupBy {
     LayerDecay,
 }
 
-/// Which way the watched value is better.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// Which way a logged value is better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum WatchMode {
+pub enum WatchMode {
+    /// Lower, as for a loss.
     Min,
+    /// Higher, as for an accuracy.
     Max,
 }

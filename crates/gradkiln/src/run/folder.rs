@@ -7,19 +7,11 @@ use std::path::{Path, PathBuf};
 use gradkiln_backend::internal::{FolderLock, write_atomically};
 use gradkiln_train::Summary;
 
-use crate::model::Card;
-use crate::report::REPORT;
-use crate::stored::{read_card, read_json, write_json};
-use crate::tuning::STUDY_FILE;
+use crate::files::{CARD, CHECKPOINTS, CONFIG, METRICS, REPORT, SEARCH, SUMMARY, WEIGHTS};
+use crate::files::{read_json, write_json};
+use crate::job::Card;
+use crate::stored::read_card;
 use crate::{Error, Recipe, Result};
-
-pub(crate) const CONFIG: &str = "config.toml";
-pub(crate) const CARD: &str = "card.json";
-pub(crate) const METRICS: &str = "metrics.jsonl";
-pub(crate) const SUMMARY: &str = "summary.json";
-pub(crate) const WEIGHTS: &str = "model.safetensors";
-pub(crate) const CHECKPOINTS: &str = "checkpoints";
-pub(crate) const TENSORBOARD: &str = "tensorboard";
 
 /// A run folder that this process has to itself.
 pub(super) struct RunFolder {
@@ -32,7 +24,7 @@ pub(super) fn holds_a_run(path: &Path) -> bool {
 }
 
 /// Makes `runs/NNN-LABEL`, with a number above all that are there.
-pub(crate) fn create_numbered(label: &str) -> Result<PathBuf> {
+pub(super) fn create_numbered(label: &str) -> Result<PathBuf> {
     let runs = Path::new("runs");
     fs::create_dir_all(runs).map_err(Error::unwritable(runs))?;
     let number_of =
@@ -53,11 +45,11 @@ pub(crate) fn create_numbered(label: &str) -> Result<PathBuf> {
 }
 
 impl RunFolder {
-    pub(super) fn take(path: PathBuf, resume: bool) -> Result<Self> {
+    pub(super) fn lock(path: PathBuf, resume: bool) -> Result<Self> {
         if path.is_file() {
             return Err(Error::bad_file(&path, "this is a file, and a run needs a folder"));
         }
-        if path.join(STUDY_FILE).exists() {
+        if path.join(SEARCH).exists() {
             return Err(Error::bad_file(
                 &path,
                 "this folder holds a search: choose another `--out`",
@@ -93,11 +85,6 @@ impl RunFolder {
         entries.any(|entry| {
             entry.path().extension().is_some_and(|extension| extension == "safetensors")
         })
-    }
-
-    /// The recipe of an earlier launch.
-    pub(super) fn recipe(&self) -> Result<Option<Recipe>> {
-        self.file(CONFIG).exists().then(|| Recipe::of_run(&self.path)).transpose()
     }
 
     /// The summary of an earlier launch that came to an end.

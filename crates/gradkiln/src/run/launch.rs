@@ -1,97 +1,83 @@
-//! One launch of a run, from reading the data to writing the summary.
-
-use std::io::Write;
+//! One launch of a run in rank 0, from reading the data to writing the summary.
 
 use gradkiln_backend::Device;
 use gradkiln_backend::internal::{Runtime, device_name, device_notice};
 use gradkiln_train::sinks::{JsonLines, TensorBoard, Terminal};
-use gradkiln_train::{Fit, StopReason, Summary, Trainer, Values};
+use gradkiln_train::{StopReason, Summary, Trainer, Values};
 
-use super::assemble::Training;
-use super::folder::{self, CHECKPOINTS, METRICS, RunFolder, SUMMARY, TENSORBOARD, WEIGHTS};
-use super::{Run, RunOutcome, assemble, check_save, copy_weights, optimizer};
+use super::folder::{RunFolder, create_numbered, holds_a_run};
+use super::prepare::{PreparedJob, hardware};
+use super::report::write_run_report;
+use super::training::{Training, checkpoints};
+use super::{Run, RunOutcome, check_save, copy_weights, optimizer};
 use crate::error::require;
-use crate::model::Supervised;
-use crate::report::write_run_report;
-use crate::sources::Prepared;
-use crate::stored::write_json;
-use crate::{Model, Recipe, Result};
+use crate::files::{CHECKPOINTS, METRICS, SUMMARY, TENSORBOARD, WEIGHTS, write_json};
+use crate::job::Launch;
+use crate::recipe::Settings;
+use crate::recipe::settings::SUPERVISED;
+use crate::{Recipe, Result};
 
 impl Run {
-    pub(super) fn launch(mut self, goes_on: impl FnMut(&Values) -> bool) -> Result<RunOutcome> {
+    pub(super) fn launch(
+        mut self,
+        keep_going: &mut dyn FnMut(&Values) -> bool,
+    ) -> Result<RunOutcome> {
         self.check_destinations()?;
-        let earlier = self.folder.clone().filter(|path| folder::holds_a_run(path));
-        let earlier = earlier.map(|path| RunFolder::take(path, self.resume)).transpose()?;
-        let earlier_recipe = earlier.as_ref().map_or(Ok(None), RunFolder::recipe)?;
-        if let (Some(folder), Some(before)) = (&earlier, &earlier_recipe) {
-            self.inherit(folder, before)?;
-        }
-        self.share_inheritance(earlier_recipe.is_some())?;
+        let folder = self.folder.clone().filter(|path| holds_a_run(path));
+        let folder = folder.map(|path| RunFolder::lock(path, self.resume)).transpose()?;
+        let before = folder.as_ref().map_or(Ok(None), |folder| self.inherit(folder))?;
+        self.broadcast_stored_run(before.is_some())?;
 
-        let device = assemble::hardware(&self.recipe.sections, &self.world)?;
-        let processes = match self.world.size() {
-            1 => String::new(),
-            size => format!(" in each of {size} processes"),
-        };
-        self.note(&format!(
-            "recipe {}, on {} with {} threads{processes}",
-            self.recipe.base(),
-            device_name(device),
-            Runtime::detect().threads
-        ));
-        if let Some(notice) = device_notice(self.recipe.sections.device) {
-            self.note(&format!("warning: {notice}"));
-        }
-        let data = self.load_data(device, self.verbose)?;
-        data.notes.iter().for_each(|note| self.note(note));
-        self.when_ready.take().into_iter().for_each(|ready| ready());
-        if let Some(before) = &earlier_recipe {
-            self.extend_schedule(before, &data)?;
+        let device = hardware(&self.recipe.settings, &self.world)?;
+        self.note_hardware(device);
+        // A checkpoint has later weights, and the initial ones may be gone.
+        let loads_weights =
+            before.is_none() || !folder.as_ref().is_some_and(RunFolder::has_checkpoints);
+        let mut prepared = self.prepare(Launch { device, verbose: self.verbose, loads_weights })?;
+        prepared.notes.iter().for_each(|note| self.note(note));
+        if let Some(before) = &before {
+            self.extend_schedule(before, &*prepared.job)?;
         }
 
-        let recipe = &self.recipe.sections;
-        let model = assemble::model(recipe, &data, device)?;
-        // A checkpoint has later weights, and the first ones may be gone.
-        if earlier_recipe.is_none() || !earlier.as_ref().is_some_and(RunFolder::has_checkpoints) {
-            assemble::load_weights(recipe, &data, &model, self.verbose)?
-                .inspect(|note| self.note(note));
+        let settings = &self.recipe.settings;
+        let Training { trainer, mut optimizer, schedule_length } =
+            Training::of(&self.recipe, &prepared, settings.schedule.length)?;
+        if let Some(warning) = optimizer::warnings(settings) {
+            self.note(&format!("warning: {warning}"));
         }
-        let Training { trainer, mut optimizer, schedule_length: length } =
-            Training::of(recipe, &data, &model, recipe.schedule.length)?;
-        optimizer::warnings(recipe).inspect(|warning| self.note(&format!("warning: {warning}")));
-
-        let folder = earlier.map_or_else(|| self.new_folder(), Ok)?;
-        let checkpoints =
-            assemble::checkpoints(recipe, folder.file(CHECKPOINTS)).resume(self.resume);
+        let folder = folder.map_or_else(|| self.new_folder(), Ok)?;
+        let checkpoints = checkpoints(settings, folder.file(CHECKPOINTS)).resume(self.resume);
         let mut trainer = trainer.checkpoints(checkpoints).interrupt(self.interrupt.clone());
-        let mut task = Supervised { model: &model, label_smoothing: recipe.train.label_smoothing };
-        let done =
-            folder.summary()?.filter(|summary| self.is_done(summary, earlier_recipe.as_ref()));
-        if let Some(summary) = done {
+
+        if let Some(summary) = folder.summary()?.filter(|it| self.is_done(it, before.as_ref())) {
             // Starting a fit checks the data against the checkpoint, and without sinks writes nothing.
             if folder.has_checkpoints() {
-                drop(trainer.fit(&mut task, &mut optimizer, &data.train, data.val.as_ref())?);
+                drop(prepared.job.start(&mut trainer, &mut optimizer)?);
             }
-            self.brief(&folder.path, length, Some(&summary))?;
+            self.broadcast_plan(&folder.path, schedule_length, Some(&summary))?;
             self.note(&format!("{} is already done", folder.path.display()));
-            return self.deliver(folder, summary);
+            return self.finish(folder, summary);
         }
 
         trainer = self.with_sinks(trainer, &folder)?.world(&self.world);
-        self.brief(&folder.path, length, None)?;
-        let fit = trainer.fit(&mut task, &mut optimizer, &data.train, data.val.as_ref())?;
-        folder.begin(&self.recipe, &model.card)?;
-        let summary = complete(fit, &data, goes_on)?;
-
-        self.store_results(&folder, &summary, &model, &data)?;
-        self.deliver(folder, summary)
+        self.broadcast_plan(&folder.path, schedule_length, None)?;
+        let fit = prepared.job.start(&mut trainer, &mut optimizer)?;
+        folder.begin(&self.recipe, &prepared.card)?;
+        let summary = fit(keep_going)?;
+        self.store_results(&folder, &summary, prepared)?;
+        self.finish(folder, summary)
     }
 
-    /// Also pins the commit of a pretrained model, so that `config.toml` repeats the run.
-    pub(super) fn load_data(&mut self, device: Device, shows_progress: bool) -> Result<Prepared> {
-        let data = Prepared::load(&self.recipe, self.card.as_ref(), shows_progress)?;
-        self.recipe.sections.model.commit.clone_from(&data.card.commit);
-        data.moved_to(device)
+    fn note_hardware(&self, device: Device) {
+        let (base, threads) = (self.recipe.base(), Runtime::detect().threads);
+        let mut note = format!("recipe {base}, on {} with {threads} threads", device_name(device));
+        if self.world.size() > 1 {
+            note += &format!(" in each of {} processes", self.world.size());
+        }
+        self.note(&note);
+        if let Some(notice) = device_notice(self.recipe.settings.device) {
+            self.note(&format!("warning: {notice}"));
+        }
     }
 
     /// The summary comes after the weights, since it marks the run as done.
@@ -99,31 +85,33 @@ impl Run {
         &self,
         folder: &RunFolder,
         summary: &Summary,
-        model: &Model,
-        data: &Prepared,
+        PreparedJob { job, notes, .. }: PreparedJob,
     ) -> Result<()> {
         if has_weights(summary) {
-            model.params().save(folder.file(WEIGHTS))?;
+            job.params().save(folder.file(WEIGHTS))?;
         }
         write_json(&folder.file(SUMMARY), summary)?;
-        if summary.stop_reason != StopReason::Interrupted {
-            data.baseline_warning(summary)?.inspect(|warning| self.note(warning));
+        if summary.stop_reason == StopReason::Interrupted || !(self.writes_report || self.verbose) {
+            return Ok(());
         }
-        if self.writes_report && summary.stop_reason != StopReason::Interrupted {
-            let scored = require(has_weights(summary), "training diverged").map(|()| (model, data));
-            // The run is whole without it.
-            if let Err(error) = write_run_report(&folder.path, scored) {
-                self.note(&format!("warning: {error}"));
-            }
+        let review = require(has_weights(summary), "training diverged").and_then(|()| job.review());
+        if let Some(warning) = review.as_ref().ok().and_then(|review| review.warning.as_ref()) {
+            self.note(warning);
+        }
+        // The run is whole without its report.
+        if self.writes_report
+            && let Err(error) = write_run_report(&folder.path, notes, review)
+        {
+            self.note(&format!("warning: {error}"));
         }
         Ok(())
     }
 
     fn with_sinks(&self, trainer: Trainer, folder: &RunFolder) -> Result<Trainer> {
         // Starting over would write the new logs after the old, and replace the model.
-        let is_spent = folder.file(WEIGHTS).exists() && !folder.has_checkpoints();
+        let is_finished = folder.file(WEIGHTS).exists() && !folder.has_checkpoints();
         let advice = "has a model but no checkpoint to go on from: choose another folder, and load its weights";
-        require(!is_spent, format!("{} {advice}", folder.path.display()))?;
+        require(!is_finished, format!("{} {advice}", folder.path.display()))?;
 
         let trainer = trainer
             .sink(JsonLines::open(folder.file(METRICS))?)
@@ -140,11 +128,10 @@ impl Run {
     }
 
     fn new_folder(&self) -> Result<RunFolder> {
-        let path = self
-            .folder
-            .clone()
-            .map_or_else(|| folder::create_numbered(&self.recipe.sections.model.name), Ok)?;
-        RunFolder::take(path, self.resume)
+        let Settings { job, model, .. } = &self.recipe.settings;
+        let label = if job.name == SUPERVISED { &model.name } else { &job.name };
+        let path = self.folder.clone().map_or_else(|| create_numbered(label), Ok)?;
+        RunFolder::lock(path, self.resume)
     }
 
     fn is_done(&self, summary: &Summary, before: Option<&Recipe>) -> bool {
@@ -152,43 +139,19 @@ impl Run {
             summary.stop_reason,
             StopReason::Interrupted | StopReason::MaxTime | StopReason::Requested
         );
-        !is_cut_short && before.is_some_and(|before| before.settings() == self.recipe.settings())
+        !is_cut_short
+            && before.is_some_and(|before| {
+                before.settings.flattened() == self.recipe.settings.flattened()
+            })
     }
 
-    fn deliver(&self, folder: RunFolder, summary: Summary) -> Result<RunOutcome> {
+    fn finish(&self, folder: RunFolder, summary: Summary) -> Result<RunOutcome> {
         let is_final = has_weights(&summary) && summary.stop_reason != StopReason::Interrupted;
         if let Some(save) = self.save.as_ref().filter(|_| is_final) {
             copy_weights(&folder.path, save)?;
         }
         self.note(&format!("run folder: {}", folder.path.display()));
         Ok(RunOutcome { folder: folder.path, summary })
-    }
-
-    pub(super) fn note(&self, text: &str) {
-        note(self.verbose, text);
-    }
-}
-
-pub(super) fn complete(
-    mut fit: Fit<'_, Supervised<'_>>,
-    data: &Prepared,
-    mut goes_on: impl FnMut(&Values) -> bool,
-) -> Result<Summary> {
-    while let Some(values) = fit.next_validation()? {
-        if !goes_on(&values) {
-            fit.stop();
-        }
-    }
-    Ok(match &data.test {
-        Some(test) => fit.finish_with_test(test)?,
-        None => fit.finish()?,
-    })
-}
-
-pub(crate) fn note(is_shown: bool, text: &str) {
-    if is_shown {
-        // In one write, as workers share the stream. A closed pipe is no reason to lose a run.
-        let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
     }
 }
 

@@ -1,13 +1,16 @@
 //! A recipe carried out in a run folder.
 
-mod assemble;
-pub(crate) mod folder;
-mod follow;
+mod folder;
 mod launch;
 mod optimizer;
+mod prepare;
+mod ranks;
+mod report;
 mod resume;
 mod save;
+mod training;
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -17,13 +20,13 @@ use gradkiln_backend::collectives::World;
 use gradkiln_optim::groups::Group;
 use gradkiln_train::{Summary, Values};
 
-pub(crate) use assemble::watched;
-pub(crate) use launch::note;
+pub(crate) use prepare::{PreparedJob, prepare};
+pub(crate) use report::report_again;
 pub(crate) use save::{check_save, copy_weights};
+use training::Training;
 
-use crate::model::Card;
-use crate::sources::Prepared;
-use crate::stored::to_json;
+use crate::files::to_json;
+use crate::job::{Card, Launch};
 use crate::{Recipe, Result};
 
 /// Trains a [`Recipe`], and keeps the logs, checkpoints and model in a folder.
@@ -86,7 +89,7 @@ impl Run {
 
     /// Whether to start, go on, or find the work done, as the folder's contents call for.
     ///
-    /// A run that goes on takes each setting that its recipe does not name from the folder.
+    /// A run that goes on takes each setting that its recipe does not give from the folder.
     pub fn resume(self, resume: bool) -> Self {
         Self { resume, ..self }
     }
@@ -130,14 +133,8 @@ impl Run {
 
     /// The parameter groups that training would use.
     pub fn groups(&self) -> Result<Vec<Group>> {
-        self.check(&Prepared::load(&self.recipe, None, self.verbose)?)
-    }
-
-    /// Builds what training needs, on the CPU and without writing anything, and returns the groups.
-    pub(crate) fn check(&self, data: &Prepared) -> Result<Vec<Group>> {
-        let recipe = &self.recipe.sections;
-        let model = assemble::model(recipe, data, Device::Cpu)?;
-        Ok(assemble::Training::of(recipe, data, &model, Some(1))?.optimizer.groups().to_vec())
+        let (_, groups) = dry_run(&self.recipe, None, self.verbose)?;
+        Ok(groups)
     }
 
     /// Trains and tests the model. Bad settings and data are refused before anything is written.
@@ -145,10 +142,48 @@ impl Run {
         self.train_while(|_| true)
     }
 
-    /// As [`train`](Self::train), but stops after a validation for which `goes_on` says no.
-    pub fn train_while(self, goes_on: impl FnMut(&Values) -> bool) -> Result<RunOutcome> {
+    /// As [`train`](Self::train), but stops after a validation for which `keep_going` returns false.
+    pub fn train_while(self, mut keep_going: impl FnMut(&Values) -> bool) -> Result<RunOutcome> {
         let world = self.world.clone();
-        let outcome = if world.is_main() { self.launch(goes_on) } else { self.follow(goes_on) };
+        let outcome = if world.is_main() {
+            self.launch(&mut keep_going)
+        } else {
+            self.launch_other_rank(&mut keep_going)
+        };
         outcome.inspect_err(|error| _ = world.abandon(error))
+    }
+
+    /// Prepares the job, and then calls `when_ready`.
+    fn prepare(&mut self, launch: Launch) -> Result<PreparedJob> {
+        let prepared = prepare(&self.recipe, self.card.take(), launch)?;
+        // Pinned, so that `config.toml` repeats the run.
+        self.recipe.settings.model.commit = prepared.card.get("commit")?;
+        if let Some(ready) = self.when_ready.take() {
+            ready();
+        }
+        Ok(prepared)
+    }
+
+    fn note(&self, text: &str) {
+        note(self.verbose, text);
+    }
+}
+
+/// Builds all that training needs, on the CPU and without writing anything.
+pub(crate) fn dry_run(
+    recipe: &Recipe,
+    card: Option<Card>,
+    verbose: bool,
+) -> Result<(PreparedJob, Vec<Group>)> {
+    let launch = Launch { device: Device::Cpu, verbose, loads_weights: false };
+    let prepared = prepare(recipe, card, launch)?;
+    let groups = Training::of(recipe, &prepared, Some(1))?.optimizer.groups().to_vec();
+    Ok((prepared, groups))
+}
+
+pub(crate) fn note(verbose: bool, text: &str) {
+    if verbose {
+        // In one write, as workers share the stream. A closed pipe is no reason to lose a run.
+        let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
     }
 }

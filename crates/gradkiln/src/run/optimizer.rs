@@ -5,17 +5,17 @@ use gradkiln_optim::groups::{
     Group, LayerDecayGroups, WeightDecayGroups, matching, split_off_fallback,
 };
 use gradkiln_optim::schedules::{self, Position, Schedule};
-use gradkiln_optim::{AnyRule, Optimizer, rules};
+use gradkiln_optim::{AnyRule, Optimizer};
 
-use crate::Result;
 use crate::error::require;
-use crate::recipe::sections::{self, Sections};
 use crate::recipe::values::GroupBy;
+use crate::recipe::{Settings, settings};
+use crate::{Recipe, Result};
 
 /// `length` is the schedule's.
-pub(super) fn optimizer(recipe: &Sections, params: &Params, length: u64) -> Result<Optimizer> {
-    let optim = &recipe.optim;
-    let rule = rules::catalogue().build(&optim.name, &optim.options)?;
+pub(super) fn optimizer(recipe: &Recipe, params: &Params, length: u64) -> Result<Optimizer> {
+    let (optim, optimizers) = (&recipe.settings.optim, &recipe.registry().optimizers);
+    let (rule, recipe) = (optimizers.build(&optim.name, &optim.options)?, &recipe.settings);
     let groups = groups(recipe, &rule, params)?;
     let lr = optim.lr.unwrap_or(rule.defaults().lr);
     let mut builder = Optimizer::builder(rule).lr(lr).schedule(schedule(recipe, length)?);
@@ -29,15 +29,15 @@ pub(super) fn optimizer(recipe: &Sections, params: &Params, length: u64) -> Resu
 }
 
 /// Settings that are allowed, but will not do what they seem to.
-pub(super) fn warnings(recipe: &Sections) -> Option<&'static str> {
+pub(super) fn warnings(recipe: &Settings) -> Option<&'static str> {
     let is_scheduled = recipe.schedule.name != "constant" || recipe.schedule.warmup > 0.0;
     (recipe.optim.name == "rprop" && is_scheduled).then_some(
-        "rprop takes the rate only for its first step, so the schedule changes only that step",
+        "rprop takes the learning rate only for its first step, so the schedule changes only that step",
     )
 }
 
 fn groups(
-    Sections { optim, groups, .. }: &Sections,
+    Settings { optim, groups, .. }: &Settings,
     rule: &AnyRule,
     params: &Params,
 ) -> Result<Vec<Group>> {
@@ -98,7 +98,7 @@ impl Schedule for Stretched {
     }
 }
 
-fn schedule(Sections { schedule, .. }: &Sections, length: u64) -> Result<Stretched> {
+fn schedule(Settings { schedule, .. }: &Settings, length: u64) -> Result<Stretched> {
     let warmup = if schedule.warmup < 1.0 {
         (schedule.warmup * length as f64).round()
     } else {
@@ -109,7 +109,7 @@ fn schedule(Sections { schedule, .. }: &Sections, length: u64) -> Result<Stretch
     lengths.map(spanning).collect::<Result<_>>().map(Stretched)
 }
 
-fn spanning(schedule: &sections::Schedule, warmup: u64, length: u64) -> Result<Box<dyn Schedule>> {
+fn spanning(schedule: &settings::Schedule, warmup: u64, length: u64) -> Result<Box<dyn Schedule>> {
     let steps = length.saturating_sub(warmup).max(1);
 
     // What a recipe leaves open follows from the run's length.

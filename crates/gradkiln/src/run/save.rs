@@ -4,8 +4,8 @@ use std::path::Path;
 
 use gradkiln_backend::internal::write_atomically;
 
-use super::folder::WEIGHTS;
 use crate::error::require;
+use crate::files::WEIGHTS;
 use crate::{Error, Result};
 
 /// Better now than after hours of training.

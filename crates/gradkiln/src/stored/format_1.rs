@@ -12,23 +12,36 @@ use gradkiln_data::{DataKind, npz, split_by_class};
 use gradkiln_train::format_1::loader_identity;
 use serde_json::{Value, json};
 
-use crate::model::{Reads, Signature, TrainingData};
-use crate::recipe::sections::Sections;
-use crate::run::folder::CARD;
-use crate::sources::{Inputs, Source, small_images, table};
+use crate::files::CARD;
+use crate::job::Card;
+use crate::jobs::inputs::READS;
+use crate::jobs::inputs::pictures::in_memory;
+use crate::jobs::inputs::table::TableInput;
+use crate::jobs::{Inputs, Signature, TrainingData};
+use crate::recipe::{Settings, Source};
 use crate::{RecipeBuilder, Result};
 
 /// The keys that a built-in recipe has given another value since.
 const CHANGED_DEFAULTS: [&str; 1] = ["augment.flip"];
 
-/// A target's mean and deviation were lists of one number.
-pub(super) fn upgrade_card(card: &mut Value) {
-    if let Some(scaling) = card.get_mut("target_scaling").filter(|scaling| scaling.is_object()) {
-        *scaling = json!({ "mean": scaling["mean"][0], "std": scaling["std"][0] });
-    }
+/// There was one job, the objective had no name, and a target's mean and deviation were lists of one.
+pub(super) fn upgrade_card(card: &mut Card) -> Result<()> {
+    let scaling: Value = card.get("target_scaling")?;
+    let objective = if scaling.is_object() {
+        card.set("target_scaling", json!({ "mean": scaling["mean"][0], "std": scaling["std"][0] }));
+        "values"
+    } else if card.get::<Vec<String>>("classes")?.is_empty() {
+        "next_token"
+    } else {
+        "classes"
+    };
+    card.set("job", "supervised");
+    card.set("objective", objective);
+    Ok(())
 }
 
-pub(super) fn training_data(signature: &Signature, recipe: &Sections) -> Result<TrainingData> {
+pub(super) fn training_data(card: &Card, recipe: &Settings) -> Result<TrainingData> {
+    let (signature, reads) = (card.fields::<Signature>()?, card.get::<Value>(READS)?);
     let (source, classes) = (Source::find(&recipe.data.source)?, &signature.classes);
     let draw = |examples, rows: Vec<usize>, labels: &[i64]| {
         let split = recipe
@@ -40,23 +53,24 @@ pub(super) fn training_data(signature: &Signature, recipe: &Sections) -> Result<
     };
     let draw_from_all = |labels: &[i64]| draw(labels.len(), (0..labels.len()).collect(), labels);
 
-    match (&signature.reads, source.kind(false)?) {
-        (Reads::Bytes, _) => {
+    match (reads["kind"].as_str(), source.format()?) {
+        (Some("bytes"), _) => {
             let bytes = Windows::open(source.path(false)?, signature.input[0] as usize)?.scored();
             let most =
                 if recipe.data.val.is_none() { f64::from(1 << 20) / bytes as f64 } else { 1.0 };
             let tail = recipe.data.val_fraction().map(|fraction| fraction.min(most));
             Ok(TrainingData { tail, ..TrainingData::default() })
         }
-        (Reads::Table { encoding }, _) => {
-            let table = table::read_later(&source.path(false)?, &Inputs::of(recipe), encoding)?;
+        (Some("table"), _) => {
+            let input: TableInput = card.get(READS)?;
+            let (table, encoding) = (input.read_table(&Inputs::of(recipe))?, &input.encoding);
             let mut rows = encoding.labelled_rows(&table)?;
             rows.retain(|&row| !was_dropped(&table, row));
             let split = draw(table.rows(), rows.clone(), &labels_of(encoding, &table, &rows)?)?;
             Ok(TrainingData { notes: encoding.describe(), ..split })
         }
         (_, DataKind::Idx | DataKind::Cifar) => {
-            draw_from_all(small_images::read(&source, false)?.train.labels())
+            draw_from_all(in_memory::read(&source, false)?.train.labels())
         }
         (_, DataKind::Npz) => {
             let archive = npz::read(source.path(false)?)?;
@@ -125,14 +139,14 @@ fn split_folders(root: &Path) -> Result<SplitFolders> {
     Ok(folders)
 }
 
-/// Brings the `terms` of a study to format 2. They had no card, which is that of a trial in `folder`,
-/// and no record of the command, which is `command` if that gives their settings.
-pub(crate) fn upgrade_terms(
-    terms: &Value,
+/// Brings a study's `config` to format 2. It had no card, so that of a trial in `folder` is taken,
+/// and no record of the command, which is `command` if that gives the same settings.
+pub(crate) fn upgrade_study_config(
+    config: &Value,
     folder: Option<&Path>,
     command: &RecipeBuilder,
 ) -> Value {
-    let mut settings = terms["settings"].as_object().cloned().unwrap_or_default();
+    let mut settings = config["settings"].as_object().cloned().unwrap_or_default();
     let mut loader = |subject| settings.remove(subject)?.as_str().and_then(loader_identity);
     let (train, val) = (loader("the training data"), loader("the validation data"));
     let initial_weights = settings.remove("the checksum of the first weights");
@@ -140,9 +154,9 @@ pub(crate) fn upgrade_terms(
         settings.into_iter().partition(|(_, value)| value == "searched");
 
     let is_same_command = command.build().is_ok_and(|recipe| {
-        let now = recipe.binding(&[]).0;
+        let now = recipe.settings.comparable(&[]).0;
         let is_free = |key: &str| {
-            key == "train.restore_best" || (CHANGED_DEFAULTS.contains(&key) && !command.fixes(key))
+            key == "train.restore_best" || (CHANGED_DEFAULTS.contains(&key) && !command.sets(key))
         };
         fixed.iter().all(|(key, value)| is_free(key) || now.get(key) == Some(value))
     });
@@ -157,7 +171,7 @@ pub(crate) fn upgrade_terms(
             .chain([folder.join("best")])
             .find(|trial| trial.join(CARD).exists())?;
         let recipe = command.clone().resuming(&trial).build().ok()?;
-        super::read_card_with_split(&trial.join(CARD), &recipe.sections).ok()
+        super::read_card_with_split(&trial.join(CARD), &recipe.settings).ok()
     });
     // Of a path only the last part was kept.
     let as_path = |value: Value| {
@@ -165,8 +179,8 @@ pub(crate) fn upgrade_terms(
     };
     json!({
         "format": 2,
-        "id": terms["id"],
-        "command": is_same_command.then(|| command.named().ok()).flatten(),
+        "id": config["id"],
+        "command": is_same_command.then(|| command.given().ok()).flatten(),
         "settings": BTreeMap::from_iter(fixed.into_iter().map(|(key, value)| (key, as_path(value)))),
         "searched": Vec::from_iter(searched.keys()),
         "space": {},

@@ -3,20 +3,18 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use gradkiln_backend::internal::FolderLock;
 use gradkiln_search::{TrialRecord, TrialState};
 use gradkiln_train::{StopReason, Summary};
 use serde::Serialize;
 
-use super::SearchWorker;
+use super::report::write_study_report;
 use super::space::to_toml;
+use super::worker::SearchWorker;
 use crate::error::require;
-use crate::run::folder::{SUMMARY, WEIGHTS};
-use crate::run::{copy_weights, note};
-use crate::stored::{read_json, to_json, write_json};
-use crate::{Error, Result, report};
+use crate::files::{SUMMARY, WEIGHTS, read_json, to_json, write_json};
+use crate::run::{copy_weights, note, report_again};
+use crate::{Error, Result};
 
 /// The state of a search when a launch ends. As JSON, this is its `summary.json`.
 #[derive(Clone, Debug, Serialize)]
@@ -61,7 +59,7 @@ impl SearchOutcome {
 
 impl SearchWorker {
     /// Writes `best/`, `summary.json` and `report.html` for the study as it stands.
-    pub fn conclude(&self) -> Result<SearchOutcome> {
+    pub fn finish(&self) -> Result<SearchOutcome> {
         let _lock = self.wait_for_folder()?;
         let (trials, best) = (self.study.trials()?, self.study.best_trial()?);
         if let Some(best) = &best {
@@ -84,7 +82,7 @@ impl SearchWorker {
             interrupted: self.is_interrupted(),
         };
         write_json(&self.folder.join(SUMMARY), &outcome)?;
-        report::write_study_report(&self.folder, &self.study, &self.watched)?;
+        write_study_report(&self.folder, &self.study, &self.watched)?;
         Ok(outcome)
     }
 
@@ -98,13 +96,14 @@ impl SearchWorker {
                 self.search.verbose,
                 &format!("trial {} ran elsewhere, so it is trained again here", best.number),
             );
-            let recipe = best.params.iter().fold(self.fixed.clone(), |recipe, param| {
-                recipe.set(param.name(), to_toml(param.value()))
-            });
+            let mut recipe = self.fixed.clone();
+            for param in &best.params {
+                recipe = recipe.set(param.name(), to_toml(param.value()));
+            }
             self.trial_run(best.origin(), recipe.build()?).train()?;
             if !is_trained(&source) {
-                let complaint = format!("trial {} diverged when it was trained again", best.number);
-                return require(self.is_interrupted(), complaint);
+                let message = format!("trial {} diverged when it was trained again", best.number);
+                return require(self.is_interrupted(), message);
             }
         }
 
@@ -117,25 +116,13 @@ impl SearchWorker {
         remove(&published)
             .and_then(|()| fs::rename(&partial, &published))
             .map_err(Error::unwritable(&published))?;
-        report::write_report(&published)?;
+        report_again(&published, self.recipe.registry())?;
         self.search.save.iter().try_for_each(|save| copy_weights(&published, save))?;
         note(
             self.search.verbose,
             &format!("the best trial is {}, in {}", best.number, published.display()),
         );
         Ok(())
-    }
-
-    /// Workers hold the folder only for moments, so this waits where a run would refuse.
-    pub(super) fn wait_for_folder(&self) -> Result<FolderLock> {
-        loop {
-            match FolderLock::acquire(&self.folder) {
-                Err(gradkiln_backend::Error::BadFile { .. }) if !self.is_interrupted() => {
-                    std::thread::sleep(Duration::from_millis(50))
-                }
-                lock => return Ok(lock?),
-            }
-        }
     }
 }
 

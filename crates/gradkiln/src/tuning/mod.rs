@@ -1,10 +1,11 @@
 //! A search over a recipe's keys, in which each trial is a run.
 
 mod best;
-mod claim;
+mod config;
+mod folder;
 mod plan;
+mod report;
 mod space;
-mod terms;
 mod worker;
 
 use std::path::PathBuf;
@@ -14,7 +15,8 @@ use std::sync::atomic::AtomicBool;
 use gradkiln_search::Storage;
 
 pub use best::{SearchOutcome, TrialCounts};
-pub(crate) use claim::{STUDY_FILE, open_study};
+pub(crate) use folder::open_study;
+pub(crate) use report::write_study_report;
 pub use worker::SearchWorker;
 
 use crate::{RecipeBuilder, Result};
@@ -122,8 +124,8 @@ impl Search {
     /// Runs trials until the study has them all, and writes `best/`, the summary and the report.
     pub fn run(self) -> Result<SearchOutcome> {
         let worker = self.join(1)?;
-        worker.introduce();
+        worker.describe();
         worker.work()?;
-        worker.conclude()
+        worker.finish()
     }
 }

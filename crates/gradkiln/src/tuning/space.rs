@@ -30,16 +30,17 @@ pub(super) struct Space {
 
 impl Space {
     /// The recipe's own space, or else its study's, or else its model's, without the keys that
-    /// `builder` fixes.
+    /// `builder` sets.
     pub(super) fn of(
         builder: &RecipeBuilder,
         recipe: &Recipe,
         of_study: Option<&Table>,
+        has_network: bool,
     ) -> Result<Self> {
         let given =
             [Some(&recipe.space), of_study].into_iter().flatten().find(|space| !space.is_empty());
-        let table = given.cloned().unwrap_or_else(|| default_space(recipe));
-        let mut free = Vec::from_iter(table.into_iter().filter(|(key, _)| !builder.fixes(key)));
+        let table = given.cloned().unwrap_or_else(|| default_space(recipe, has_network));
+        let mut free = Vec::from_iter(table.into_iter().filter(|(key, _)| !builder.sets(key)));
         require(
             !free.is_empty(),
             "there is nothing to search, as the flags fix every key of the space",
@@ -50,10 +51,9 @@ impl Space {
         for (key, range) in free {
             let takes_fractions = |whole: i64| {
                 let recipes = space.recipes_with(builder, &key, whole.into());
-                recipes
-                    .iter()
-                    .flatten()
-                    .any(|recipe| recipe.settings().get(&key).is_some_and(Value::is_float))
+                recipes.iter().flatten().any(|recipe| {
+                    recipe.settings.flattened().get(&key).is_some_and(Value::is_float)
+                })
             };
             let range = distribution(&key, range, takes_fractions)?;
             space.keys.push((key, range));
@@ -87,7 +87,8 @@ impl Space {
             if let (Distribution::Int(widths), "model.d_model") = (&range, key.as_str()) {
                 let heads = builder
                     .build()?
-                    .settings()
+                    .settings
+                    .flattened()
                     .get("model.nhead")
                     .and_then(Value::as_integer)
                     .unwrap_or(1)
@@ -138,7 +139,8 @@ impl Space {
     /// Attention needs a width that its number of heads divides.
     fn fit_heads_to_width(&mut self, recipe: &Recipe) {
         let width = recipe
-            .settings()
+            .settings
+            .flattened()
             .get("model.d_model")
             .and_then(Value::as_integer)
             .filter(|_| !self.contains("model.d_model"));
@@ -153,13 +155,16 @@ impl Space {
     }
 }
 
-fn default_space(recipe: &Recipe) -> Table {
+fn default_space(recipe: &Recipe, has_network: bool) -> Table {
     let spaces: Table = DEFAULT_SPACES.parse().expect("the default spaces are valid TOML");
-    let model = &recipe.sections.model.name;
+    let model = &recipe.settings.model.name;
     let own = spaces.into_iter().find(|(family, _)| model.starts_with(family.as_str()));
     let mut space = own.and_then(|(_, space)| space.try_into::<Table>().ok()).unwrap_or_default();
+    // A user's network may have a name like ours, and other options.
+    let settings = recipe.settings.flattened();
+    space.retain(|key, _| has_network && settings.contains_key(key));
 
-    let lr = recipe.sections.optim.lr.unwrap_or_default();
+    let lr = recipe.settings.optim.lr.unwrap_or_default();
     let rates =
         [("low", Value::from(lr / 10.0)), ("high", (lr * 10.0).into()), ("log", true.into())];
     space.insert(

@@ -1,0 +1,140 @@
+//! Any job behind one type, so that a run is written once. No batch is boxed for it.
+
+use std::rc::Rc;
+
+use gradkiln_backend::Params;
+use gradkiln_backend::internal::catch_panic;
+use gradkiln_data::{Loader, LoaderIdentity};
+use gradkiln_optim::Optimizer;
+use gradkiln_train::{Summary, Task, Trainer, Values};
+
+use super::setup::Setup;
+use super::splits::Splits;
+use super::{BatchOf, Job, Review};
+use crate::error::require;
+use crate::recipe::values::{BatchSize, Validation};
+use crate::{Error, Result};
+
+/// A [`Job`] of any type.
+pub(crate) trait AnyJob {
+    fn base_recipe(&self, source: &str, has_target: bool) -> Result<&'static str>;
+    fn prepare(&self, setup: &mut Setup) -> Result<Box<dyn Prepared>>;
+}
+
+/// A job's task with its loaders.
+pub(crate) trait Prepared {
+    fn params(&self) -> &Params;
+    fn has_validation(&self) -> bool;
+    fn total_steps(&self, trainer: &Trainer) -> u64;
+
+    /// Those of the training and the validation data.
+    fn identities(&self) -> (LoaderIdentity, Option<LoaderIdentity>);
+
+    /// Starts or resumes a fit, and takes no step yet.
+    fn start<'a>(
+        &'a mut self,
+        trainer: &'a mut Trainer,
+        optimizer: &'a mut Optimizer,
+    ) -> Result<StartedFit<'a>>;
+
+    /// On the test data, or else the validation data.
+    fn review(&self) -> Result<Review>;
+}
+
+/// Trains to the end, or to a validation for which its argument returns false.
+pub(crate) type StartedFit<'a> =
+    Box<dyn FnOnce(&mut dyn FnMut(&Values) -> bool) -> Result<Summary> + 'a>;
+
+struct TaskAndLoaders<J: Job> {
+    task: J::Task,
+    train: Loader<BatchOf<J>>,
+    /// With `--val test` both are one loader.
+    val: Option<Rc<Loader<BatchOf<J>>>>,
+    test: Option<Rc<Loader<BatchOf<J>>>>,
+}
+
+impl<J: Job> AnyJob for J {
+    fn base_recipe(&self, source: &str, has_target: bool) -> Result<&'static str> {
+        <J as Job>::base_recipe(source, has_target)
+    }
+
+    fn prepare(&self, setup: &mut Setup) -> Result<Box<dyn Prepared>> {
+        let (settings, device) = (setup.settings, setup.device());
+        let outcome = catch_panic(|| Job::prepare(self, setup))?;
+        let (task, Splits { train, val, test }) =
+            outcome.map_err(|cause| Error::of_job(&settings.job.name, cause))?;
+
+        let batch_size = match settings.train.batch_size {
+            BatchSize::Examples(examples) => examples,
+            BatchSize::Full => train.examples(),
+        };
+        let load = |dataset| Loader::new(dataset, batch_size)?.to_device(device);
+        let train = load(train)?.shuffled(settings.seed);
+        let mut val = val.map(load).transpose()?.map(Rc::new);
+        let test = test.map(load).transpose()?.map(Rc::new);
+        if settings.data.val == Some(Validation::Test) {
+            require(test.is_some(), "the data has no test split to validate on")?;
+            setup.used_keys.push("data.val");
+            val = test.clone();
+        }
+
+        let mut note = format!("data: {} training", train.examples());
+        for (split, loader) in [("validation", &val), ("test", &test)] {
+            if let Some(loader) = loader {
+                note += &format!(", {} {split}", loader.examples());
+            }
+        }
+        note += " examples";
+        if let Some(description) = &setup.data_description {
+            note += &format!("; {description}");
+        }
+        setup.notes.insert(0, note);
+        Ok(Box::new(TaskAndLoaders::<J> { task, train, val, test }))
+    }
+}
+
+impl<J: Job> Prepared for TaskAndLoaders<J> {
+    fn params(&self) -> &Params {
+        self.task.params()
+    }
+
+    fn has_validation(&self) -> bool {
+        self.val.is_some()
+    }
+
+    fn total_steps(&self, trainer: &Trainer) -> u64 {
+        trainer.total_steps(&self.train)
+    }
+
+    fn identities(&self) -> (LoaderIdentity, Option<LoaderIdentity>) {
+        (self.train.identity(), self.val.as_deref().map(Loader::identity))
+    }
+
+    fn start<'a>(
+        &'a mut self,
+        trainer: &'a mut Trainer,
+        optimizer: &'a mut Optimizer,
+    ) -> Result<StartedFit<'a>> {
+        let mut fit = trainer.fit(&mut self.task, optimizer, &self.train, self.val.as_deref())?;
+        let test = self.test.as_deref();
+        Ok(Box::new(move |keep_going| {
+            while let Some(values) = fit.next_validation()? {
+                if !keep_going(&values) {
+                    fit.stop();
+                }
+            }
+            Ok(match test {
+                Some(test) => fit.finish_with_test(test)?,
+                None => fit.finish()?,
+            })
+        }))
+    }
+
+    fn review(&self) -> Result<Review> {
+        match (&self.test, &self.val) {
+            (Some(test), _) => J::review(&self.task, test, "test"),
+            (None, Some(val)) => J::review(&self.task, val, "validation"),
+            (None, None) => Ok(Review::default()),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! A recipe's data, through the input that recognises it.
+
+use gradkiln_backend::{Device, Tensor};
+
+use super::examples::{Examples, Origin};
+use super::inputs::{Fitted, INPUTS, InputKind, Parts, Probe, READS, Request};
+use super::new_data::Inputs;
+use super::pipeline::{Pipeline, input_kind, takers_of};
+use super::scaling::{Scaler, Scaling};
+use super::split::TrainingData;
+use super::tensors::{INPUT, NamedTensors, TARGET};
+use crate::error::require;
+use crate::job::{Setup, Splits};
+use crate::recipe::values::Validation;
+use crate::recipe::{Settings, Source};
+use crate::{Error, Result};
+
+/// A recipe's data, as [`Setup::data`] reads it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Data {
+    /// Batches of inputs that are ready for a network, and of targets: `i64` labels `[N]`, a
+    /// regression's standardised `f32` values `[N, 1]`, or the next bytes.
+    pub splits: Splits<(Tensor, Tensor)>,
+    /// The shape of one input.
+    pub input_shape: Vec<i64>,
+    /// The number of outputs that the targets call for.
+    pub outputs: i64,
+    /// The names of the classes, if the targets are labels.
+    pub classes: Vec<String>,
+}
+
+impl Setup<'_> {
+    /// Reads `--data` as the built-in job does, whether it is a table, pictures, arrays or bytes.
+    /// The encoding and the split are fitted in the run's first launch, and stored in its card.
+    pub fn data(&mut self) -> Result<Data> {
+        let kind = choose_input(self, false)?;
+        let Loaded { splits, pipeline: Pipeline { signature, .. }, .. } = load(self, kind)?;
+        let (scaling, dimensions) = (signature.scaling, signature.input.len());
+        let unpack = move |batch: NamedTensors| {
+            let input = &batch[INPUT];
+            let scaled = scaling.as_ref().map(|scaling| scale(scaling, dimensions, input));
+            (scaled.unwrap_or_else(|| input.shallow_clone()), batch[TARGET].shallow_clone())
+        };
+        Ok(Data {
+            splits: splits.map(unpack),
+            input_shape: signature.input,
+            outputs: signature.outputs,
+            classes: signature.classes,
+        })
+    }
+}
+
+/// The loader turns a panic into an error.
+fn scale(scaling: &Scaling, dimensions: usize, input: &Tensor) -> Tensor {
+    let device: Device = input.device();
+    Scaler::new(scaling, dimensions, device).unwrap_or_else(|error| panic!("{error}")).apply(input)
+}
+
+pub(super) struct Loaded {
+    pub(super) splits: Splits<NamedTensors>,
+    /// That of the test examples, or else of the validation examples.
+    pub(super) held_out: Option<Box<dyn Origin>>,
+    pub(super) pipeline: Pipeline,
+}
+
+pub(super) fn recognise(
+    source: &Source,
+    has_target: bool,
+    network_reads_bytes: bool,
+) -> Result<&'static InputKind> {
+    let probe = Probe { format: source.format()?, has_target, network_reads_bytes };
+    let kind = INPUTS.iter().find(|kind| (kind.recognises)(&probe));
+    kind.ok_or_else(|| Error::BadInput(format!("no input reads data of {:?}", probe.format)))
+}
+
+/// The card's input if it has one, and else the one that recognises the source.
+pub(super) fn choose_input(setup: &Setup, network_reads_bytes: bool) -> Result<&'static InputKind> {
+    let data = &setup.settings.data;
+    let source = Source::find(&data.source)?;
+    if setup.card.has(READS) {
+        return input_kind(&setup.card);
+    }
+    recognise(&source, data.target.is_some(), network_reads_bytes)
+}
+
+/// If the card has an input, nothing is guessed or fitted.
+pub(super) fn load(setup: &mut Setup, kind: &InputKind) -> Result<Loaded> {
+    let settings = setup.settings;
+    let data = Inputs::of(settings).verbose(setup.launch.verbose);
+    let source = Source::find(&data.source)?;
+    let request = Request { settings, source, data: data.clone(), pretrained: None };
+    let (pipeline, mut training, parts) = match stored(setup)? {
+        Some((pipeline, training)) => {
+            let parts = pipeline.input.reload(&request, &pipeline.signature, &training)?;
+            (pipeline, training, parts)
+        }
+        None => fit(setup, kind, request)?,
+    };
+    let Parts { train, mut val, test, augmentations } = parts;
+
+    let checksum = train.dataset.fingerprint();
+    require(
+        training.checksum.is_none() || training.checksum == checksum,
+        format!(
+            "the training data has changed: {} has other contents than when the run began",
+            data.source
+        ),
+    )?;
+    training.checksum = checksum;
+    setup.card.set("training", &training);
+    setup.notes.extend(training.notes);
+
+    if let Some(Validation::Path(path)) = &settings.data.val {
+        let data = Inputs { source: path.clone(), ..data };
+        val = Some(pipeline.read(&data, true, &mut setup.notes)?);
+    }
+    require(
+        !settings.augment.mixes() || augmentations.contains(&"augment.mixup"),
+        "mixup and cutmix need labelled images",
+    )?;
+    setup.used_keys.push("data.");
+    setup.used_keys.extend(augmentations);
+    setup.data_description = Some(pipeline.to_string());
+
+    let [(val, val_origin), (test, test_origin)] =
+        [val, test].map(|part| part.map(|Examples { dataset, origin }| (dataset, origin)).unzip());
+    let splits = Splits { train: train.dataset, val, test };
+    Ok(Loaded { splits, held_out: test_origin.or(val_origin), pipeline })
+}
+
+fn stored(setup: &Setup) -> Result<Option<(Pipeline, TrainingData)>> {
+    if !setup.card.has(READS) {
+        return Ok(None);
+    }
+    Ok(Some((Pipeline::from_card(&setup.card)?, setup.card.get("training")?)))
+}
+
+fn fit(
+    setup: &mut Setup,
+    kind: &InputKind,
+    request: Request,
+) -> Result<(Pipeline, TrainingData, Parts)> {
+    check_keys(request.settings, kind)?;
+    let pretrained = setup.pretrained()?;
+    let (Fitted { input, mut signature, training }, parts) =
+        (kind.fit)(&Request { pretrained, ..request })?;
+    if let Some(pretrained) = pretrained {
+        signature.scaling = Some(Scaling::of_pretrained(pretrained, signature.input[0]));
+    }
+    setup.card.set(READS, input.to_json());
+    setup.card.set_fields(&signature);
+    // Through the card, so that the first launch uses just what later ones will.
+    Ok((Pipeline::from_card(&setup.card)?, training, parts))
+}
+
+/// Refuses the keys of other inputs.
+fn check_keys(settings: &Settings, kind: &InputKind) -> Result<()> {
+    let (given, defaults) = (settings.flattened(), Settings::default().flattened());
+    let keys = INPUTS.iter().flat_map(|kind| kind.keys);
+    for &key in keys.filter(|key| !kind.keys.contains(key)) {
+        let (takers, source) = (takers_of(key), &settings.data.source);
+        require(
+            given.get(key) == defaults.get(key),
+            format!("`{key}` is for {takers}, and would do nothing with {source}"),
+        )?;
+    }
+    Ok(())
+}

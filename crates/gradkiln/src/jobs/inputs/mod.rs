@@ -1,0 +1,128 @@
+//! How a source is recognised, fitted on its training examples, and turned into named tensors.
+
+mod arrays;
+mod bytes;
+mod npz;
+pub(crate) mod pictures;
+pub(crate) mod table;
+
+use gradkiln_backend::Kind;
+use gradkiln_data::DataKind;
+use gradkiln_models::pretrained::Pretrained;
+use serde::de::DeserializeOwned;
+
+use super::examples::Examples;
+use super::new_data::Inputs;
+use super::scaling::Scaling;
+use super::signature::Signature;
+use super::split::TrainingData;
+use crate::Result;
+use crate::job::Card;
+use crate::recipe::{Settings, Source};
+
+/// The first row that recognises a source reads it.
+pub(super) const INPUTS: &[InputKind] =
+    &[pictures::IN_MEMORY, pictures::PHOTOS, table::TABLE, arrays::ARRAYS, bytes::BYTES];
+
+/// The card's key for the fitted input.
+pub(crate) const READS: &str = "reads";
+
+/// A kind of data, before anything is fitted.
+pub(super) struct InputKind {
+    /// The card's `reads.kind`.
+    pub(super) name: &'static str,
+    /// What messages call its sources.
+    pub(super) noun: &'static str,
+    /// The keys of `[data]` that it takes, besides `source` and `val`.
+    pub(super) keys: &'static [&'static str],
+    /// Whether it needs a network that [reads bytes](gradkiln_models::networks::Architecture::reads_bytes).
+    pub(super) is_bytes: bool,
+    pub(super) recognises: fn(&Probe) -> bool,
+    /// The built-in recipe that is tuned for a source.
+    pub(super) base_recipe: fn(&Source) -> Result<&'static str>,
+    pub(super) fit: fn(&Request) -> Result<(Fitted, Parts)>,
+    pub(super) from_card: fn(&Card) -> Result<Box<dyn Input>>,
+}
+
+/// What is known of a source before it is read.
+pub(super) struct Probe {
+    pub(super) format: DataKind,
+    pub(super) has_target: bool,
+    pub(super) network_reads_bytes: bool,
+}
+
+/// The training data to read.
+pub(crate) struct Request<'a> {
+    pub(super) settings: &'a Settings,
+    pub(super) source: Source,
+    pub(super) data: Inputs,
+    /// Only while fitting.
+    pub(super) pretrained: Option<&'a Pretrained>,
+}
+
+/// What an input finds out when a run begins.
+pub(super) struct Fitted {
+    pub(super) input: Box<dyn Input>,
+    pub(super) signature: Signature,
+    pub(super) training: TrainingData,
+}
+
+pub(crate) struct Parts {
+    pub(super) train: Examples,
+    pub(super) val: Option<Examples>,
+    pub(super) test: Option<Examples>,
+    /// The keys of `[augment]` that apply to them.
+    pub(super) augmentations: &'static [&'static str],
+}
+
+impl Parts {
+    fn new(train: Examples, val: Option<Examples>) -> Self {
+        Self { train, val, test: None, augmentations: &[] }
+    }
+}
+
+/// A fitted input. It guesses nothing.
+pub(crate) trait Input: std::fmt::Debug + Send {
+    /// The card's `reads`.
+    fn to_json(&self) -> serde_json::Value;
+
+    /// The examples in words. `size` is their shape.
+    fn describe(&self, size: &str) -> String;
+
+    /// Reads the training data again, with the split that it had.
+    fn reload(
+        &self,
+        request: &Request,
+        signature: &Signature,
+        training: &TrainingData,
+    ) -> Result<Parts>;
+
+    /// Reads other data in the same way, or returns `None` for data of another kind.
+    /// Unless it `is_labelled`, the targets are dummies.
+    fn read(
+        &self,
+        data: &Inputs,
+        signature: &Signature,
+        is_labelled: bool,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Examples>>;
+
+    /// The type of the network's input.
+    fn kind(&self, signature: &Signature) -> Kind {
+        signature.scaling.as_ref().map_or(Kind::Float, Scaling::kind)
+    }
+
+    /// The target's name in the report.
+    fn target_name(&self) -> &str {
+        "y"
+    }
+
+    /// Whether it would be fitted differently for another network.
+    fn depends_on_network(&self) -> bool {
+        false
+    }
+}
+
+fn from_card<I: Input + DeserializeOwned + 'static>(card: &Card) -> Result<Box<dyn Input>> {
+    Ok(Box::new(card.get::<I>(READS)?))
+}

@@ -1,0 +1,28 @@
+//! What pictures and plain arrays share when they come in an NPZ file.
+
+use std::path::Path;
+
+use gradkiln_backend::Tensor;
+use gradkiln_data::npz::Target;
+
+use crate::jobs::Signature;
+use crate::{Error, Result};
+
+/// Labels, or standardised values.
+pub(super) fn targets(y: &Target, signature: &Signature) -> Result<Tensor> {
+    let Some(scale) = &signature.target_scaling else {
+        return Ok(Tensor::f_from_slice(&y.labels(&signature.classes)?)?);
+    };
+    let scaled = y.values().iter().map(|&value| scale.apply(value) as f32);
+    Ok(Tensor::f_from_slice(&Vec::from_iter(scaled))?.f_unsqueeze(1)?)
+}
+
+pub(super) fn check_shape(path: &Path, x: &Tensor, signature: &Signature) -> Result<()> {
+    let (found, expected) = (&x.size()[1..], &signature.input);
+    if found == expected {
+        return Ok(());
+    }
+    let reason =
+        format!("its examples have the shape {found:?}, and the model's have {expected:?}");
+    Err(Error::bad_file(path, reason))
+}

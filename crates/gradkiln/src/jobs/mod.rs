@@ -1,0 +1,27 @@
+//! The built-in job: an input, a network and an objective, which pass named tensors to each other.
+//!
+//! A new input is a file in `inputs` and a row of `INPUTS`, and a new objective likewise.
+
+mod data;
+mod examples;
+pub(crate) mod inputs;
+mod new_data;
+mod objectives;
+mod pipeline;
+mod predictor;
+mod scaling;
+mod signature;
+mod split;
+mod supervised;
+mod tensors;
+
+pub use data::Data;
+pub(crate) use examples::{Examples, Origin};
+pub use inputs::pictures::image_data_set;
+pub use new_data::Inputs;
+pub(crate) use objectives::{Answers, argmax};
+pub(crate) use predictor::Predictor;
+pub(crate) use signature::Signature;
+pub(crate) use split::TrainingData;
+pub(crate) use supervised::{Supervised, SupervisedTask};
+pub(crate) use tensors::{INPUT, NamedTensors};

@@ -1,0 +1,264 @@
+//! From a table of TOML to checked settings with every default filled in.
+
+use std::path::Path;
+
+use gradkiln_backend::{self as backend, Catalogue, Options};
+use gradkiln_optim::groups::{LayerDecayGroups, WeightDecayGroups};
+use gradkiln_optim::schedules;
+use serde_json::json;
+use toml::Table;
+
+use super::{Registry, stop_rules};
+use crate::recipe::values::{GroupBy, Validation};
+use crate::recipe::{Settings, Source, keys};
+
+/// What is wrong, and the key at fault.
+pub(super) struct KeyError {
+    pub(super) key: String,
+    pub(super) message: String,
+}
+
+fn key_error(key: &str, reason: impl std::fmt::Display) -> KeyError {
+    KeyError { key: key.into(), message: format!("`{key}`: {reason}") }
+}
+
+fn require(condition: bool, key: &str, reason: &str) -> Result<(), KeyError> {
+    if condition { Ok(()) } else { Err(key_error(key, reason)) }
+}
+
+pub(super) fn resolve(table: Table, registry: &Registry) -> Result<Settings, KeyError> {
+    let mut settings: Settings = serde_path_to_error::deserialize(table.clone())
+        .map_err(|error| key_error(&error.path().to_string(), error.inner().message()))?;
+    settings.format = crate::files::FORMAT;
+    make_paths_absolute(&mut settings, registry)?;
+    check_keys(&table, &defaults_for(&settings, registry)?)?;
+    for (section, name, options) in settings.named_sections() {
+        fill_options(registry, section, name, options)?;
+    }
+    fill_rates(&mut settings, registry)?;
+    if settings.train.max_steps.is_none() {
+        settings.train.epochs.get_or_insert(10);
+    }
+    check_ranges(&settings)?;
+    Ok(settings)
+}
+
+/// The folder that a model's `name` means, with or without `hf:` before it. A network's name wins.
+fn local_folder<'a>(name: &'a str, registry: &Registry) -> Option<&'a str> {
+    let path = name.strip_prefix("hf:").unwrap_or(name);
+    // A stored recipe has the absolute path, and has to open after the folder has moved.
+    let is_folder = Path::new(path).is_dir() || Path::new(path).is_absolute();
+    (is_folder && !registry.networks.names().contains(&name)).then_some(path)
+}
+
+pub(super) fn is_pretrained(name: &str, registry: &Registry) -> bool {
+    name.starts_with("hf:") || local_folder(name, registry).is_some()
+}
+
+/// What can be chosen of a pretrained network. Its weights fix the rest.
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+struct PretrainedOptions {
+    dropout: f64,
+    drop_path_rate: f64,
+}
+
+/// Every option of `name` in `section`: its defaults, overridden by the `chosen` ones.
+fn options_of(
+    registry: &Registry,
+    section: &str,
+    name: &str,
+    chosen: &Options,
+) -> backend::Result<Options> {
+    match section {
+        "job" => registry.jobs.options(name, chosen),
+        "model" if is_pretrained(name, registry) => Catalogue::new("model")
+            .with("pretrained", PretrainedOptions::default(), drop)
+            .options("pretrained", chosen),
+        "model" => registry.networks.options(name, chosen),
+        "optim" => registry.optimizers.options(name, chosen),
+        "schedule" => schedules::catalogue().options(name, chosen),
+        _ => stop_rules().options(name, chosen),
+    }
+}
+
+/// Every default, with the options of the `chosen` names.
+pub(super) fn defaults_for(chosen: &Settings, registry: &Registry) -> Result<Settings, KeyError> {
+    let (mut defaults, mut chosen) = (Settings::default(), chosen.clone());
+    let own_keys = json!(defaults);
+    let sections = defaults.named_sections().into_iter().zip(chosen.named_sections());
+    for ((section, _, options), (_, name, _)) in sections {
+        let key = format!("{section}.name");
+        *options = options_of(registry, section, name, &Options::new())
+            .map_err(|error| key_error(&key, error))?;
+        // The section would take the value, and the option never get it.
+        if let Some(taken) = options.keys().find(|option| own_keys[section].get(option).is_some()) {
+            let reason = format!("`{name}` has an option `{taken}`, which is a key of the section");
+            return Err(key_error(&key, format!("{reason}: rename the option")));
+        }
+    }
+    Ok(defaults)
+}
+
+fn check_keys(table: &Table, defaults: &Settings) -> Result<(), KeyError> {
+    let mut known = Vec::new();
+    // As JSON, which unlike TOML keeps the keys that are not set.
+    for (key, value) in json!(defaults).as_object().into_iter().flatten() {
+        match value.as_object() {
+            Some(section) => known.extend(section.keys().map(|name| format!("{key}.{name}"))),
+            None => known.push(key.clone()),
+        }
+    }
+    for (key, _) in keys::flattened(table) {
+        // An option may be a table, and checks its own keys.
+        let option = key.match_indices('.').nth(1).map_or(&key[..], |(end, _)| &key[..end]);
+        if !known.iter().any(|known| known == option) {
+            let advice = keys::advice(&key, &known);
+            let message = format!("`{key}` is not a key of this recipe; {advice}");
+            return Err(KeyError { key, message });
+        }
+    }
+    Ok(())
+}
+
+fn fill_options(
+    registry: &Registry,
+    section: &str,
+    name: &str,
+    options: &mut Options,
+) -> Result<(), KeyError> {
+    for (option, value) in options.iter() {
+        let key = format!("{section}.{option}");
+        // TOML's `nan` and `inf` arrive as null.
+        require(!value.is_null(), &key, "it must be a finite number")?;
+        options_of(registry, section, name, &Options::from_iter([(option.clone(), value.clone())]))
+            .map_err(|error| key_error(&key, error))?;
+    }
+    *options =
+        options_of(registry, section, name, options).map_err(|error| key_error(section, error))?;
+    options.retain(|_, value| !value.is_null());
+    Table::try_from(&*options).map(drop).map_err(|error| {
+        key_error(section, format!("`{name}` has an option that TOML cannot hold: {error}"))
+    })
+}
+
+/// The learning rate, the weight decay and the way of grouping depend on each other.
+fn fill_rates(settings: &mut Settings, registry: &Registry) -> Result<(), KeyError> {
+    let Settings { optim, groups, .. } = settings;
+    let defaults = registry
+        .optimizers
+        .build(&optim.name, &optim.options)
+        .map_err(|error| key_error("optim", error))?
+        .defaults();
+    let needs_groups = optim.weight_decay.is_some()
+        || !groups.no_weight_decay_list.is_empty()
+        || !groups.fallback_list.is_empty();
+    let by = *groups.by.get_or_insert(match groups.layer_decay {
+        Some(_) => GroupBy::LayerDecay,
+        None if needs_groups => GroupBy::WeightDecay,
+        None => GroupBy::None,
+    });
+    optim.lr.get_or_insert(defaults.lr);
+    optim.weight_decay.get_or_insert(match by {
+        GroupBy::None => defaults.weight_decay,
+        GroupBy::WeightDecay => WeightDecayGroups::default().weight_decay,
+        GroupBy::LayerDecay => LayerDecayGroups::default().weight_decay,
+    });
+
+    if by == GroupBy::LayerDecay {
+        groups.layer_decay.get_or_insert(LayerDecayGroups::default().layer_decay);
+        return Ok(());
+    }
+    let has_layer_options =
+        [groups.layer_decay, groups.min_scale, groups.no_opt_scale].iter().any(Option::is_some);
+    require(
+        !has_layer_options,
+        "groups",
+        "`layer_decay`, `min_scale` and `no_opt_scale` do nothing unless `by` is \"layer_decay\"",
+    )?;
+    require(
+        by != GroupBy::None || groups.weight_decay_exclude_1d,
+        "groups.weight_decay_exclude_1d",
+        "it does nothing while `groups.by` is \"none\"",
+    )?;
+    let has_lists = !groups.no_weight_decay_list.is_empty() || !groups.fallback_list.is_empty();
+    require(
+        by != GroupBy::None || !has_lists,
+        "groups.by",
+        "with \"none\", the lists of patterns do nothing",
+    )
+}
+
+/// So that `config.toml` repeats its run from any folder.
+fn make_paths_absolute(settings: &mut Settings, registry: &Registry) -> Result<(), KeyError> {
+    let source = Some(&mut settings.data.source).filter(|source| !Source::is_name(source));
+    let val = match &mut settings.data.val {
+        Some(Validation::Path(path)) => Some(path),
+        _ => None,
+    };
+    let model = local_folder(&settings.model.name, registry).map(String::from).map(|folder| {
+        settings.model.name = folder;
+        &mut settings.model.name
+    });
+    for (key, path) in [
+        ("model.name", model),
+        ("data.source", source),
+        ("data.val", val),
+        ("weights.load", settings.weights.load.as_mut()),
+    ] {
+        let Some(path) = path else { continue };
+        let absolute = std::path::absolute(&*path).map_err(|error| key_error(key, error))?;
+        *path = absolute
+            .into_os_string()
+            .into_string()
+            .map_err(|_| key_error(key, "its full path is not valid Unicode"))?;
+    }
+    Ok(())
+}
+
+/// What no later layer checks.
+fn check_ranges(
+    Settings { augment, model, weights, schedule, train, checkpoint, .. }: &Settings,
+) -> Result<(), KeyError> {
+    let is_on_hub = model.name.starts_with("hf:");
+    require(
+        model.commit.is_none() || is_on_hub,
+        "model.commit",
+        "only a model on the hub has one",
+    )?;
+    require(
+        (0.0..1.0).contains(&train.label_smoothing),
+        "train.label_smoothing",
+        "it must be at least 0 and below 1",
+    )?;
+    require(
+        augment.mixup >= 0.0 && augment.cutmix >= 0.0,
+        "augment",
+        "`mixup` and `cutmix` must be at least 0",
+    )?;
+    let is_count = schedule.warmup >= 1.0 && schedule.warmup.fract() == 0.0;
+    require(
+        (0.0..1.0).contains(&schedule.warmup) || is_count,
+        "schedule.warmup",
+        "it must be a share below 1, or a whole number of steps",
+    )?;
+    require(
+        weights.load.is_some() || !weights.load_partial,
+        "weights.load_partial",
+        "it does nothing without weights to load",
+    )?;
+    for (key, interval) in
+        [("train.val_every", train.val_every), ("train.val_every_epochs", train.val_every_epochs)]
+    {
+        require(interval != Some(0), key, "it must be at least 1")?;
+    }
+    require(
+        train.val_every.and(train.val_every_epochs).is_none(),
+        "train.val_every",
+        "set it or `val_every_epochs`, not both",
+    )?;
+    require(
+        checkpoint.every.and(checkpoint.every_epochs).is_none(),
+        "checkpoint.every",
+        "set it or `every_epochs`, not both",
+    )
+}
