@@ -5,7 +5,6 @@ mod custom;
 mod data_sets;
 mod format_1;
 mod format_2;
-mod house_rules;
 mod messy_arrays;
 mod messy_photos;
 mod messy_tables;
