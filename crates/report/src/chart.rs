@@ -1,13 +1,18 @@
 //! Draws series as inline SVG, in a card with a caption and a legend.
 
+mod axis;
+mod series;
+
 use std::error::Error;
 
+use maud::{Markup, PreEscaped, html};
 use plotters::prelude::*;
 
-use super::axis::{Axis, Scale};
-use super::figures::{count, shorten};
-use super::html::{card, escape, name, remark};
-use super::series::{GREY, Mark, Series};
+use self::axis::Axis;
+pub(crate) use self::axis::Scale;
+pub(crate) use self::series::{BLUE, GREY, Mark, ORANGE, Series, subsample};
+use crate::format::{count, shorten};
+use crate::html::{card, name, remark};
 
 /// About twice the size on the screen, as plotters rounds to whole units.
 const SIZE: (u32, u32) = (960, 560);
@@ -16,7 +21,6 @@ const CHARACTER_WIDTH: u32 = 17;
 /// A curve with no more points than this shows each of them.
 const FEW_POINTS: usize = 30;
 
-/// The title and the names of the axes are text.
 pub(crate) struct Chart<'a> {
     pub(crate) title: &'a str,
     pub(crate) x: (&'a str, Scale),
@@ -26,31 +30,29 @@ pub(crate) struct Chart<'a> {
 }
 
 impl Chart<'_> {
-    pub(crate) fn html(mut self) -> String {
+    pub(crate) fn html(mut self) -> Markup {
         let non_finite: usize = self.series.iter().map(|series| series.non_finite).sum();
         self.series.retain(|series| !series.points.is_empty());
-        let mut body = if self.series.is_empty() {
-            remark("Nothing to plot.")
-        } else {
-            let plot = self.svg().unwrap_or_else(|error| remark(&escape(&error.to_string())));
-            let label = escape(self.title);
-            format!("<div role=\"img\" aria-label=\"{label}\">{plot}</div>{}", self.legend())
+        let mut legend = Vec::from_iter(self.series.iter().filter_map(Series::legend_entry));
+        legend.dedup_by(|a, b| a.0 == b.0);
+        let body = html! {
+            @if self.series.is_empty() {
+                (remark("Nothing to plot."))
+            } @else {
+                div role="img" aria-label=(self.title) {
+                    (self.svg().unwrap_or_else(|error| remark(error.to_string())))
+                }
+                ul.legend { @for entry in legend { (entry) } }
+            }
+            @if non_finite > 0 {
+                (remark(format!("Left out as NaN or infinite: {}.", count(non_finite))))
+            }
         };
-        if non_finite > 0 {
-            body += &remark(&format!("Left out as NaN or infinite: {}.", count(non_finite)));
-        }
-        card(&name(self.title), &body)
-    }
-
-    fn legend(&self) -> String {
-        let labelled = self.series.iter().filter(|series| !series.label.is_empty());
-        let mut entries: Vec<String> = labelled.map(Series::legend_entry).collect();
-        entries.dedup();
-        format!("<ul class=\"legend\">{}</ul>\n", entries.concat())
+        card(name(self.title), body)
     }
 
     /// Plotters escapes the text that it draws.
-    fn svg(&self) -> Result<String, Box<dyn Error>> {
+    fn svg(&self) -> Result<Markup, Box<dyn Error>> {
         let points = || self.series.iter().flat_map(|series| &series.points);
         let x = Axis::around(points().map(|point| point.0), &self.x.1);
         let y = Axis::around(points().map(|point| point.1), &self.y.1);
@@ -73,7 +75,7 @@ impl Chart<'_> {
             .x_desc(x_name)
             .y_desc(y_name)
             .draw()?;
-        for Series { mark, colour, points, .. } in &self.series {
+        for Series { mark, color, points, .. } in &self.series {
             let (width, radius) = match mark {
                 Mark::Curve if points.len() <= FEW_POINTS => (4, 6),
                 Mark::Line | Mark::Hairline if points.len() == 1 => (0, 6),
@@ -83,17 +85,15 @@ impl Chart<'_> {
                 Mark::Highlight => (0, 10),
             };
             if width > 0 {
-                plot.draw_series([PathElement::new(points.clone(), colour.stroke_width(width))])?;
+                plot.draw_series([PathElement::new(points.clone(), color.stroke_width(width))])?;
             }
             if radius > 0 {
-                plot.draw_series(
-                    points.iter().map(|at| Circle::new(*at, radius, colour.filled())),
-                )?;
+                plot.draw_series(points.iter().map(|at| Circle::new(*at, radius, color.filled())))?;
             }
         }
         area.present()?;
         drop((plot, area));
-        Ok(svg)
+        Ok(PreEscaped(svg))
     }
 }
 

@@ -1,89 +1,118 @@
-//! The sections of a search's page.
+//! The page of a hyperparameter search.
 
-use super::axis::Scale;
-use super::chart::Chart;
-use super::figures::{count, number};
-use super::html::{definitions, grid, name, remark, section};
-use super::series::{BLUE, GREY, Mark, ORANGE, Series, sample};
-use super::{StudyPage, TrialRow, parameters, trials};
+mod parameters;
+mod progress;
+mod trials;
 
-/// Of complete trials, and again of pruned ones; more would be a blur.
-const MOST_CURVES: usize = 60;
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
 
-pub(crate) fn sections(study: &StudyPage) -> String {
-    if study.trials.is_empty() {
-        return section("Trials", &remark("The study has no trials."));
+use maud::{Markup, Render, html};
+
+use crate::format::number;
+use crate::html::{definitions, document, name, remark, section};
+
+/// The report on one search.
+#[derive(Clone, Debug, Default)]
+pub struct StudyPage {
+    /// The page's heading.
+    pub title: String,
+    /// Labels and values to show under the heading, such as the study's name.
+    pub facts: Vec<(String, String)>,
+    /// The name of the metric that the search optimizes.
+    pub watched: String,
+    /// Whether higher values are better.
+    pub maximize: bool,
+    /// Every trial, in any state.
+    pub trials: Vec<TrialRow>,
+    /// Each parameter's importance, as a fraction.
+    pub importances: Vec<(String, f64)>,
+    /// Warnings, which are shown at the top.
+    pub notes: Vec<String>,
+}
+
+/// One trial of a search.
+#[derive(Clone, Debug)]
+pub struct TrialRow {
+    /// Its number in the study.
+    pub number: u64,
+    /// Trials that are `complete` or `pruned` are plotted, and any others only listed.
+    pub state: String,
+    /// The objective's value.
+    pub value: Option<f64>,
+    /// Its parameters, by name.
+    pub settings: BTreeMap<String, Setting>,
+    /// Its intermediate values, with their steps.
+    pub curve: Vec<(u64, f64)>,
+}
+
+/// The value of one parameter in one trial.
+#[derive(Clone, Debug)]
+pub enum Setting {
+    /// A value from a range.
+    Number {
+        /// The value.
+        value: f64,
+        /// Whether the range is searched on a logarithmic scale.
+        is_log: bool,
+    },
+    /// A categorical value.
+    Choice(String),
+}
+
+impl StudyPage {
+    /// The whole HTML file.
+    pub fn html(&self) -> String {
+        let ranking = trials::ranking(self);
+        let best = ranking.first().copied().filter(|trial| trial.result().is_some());
+        let sections = html! {
+            @if self.trials.is_empty() {
+                (section("Trials", remark("The study has no trials.")))
+            } @else {
+                (section("Best trial", self.best_trial(best)))
+                (section("Progress", progress::charts(self, best)))
+                @if let Some(best) = best { (section("Parameters", parameters::charts(self, best))) }
+                (section("Trials", trials::view(self, &ranking)))
+            }
+        };
+        document(&self.title, &self.facts, &self.notes, sections)
     }
-    let ranking = trials::ranking(study);
-    let best = ranking.first().copied().filter(|trial| trial.result().is_some());
-    [
-        section("Best trial", &best_trial(study, best)),
-        section("Progress", &grid(&(history(study) + &learning_curves(study, best)))),
-        section("Parameters", &grid(&parameters::html(study, best))),
-        section("Trials", &trials::html(study, &ranking)),
-    ]
-    .concat()
+
+    fn best_trial(&self, best: Option<&TrialRow>) -> Markup {
+        let Some(best @ &TrialRow { value: Some(value), .. }) = best else {
+            return remark("No trial has completed with a value.");
+        };
+        let outcome = [(&*self.watched, number(value).render()), ("trial", best.number.render())];
+        let settings = best.settings.iter().map(|(key, setting)| (key.as_str(), setting.html()));
+        definitions("tiles", outcome.into_iter().chain(settings))
+    }
+
+    /// The better value comes first.
+    fn compare(&self, a: f64, b: f64) -> Ordering {
+        if self.maximize { b.total_cmp(&a) } else { a.total_cmp(&b) }
+    }
+
+    fn trials_in(&self, state: &str) -> impl Iterator<Item = &TrialRow> {
+        self.trials.iter().filter(move |trial| trial.state == state)
+    }
+
+    fn parameters(&self) -> BTreeSet<&str> {
+        self.trials.iter().flat_map(|trial| trial.settings.keys()).map(String::as_str).collect()
+    }
 }
 
-fn best_trial(study: &StudyPage, best: Option<&TrialRow>) -> String {
-    let Some((best, value)) = best.and_then(|best| Some((best, best.result()?))) else {
-        return remark("No trial has completed with a value.");
-    };
-    let outcome =
-        [(name(&study.watched), number(value)), ("trial".into(), best.number.to_string())];
-    let settings = best.settings.iter().map(|(key, setting)| (name(key), setting.html()));
-    definitions("tiles", outcome.into_iter().chain(settings))
+impl TrialRow {
+    /// The value that competes for best. A pruned trial's does not, as it was cut short.
+    fn result(&self) -> Option<f64> {
+        self.value.filter(|value| self.state == "complete" && !value.is_nan())
+    }
 }
 
-fn history(study: &StudyPage) -> String {
-    let values = |state| {
-        study.trials_in(state).filter_map(|trial| Some((trial.number as f64, trial.value?)))
-    };
-    let series = vec![
-        Series::new("pruned", Mark::Dots, GREY, values("pruned")),
-        Series::new("complete", Mark::Dots, BLUE, values("complete")),
-        Series::new("best so far", Mark::Line, ORANGE, best_so_far(study)),
-    ];
-    let y = (study.watched.as_str(), Scale::Fitting);
-    Chart { title: "History", x: ("trial", Scale::Whole), y, series }.html()
-}
-
-/// The corners of a staircase that steps at each new record, and runs on to the last trial.
-pub(crate) fn best_so_far(study: &StudyPage) -> Vec<(f64, f64)> {
-    let mut trials = Vec::from_iter(&study.trials);
-    trials.sort_by_key(|trial| trial.number);
-    let mut corners = Vec::new();
-    let mut record = None;
-    for trial in &trials {
-        let Some(value) = trial.result().filter(|value| value.is_finite()) else { continue };
-        if record.is_none_or(|record| study.compare(value, record).is_lt()) {
-            corners.extend(record.map(|old| (trial.number as f64, old)));
-            corners.push((trial.number as f64, value));
-            record = Some(value);
+impl Setting {
+    fn html(&self) -> Markup {
+        match self {
+            Self::Number { value, .. } => number(*value).render(),
+            Self::Choice(choice) => name(choice),
         }
     }
-    corners.extend(trials.last().map(|last| last.number as f64).zip(record));
-    corners
-}
-
-fn learning_curves(study: &StudyPage, best: Option<&TrialRow>) -> String {
-    let curve = |label, mark, colour, trial: &TrialRow| {
-        Series::new(label, mark, colour, trial.curve.iter().map(|&(step, y)| (step as f64, y)))
-    };
-    let mut series = Vec::new();
-    let mut available = 0;
-    for (state, colour) in [("pruned", GREY), ("complete", BLUE)] {
-        let trials = Vec::from_iter(study.trials_in(state).filter(|trial| !trial.curve.is_empty()));
-        available += trials.len();
-        let shown = sample(&trials, MOST_CURVES);
-        series.extend(shown.map(|trial| curve(state, Mark::Hairline, colour, trial)));
-    }
-    let title = match series.len() {
-        0 => return String::new(),
-        shown if shown < available => format!("Learning curves, {shown} of {}", count(available)),
-        _ => "Learning curves".into(),
-    };
-    series.extend(best.map(|best| curve("best", Mark::Curve, ORANGE, best)));
-    let y = (study.watched.as_str(), Scale::Fitting);
-    Chart { title: &title, x: ("step", Scale::Whole), y, series }.html()
 }

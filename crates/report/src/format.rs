@@ -1,6 +1,6 @@
 //! Numbers and labels, as short as a reader wants them.
 
-/// Stands for a figure that does not exist.
+/// Stands for a number that does not exist.
 pub(crate) const MISSING: &str = "–";
 
 /// Four significant digits, without trailing zeros.
@@ -31,7 +31,7 @@ pub(crate) fn percent(fraction: f64) -> String {
     if fraction.is_finite() { format!("{:.1}%", 100.0 * fraction) } else { MISSING.into() }
 }
 
-/// A whole number with its thousands set apart.
+/// A whole number with thousands separators.
 pub(crate) fn count(whole: impl ToString) -> String {
     let mut digits = whole.to_string();
     for position in (1..digits.len()).rev().skip(2).step_by(3) {
@@ -41,11 +41,11 @@ pub(crate) fn count(whole: impl ToString) -> String {
 }
 
 /// Cuts out the middle of a long text, as names of files and settings differ at either end.
-pub(crate) fn shorten(text: &str, longest: usize) -> String {
+pub(crate) fn shorten(text: &str, max_length: usize) -> String {
     let length = text.chars().count();
-    if length <= longest {
+    if length <= max_length {
         return text.into();
     }
-    let (head, tail) = (longest / 2, (longest - 1) / 2);
+    let (head, tail) = (max_length / 2, (max_length - 1) / 2);
     text.chars().take(head).chain(['…']).chain(text.chars().skip(length - tail)).collect()
 }

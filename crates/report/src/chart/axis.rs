@@ -4,22 +4,22 @@ use std::ops::Range;
 
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 
-use super::figures::{shorten, significant};
+use crate::format::{shorten, significant};
 
 /// Keeps the difference of any two positions finite.
-const FARTHEST: f64 = 1e300;
-const MOST_TICKS: f64 = 6.0;
-const MOST_CHOICES: usize = 14;
+const MAX_POSITION: f64 = 1e300;
+const MAX_TICKS: f64 = 6.0;
+const MAX_CHOICES: usize = 14;
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Scale {
     Linear,
     /// Linear, with ticks at whole numbers only.
-    Whole,
+    Integer,
     /// Logarithmic, if all values are positive and they differ enough for it to show.
     Log,
     /// Logarithmic only if the values span an order of magnitude, as those of a loss often do.
-    Fitting,
+    Auto,
     /// The values are indices into these names.
     Choices(Vec<String>),
 }
@@ -35,22 +35,22 @@ pub(crate) struct Axis {
 impl Axis {
     /// Spans the `values`, which are finite and at least one, with a margin.
     pub(crate) fn around(values: impl Iterator<Item = f64>, scale: &Scale) -> Self {
-        let (least, most) =
-            values.fold((f64::MAX, f64::MIN), |(least, most), v| (least.min(v), most.max(v)));
-        let spans = |ratio: f64| least > 0.0 && most > least * ratio;
+        let (min, max) =
+            values.fold((f64::MAX, f64::MIN), |(min, max), v| (min.min(v), max.max(v)));
+        let spans = |ratio: f64| min > 0.0 && max > min * ratio;
         let scale = match scale {
             Scale::Log if spans(5.0) => Scale::Log,
-            Scale::Fitting if spans(10.0) => Scale::Log,
-            Scale::Log | Scale::Fitting => Scale::Linear,
+            Scale::Auto if spans(10.0) => Scale::Log,
+            Scale::Log | Scale::Auto => Scale::Linear,
             other => other.clone(),
         };
         let axis = Self { scale, low: 0.0, high: 0.0 };
-        let (low, high) = (axis.position(least), axis.position(most));
+        let (low, high) = (axis.position(min), axis.position(max));
         let size = low.abs().max(high.abs());
         let margin = match axis.scale {
             Scale::Choices(_) => 0.5,
-            _ if high - low > (size * 1e-6).max(1.0 / FARTHEST) => (high - low) * 0.04,
-            _ if size > 1.0 / FARTHEST => size * 0.1,
+            _ if high - low > (size * 1e-6).max(1.0 / MAX_POSITION) => (high - low) * 0.04,
+            _ if size > 1.0 / MAX_POSITION => size * 0.1,
             _ => 1.0,
         };
         Self { low: low - margin, high: high + margin, ..axis }
@@ -66,7 +66,7 @@ impl Axis {
     }
 
     fn position(&self, value: f64) -> f64 {
-        if self.is_log() { value.log10() } else { value.clamp(-FARTHEST, FARTHEST) }
+        if self.is_log() { value.log10() } else { value.clamp(-MAX_POSITION, MAX_POSITION) }
     }
 
     fn value(&self, position: f64) -> f64 {
@@ -76,15 +76,15 @@ impl Axis {
     fn ticks(&self) -> Vec<f64> {
         let span = self.high - self.low;
         let round_step = {
-            let least = span / MOST_TICKS;
+            let least = span / MAX_TICKS;
             let decade = 10f64.powf(least.log10().floor());
             decade * [1.0, 2.0, 5.0].into_iter().find(|m| m * decade >= least).unwrap_or(10.0)
         };
         let step = match &self.scale {
             Scale::Log if span < 2.5 => return self.ticks_within_decades(),
-            Scale::Log | Scale::Whole => round_step.max(1.0),
-            Scale::Choices(names) => names.len().div_ceil(MOST_CHOICES) as f64,
-            Scale::Linear | Scale::Fitting => round_step,
+            Scale::Log | Scale::Integer => round_step.max(1.0),
+            Scale::Choices(names) => names.len().div_ceil(MAX_CHOICES) as f64,
+            Scale::Linear | Scale::Auto => round_step,
         };
         let multiples = (self.low / step).ceil() as i64..=(self.high / step).floor() as i64;
         multiples.map(|multiple| self.value(multiple as f64 * step)).collect()

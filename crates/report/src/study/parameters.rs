@@ -2,33 +2,33 @@
 
 use std::collections::BTreeSet;
 
-use super::axis::Scale;
-use super::chart::Chart;
-use super::figures::percent;
-use super::html::{card, name};
-use super::series::{BLUE, Mark, ORANGE, Series};
+use maud::{Markup, html};
+
 use super::{Setting, StudyPage, TrialRow};
+use crate::chart::{BLUE, Chart, Mark, ORANGE, Scale, Series};
+use crate::format::percent;
+use crate::html::{card, grid, name};
 
-pub(crate) fn html(study: &StudyPage, best: Option<&TrialRow>) -> String {
-    let Some(best) = best else { return String::new() };
-    let charts = study.parameters().into_iter().map(|key| against_value(study, key, best));
-    importances(&study.importances) + &charts.collect::<String>()
+pub(super) fn charts(study: &StudyPage, best: &TrialRow) -> Markup {
+    let slices = study.parameters().into_iter().map(|key| slice_plot(study, key, best));
+    grid(importances(&study.importances).into_iter().chain(slices))
 }
 
-fn importances(shares: &[(String, f64)]) -> String {
+fn importances(shares: &[(String, f64)]) -> Option<Markup> {
     let mut shares = Vec::from_iter(shares.iter().filter(|(_, share)| share.is_finite()));
-    if shares.is_empty() {
-        return String::new();
-    }
     shares.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let bars = shares.iter().map(|(parameter, share)| {
-        let (parameter, width) = (name(parameter), percent(share.clamp(0.0, 1.0)));
-        format!("{parameter}<i style=\"width:{width}\"></i><span>{}</span>\n", percent(*share))
-    });
-    card("Importance", &format!("<div class=\"bars\">{}</div>\n", bars.collect::<String>()))
+    let bars = html! {
+        @for (parameter, share) in &shares {
+            (name(parameter))
+            i style={ "width:" (percent(share.clamp(0.0, 1.0))) } {}
+            span { (percent(*share)) }
+        }
+    };
+    (!shares.is_empty()).then(|| card("Importance", html! { div.bars { (bars) } }))
 }
 
-fn against_value(study: &StudyPage, parameter: &str, best: &TrialRow) -> String {
+/// The objective's value against one parameter.
+fn slice_plot(study: &StudyPage, parameter: &str, best: &TrialRow) -> Markup {
     let settings = || study.trials_in("complete").filter_map(|trial| trial.settings.get(parameter));
     let choices = BTreeSet::from_iter(settings().filter_map(|setting| match setting {
         Setting::Choice(choice) => Some(choice.clone()),
@@ -41,18 +41,16 @@ fn against_value(study: &StudyPage, parameter: &str, best: &TrialRow) -> String 
 
     // Choices go up the side, where their names have room.
     let point = |trial: &TrialRow| match trial.settings.get(parameter)? {
-        Setting::Number { value, .. } => {
-            Some(*value).filter(|_| choices.is_empty()).zip(trial.value)
-        }
+        Setting::Number { value, .. } => choices.is_empty().then_some((*value, trial.value?)),
         Setting::Choice(choice) => {
-            trial.value.zip(choices.iter().position(|each| each == choice).map(|row| row as f64))
+            Some((trial.value?, choices.iter().position(|each| each == choice)? as f64))
         }
     };
     let series = vec![
         Series::new("complete", Mark::Dots, BLUE, study.trials_in("complete").filter_map(point)),
         Series::new("best", Mark::Highlight, ORANGE, point(best)),
     ];
-    let watched = (study.watched.as_str(), Scale::Fitting);
+    let watched = (study.watched.as_str(), Scale::Auto);
     let (x, y) = if choices.is_empty() {
         ((parameter, scale_of_numbers(settings())), watched)
     } else {
@@ -62,7 +60,7 @@ fn against_value(study: &StudyPage, parameter: &str, best: &TrialRow) -> String 
 }
 
 fn scale_of_numbers<'a>(settings: impl Iterator<Item = &'a Setting>) -> Scale {
-    let mut scale = Scale::Whole;
+    let mut scale = Scale::Integer;
     for setting in settings {
         match setting {
             Setting::Number { is_log: true, .. } => return Scale::Log,

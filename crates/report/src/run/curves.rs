@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::Line;
-use super::axis::Scale;
-use super::chart::Chart;
-use super::html::{grid, remark};
-use super::series::{BLUE, Mark, ORANGE, Series};
+use maud::Markup;
 
-pub(crate) fn html(lines: &[Line]) -> String {
+use super::Line;
+use crate::chart::{BLUE, Chart, Mark, ORANGE, Scale, Series};
+use crate::html::{grid, remark};
+
+pub(super) fn charts(lines: &[Line]) -> Markup {
     if lines.is_empty() {
         return remark("The run has logged nothing.");
     }
@@ -19,20 +19,20 @@ pub(crate) fn html(lines: &[Line]) -> String {
     let mut metrics = Vec::from_iter(metrics);
     metrics.sort_by_key(|metric| *metric != "loss");
 
-    let steps = steps_name(lines);
-    let curves: String = metrics.iter().map(|metric| metric_chart(lines, metric, &steps)).collect();
-    grid(&(curves + &learning_rate_chart(lines, &steps)))
+    let steps = step_label(lines);
+    let curves = metrics.iter().map(|metric| metric_chart(lines, metric, &steps));
+    grid(curves.chain([learning_rate_chart(lines, &steps)]))
 }
 
 /// Steps order both kinds of line, but readers think in epochs, so the axis names both.
-fn steps_name(lines: &[Line]) -> String {
+fn step_label(lines: &[Line]) -> String {
     match lines.iter().map(|line| line.epoch).max() {
         Some(last @ 2..) => format!("step, over {last} epochs"),
         _ => "step".into(),
     }
 }
 
-fn metric_chart(lines: &[Line], metric: &str, steps: &str) -> String {
+fn metric_chart(lines: &[Line], metric: &str, steps: &str) -> Markup {
     let points = |split: &str, keep: fn(&Line) -> bool| -> Vec<(f64, f64)> {
         let name = format!("{split}/{metric}");
         let kept = lines.iter().filter(|line| keep(line));
@@ -43,12 +43,12 @@ fn metric_chart(lines: &[Line], metric: &str, steps: &str) -> String {
         Series::new("train, by epoch", Mark::Curve, BLUE, points("train", |line| line.is_epoch)),
         Series::new("val", Mark::Curve, ORANGE, points("val", |_| true)),
     ];
-    Chart { title: metric, x: (steps, Scale::Whole), y: (metric, Scale::Fitting), series }.html()
+    Chart { title: metric, x: (steps, Scale::Integer), y: (metric, Scale::Auto), series }.html()
 }
 
-fn learning_rate_chart(lines: &[Line], steps: &str) -> String {
+fn learning_rate_chart(lines: &[Line], steps: &str) -> Markup {
     let rates = lines.iter().map(|line| (line.step as f64, line.lr));
     let series = vec![Series::new("", Mark::Curve, BLUE, rates)];
-    Chart { title: "learning rate", x: (steps, Scale::Whole), y: ("lr", Scale::Linear), series }
+    Chart { title: "learning rate", x: (steps, Scale::Integer), y: ("lr", Scale::Linear), series }
         .html()
 }

@@ -1,9 +1,13 @@
+//! The pages, read back from their HTML.
+
 use std::collections::BTreeMap;
 
-use super::figures::{count, number, shorten};
-use super::series::{BLUE, Mark, Series};
-use super::*;
+use gradkiln_report::{Line, Mistake, RunPage, Scores, Setting, StudyPage, TrialRow};
 
+type Counts = BTreeMap<(usize, usize), u64>;
+
+const BLUE: &str = "#2F7DD6";
+const ORANGE: &str = "#E8711A";
 const MARKUP: &str = "<xx a=\"'&";
 
 fn line(step: u64, metric: &str, value: f64) -> Line {
@@ -12,11 +16,10 @@ fn line(step: u64, metric: &str, value: f64) -> Line {
 }
 
 fn run(lines: Vec<Line>, scores: Option<Scores>) -> RunPage {
-    let (title, recipe, metrics) = ("run".into(), String::new(), BTreeMap::new());
-    RunPage { title, facts: vec![], metrics, lines, scores, notes: vec![], recipe }
+    RunPage { lines, scores, ..RunPage::default() }
 }
 
-fn classifier(classes: Vec<String>, counts: classes::Counts, mistakes: Vec<Mistake>) -> RunPage {
+fn classifier(classes: Vec<String>, counts: Counts, mistakes: Vec<Mistake>) -> RunPage {
     run(vec![], Some(Scores::Classes { split: "test".into(), classes, counts, mistakes }))
 }
 
@@ -31,15 +34,7 @@ fn study(outcomes: &[(&str, f64)]) -> StudyPage {
             curve: vec![(1, value)],
         }
     });
-    StudyPage {
-        title: "study".into(),
-        facts: vec![],
-        watched: "val/loss".into(),
-        maximize: false,
-        trials: trials.collect(),
-        importances: vec![],
-        notes: vec![],
-    }
+    StudyPage { watched: "val/loss".into(), trials: trials.collect(), ..StudyPage::default() }
 }
 
 /// The text of each table row, with its cells set apart by spaces.
@@ -51,9 +46,21 @@ fn rows(page: &str) -> Vec<String> {
     page.split("<tr>").skip(1).filter_map(|row| Some(text(row.split_once("</tr>")?.0))).collect()
 }
 
+/// The points, in pixels, of each line of this color in the page's first chart.
+fn polylines(page: &str, color: &str) -> Vec<Vec<(i32, i32)>> {
+    let chart = page.split("</svg>").next().unwrap();
+    let tags = chart.lines().filter(|tag| tag.starts_with("<polyline") && tag.contains(color));
+    let points = |tag: &str| {
+        let list = tag.split_once("points=\"").unwrap().1.split_once('"').unwrap().0;
+        let pairs = list.split_whitespace().map(|point| point.split_once(',').unwrap());
+        pairs.map(|(x, y)| (x.parse().unwrap(), y.parse().unwrap())).collect()
+    };
+    tags.map(points).collect()
+}
+
 fn assert_stays_text(page: &str) {
     assert!(page.contains("&lt;xx a=&quot;"));
-    for raw in ["<xx", "xx a=\"", "&quot;'"] {
+    for raw in ["<xx", "xx a=\"", "'&<"] {
         assert!(!page.contains(raw), "{raw} is not escaped");
     }
 }
@@ -111,7 +118,7 @@ fn a_page_forbids_scripts_and_requests() {
 }
 
 #[test]
-fn figures_of_each_class_match_arithmetic() {
+fn scores_of_each_class_match_arithmetic() {
     let classes = ["cat", "dog", "eel"].map(String::from).into();
     let counts = [((0, 0), 6), ((0, 1), 2), ((1, 0), 1), ((1, 1), 3), ((2, 0), 3)].into();
     let rows = rows(&classifier(classes, counts, vec![]).html());
@@ -124,7 +131,7 @@ fn figures_of_each_class_match_arithmetic() {
 #[test]
 fn many_classes_show_the_most_confused_pairs() {
     let classes = (0..30_000).map(|class| format!("c{class}")).collect();
-    let mut counts: classes::Counts = (0..30_000).map(|class| ((class, class), 1)).collect();
+    let mut counts: Counts = (0..30_000).map(|class| ((class, class), 1)).collect();
     counts.extend([((7, 8), 1), ((29_999, 5), 3)]);
     let page = classifier(classes, counts, vec![]).html();
     assert_eq!(rows(&page)[1..3], ["c29999 c5 3 75.0%", "c7 c8 1 50.0%"]);
@@ -170,12 +177,18 @@ fn any_two_values_can_be_plotted() {
 }
 
 #[test]
-fn a_long_line_is_thinned_but_keeps_its_ends_and_spikes() {
-    let height = |step| if step == 54_321 { 9.0 } else { f64::from(step % 7) };
-    let points = (0..100_000).map(|step| (f64::from(step), height(step)));
-    let thinned = Series::new("", Mark::Line, BLUE, points).points;
-    assert!(thinned.len() < 1_000 && thinned.is_sorted() && thinned.contains(&(54_321.0, 9.0)));
-    assert_eq!((thinned[0].0, thinned[thinned.len() - 1].0), (0.0, 99_999.0));
+fn a_long_line_is_downsampled_but_keeps_its_ends_and_spikes() {
+    let height = |step| if step == 54_321 { 9.0 } else { (step % 7) as f64 };
+    let lines = (0..100_000).map(|step| line(step, "loss", height(step)));
+    let page = run(lines.collect(), None).html();
+    let val = &polylines(&page, ORANGE)[0];
+    assert!(val.len() < 1_000 && val.is_sorted_by_key(|point| point.0));
+
+    // The line of whole epochs starts at step 0 too, and ends before the last step.
+    let (left, right, epochs) = (val[0].0, val[val.len() - 1].0, &polylines(&page, BLUE)[1]);
+    assert!(left == epochs[0].0 && right >= epochs[epochs.len() - 1].0);
+    let spike = val.iter().min_by_key(|point| point.1).unwrap();
+    assert!((f64::from(spike.0 - left) / f64::from(right - left) - 0.543).abs() < 0.003);
 }
 
 #[test]
@@ -187,18 +200,43 @@ fn only_complete_trials_compete_for_best() {
         ("complete", f64::NAN),
         ("complete", 3.0),
     ]);
-    let order = |page: &_| Vec::from_iter(trials::ranking(page).iter().map(|trial| trial.number));
-    assert_eq!(order(&page), [2, 0, 4, 1, 3]);
-    assert_eq!(study::best_so_far(&page), [(0.0, 2.0), (2.0, 2.0), (2.0, 1.0), (4.0, 1.0)]);
+    let order = |page: &str| String::from_iter(rows(page)[1..].iter().map(|row| &row[..1]));
+    // The corners of "best so far" as (trial, value), given the last one's value.
+    let corners = |page: &str, last_value: i32| {
+        let line = polylines(page, ORANGE).remove(0);
+        let (first, last) = (line[0], line[line.len() - 1]);
+        let scale = |at: i32, from: i32, to: i32, span: i32| {
+            (f64::from((at - from) * span) / f64::from(to - from)).round() as i32
+        };
+        let corner = |&(x, y): &(i32, i32)| {
+            (scale(x, first.0, last.0, 4), 2 + scale(y, first.1, last.1, last_value - 2))
+        };
+        assert_eq!(last.1 < first.1, last_value > 2, "pixels count downwards");
+        Vec::from_iter(line.iter().map(corner))
+    };
+    assert_eq!(order(&page.html()), "20413");
+    assert_eq!(corners(&page.html(), 1), [(0, 2), (2, 2), (2, 1), (4, 1)]);
     page.maximize = true;
-    assert_eq!(order(&page), [4, 0, 2, 1, 3]);
-    assert_eq!(study::best_so_far(&page)[..3], [(0.0, 2.0), (4.0, 2.0), (4.0, 3.0)]);
+    assert_eq!(order(&page.html()), "40213");
+    assert_eq!(corners(&page.html(), 3)[..3], [(0, 2), (4, 2), (4, 3)]);
 }
 
 #[test]
-fn figures_are_short() {
-    let values = [0.99512, 0.1 + 0.2, 123_456.7, -3.0e-7, f64::NEG_INFINITY, f64::NAN];
-    assert_eq!(values.map(number), ["0.9951", "0.3", "123457", "-3e-7", "-∞", "NaN"]);
-    assert_eq!([999, 1_000, 1_234_567].map(count), ["999", "1,000", "1,234,567"]);
-    assert_eq!(shorten("αβγδεζηθ", 5), "αβ…ηθ");
+fn numbers_and_names_are_short() {
+    for (value, shown) in [
+        (0.99512, "0.9951"),
+        (0.1 + 0.2, "0.3"),
+        (123_456.7, "123457"),
+        (-3.0e-7, "-3e-7"),
+        (f64::NEG_INFINITY, "-∞"),
+        (f64::NAN, "NaN"),
+    ] {
+        let page = RunPage { metrics: [("m".into(), value)].into(), ..RunPage::default() };
+        assert!(page.html().contains(&format!("<dd>{shown}</dd>")), "{shown}");
+    }
+
+    let classes = vec!["α".repeat(50) + &"ω".repeat(50), "b".into(), "c".into()];
+    let counts = [((0, 0), 999), ((0, 1), 1_000), ((0, 2), 1_234_567)].into();
+    let expected = format!("{}…{} 999 1,000 1,234,567", "α".repeat(40), "ω".repeat(39));
+    assert_eq!(rows(&classifier(classes, counts, vec![]).html())[0], expected);
 }

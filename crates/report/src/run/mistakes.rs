@@ -1,0 +1,48 @@
+//! The examples that a classifier got most wrong.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use maud::{Markup, Render, html};
+
+use super::Mistake;
+use super::classes::class_name;
+use crate::format::percent;
+use crate::html::{name, table};
+
+/// A gallery if there are pictures, and otherwise a table.
+pub(super) fn view(classes: &[String], mistakes: &[Mistake]) -> Markup {
+    html! {
+        @if mistakes.iter().any(|mistake| mistake.picture.is_some()) {
+            div.gallery { @for mistake in mistakes { (tile(classes, mistake)) } }
+        } @else if !mistakes.is_empty() {
+            @let rows = mistakes.iter().map(|mistake| columns(classes, mistake));
+            div.card { (table(&["example", "true", "predicted", "confidence"], 3, rows)) }
+        }
+    }
+}
+
+fn columns(classes: &[String], mistake: &Mistake) -> [Markup; 4] {
+    let [truth, predicted] = [mistake.truth, mistake.predicted].map(|at| class_name(classes, at));
+    [name(&mistake.name), truth, predicted, percent(mistake.confidence).render()]
+}
+
+fn tile(classes: &[String], mistake: &Mistake) -> Markup {
+    let [example, truth, predicted, confidence] = columns(classes, mistake);
+    html! {
+        figure.card {
+            @match &mistake.picture {
+                Some(bytes) => img alt=(mistake.name) src=(data_url(bytes));,
+                None => div.blank { "no picture" },
+            }
+            figcaption {
+                b { (truth) } br;
+                "taken for " b.wrong { (predicted) } br;
+                small { (confidence) " sure" br; (example) }
+            }
+        }
+    }
+}
+
+fn data_url(picture: &[u8]) -> String {
+    let format = if picture.starts_with(b"\x89PNG") { "png" } else { "jpeg" };
+    format!("data:image/{format};base64,{}", BASE64_STANDARD.encode(picture))
+}
