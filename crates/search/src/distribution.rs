@@ -4,7 +4,7 @@ use crate::scale::Scale;
 use crate::{Error, FloatRange, IntRange, Result, Value};
 
 /// Optuna stores every parameter as a float, which holds integers and their half-way points up to here.
-const LARGEST_INTEGER: u64 = 1 << 50;
+const MAX_INTEGER: u64 = 1 << 50;
 
 /// The values that a parameter can take, for spaces that are known only at run time.
 ///
@@ -33,7 +33,7 @@ impl Distribution {
         let stepped = match self {
             Self::Choice(options) => return problem_with_options(options),
             Self::Int(IntRange { low, high, .. })
-                if low.unsigned_abs().max(high.unsigned_abs()) > LARGEST_INTEGER =>
+                if low.unsigned_abs().max(high.unsigned_abs()) > MAX_INTEGER =>
             {
                 return Some("must stay within ±2^50");
             }
@@ -41,7 +41,7 @@ impl Distribution {
             Self::Float(range) => range.step.is_some(),
         };
         let Scale { low, high, step, log } = self.scale();
-        let faults = [
+        let problems = [
             (!(high - low).is_finite(), "must have a finite range"),
             (low > high, "starts above its end"),
             (step.is_some_and(|step| !(step > 0.0 && step.is_finite())), "needs a step above 0"),
@@ -50,11 +50,11 @@ impl Distribution {
             (log && stepped, "cannot both be logarithmic and have a step"),
             (!self.scale().span().1.is_finite(), "has too long a step"),
         ];
-        faults.into_iter().find_map(|(present, problem)| present.then_some(problem))
+        problems.into_iter().find_map(|(present, problem)| present.then_some(problem))
     }
 
     /// Validates, and lowers the end of a stepped range to its last value, as Optuna stores it.
-    pub(crate) fn normalised(mut self, name: &str) -> Result<Self> {
+    pub(crate) fn normalized(mut self, name: &str) -> Result<Self> {
         self.check(name)?;
         let last = self.scale().last();
         match &mut self {
@@ -90,7 +90,7 @@ impl Distribution {
     /// The number that stands for `value`, if the distribution holds it.
     pub(crate) fn raw_of(&self, value: &Value) -> Option<f64> {
         let Self::Choice(options) = self else {
-            return self.scale().member(value.as_f64()?);
+            return self.scale().snap(value.as_f64()?);
         };
         let same_number =
             |option: &Value| option.as_f64().is_some_and(|x| Some(x) == value.as_f64());

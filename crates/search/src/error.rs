@@ -6,7 +6,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// What an objective returns. Any error converts to it with `?`, a `TaskResult`'s too.
 pub type ObjectiveResult = Result<f64, Box<dyn std::error::Error + Send + Sync>>;
 
-/// What can go wrong in a search, and the ways in which a trial leaves its objective early.
+/// What can go wrong in a search, and the ways in which a trial ends early.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message describes its variant and fields")]
@@ -19,7 +19,7 @@ pub enum Error {
     #[non_exhaustive]
     GivenBack { trial: usize },
 
-    #[error("trial {trial} is no longer this worker's: it was taken for lost")]
+    #[error("trial {trial} was marked as lost, so it is no longer this worker's")]
     #[non_exhaustive]
     Lost { trial: usize },
 
@@ -72,17 +72,17 @@ impl Error {
     }
 }
 
-pub(crate) fn require(holds: bool, name: &str, value: impl Display, expected: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::setting(name, value, expected)) }
+pub(crate) fn require(valid: bool, name: &str, value: impl Display, expected: &str) -> Result<()> {
+    if valid { Ok(()) } else { Err(Error::setting(name, value, expected)) }
 }
 
-/// What PostgreSQL cannot hold is refused everywhere.
+/// Every storage rejects the names that PostgreSQL cannot store.
 pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
     let fits = (1..=512).contains(&name.chars().count()) && !name.contains('\0');
     require(fits, what, format_args!("{name:?}"), "1 to 512 characters long, and without NUL")
 }
 
-/// An error and its causes on one line, less the causes that its message already quotes.
+/// An error and its causes on one line, without the causes that its message already quotes.
 pub(crate) fn describe(error: &dyn std::error::Error) -> String {
     let mut line = error.to_string();
     for cause in std::iter::successors(error.source(), |cause| cause.source()) {

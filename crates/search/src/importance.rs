@@ -3,7 +3,7 @@ mod tree;
 use rand::RngExt;
 
 use self::tree::Feature;
-use crate::{Direction, Distribution, TrialRecord, seed};
+use crate::{Direction, Distribution, Param, TrialRecord, seed};
 
 const TREES: usize = 64;
 
@@ -13,7 +13,7 @@ const TREES: usize = 64;
 /// share of the variance that the forest explains. With ranks, one diverged trial cannot decide
 /// the result. The shares add up to 1, and the list is empty if the trials explain nothing.
 pub fn importances(trials: &[TrialRecord]) -> Vec<(String, f64)> {
-    // Turning the ranks round changes no variance, so either direction serves.
+    // Reversing the ranks changes no variance, so either direction serves.
     let (values, trials): (Vec<_>, Vec<_>) =
         trials.iter().filter_map(|trial| Some((trial.loss(Direction::Minimize)?, trial))).unzip();
     let mut names: Vec<_> = trials.iter().flat_map(|t| &t.params).map(|p| p.name()).collect();
@@ -37,13 +37,9 @@ pub fn importances(trials: &[TrialRecord]) -> Vec<(String, f64)> {
 
 fn feature(trials: &[&TrialRecord], name: &str) -> Feature {
     let params = trials.iter().map(|trial| trial.find(name));
-    Feature {
-        is_ordered: !params
-            .clone()
-            .flatten()
-            .any(|p| matches!(p.distribution, Distribution::Choice(_))),
-        values: params.map(|param| param.map(|param| param.raw)).collect(),
-    }
+    let is_choice = |param: &Param| matches!(param.distribution, Distribution::Choice(_));
+    let is_ordered = !params.clone().flatten().any(is_choice);
+    Feature { is_ordered, values: params.map(|param| Some(param?.raw)).collect() }
 }
 
 /// Equal values share the mean of their ranks.

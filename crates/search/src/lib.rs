@@ -21,33 +21,33 @@
 //! # Ok::<(), gradkiln_search::Error>(())
 //! ```
 //!
-//! One of the [`samplers`] picks the values, and one of the [`pruners`] ends hopeless trials early.
+//! One of the [`samplers`] picks the values, and one of the [`pruners`] stops unpromising trials early.
 //! In a database (see [`Storage`]) a study outlives its process, and many workers can share it.
 
 pub mod pruners;
 pub mod samplers;
 
 mod distribution;
+mod duplicates;
 mod error;
 mod importance;
+mod range;
 mod record;
 mod scale;
 mod seed;
 mod space;
 mod storage;
 mod study;
-mod trial;
-mod untried;
 mod value;
 
 pub use distribution::Distribution;
 pub use error::{Error, ObjectiveResult, Result};
 pub use importance::importances;
+pub use range::{FloatRange, IntRange, float, int};
 pub use record::{Direction, Param, TrialRecord, TrialState};
-pub use space::{Choice, FloatRange, IntRange, Space, choice, float, int};
+pub use space::{Choice, Space, choice};
 pub use storage::Storage;
-pub use study::{Event, Limits, StopReason, Study, StudyBuilder, Summary};
-pub use trial::Trial;
+pub use study::{Event, Limits, StopReason, Study, StudyBuilder, Summary, Trial};
 pub use value::Value;
 
 /// An attribute of a study or a trial.

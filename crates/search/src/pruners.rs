@@ -1,4 +1,4 @@
-//! What ends an unpromising trial early, from the values that it [reports](crate::Trial::report).
+//! Pruners stop an unpromising trial early, judging by the values that it [reports](crate::Trial::report).
 
 mod hyperband;
 mod median;
@@ -55,6 +55,6 @@ pub struct Progress<'a> {
     pub trial: &'a TrialRecord,
     /// Every trial of the study, by number.
     pub trials: &'a [TrialRecord],
-    /// Whether low or high values are sought.
+    /// Whether the study minimizes or maximizes.
     pub direction: Direction,
 }

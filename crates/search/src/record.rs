@@ -1,4 +1,4 @@
-//! What a study knows of a trial.
+//! A trial as it is stored.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
@@ -16,7 +16,7 @@ pub(crate) mod keys {
     pub(crate) const STARTED: &str = "gradkiln:started";
 }
 
-/// Whether a study seeks low or high values.
+/// Whether a study minimizes or maximizes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Direction {
     /// Lower is better.
@@ -27,7 +27,7 @@ pub enum Direction {
 }
 
 impl Direction {
-    /// `value` on a scale where lower is better, and NaN is as bad as can be.
+    /// `value` on a scale where lower is better, and NaN is the worst.
     pub fn loss(self, value: f64) -> f64 {
         match self {
             _ if value.is_nan() => f64::INFINITY,
@@ -37,11 +37,11 @@ impl Direction {
     }
 }
 
-/// Where a trial stands.
+/// The state of a trial.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum TrialState {
-    /// Enqueued, given back, or to be tried again: the next free worker takes it.
+    /// Enqueued, given back, or to be retried: the next free worker takes it.
     #[default]
     Waiting,
     /// A worker has it.
@@ -52,7 +52,7 @@ pub enum TrialState {
     Pruned,
     /// Its objective returned an error or NaN, or panicked.
     Failed,
-    /// Its worker died or fell silent. Optuna shows it as failed.
+    /// Its worker died or stopped sending heartbeats. Optuna shows it as failed.
     Lost,
 }
 
@@ -97,7 +97,7 @@ impl Param {
         }
     }
 
-    /// The value's place in its distribution, from 0 to 1, on the scale that is searched.
+    /// The value's position in its distribution, from 0 to 1, on the scale that is searched.
     pub fn position(&self) -> f64 {
         self.distribution.scale().position_of(self.raw)
     }
@@ -106,9 +106,9 @@ impl Param {
 /// A trial as the study has stored it.
 #[derive(Debug, Clone, Default)]
 pub struct TrialRecord {
-    /// Its place in the study, from 0.
+    /// Its number in the study, from 0.
     pub number: usize,
-    /// Where it stands.
+    /// Its state.
     pub state: TrialState,
     /// What the objective returned or, for a pruned trial, reported last. Never NaN.
     pub value: Option<f64>,
@@ -133,7 +133,7 @@ impl TrialRecord {
         self.find(name).map(Param::value)
     }
 
-    /// The number of the lost trial that this one first was, or else its own.
+    /// For a retry, the number of its first attempt, and otherwise its own.
     pub fn origin(&self) -> usize {
         let origin = self.system_attrs.get(keys::ORIGIN).and_then(Json::as_u64);
         origin.map_or(self.number, |number| number as usize)
@@ -164,7 +164,7 @@ impl TrialRecord {
     }
 }
 
-/// The complete trial with the best value; of equals, the first.
+/// The complete trial with the best value; of ties, the first.
 pub(crate) fn best(trials: &[TrialRecord], direction: Direction) -> Option<&TrialRecord> {
     let losses = trials.iter().filter_map(|trial| Some((trial.loss(direction)?, trial)));
     losses.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, trial)| trial)

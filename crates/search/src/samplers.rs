@@ -1,7 +1,7 @@
-//! What picks the parameters of a trial.
+//! Samplers pick the parameters of a trial.
 //!
 //! A sampler answers with a *position* from 0 to 1, and the study turns that into a value, whatever
-//! the type, step and scale. The study also moves it off any point that has been tried.
+//! the type, step and scale. The study also moves it away from any point that has been tried.
 
 mod cma_es;
 mod grid;
@@ -74,11 +74,11 @@ pub struct Request<'a> {
     pub trial: &'a TrialRecord,
     /// Every trial of the study, by number.
     pub trials: &'a [TrialRecord],
-    /// Whether low or high values are sought.
+    /// Whether the study minimizes or maximizes.
     pub direction: Direction,
     /// The study's seed.
     pub seed: u64,
-    /// The trial's place among those that are not retries.
+    /// The trial's index among those that are not retries.
     pub index: usize,
 }
 
@@ -102,7 +102,7 @@ pub struct Proposal {
 }
 
 impl Proposal {
-    /// It is used if the trial asks for `name` with this very `distribution`.
+    /// It is used if the trial asks for `name` with the same `distribution`.
     pub fn new(name: &str, distribution: &Distribution, position: f64) -> Self {
         Self { name: name.into(), distribution: distribution.clone(), position }
     }

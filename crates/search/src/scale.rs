@@ -5,7 +5,7 @@ const TOLERANCE: f64 = 1e-8;
 
 /// A valid distribution as numbers.
 ///
-/// A *raw* value is one of those numbers, and its *position* is its place in the unit interval.
+/// A *raw* value is one of those numbers (Optuna's internal representation), and its *position* is where it lies in the unit interval.
 /// Each value of a stepped scale owns the cell of half a step to either side.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Scale {
@@ -29,8 +29,9 @@ impl Scale {
         let raw = self.low + index as f64 * step;
         // A fractional step leaves noise, as in 3 × 0.1 = 0.30000000000000004.
         let digits = 10f64.powi(10 - (step.log10().floor() as i32).max(-12));
-        let tidy = step.fract() != 0.0 && raw.abs() * digits < 1e15 && step * digits >= 1e10;
-        (if tidy { (raw * digits).round() / digits + 0.0 } else { raw }).clamp(self.low, self.high)
+        let can_round = step.fract() != 0.0 && raw.abs() * digits < 1e15 && step * digits >= 1e10;
+        (if can_round { (raw * digits).round() / digits + 0.0 } else { raw })
+            .clamp(self.low, self.high)
     }
 
     pub(crate) fn last(self) -> f64 {
@@ -44,7 +45,7 @@ impl Scale {
     }
 
     /// The scale's own value for `raw`, if it has one.
-    pub(crate) fn member(self, raw: f64) -> Option<f64> {
+    pub(crate) fn snap(self, raw: f64) -> Option<f64> {
         let Some(step) = self.step else {
             return (self.low..=self.high).contains(&raw).then_some(raw);
         };
@@ -60,8 +61,8 @@ impl Scale {
             return self.last();
         }
         let (start, length) = self.span();
-        let warped = start + position * length;
-        let raw = if self.log { warped.exp() } else { warped };
+        let transformed = start + position * length;
+        let raw = if self.log { transformed.exp() } else { transformed };
         match self.step {
             Some(_) => self.nth(self.nearest_index(raw)),
             None => raw.clamp(self.low, self.high),
@@ -71,14 +72,14 @@ impl Scale {
     /// The position of `raw` or, if that is out of range, of the nearer end.
     pub(crate) fn position_of(self, raw: f64) -> f64 {
         let (start, length) = self.span();
-        let offset = self.warp(raw.clamp(self.low, self.high)) - start;
+        let offset = self.transform(raw.clamp(self.low, self.high)) - start;
         if length > 0.0 { (offset / length).clamp(0.0, 1.0) } else { 0.5 }
     }
 
     /// The length of the cell of `raw` in the unit interval: 0 on a continuous scale.
     pub(crate) fn cell_length(self, raw: f64) -> f64 {
         let Some(step) = self.step else { return 0.0 };
-        let cell = self.warp(raw + step / 2.0) - self.warp(raw - step / 2.0);
+        let cell = self.transform(raw + step / 2.0) - self.transform(raw - step / 2.0);
         let (_, length) = self.span();
         if cell < length { cell / length } else { 1.0 }
     }
@@ -86,11 +87,11 @@ impl Scale {
     /// Where the cells start and how far they stretch, in the logarithm if the scale has one.
     pub(crate) fn span(self) -> (f64, f64) {
         let margin = self.step.unwrap_or(0.0) / 2.0;
-        let start = self.warp(self.low - margin);
-        (start, self.warp(self.high + margin) - start)
+        let start = self.transform(self.low - margin);
+        (start, self.transform(self.high + margin) - start)
     }
 
-    fn warp(self, raw: f64) -> f64 {
+    fn transform(self, raw: f64) -> f64 {
         if self.log { raw.ln() } else { raw }
     }
 }

@@ -1,4 +1,4 @@
-//! Randomness is derived, not carried, so a resumed study draws what an unbroken one would.
+//! Each generator is seeded anew, so a resumed study draws what an uninterrupted one would.
 
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;

@@ -1,15 +1,15 @@
 //! Where a study is kept.
 //!
-//! Every worker holds all trials in a [`Ledger`], and changes them only through a transaction that
-//! has the study to itself. So the rules of a search are written once, over plain records, and a
+//! Every worker holds all trials in a [`TrialCache`], and changes them only through a transaction that
+//! locks the study. So the rules of a search are written once, over plain records, and a
 //! database only has to store rows.
 
+mod cache;
 mod change;
 mod connection;
 mod database;
 mod encoding;
 mod heartbeat;
-mod ledger;
 mod ownership;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -23,11 +23,10 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+pub(crate) use cache::TrialCache;
 pub(crate) use change::{Change, Changes, now};
-pub(crate) use database::{Database, Patience};
-pub(crate) use heartbeat::{Heartbeat, Held, Hold};
-pub(crate) use ledger::Ledger;
-pub(crate) use studies::Wanted;
+pub(crate) use database::{Database, RetryPolicy};
+pub(crate) use heartbeat::{ActiveTrial, ActiveTrials, Heartbeat};
 
 use crate::{Error, Result};
 
@@ -36,10 +35,10 @@ use crate::{Error, Result};
 /// It parses from `:memory:`, a path, `sqlite:///PATH` or `postgresql://USER:PASSWORD@HOST/DATABASE`.
 /// Neither `Display` nor `Debug` shows a password.
 #[derive(Clone)]
-pub struct Storage(Place);
+pub struct Storage(Location);
 
 #[derive(Clone)]
-enum Place {
+enum Location {
     Memory,
     Sqlite(PathBuf),
     #[cfg(feature = "postgres")]
@@ -49,17 +48,17 @@ enum Place {
 impl Storage {
     /// Keeps the study for as long as its [`Study`](crate::Study) lives.
     pub fn memory() -> Self {
-        Self(Place::Memory)
+        Self(Location::Memory)
     }
 
-    /// Keeps the study in a SQLite file, which is made if its folder exists.
+    /// Keeps the study in a SQLite file, which is created if its folder exists.
     pub fn sqlite(path: impl Into<PathBuf>) -> Self {
-        Self(Place::Sqlite(path.into()))
+        Self(Location::Sqlite(path.into()))
     }
 
     /// Whether other processes can open the same study.
     pub fn is_shared(&self) -> bool {
-        !matches!(self.0, Place::Memory)
+        !matches!(self.0, Location::Memory)
     }
 }
 
@@ -95,7 +94,7 @@ impl FromStr for Storage {
                 _ => refuse("must be `sqlite:///relative/path` or `sqlite:////absolute/path`"),
             },
             #[cfg(feature = "postgres")]
-            "postgresql" | "postgres" => Ok(Self(Place::Postgres(Box::new(rest.parse()?)))),
+            "postgresql" | "postgres" => Ok(Self(Location::Postgres(Box::new(rest.parse()?)))),
             #[cfg(not(feature = "postgres"))]
             "postgresql" | "postgres" => refuse("needs a build with the cargo feature `postgres`"),
             _ => refuse("must be a path, or start with `sqlite:///` or `postgresql://`"),
@@ -106,10 +105,10 @@ impl FromStr for Storage {
 impl fmt::Display for Storage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Place::Memory => f.write_str(":memory:"),
-            Place::Sqlite(path) => path.display().fmt(f),
+            Location::Memory => f.write_str(":memory:"),
+            Location::Sqlite(path) => path.display().fmt(f),
             #[cfg(feature = "postgres")]
-            Place::Postgres(server) => server.fmt(f),
+            Location::Postgres(server) => server.fmt(f),
         }
     }
 }

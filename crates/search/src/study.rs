@@ -1,10 +1,11 @@
+mod ask;
 mod builder;
-mod claim;
 mod event;
 mod limits;
 mod optimize;
-mod outcome;
 mod summary;
+mod tell;
+mod trial;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,41 +13,41 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use builder::StudyBuilder;
 pub use event::Event;
-pub(crate) use event::Listener;
 pub use limits::Limits;
 pub use summary::{StopReason, Summary};
+pub use trial::Trial;
 
 use self::builder::Settings;
+use crate::duplicates::DuplicateFilter;
 use crate::pruners::Pruner;
 use crate::record::{self, keys};
 use crate::samplers::Sampler;
-use crate::storage::{Change, Heartbeat, Held, Ledger};
-use crate::untried::Untried;
+use crate::storage::{ActiveTrials, Change, Heartbeat, TrialCache};
 use crate::{Direction, Error, Json, Result, Storage, TrialRecord, Value};
 
 /// One worker's handle on a search. Clones share it, and can go to other threads.
 #[derive(Clone)]
-pub struct Study(pub(crate) Arc<Shared>);
+pub struct Study(Arc<Shared>);
 
-pub(crate) struct Shared {
-    pub settings: Settings,
-    pub direction: Direction,
-    pub pruner: Box<dyn Pruner>,
+struct Shared {
+    settings: Settings,
+    direction: Direction,
+    pruner: Box<dyn Pruner>,
     /// `None` when points may be repeated.
-    pub untried: Option<Untried>,
-    pub held: Held,
+    duplicates: Option<DuplicateFilter>,
+    active: ActiveTrials,
     state: Mutex<State>,
 }
 
-pub(crate) struct State {
-    pub ledger: Ledger,
-    pub sampler: Box<dyn Sampler>,
+struct State {
+    cache: TrialCache,
+    sampler: Box<dyn Sampler>,
     /// Started with the first trial, so that a reader has no thread.
     heartbeat: Option<Heartbeat>,
 }
 
 impl Study {
-    /// Starts to describe a study that is kept in `storage`.
+    /// A builder for a study that is stored in `storage`.
     pub fn builder(storage: Storage) -> StudyBuilder {
         StudyBuilder::new(storage)
     }
@@ -56,19 +57,19 @@ impl Study {
         &self.0.settings.name
     }
 
-    /// Whether it seeks low or high values.
+    /// Whether it minimizes or maximizes.
     pub fn direction(&self) -> Direction {
         self.0.direction
     }
 
     /// Every worker's trials, by number.
     pub fn trials(&self) -> Result<Vec<TrialRecord>> {
-        Ok(self.lock().ledger.read()?.to_vec())
+        Ok(self.lock().cache.sync()?.to_vec())
     }
 
-    /// The complete trial with the best value; of equals, the first.
+    /// The complete trial with the best value; of ties, the first.
     pub fn best_trial(&self) -> Result<Option<TrialRecord>> {
-        Ok(record::best(self.lock().ledger.read()?, self.direction()).cloned())
+        Ok(record::best(self.lock().cache.sync()?, self.direction()).cloned())
     }
 
     /// Adds a trial with these values to the queue, ahead of any that the sampler would pick.
@@ -89,7 +90,7 @@ impl Study {
             }
             fixed.insert(name, serde_json::json!(value));
         }
-        self.lock().ledger.update(|trials, changes| {
+        self.lock().cache.update(|trials, changes| {
             let is_new = trials.iter().all(|trial| trial.fixed_params() != Some(&fixed));
             if is_new {
                 let new = [Change::Create, Change::system_attr(keys::FIXED_PARAMS, fixed.clone())];
@@ -101,27 +102,27 @@ impl Study {
 
     /// The study's attributes, which Optuna calls user attributes.
     pub fn attrs(&self) -> Result<BTreeMap<String, Json>> {
-        self.lock().ledger.attrs()
+        self.lock().cache.attrs()
     }
 
     /// Sets or replaces an attribute.
     pub fn set_attr(&self, key: &str, value: impl Into<Json>) -> Result<()> {
-        self.lock().ledger.set_attr(key, value.into(), true).map(drop)
+        self.lock().cache.set_attr(key, value.into(), true).map(drop)
     }
 
     /// Sets an attribute unless it is set, and returns what it now is. Of workers that race, one
     /// wins and all get its value.
     pub fn set_attr_if_absent(&self, key: &str, value: impl Into<Json>) -> Result<Json> {
-        self.lock().ledger.set_attr(key, value.into(), false)
+        self.lock().cache.set_attr(key, value.into(), false)
     }
 
-    /// A sampler or pruner that panics leaves the ledger as it was, so the poison means nothing.
-    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
+    /// A sampler or pruner that panics leaves the trials unchanged, so poisoning is ignored.
+    fn lock(&self) -> MutexGuard<'_, State> {
         self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn announce(&self, event: &Event) {
-        if let Some(listener) = &self.0.settings.patience.listener {
+    fn emit(&self, event: &Event) {
+        if let Some(listener) = &self.0.settings.listener {
             listener(event);
         }
     }

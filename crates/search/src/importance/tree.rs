@@ -7,9 +7,9 @@ use rand::RngExt;
 use crate::seed::Generator;
 
 /// A split of fewer rows than this mostly fits noise.
-const SMALLEST_SPLIT: usize = 6;
+const MIN_SAMPLES_SPLIT: usize = 6;
 /// Every pair of cuts is tried, so a large node offers only this many.
-const MOST_CUTS: usize = 32;
+const MAX_CUTS: usize = 32;
 
 pub(super) struct Feature {
     /// By row. A conditional parameter has none in some.
@@ -22,7 +22,7 @@ struct Split {
     sides: [Vec<usize>; 2],
 }
 
-/// Grows a tree on `rows`, and adds each split's fall in squared error to its feature's total.
+/// Grows a tree on `rows`, and adds each split's decrease in squared error to its feature's total.
 pub(super) fn grow(
     features: &[Feature],
     targets: &[f64],
@@ -32,10 +32,10 @@ pub(super) fn grow(
 ) {
     let mut nodes = vec![rows];
     while let Some(rows) = nodes.pop() {
-        if rows.len() < SMALLEST_SPLIT || features.is_empty() {
+        if rows.len() < MIN_SAMPLES_SPLIT || features.is_empty() {
             continue;
         }
-        // Starting anywhere shares out the credit for splits that several features can make.
+        // Starting anywhere spreads the credit for splits that several features can make.
         let first = generator.random_range(0..features.len());
         let splits = (first..features.len())
             .chain(0..first)
@@ -47,7 +47,7 @@ pub(super) fn grow(
     }
 }
 
-/// Parts an interval of the feature from the rest. A parameter is usually best in the middle of its
+/// Splits an interval of the feature from the rest. A parameter is usually best in the middle of its
 /// range, which a single cut would not show.
 ///
 /// A feature splits only rows that all have it, so the credit for a branch of the space goes to
@@ -70,7 +70,7 @@ fn best_split(feature: &Feature, targets: &[f64], rows: &[usize]) -> Option<Spli
             cuts.push((end, excess));
         }
     }
-    let cuts: Vec<_> = cuts.iter().copied().step_by(cuts.len().div_ceil(MOST_CUTS)).collect();
+    let cuts: Vec<_> = cuts.iter().copied().step_by(cuts.len().div_ceil(MAX_CUTS)).collect();
     let intervals = cuts.iter().enumerate().flat_map(|(i, &(start, before))| {
         cuts[i + 1..].iter().map(move |&(end, after)| {
             let inside = (end - start) as f64;
@@ -84,7 +84,7 @@ fn best_split(feature: &Feature, targets: &[f64], rows: &[usize]) -> Option<Spli
     Some(Split { gain, sides: [inside, outside] })
 }
 
-/// The best way to part unordered options is a cut of their order by mean target.
+/// The best way to split unordered options is a cut of their order by mean target.
 fn order_by_mean(keyed: &mut [(f64, usize)], targets: &[f64]) {
     let mut totals = HashMap::<u64, (f64, f64)>::new();
     for &(option, row) in keyed.iter() {

@@ -1,4 +1,4 @@
-use super::successive_halving::{full_length, misses_a_rung, rungs, validate_rungs};
+use super::successive_halving::{estimate_max_steps, is_not_promoted, rungs, validate_rungs};
 use super::{Progress, Pruner};
 use crate::error::require;
 use crate::{Result, TrialRecord};
@@ -20,7 +20,7 @@ impl Default for Hyperband {
 }
 
 impl Hyperband {
-    /// The step of the keenest bracket's first rung (1).
+    /// The step of the most aggressive bracket's first rung (1).
     pub fn min_steps(self, min_steps: u64) -> Self {
         Self { min_steps, ..self }
     }
@@ -47,18 +47,18 @@ impl Hyperband {
 
 impl Pruner for Hyperband {
     fn should_prune(&self, progress: &Progress) -> bool {
-        let Some(max_steps) = self.max_steps.or_else(|| full_length(progress.trials)) else {
+        let Some(max_steps) = self.max_steps.or_else(|| estimate_max_steps(progress.trials)) else {
             return false;
         };
         let first_rungs: Vec<_> =
             rungs(self.min_steps, self.reduction).take_while(|&rung| rung <= max_steps).collect();
         let shares = self.shares(first_rungs.len());
         let own = bracket(progress.trial, &shares);
-        let is_rival = |other: &TrialRecord| bracket(other, &shares) == own;
+        let is_in_bracket = |other: &TrialRecord| bracket(other, &shares) == own;
         // Pruning at the last step would save nothing.
         progress.step < max_steps
             && own.is_some_and(|own| {
-                misses_a_rung(progress, first_rungs[own], self.reduction, is_rival)
+                is_not_promoted(progress, first_rungs[own], self.reduction, is_in_bracket)
             })
     }
 
@@ -71,9 +71,9 @@ impl Pruner for Hyperband {
 
 /// Multiples of the golden ratio fill the unit interval evenly, so even a few trials keep the shares.
 fn bracket(trial: &TrialRecord, shares: &[f64]) -> Option<usize> {
-    let mut place = (trial.origin() as f64 * std::f64::consts::GOLDEN_RATIO).fract();
+    let mut position = (trial.origin() as f64 * std::f64::consts::GOLDEN_RATIO).fract();
     shares.iter().position(|share| {
-        place -= share;
-        place < 0.0
+        position -= share;
+        position < 0.0
     })
 }

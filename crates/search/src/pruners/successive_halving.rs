@@ -4,7 +4,7 @@ use crate::{Result, TrialRecord, TrialState};
 
 /// Asynchronous successive halving (Li et al., 2020).
 ///
-/// Rungs stand at `min_steps`, `min_steps × reduction`, and so on. A trial passes one if its value
+/// Rungs are at `min_steps`, `min_steps × reduction`, and so on. A trial passes one if its value
 /// there is in the best `1 / reduction` of those that have reached it.
 #[derive(Debug, Clone)]
 #[must_use]
@@ -34,9 +34,10 @@ impl SuccessiveHalving {
 
 impl Pruner for SuccessiveHalving {
     fn should_prune(&self, progress: &Progress) -> bool {
-        let guess = || full_length(progress.trials).map(|steps| (steps / 100).max(1));
-        (self.min_steps.or_else(guess))
-            .is_some_and(|first_rung| misses_a_rung(progress, first_rung, self.reduction, |_| true))
+        let guess = || estimate_max_steps(progress.trials).map(|steps| (steps / 100).max(1));
+        (self.min_steps.or_else(guess)).is_some_and(|first_rung| {
+            is_not_promoted(progress, first_rung, self.reduction, |_| true)
+        })
     }
 
     fn check(&self) -> Result<()> {
@@ -50,7 +51,7 @@ pub(super) fn validate_rungs(min_steps: u64, reduction: u32) -> Result<()> {
 }
 
 /// The last step of the first complete trial that reported any.
-pub(super) fn full_length(trials: &[TrialRecord]) -> Option<u64> {
+pub(super) fn estimate_max_steps(trials: &[TrialRecord]) -> Option<u64> {
     let mut complete = trials.iter().filter(|trial| trial.state == TrialState::Complete);
     complete.find_map(|trial| trial.reports.keys().next_back().copied())
 }
@@ -59,20 +60,20 @@ pub(super) fn rungs(first: u64, reduction: u32) -> impl Iterator<Item = u64> {
     std::iter::successors(Some(first), move |rung| rung.checked_mul(reduction.into()))
 }
 
-/// Whether the report reaches a rung that the trial does not pass among its rivals.
-pub(super) fn misses_a_rung(
+/// Whether the report reaches a rung that the trial does not pass among the competing trials.
+pub(super) fn is_not_promoted(
     &Progress { step, value, trial, trials, direction }: &Progress,
     first_rung: u64,
     reduction: u32,
-    is_rival: impl Fn(&TrialRecord) -> bool,
+    competes: impl Fn(&TrialRecord) -> bool,
 ) -> bool {
     let previous = trial.reports.range(..step).next_back().map(|(&step, _)| step);
     let reached = rungs(first_rung, reduction).take_while(|&rung| rung <= step);
     reached.filter(|&rung| Some(rung) > previous).any(|rung| {
-        // A lost trial's reports live on in its retry.
-        let rivals =
-            trials.iter().filter(|other| other.state != TrialState::Lost && is_rival(other));
-        let losses: Vec<_> = rivals
+        // A lost trial's reports are copied to its retry.
+        let competitors =
+            trials.iter().filter(|other| other.state != TrialState::Lost && competes(other));
+        let losses: Vec<_> = competitors
             .filter_map(|other| other.reports.range(rung..).next())
             .map(|(_, &value)| direction.loss(value))
             .collect();

@@ -39,7 +39,7 @@ impl CmaEs {
 
 impl Sampler for CmaEs {
     fn sample(&mut self, request: &Request, plan: &mut Vec<Proposal>) -> f64 {
-        let mut space = shared_numbers(request);
+        let mut space = intersection_space(request);
         let Some(asked) = space.iter().position(|&(name, _)| name == request.name) else {
             // The fallback's plan is dropped, as it would cover our parameters too.
             return self.fallback.sample(request, &mut Vec::new());
@@ -76,7 +76,7 @@ impl Sampler for CmaEs {
 }
 
 /// The numeric parameters of every complete trial, with their latest ranges.
-fn shared_numbers<'a>(request: &Request<'a>) -> Vec<(&'a str, &'a Distribution)> {
+fn intersection_space<'a>(request: &Request<'a>) -> Vec<(&'a str, &'a Distribution)> {
     let complete = || request.trials.iter().filter(|trial| trial.state == TrialState::Complete);
     let latest = complete().next_back().map_or(&[][..], |trial| &trial.params);
     (latest.iter())

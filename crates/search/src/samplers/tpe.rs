@@ -1,5 +1,5 @@
-mod arithmetic;
 mod axis;
+mod math;
 mod mixture;
 
 use std::collections::HashMap;
@@ -10,9 +10,9 @@ use super::{Proposal, Request, Sampler, plan_the_rest};
 use crate::error::require;
 use crate::{Direction, Distribution, Result, TrialRecord, TrialState};
 
-/// The good trials are the best one in this many, up to `MOST_GOOD`.
-const ONE_GOOD_IN: usize = 7;
-const MOST_GOOD: usize = 25;
+/// The good trials are the best one in this many, up to `MAX_GOOD`. Optuna calls this gamma.
+const GOOD_DIVISOR: usize = 7;
+const MAX_GOOD: usize = 25;
 /// This many of the latest bad trials have full weight, and older ones fade.
 const RECENT: usize = 25;
 
@@ -55,11 +55,11 @@ impl Tpe {
     ) -> Vec<(&'a str, &'a Distribution)> {
         let &Request { name, distribution, trial, trials, .. } = request;
         let axis = self.axis(name, distribution, trials);
-        let is_example = |&number: &usize| axis.has(number) && trials[number].state.counts();
-        let examples: Vec<_> = (0..trials.len()).filter(is_example).collect();
+        let has_param = |&number: &usize| axis.has(number) && trials[number].state.counts();
+        let observed: Vec<_> = (0..trials.len()).filter(has_param).collect();
 
         let mut group = vec![(name, distribution)];
-        for param in examples.last().map_or(&[][..], |&latest| &trials[latest].params) {
+        for param in observed.last().map_or(&[][..], |&latest| &trials[latest].params) {
             let is_decided = param.name == name
                 || trial.find(&param.name).is_some()
                 || plan.iter().any(|proposal| proposal.name == param.name);
@@ -67,7 +67,7 @@ impl Tpe {
                 continue;
             }
             let axis = self.axis(&param.name, &param.distribution, trials);
-            if examples.iter().all(|&number| axis.has(number)) {
+            if observed.iter().all(|&number| axis.has(number)) {
                 group.push((param.name(), param.distribution()));
             }
         }
@@ -76,10 +76,10 @@ impl Tpe {
 
     fn axis(&mut self, name: &str, distribution: &Distribution, trials: &[TrialRecord]) -> &Axis {
         let axis = self.axes.entry(name.into()).or_insert_with(|| Axis::new(distribution));
-        if axis.distribution() != distribution {
+        if axis.distribution != *distribution {
             *axis = Axis::new(distribution);
         }
-        axis.catch_up(name, trials);
+        axis.update(name, trials);
         axis
     }
 }
@@ -98,8 +98,8 @@ impl Sampler for Tpe {
             trials.into_iter().filter(|&trial| axes.iter().all(|axis| axis.has(trial))).collect()
         };
         let (good, bad) = (observed(good), observed(bad));
-        let good = Mixture::fit(&axes, &good, by_rank(good.len()));
-        let bad = Mixture::fit(&axes, &bad, by_age(bad.len()));
+        let good = Mixture::fit(&axes, &good, weights_by_rank(good.len()));
+        let bad = Mixture::fit(&axes, &bad, weights_by_age(bad.len()));
 
         let mut generator = request.generator();
         let candidates = (0..self.candidates).map(|_| good.sample(&mut generator));
@@ -118,10 +118,10 @@ impl Sampler for Tpe {
 /// The numbers of the good trials, best first, and of the bad ones, oldest first.
 fn split(request: &Request) -> (Vec<usize>, Vec<usize>) {
     let mut ranked: Vec<_> = (request.trials.iter())
-        .filter_map(|trial| Some((standing(trial, request.direction)?, trial.number)))
+        .filter_map(|trial| Some((sort_key(trial, request.direction)?, trial.number)))
         .collect();
-    let count = ranked.len().div_ceil(ONE_GOOD_IN).min(MOST_GOOD);
-    let order = |(a, first): &(Standing, usize), (b, second): &(Standing, usize)| {
+    let count = ranked.len().div_ceil(GOOD_DIVISOR).min(MAX_GOOD);
+    let order = |(a, first): &(SortKey, usize), (b, second): &(SortKey, usize)| {
         a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then(first.cmp(second))
     };
     if count < ranked.len() {
@@ -130,19 +130,21 @@ fn split(request: &Request) -> (Vec<usize>, Vec<usize>) {
     ranked[..count].sort_unstable_by(order);
     let good: Vec<_> = ranked[..count].iter().map(|&(_, number)| number).collect();
 
-    let says_something = |trial: &TrialRecord| match trial.state {
+    let is_informative = |trial: &TrialRecord| match trial.state {
         TrialState::Lost | TrialState::Waiting => false,
         _ => trial.number != request.trial.number,
     };
-    let mut is_bad: Vec<_> = request.trials.iter().map(says_something).collect();
-    good.iter().for_each(|&number| is_bad[number] = false);
+    let mut is_bad: Vec<_> = request.trials.iter().map(is_informative).collect();
+    for &number in &good {
+        is_bad[number] = false;
+    }
     (good, (0..is_bad.len()).filter(|&number| is_bad[number]).collect())
 }
 
 /// How early a trial ended, then its loss. Lower is better.
-type Standing = (i64, f64);
+type SortKey = (i64, f64);
 
-fn standing(trial: &TrialRecord, direction: Direction) -> Option<Standing> {
+fn sort_key(trial: &TrialRecord, direction: Direction) -> Option<SortKey> {
     match trial.state {
         TrialState::Complete => Some((i64::MIN, trial.loss(direction)?)),
         TrialState::Pruned => Some(match trial.reports.last_key_value() {
@@ -154,13 +156,13 @@ fn standing(trial: &TrialRecord, direction: Direction) -> Option<Standing> {
 }
 
 /// Weights that average 1 and fall with the rank, so the best trials draw the most candidates.
-fn by_rank(count: usize) -> impl Iterator<Item = f64> {
-    let squares = (1..=count).rev().map(|lead| (lead * lead) as f64);
+fn weights_by_rank(count: usize) -> impl Iterator<Item = f64> {
+    let squares = (1..=count).rev().map(|n| (n * n) as f64);
     let mean = squares.clone().sum::<f64>() / count as f64;
     squares.map(move |square| square / mean)
 }
 
-fn by_age(count: usize) -> impl Iterator<Item = f64> {
+fn weights_by_age(count: usize) -> impl Iterator<Item = f64> {
     let old = count.saturating_sub(RECENT);
-    (1..=count).map(move |place| if place < old { place as f64 / old as f64 } else { 1.0 })
+    (1..=count).map(move |nth| if nth < old { nth as f64 / old as f64 } else { 1.0 })
 }

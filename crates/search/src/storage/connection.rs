@@ -1,20 +1,22 @@
-//! The little that SQLite and PostgreSQL must have in common.
+//! The interface to SQLite and PostgreSQL.
 
 use std::fmt::Display;
 
+pub(super) type DbResult<T> = Result<T, DbError>;
+
 /// Why a statement did not run.
 #[derive(Debug)]
-pub(crate) enum Fault {
-    /// Another client is in the way.
+pub(crate) enum DbError {
+    /// Another client holds a lock.
     Busy(String),
-    /// The server is down, or on its way up.
+    /// The server is down, or starting.
     #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
     Unreachable(String),
     /// Trying again would not help.
     Fatal(String),
 }
 
-impl Fault {
+impl DbError {
     pub(super) fn fatal(reason: impl Display) -> Self {
         Self::Fatal(reason.to_string())
     }
@@ -22,57 +24,58 @@ impl Fault {
 
 /// An argument of a statement, or a column of a row.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Cell {
+pub(super) enum SqlValue {
     Null,
     Int(i64),
     Float(f64),
     Text(String),
 }
 
-impl Cell {
-    pub(super) fn int(&self) -> Result<i64, Fault> {
+impl SqlValue {
+    pub(super) fn int(&self) -> DbResult<i64> {
         match *self {
             Self::Int(number) => Ok(number),
             _ => Err(self.is_not("an integer")),
         }
     }
 
-    pub(super) fn float(&self) -> Result<f64, Fault> {
+    pub(super) fn float(&self) -> DbResult<f64> {
         match *self {
             Self::Float(number) => Ok(number),
             _ => self.int().map(|number| number as f64).map_err(|_| self.is_not("a number")),
         }
     }
 
-    pub(super) fn text(&self) -> Result<&str, Fault> {
+    pub(super) fn text(&self) -> DbResult<&str> {
         match self {
             Self::Text(text) => Ok(text),
             _ => Err(self.is_not("text")),
         }
     }
 
-    pub(super) fn non_null(&self) -> Option<&Self> {
-        (*self != Self::Null).then_some(self)
+    /// Reads a nullable column.
+    pub(super) fn optional<T>(&self, read: fn(&Self) -> DbResult<T>) -> DbResult<Option<T>> {
+        (*self != Self::Null).then(|| read(self)).transpose()
     }
 
-    pub(super) fn is_not(&self, expected: &str) -> Fault {
-        Fault::Fatal(format!("found {self:?} in place of {expected}"))
+    pub(super) fn is_not(&self, expected: &str) -> DbError {
+        DbError::Fatal(format!("found {self:?} in place of {expected}"))
     }
 }
 
-impl From<i64> for Cell {
+impl From<i64> for SqlValue {
     fn from(number: i64) -> Self {
         Self::Int(number)
     }
 }
 
-impl From<&str> for Cell {
+impl From<&str> for SqlValue {
     fn from(text: &str) -> Self {
         Self::Text(text.into())
     }
 }
 
-impl From<String> for Cell {
+impl From<String> for SqlValue {
     fn from(text: String) -> Self {
         Self::Text(text)
     }
@@ -95,7 +98,7 @@ pub(super) struct Dialect {
     /// The database's clock, as Optuna writes heartbeats.
     pub now: &'static str,
     /// For how many seconds a worker could have renewed `heartbeat`, and has not.
-    pub silence: &'static str,
+    pub heartbeat_age: &'static str,
     /// The type of a primary key that counts up.
     pub serial: &'static str,
     pub has_enums: bool,
@@ -105,13 +108,13 @@ pub(super) trait Connection: Send {
     fn dialect(&self) -> &'static Dialect;
 
     /// Runs statements that have no arguments.
-    fn batch(&mut self, sql: &str) -> Result<(), Fault>;
+    fn batch(&mut self, sql: &str) -> DbResult<()>;
 
     /// Runs a statement whose arguments are `$1`, `$2`, and so on.
-    fn run(&mut self, sql: &str, args: &[Cell]) -> Result<Vec<Vec<Cell>>, Fault>;
+    fn run(&mut self, sql: &str, args: &[SqlValue]) -> DbResult<Vec<Vec<SqlValue>>>;
 
     /// Tunes a database that is known to be ours or empty, outside any transaction.
-    fn prepare_to_write(&mut self) -> Result<(), Fault> {
+    fn prepare_to_write(&mut self) -> DbResult<()> {
         Ok(())
     }
 }
@@ -121,19 +124,19 @@ impl dyn Connection + '_ {
     pub(super) fn rows<const N: usize>(
         &mut self,
         sql: &str,
-        args: &[Cell],
-    ) -> Result<Vec<[Cell; N]>, Fault> {
-        let misshapen = |_| Fault::Fatal(format!("`{sql}` did not give {N} columns"));
-        self.run(sql, args)?.into_iter().map(|row| row.try_into().map_err(misshapen)).collect()
+        args: &[SqlValue],
+    ) -> DbResult<Vec<[SqlValue; N]>> {
+        let wrong_width = |_| DbError::Fatal(format!("`{sql}` did not give {N} columns"));
+        self.run(sql, args)?.into_iter().map(|row| row.try_into().map_err(wrong_width)).collect()
     }
 
     /// The first row of a statement that gives one column.
-    pub(super) fn cell(&mut self, sql: &str, args: &[Cell]) -> Result<Cell, Fault> {
-        Ok(self.rows(sql, args)?.into_iter().next().map_or(Cell::Null, |[cell]| cell))
+    pub(super) fn scalar(&mut self, sql: &str, args: &[SqlValue]) -> DbResult<SqlValue> {
+        Ok(self.rows(sql, args)?.into_iter().next().map_or(SqlValue::Null, |[value]| value))
     }
 }
 
 /// The argument for [`Dialect::listed_ids`].
-pub(super) fn id_list(ids: &[i64]) -> Cell {
+pub(super) fn id_list(ids: &[i64]) -> SqlValue {
     crate::Json::from(ids).to_string().into()
 }

@@ -4,35 +4,30 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::connection::{Connection, Fault};
+use super::connection::{Connection, DbError, DbResult};
 use super::sqlite::Sqlite;
-use super::{Place, Storage};
-use crate::study::Listener;
-use crate::{Error, Event, Result};
+use super::{Location, Storage};
+use crate::{Error, Result};
 
 /// The longest wait for a server that has never answered, or by a worker that is told to stop.
 const SHORT_WAIT: Duration = Duration::from_secs(5);
 
+/// Called with the reason once a database has not responded for a second.
+type OnWait = dyn Fn(&Storage, &str) + Send + Sync;
+
 /// How long to wait for a database, and whom to tell.
 #[derive(Clone, Default)]
-pub(crate) struct Patience {
+pub(crate) struct RetryPolicy {
     pub limit: Duration,
     pub interrupt: Arc<AtomicBool>,
-    pub listener: Option<Listener>,
-    pub stall: Stall,
+    pub on_wait: Option<Arc<OnWait>>,
+    /// When the database was last unreachable, for any of this worker's connections.
+    pub last_outage: Arc<Mutex<Option<Instant>>>,
 }
 
-/// When the database was last out of reach, for any of this worker's connections.
-#[derive(Clone, Default)]
-pub(crate) struct Stall(Arc<Mutex<Option<Instant>>>);
-
-impl Stall {
-    pub(crate) fn is_within(&self, span: Duration) -> bool {
-        self.0.lock().is_ok_and(|latest| latest.is_some_and(|at| at.elapsed() <= span))
-    }
-
-    fn note(&self) {
-        _ = self.0.lock().map(|mut latest| *latest = Some(Instant::now()));
+impl RetryPolicy {
+    pub(crate) fn had_outage_within(&self, span: Duration) -> bool {
+        self.last_outage.lock().is_ok_and(|last| last.is_some_and(|at| at.elapsed() <= span))
     }
 }
 
@@ -43,9 +38,9 @@ pub(super) enum Access {
 }
 
 pub(crate) struct Database {
-    storage: Storage,
-    patience: Patience,
-    may_create: bool,
+    pub(super) storage: Storage,
+    retry: RetryPolicy,
+    pub(super) may_create: bool,
     connection: Option<Box<dyn Connection>>,
     /// How many connections have been made, the present one included.
     connections: u64,
@@ -53,44 +48,42 @@ pub(crate) struct Database {
 }
 
 impl Database {
-    pub(crate) fn new(storage: Storage, patience: Patience, may_create: bool) -> Self {
+    pub(crate) fn new(storage: Storage, retry: RetryPolicy, may_create: bool) -> Self {
         let (connection, connections, prepared_to_write) = (None, 0, false);
-        Self { storage, patience, may_create, connection, connections, prepared_to_write }
+        Self { storage, retry, may_create, connection, connections, prepared_to_write }
     }
 
-    pub(super) fn storage(&self) -> &Storage {
-        &self.storage
-    }
-
-    /// Runs `work` in a transaction, again and again until that commits or patience runs out.
+    /// Runs `work` in a transaction, and retries until that commits or the time is up.
     ///
-    /// The answer to a commit can be lost, so `work` must bear being done twice. Its second
+    /// The answer to a commit can be lost, so `work` must be safe to repeat. Its second
     /// argument changes whenever the connection does.
     pub(super) fn transact<T>(
         &mut self,
         access: Access,
-        mut work: impl FnMut(&mut dyn Connection, u64) -> Result<T, Fault>,
+        mut work: impl FnMut(&mut dyn Connection, u64) -> DbResult<T>,
     ) -> Result<T> {
         let start = Instant::now();
         let mut pause = Duration::from_millis(10);
-        let mut announced = false;
+        let mut reported = false;
         loop {
-            let (reason, is_brief) = match self.attempt(access, &mut work) {
+            let (reason, gives_up_soon) = match self.attempt(access, &mut work) {
                 Ok(output) => return Ok(output),
-                Err(Fault::Fatal(reason)) => return Err(self.error(reason)),
-                Err(Fault::Busy(reason)) => (reason, false),
-                Err(Fault::Unreachable(reason)) => (reason, self.connections == 0),
+                Err(DbError::Fatal(reason)) => return Err(self.error(reason)),
+                Err(DbError::Busy(reason)) => (reason, false),
+                Err(DbError::Unreachable(reason)) => (reason, self.connections == 0),
             };
-            self.patience.stall.note();
-            let is_brief = is_brief || self.patience.interrupt.load(Ordering::Relaxed);
+            if let Ok(mut last_outage) = self.retry.last_outage.lock() {
+                *last_outage = Some(Instant::now());
+            }
+            let gives_up_soon = gives_up_soon || self.retry.interrupt.load(Ordering::Relaxed);
             let waited = start.elapsed();
-            if waited >= self.patience.limit || (is_brief && waited >= SHORT_WAIT) {
+            if waited >= self.retry.limit || (gives_up_soon && waited >= SHORT_WAIT) {
                 return Err(self.error(format!("{reason} (gave up after {waited:.1?})")));
             }
-            if !announced && waited >= Duration::from_secs(1) {
-                announced = true;
-                if let Some(listener) = &self.patience.listener {
-                    listener(&Event::WaitingForStorage { storage: &self.storage, reason: &reason });
+            if !reported && waited >= Duration::from_secs(1) {
+                reported = true;
+                if let Some(on_wait) = &self.retry.on_wait {
+                    on_wait(&self.storage, &reason);
                 }
             }
             std::thread::sleep(pause);
@@ -102,9 +95,12 @@ impl Database {
     fn attempt<T>(
         &mut self,
         access: Access,
-        work: &mut impl FnMut(&mut dyn Connection, u64) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
-        let mut connection = self.connection.take().map_or_else(|| self.connect(), Ok)?;
+        work: &mut impl FnMut(&mut dyn Connection, u64) -> DbResult<T>,
+    ) -> DbResult<T> {
+        let mut connection = match self.connection.take() {
+            Some(connection) => connection,
+            None => self.connect()?,
+        };
         if access == Access::Write && !self.prepared_to_write {
             connection.prepare_to_write()?;
             self.prepared_to_write = true;
@@ -117,12 +113,12 @@ impl Database {
         Ok(output)
     }
 
-    fn connect(&mut self) -> Result<Box<dyn Connection>, Fault> {
+    fn connect(&mut self) -> DbResult<Box<dyn Connection>> {
         let connection: Box<dyn Connection> = match &self.storage.0 {
-            Place::Memory => return Err(Fault::fatal("is not a database")),
-            Place::Sqlite(path) => Box::new(Sqlite::open(path, self.may_create)?),
+            Location::Memory => return Err(DbError::fatal("is not a database")),
+            Location::Sqlite(path) => Box::new(Sqlite::open(path, self.may_create)?),
             #[cfg(feature = "postgres")]
-            Place::Postgres(server) => Box::new(super::postgres::Postgres::open(server)?),
+            Location::Postgres(server) => Box::new(super::postgres::Postgres::open(server)?),
         };
         self.connections += 1;
         self.prepared_to_write = false;

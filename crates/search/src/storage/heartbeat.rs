@@ -1,4 +1,4 @@
-//! Tells other workers that this one is alive, however long its objective is silent.
+//! Tells other workers that this one is alive, however long its objective runs.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -6,44 +6,44 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::connection::{Connection, Fault};
-use super::database::{Access, Database, Patience, Stall};
+use super::connection::{Connection, DbResult};
+use super::database::{Access, Database, RetryPolicy};
 use crate::{Error, Result, Storage};
 
 /// The trials that this worker is running, by number.
 #[derive(Clone, Default)]
-pub(crate) struct Held(Arc<Mutex<BTreeMap<usize, Hold>>>);
+pub(crate) struct ActiveTrials(Arc<Mutex<BTreeMap<usize, ActiveTrial>>>);
 
-pub(crate) struct Hold {
+pub(crate) struct ActiveTrial {
     pub row_id: i64,
     /// Whether the trial came from `ask`.
     pub asked: bool,
 }
 
-impl Held {
-    pub(crate) fn lock(&self) -> MutexGuard<'_, BTreeMap<usize, Hold>> {
+impl ActiveTrials {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, BTreeMap<usize, ActiveTrial>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// A thread that renews the heartbeats of the held trials until it is dropped.
+/// A thread that renews the heartbeats of the running trials until it is dropped.
 pub(crate) struct Heartbeat(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl Heartbeat {
     pub(crate) fn start(
-        storage: Storage,
-        held: Held,
+        storage: &Storage,
+        retry: &RetryPolicy,
+        active: ActiveTrials,
         interval: Duration,
-        stall: Stall,
     ) -> Result<Self> {
         let (sender, receiver) = mpsc::channel();
+        let no_wait = RetryPolicy { last_outage: retry.last_outage.clone(), ..Default::default() };
+        let mut database = Database::new(storage.clone(), no_wait, false);
         let renew = move || {
-            let patience = Patience { stall, ..Patience::default() };
-            let mut database = Database::new(storage, patience, false);
             while receiver.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
-                let ids: Vec<_> = held.lock().values().map(|hold| hold.row_id).collect();
+                let ids: Vec<_> = active.lock().values().map(|trial| trial.row_id).collect();
                 if !ids.is_empty() {
-                    // The next beat tries again, and the worker's own next call reports a fault.
+                    // The next beat tries again, and the worker's own next call reports the error.
                     _ = database.transact(Access::Write, |db, _| {
                         ids.iter().try_for_each(|&id| beat(db, id))
                     });
@@ -56,7 +56,7 @@ impl Heartbeat {
 }
 
 impl Drop for Heartbeat {
-    /// Waits for the thread, since SQLite folds its log into the file when the last connection closes.
+    /// Waits for the thread, since SQLite checkpoints its log when the last connection closes.
     fn drop(&mut self) {
         if let Some((sender, thread)) = self.0.take() {
             drop(sender);
@@ -65,7 +65,7 @@ impl Drop for Heartbeat {
     }
 }
 
-pub(super) fn beat(db: &mut dyn Connection, trial_id: i64) -> Result<(), Fault> {
+pub(super) fn beat(db: &mut dyn Connection, trial_id: i64) -> DbResult<()> {
     let sql = format!(
         "INSERT INTO trial_heartbeats (trial_id, heartbeat) VALUES ($1, {}) \
          ON CONFLICT (trial_id) DO UPDATE SET heartbeat = excluded.heartbeat",

@@ -1,4 +1,4 @@
-//! Tells the running trials of our workers from Optuna's, whose heartbeats have another pace.
+//! Tells the running trials of our workers from Optuna's, whose heartbeats have another interval.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -6,7 +6,7 @@ use crate::record::keys;
 use crate::{Json, TrialRecord};
 
 /// Far longer than the interval of any heartbeat that Optuna is given in practice.
-const LONG_SILENCE: Duration = Duration::from_secs(3600);
+const MAX_HEARTBEAT_AGE: Duration = Duration::from_secs(3600);
 
 /// The value of [`keys::STARTED`]. It holds for one start only, since Optuna may take a trial that
 /// we gave back, and copies every attribute to its retries.
@@ -18,14 +18,14 @@ pub(super) fn mark(started: SystemTime) -> Json {
 pub(super) fn is_ours(trial: &TrialRecord, last_distribution: Option<&str>) -> bool {
     match trial.system_attrs.get(keys::STARTED) {
         Some(stored) => trial.started.is_some_and(|started| *stored == mark(started)),
-        None => is_of_first_release(trial, last_distribution),
+        None => is_from_first_release(trial, last_distribution),
     }
 }
 
 /// Release 0.1.0 left no mark, but its JSON lacks the space that Python puts after a colon.
-fn is_of_first_release(trial: &TrialRecord, last_distribution: Option<&str>) -> bool {
+fn is_from_first_release(trial: &TrialRecord, last_distribution: Option<&str>) -> bool {
     match last_distribution {
         Some(json) => json.starts_with(r#"{"name":""#),
-        None => trial.heartbeat.and_then(|beat| beat.elapsed().ok()) > Some(LONG_SILENCE),
+        None => trial.heartbeat.and_then(|beat| beat.elapsed().ok()) > Some(MAX_HEARTBEAT_AGE),
     }
 }

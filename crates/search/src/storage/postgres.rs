@@ -13,7 +13,7 @@ use postgres::types::{Format, FromSql, IsNull, ToSql, Type, to_sql_checked};
 use postgres::{Client, Statement};
 
 pub(super) use self::server::Server;
-use super::connection::{Cell, Connection, Dialect, Fault};
+use super::connection::{Connection, DbError, DbResult, Dialect, SqlValue};
 use crate::error::describe;
 
 type Converted<T> = Result<T, Box<dyn Error + Send + Sync>>;
@@ -29,15 +29,15 @@ const DIALECT: Dialect = Dialect {
     find_table: "SELECT 1 FROM pg_class WHERE relname = $1 AND pg_table_is_visible(oid)",
     listed_ids: "(SELECT value::integer FROM json_array_elements_text($1))",
     now: "clock_timestamp()",
-    // Nobody is to blame for the time that the server was down.
-    silence: "extract(epoch FROM clock_timestamp() - CASE WHEN heartbeat IS NOT NULL \
+    // The time that the server was down does not count.
+    heartbeat_age: "extract(epoch FROM clock_timestamp() - CASE WHEN heartbeat IS NOT NULL \
               THEN greatest(heartbeat::timestamptz, pg_postmaster_start_time()) END)::float8",
     serial: "SERIAL",
     has_enums: true,
 };
 
-/// The time-outs keep a frozen worker from holding the study's lock for good, and a waiting one
-/// from hanging with no word.
+/// The time-outs keep a frozen worker from holding the study's lock forever, and a waiting one
+/// from hanging with no message.
 const SESSION: &str = "SET DateStyle = ISO; SET lock_timeout = '2s'; \
                        SET idle_in_transaction_session_timeout = '60s'";
 
@@ -47,7 +47,7 @@ pub(super) struct Postgres {
 }
 
 impl Postgres {
-    pub(super) fn open(server: &Server) -> Result<Self, Fault> {
+    pub(super) fn open(server: &Server) -> DbResult<Self> {
         let mut client = server.connect()?;
         client.batch_execute(SESSION)?;
         Ok(Self { client, statements: HashMap::new() })
@@ -59,23 +59,23 @@ impl Connection for Postgres {
         &DIALECT
     }
 
-    fn batch(&mut self, sql: &str) -> Result<(), Fault> {
+    fn batch(&mut self, sql: &str) -> DbResult<()> {
         Ok(self.client.batch_execute(sql)?)
     }
 
-    fn run(&mut self, sql: &str, args: &[Cell]) -> Result<Vec<Vec<Cell>>, Fault> {
+    fn run(&mut self, sql: &str, args: &[SqlValue]) -> DbResult<Vec<Vec<SqlValue>>> {
         if !self.statements.contains_key(sql) {
             self.statements.insert(sql.into(), self.client.prepare(sql)?);
         }
         let args: Vec<_> = args.iter().map(|arg| arg as &(dyn ToSql + Sync)).collect();
         let rows = self.client.query(&self.statements[sql], &args)?;
-        let cells = rows.iter().map(|row| (0..row.len()).map(|i| row.try_get(i)).collect());
-        cells.collect::<Result<_, _>>().map_err(|error| Fault::Fatal(describe(&error)))
+        let values = rows.iter().map(|row| (0..row.len()).map(|i| row.try_get(i)).collect());
+        values.collect::<Result<_, _>>().map_err(|error| DbError::Fatal(describe(&error)))
     }
 }
 
 /// Arguments travel as text, which the server reads as whatever type the statement needs.
-impl ToSql for Cell {
+impl ToSql for SqlValue {
     fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Converted<IsNull> {
         let text = match self {
             Self::Null => return Ok(IsNull::Yes),
@@ -98,7 +98,7 @@ impl ToSql for Cell {
     to_sql_checked!();
 }
 
-impl FromSql<'_> for Cell {
+impl FromSql<'_> for SqlValue {
     fn from_sql(kind: &Type, bytes: &[u8]) -> Converted<Self> {
         Ok(match *kind {
             Type::INT4 => Self::Int(i32::from_sql(kind, bytes)?.into()),
@@ -118,12 +118,13 @@ impl FromSql<'_> for Cell {
     }
 }
 
-impl From<postgres::Error> for Fault {
+impl From<postgres::Error> for DbError {
     fn from(error: postgres::Error) -> Self {
         let reason = describe(&error).replace("password missing", "no password: set PGPASSWORD");
         let io_error = error.source().and_then(|source| source.downcast_ref::<io::Error>());
         // A refused certificate arrives as invalid data.
-        let line_broke = io_error.is_some_and(|error| error.kind() != io::ErrorKind::InvalidData);
+        let is_disconnected =
+            io_error.is_some_and(|error| error.kind() != io::ErrorKind::InvalidData);
         match error.code().map(SqlState::code) {
             // Serialisation failure, deadlock, lock time-out, no free connection.
             Some("40001" | "40P01" | "55P03" | "53300") => Self::Busy(reason),
@@ -131,7 +132,7 @@ impl From<postgres::Error> for Fault {
             Some("57P01" | "57P02" | "57P03" | "57P05" | "25P03" | "08000" | "08003" | "08006") => {
                 Self::Unreachable(reason)
             }
-            None if error.is_closed() || line_broke => Self::Unreachable(reason),
+            None if error.is_closed() || is_disconnected => Self::Unreachable(reason),
             _ => Self::Fatal(reason),
         }
     }

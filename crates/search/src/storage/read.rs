@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
-use super::connection::{Cell, Connection, Fault, id_list};
+use super::connection::{Connection, DbError, DbResult, SqlValue, id_list};
 use super::{encoding, ownership};
 use crate::record::keys;
 use crate::{TrialRecord, TrialState};
@@ -16,7 +16,7 @@ pub(super) fn refresh(
     study: i64,
     ids: &mut Vec<i64>,
     trials: &mut Vec<TrialRecord>,
-) -> Result<(), Fault> {
+) -> DbResult<()> {
     let new = db.rows(
         "SELECT trial_id FROM trials WHERE study_id = $1 AND trial_id > $2 ORDER BY trial_id",
         &[study.into(), ids.last().copied().unwrap_or(0).into()],
@@ -48,7 +48,7 @@ struct Batch<'a> {
 
 impl Batch<'_> {
     /// States are read first: if one is final, so is all that is read after it.
-    fn load(mut self) -> Result<Vec<TrialRecord>, Fault> {
+    fn load(mut self) -> DbResult<Vec<TrialRecord>> {
         if self.ids.is_empty() {
             return Ok(Vec::new());
         }
@@ -92,20 +92,20 @@ impl Batch<'_> {
         Ok(self.records)
     }
 
-    fn load_states(&mut self) -> Result<(), Fault> {
+    fn load_states(&mut self) -> DbResult<()> {
         let tables = "trials LEFT JOIN trial_heartbeats USING (trial_id)";
         let times = "CAST(datetime_start AS TEXT), CAST(datetime_complete AS TEXT)";
-        let columns = format!("state, {times}, {}", self.db.dialect().silence);
+        let columns = format!("state, {times}, {}", self.db.dialect().heartbeat_age);
         // A trial that was deleted since it was last seen has no row, and stays failed.
         self.records.iter_mut().for_each(|trial| trial.state = TrialState::Failed);
-        self.each(tables, &columns, "trial_id", |trial, [state, started, finished, silence]| {
+        self.each(tables, &columns, "trial_id", |trial, [state, started, finished, age]| {
             trial.state = encoding::read_state(state)?;
-            trial.started = started.non_null().map(encoding::read_time).transpose()?;
-            trial.finished = finished.non_null().map(encoding::read_time).transpose()?;
-            // The database measures the silence, so the workers' clocks need not agree.
-            if let Some(seconds) = silence.non_null() {
-                let silence = Duration::try_from_secs_f64(seconds.float()?).unwrap_or_default();
-                trial.heartbeat = SystemTime::now().checked_sub(silence);
+            trial.started = started.optional(encoding::read_time)?;
+            trial.finished = finished.optional(encoding::read_time)?;
+            // The database measures the heartbeat's age, so the workers' clocks need not agree.
+            if let Some(seconds) = age.optional(SqlValue::float)? {
+                let age = Duration::try_from_secs_f64(seconds).unwrap_or_default();
+                trial.heartbeat = SystemTime::now().checked_sub(age);
             }
             Ok(())
         })
@@ -117,19 +117,21 @@ impl Batch<'_> {
         table: &str,
         columns: &str,
         order: &str,
-        mut fill: impl FnMut(&mut TrialRecord, &[Cell; N]) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
+        mut fill: impl FnMut(&mut TrialRecord, &[SqlValue; N]) -> DbResult<()>,
+    ) -> DbResult<()> {
         let listed = self.db.dialect().listed_ids;
         let sql = format!(
             "SELECT {columns}, trial_id FROM {table} WHERE trial_id IN {listed} ORDER BY {order}"
         );
         for row in self.db.run(&sql, &[id_list(&self.ids)])? {
-            let Some((cells, [id])) = row.split_first_chunk() else { continue };
+            let Some((values, [id])) = row.split_first_chunk() else { continue };
             let Ok(index) = self.ids.binary_search(&id.int()?) else { continue };
             let trial = &mut self.records[index];
-            fill(trial, cells).map_err(|fault| match fault {
-                Fault::Fatal(reason) => Fault::Fatal(format!("trial {}: {reason}", trial.number)),
-                passing => passing,
+            fill(trial, values).map_err(|error| match error {
+                DbError::Fatal(reason) => {
+                    DbError::Fatal(format!("trial {}: {reason}", trial.number))
+                }
+                transient => transient,
             })?;
         }
         Ok(())

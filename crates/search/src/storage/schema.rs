@@ -1,6 +1,6 @@
 //! Makes Optuna's tables, and refuses those of another version.
 
-use super::connection::{Connection, Fault};
+use super::connection::{Connection, DbError, DbResult, SqlValue};
 
 const VERSION: i64 = 12;
 /// Optuna's last migration. Its later versions differ in this, not in the number.
@@ -14,16 +14,16 @@ const ENUMS: [(&str, &str); 4] = [
 ];
 
 /// Whether the tables are there. It is an error if they are of another version.
-pub(super) fn exists(db: &mut dyn Connection) -> Result<bool, Fault> {
+pub(super) fn exists(db: &mut dyn Connection) -> DbResult<bool> {
     let mut read = |table: &str, column: &str| {
-        let found = db.cell(db.dialect().find_table, &[table.into()])?.non_null().is_some();
-        found.then(|| db.cell(&format!("SELECT {column} FROM {table}"), &[])).transpose()
+        let found = db.scalar(db.dialect().find_table, &[table.into()])? != SqlValue::Null;
+        found.then(|| db.scalar(&format!("SELECT {column} FROM {table}"), &[])).transpose()
     };
     let Some(version) = read("version_info", "schema_version")? else { return Ok(false) };
     let revision = read("alembic_version", "version_num")?.unwrap_or_else(|| "none".into());
     match (version.int()?, revision.text()?) {
         (VERSION, REVISION) => Ok(true),
-        (version, revision) => Err(Fault::Fatal(format!(
+        (version, revision) => Err(DbError::Fatal(format!(
             "has Optuna's schema {version}, revision {revision}, and this build reads only \
              schema {VERSION}, revision {REVISION}; a newer one needs a newer gradkiln, and an \
              older one needs `optuna storage upgrade`"
@@ -31,7 +31,7 @@ pub(super) fn exists(db: &mut dyn Connection) -> Result<bool, Fault> {
     }
 }
 
-pub(super) fn create(db: &mut dyn Connection) -> Result<(), Fault> {
+pub(super) fn create(db: &mut dyn Connection) -> DbResult<()> {
     let dialect = db.dialect();
     let mut tables = include_str!("schema.sql").replace("{serial}", dialect.serial);
     for (name, labels) in ENUMS {

@@ -4,7 +4,7 @@ use std::time::Duration;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{ErrorCode, OpenFlags, ToSql};
 
-use super::connection::{Cell, Connection, Dialect, Fault};
+use super::connection::{Connection, DbError, DbResult, Dialect, SqlValue};
 
 const DIALECT: Dialect = Dialect {
     begin_write: "BEGIN IMMEDIATE",
@@ -14,7 +14,7 @@ const DIALECT: Dialect = Dialect {
     find_table: "SELECT 1 FROM sqlite_master WHERE name = $1",
     listed_ids: "(SELECT value FROM json_each($1))",
     now: "strftime('%Y-%m-%d %H:%M:%f000', 'now')",
-    silence: "(julianday('now') - julianday(heartbeat)) * 86400",
+    heartbeat_age: "(julianday('now') - julianday(heartbeat)) * 86400",
     serial: "INTEGER",
     has_enums: false,
 };
@@ -25,7 +25,7 @@ pub(super) struct Sqlite {
 }
 
 impl Sqlite {
-    pub(super) fn open(path: &Path, create: bool) -> Result<Self, Fault> {
+    pub(super) fn open(path: &Path, create: bool) -> DbResult<Self> {
         let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         flags.set(OpenFlags::SQLITE_OPEN_CREATE, create);
         let connection = rusqlite::Connection::open_with_flags(path, flags)?;
@@ -40,23 +40,23 @@ impl Connection for Sqlite {
         &DIALECT
     }
 
-    fn batch(&mut self, sql: &str) -> Result<(), Fault> {
+    fn batch(&mut self, sql: &str) -> DbResult<()> {
         Ok(self.connection.execute_batch(sql)?)
     }
 
-    fn run(&mut self, sql: &str, args: &[Cell]) -> Result<Vec<Vec<Cell>>, Fault> {
+    fn run(&mut self, sql: &str, args: &[SqlValue]) -> DbResult<Vec<Vec<SqlValue>>> {
         // SQLite would number `$2` by its first use, and `?2` by its digit.
         let mut statement = self.connection.prepare_cached(&sql.replace('$', "?"))?;
         let width = statement.column_count();
         let rows = statement.query_map(rusqlite::params_from_iter(args), |row| {
-            (0..width).map(|column| row.get_ref(column).map(Cell::from)).collect()
+            (0..width).map(|column| row.get_ref(column).map(SqlValue::from)).collect()
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
     /// With a write-ahead log a commit need not wait for the disk, and readers block nobody.
     /// The log needs shared memory, which machines that share a folder do not have.
-    fn prepare_to_write(&mut self) -> Result<(), Fault> {
+    fn prepare_to_write(&mut self) -> DbResult<()> {
         self.batch(if self.is_local {
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
         } else {
@@ -86,7 +86,7 @@ fn is_on_network(_: &Path) -> bool {
     false
 }
 
-impl ToSql for Cell {
+impl ToSql for SqlValue {
     fn to_sql(&self, argument: Assign) -> rusqlite::Result<()> {
         let value = match self {
             Self::Null => ValueRef::Null,
@@ -98,7 +98,7 @@ impl ToSql for Cell {
     }
 }
 
-impl From<ValueRef<'_>> for Cell {
+impl From<ValueRef<'_>> for SqlValue {
     fn from(value: ValueRef<'_>) -> Self {
         match value {
             ValueRef::Null => Self::Null,
@@ -111,7 +111,7 @@ impl From<ValueRef<'_>> for Cell {
     }
 }
 
-impl From<rusqlite::Error> for Fault {
+impl From<rusqlite::Error> for DbError {
     fn from(error: rusqlite::Error) -> Self {
         use ErrorCode::{DatabaseBusy, DatabaseLocked, FileLockingProtocolFailed};
         match error.sqlite_error_code() {

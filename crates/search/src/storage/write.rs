@@ -1,6 +1,6 @@
 //! Stores changes as rows.
 
-use super::connection::{Cell, Connection, Fault};
+use super::connection::{Connection, DbError, DbResult, SqlValue};
 use super::{Change, Changes, encoding, heartbeat, ownership};
 use crate::record::keys;
 use crate::{Json, TrialState};
@@ -11,13 +11,13 @@ pub(super) fn write(
     study: i64,
     ids: &[i64],
     changes: &Changes,
-) -> Result<Vec<i64>, Fault> {
+) -> DbResult<Vec<i64>> {
     let mut created = Vec::new();
     for &(number, ref change) in changes {
         if let Change::Create = change {
             let sql = "INSERT INTO trials (study_id, number, state) VALUES ($1, $2, 'WAITING') \
                        RETURNING trial_id";
-            created.push(db.cell(sql, &[study.into(), Cell::Int(number as i64)])?.int()?);
+            created.push(db.scalar(sql, &[study.into(), SqlValue::Int(number as i64)])?.int()?);
         }
         let id = ids.get(number).copied().unwrap_or_else(|| created[number - ids.len()]);
         Row { db, id }.write(change)?;
@@ -31,7 +31,7 @@ struct Row<'a> {
 }
 
 impl Row<'_> {
-    fn write(&mut self, change: &Change) -> Result<(), Fault> {
+    fn write(&mut self, change: &Change) -> DbResult<()> {
         use TrialState::{Running, Waiting};
         match change {
             Change::Create => Ok(()),
@@ -41,7 +41,7 @@ impl Row<'_> {
                 heartbeat::beat(self.db, self.id)
             }
             Change::Requeue => {
-                self.move_state(Running, Waiting, "datetime_start", Cell::Null)?;
+                self.move_state(Running, Waiting, "datetime_start", SqlValue::Null)?;
                 self.run("DELETE FROM trial_heartbeats WHERE trial_id = $1", [])
             }
             Change::Finish { state, value, at } => {
@@ -55,7 +55,7 @@ impl Row<'_> {
                  VALUES ($1, $2, $3, $4)",
                 [
                     param.name().into(),
-                    Cell::Float(param.raw),
+                    SqlValue::Float(param.raw),
                     encoding::distribution(&param.distribution)?,
                 ],
             ),
@@ -80,20 +80,20 @@ impl Row<'_> {
         from: TrialState,
         to: TrialState,
         time_column: &str,
-        time: Cell,
-    ) -> Result<(), Fault> {
+        time: SqlValue,
+    ) -> DbResult<()> {
         let sql = format!(
             "UPDATE trials SET state = $3, {time_column} = $4 WHERE trial_id = $1 AND state = $2 \
              RETURNING trial_id"
         );
         let args = [self.id.into(), encoding::state(from), encoding::state(to), time];
-        match self.db.cell(&sql, &args)? {
-            Cell::Null => Err(Fault::Busy("another worker changed the trial".into())),
+        match self.db.scalar(&sql, &args)? {
+            SqlValue::Null => Err(DbError::Busy("another worker changed the trial".into())),
             _ => Ok(()),
         }
     }
 
-    fn set_attr(&mut self, table: &str, key: &str, value: &Json) -> Result<(), Fault> {
+    fn set_attr(&mut self, table: &str, key: &str, value: &Json) -> DbResult<()> {
         let sql = format!(
             "INSERT INTO {table} (trial_id, key, value_json) VALUES ($1, $2, $3) \
              ON CONFLICT (trial_id, key) DO UPDATE SET value_json = $3"
@@ -102,7 +102,7 @@ impl Row<'_> {
     }
 
     /// Runs a statement whose first argument is the trial's id.
-    fn run<const N: usize>(&mut self, sql: &str, rest: [Cell; N]) -> Result<(), Fault> {
+    fn run<const N: usize>(&mut self, sql: &str, rest: [SqlValue; N]) -> DbResult<()> {
         let args: Vec<_> = std::iter::once(self.id.into()).chain(rest).collect();
         self.db.run(sql, &args).map(drop)
     }

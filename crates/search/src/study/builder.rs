@@ -3,15 +3,17 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::{Shared, State};
+use super::{Shared, State, Study};
+use crate::duplicates::DuplicateFilter;
 use crate::error::{check_name, require};
 use crate::pruners::{Median, Pruner};
 use crate::samplers::{Sampler, Tpe};
-use crate::storage::{Database, Held, Ledger, Patience, Wanted};
-use crate::untried::Untried;
-use crate::{Direction, Error, Event, Result, Storage, Study};
+use crate::storage::{ActiveTrials, Database, RetryPolicy, TrialCache};
+use crate::{Direction, Error, Event, Result, Storage};
 
-pub(crate) struct Settings {
+type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
+
+pub(super) struct Settings {
     pub storage: Storage,
     pub name: String,
     pub seed: u64,
@@ -19,7 +21,8 @@ pub(crate) struct Settings {
     pub grace: Duration,
     pub max_retries: usize,
     pub max_failures: usize,
-    pub patience: Patience,
+    pub retry: RetryPolicy,
+    pub listener: Option<Listener>,
 }
 
 /// The settings of a [`Study`]. Only its name and direction are stored: the rest are this worker's.
@@ -53,7 +56,8 @@ impl StudyBuilder {
                 grace: Duration::from_secs(30),
                 max_retries: 3,
                 max_failures: 10,
-                patience: Patience { limit: Duration::from_secs(600), ..Patience::default() },
+                retry: RetryPolicy { limit: Duration::from_secs(600), ..RetryPolicy::default() },
+                listener: None,
             },
             direction: None,
             sampler: Box::new(Tpe::default()),
@@ -62,13 +66,13 @@ impl StudyBuilder {
         }
     }
 
-    /// Tells this study from others in the same storage. The default is `study`.
+    /// Its name in the storage, which can hold several studies. The default is `study`.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.settings.name = name.into();
         self
     }
 
-    /// By default a new study minimises, and a stored one keeps its direction.
+    /// By default a new study minimizes, and a stored one keeps its direction.
     pub fn direction(mut self, direction: Direction) -> Self {
         self.direction = Some(direction);
         self
@@ -98,14 +102,14 @@ impl StudyBuilder {
         self
     }
 
-    /// How often this worker says that it is alive (5 s), and after how long a silence it takes
-    /// another's trial for lost (30 s).
+    /// The interval of this worker's heartbeats (5 s), and the grace period after which it marks
+    /// another's trial without one as lost (30 s).
     pub fn heartbeat(mut self, interval: Duration, grace: Duration) -> Self {
         (self.settings.heartbeat, self.settings.grace) = (interval, grace);
         self
     }
 
-    /// How often a lost trial is tried again (3). There is a limit, as it may be what kills its workers.
+    /// How often a lost trial is retried (3). There is a limit, as it may be what kills its workers.
     pub fn max_retries(mut self, retries: usize) -> Self {
         self.settings.max_retries = retries;
         self
@@ -120,23 +124,26 @@ impl StudyBuilder {
 
     /// How long a busy or restarting database is waited for (10 minutes).
     pub fn storage_timeout(mut self, limit: Duration) -> Self {
-        self.settings.patience.limit = limit;
+        self.settings.retry.limit = limit;
         self
     }
 
     /// Once `flag` is set, as by a signal handler, [`Study::optimize`] starts no trial and stops waiting.
     pub fn interrupt(mut self, flag: Arc<AtomicBool>) -> Self {
-        self.settings.patience.interrupt = flag;
+        self.settings.retry.interrupt = flag;
         self
     }
 
     /// Calls `listener` with progress and warnings. It must not call the study.
     pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
-        self.settings.patience.listener = Some(Arc::new(listener));
+        let listener = self.settings.listener.insert(Arc::new(listener)).clone();
+        self.settings.retry.on_wait = Some(Arc::new(move |storage, reason| {
+            listener(&Event::WaitingForStorage { storage, reason });
+        }));
         self
     }
 
-    /// Opens the study, and first makes it if it does not exist.
+    /// Opens the study, and creates it if it does not exist.
     pub fn open(self) -> Result<Study> {
         self.build(true)
     }
@@ -149,34 +156,34 @@ impl StudyBuilder {
     fn build(self, may_create: bool) -> Result<Study> {
         self.check()?;
         let Self { settings, direction, sampler, pruner, allow_repeats } = self;
-        let (mut ledger, direction) = if settings.storage.is_shared() {
+        let (mut cache, direction) = if settings.storage.is_shared() {
             let database =
-                Database::new(settings.storage.clone(), settings.patience.clone(), may_create);
-            Ledger::open(database, &Wanted { name: &settings.name, direction, may_create })?
+                Database::new(settings.storage.clone(), settings.retry.clone(), may_create);
+            TrialCache::open(database, &settings.name, direction)?
         } else if may_create {
-            (Ledger::in_memory(), direction.unwrap_or_default())
+            (TrialCache::in_memory(), direction.unwrap_or_default())
         } else {
             return Err(Error::Address("`:memory:` holds no study to load".into()));
         };
 
-        let trials = ledger.read()?;
-        let has_worked = trials.iter().any(|trial| trial.state.counts());
-        let failures_from = if has_worked { 0 } else { trials.len() };
+        let trials = cache.sync()?;
+        let any_succeeded = trials.iter().any(|trial| trial.state.counts());
+        let failures_from = if any_succeeded { 0 } else { trials.len() };
         let resolution = sampler.resolution();
-        let untried = (resolution.is_some() || !allow_repeats)
-            .then_some(Untried { resolution, failures_from });
+        let duplicates = (resolution.is_some() || !allow_repeats)
+            .then_some(DuplicateFilter { resolution, failures_from });
 
-        let state = Mutex::new(State { ledger, sampler, heartbeat: None });
-        let held = Held::default();
-        Ok(Study(Arc::new(Shared { settings, direction, pruner, untried, held, state })))
+        let state = Mutex::new(State { cache, sampler, heartbeat: None });
+        let active = ActiveTrials::default();
+        Ok(Study(Arc::new(Shared { settings, direction, pruner, duplicates, active, state })))
     }
 
     fn check(&self) -> Result<()> {
         let Settings { name, heartbeat, grace, max_failures, .. } = &self.settings;
         check_name("name", name)?;
         let timing = format!("{heartbeat:?} with a grace of {grace:?}");
-        let is_timely = !heartbeat.is_zero() && heartbeat < grace;
-        require(is_timely, "heartbeat", timing, "above 0 and shorter than its grace")?;
+        let is_valid = !heartbeat.is_zero() && heartbeat < grace;
+        require(is_valid, "heartbeat", timing, "above 0 and shorter than its grace")?;
         require(*max_failures > 0, "max_failures", max_failures, "at least 1")?;
         let points = self.sampler.resolution().unwrap_or(2);
         require((2..=10_000).contains(&points), "points", points, "from 2 to 10000")?;

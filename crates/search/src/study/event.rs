@@ -1,11 +1,6 @@
 use std::fmt;
-use std::sync::Arc;
 
-use crate::record::Param;
-use crate::value::Value;
-use crate::{Storage, TrialRecord, TrialState};
-
-pub(crate) type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
+use crate::{Param, Storage, TrialRecord, TrialState, Value};
 
 /// What a study tells the listener of [`on_event`](crate::StudyBuilder::on_event). It displays as
 /// one line.
@@ -16,10 +11,10 @@ pub enum Event<'a> {
     /// This worker finished `trial`. `best` is the best so far, of all workers.
     #[non_exhaustive]
     Finished { trial: &'a TrialRecord, best: Option<&'a TrialRecord> },
-    /// This worker found `trial` without a heartbeat. `retry` takes its place, if retries are left.
+    /// This worker found `trial` without a heartbeat. `retry` replaces it, if retries are left.
     #[non_exhaustive]
     Lost { trial: usize, retry: Option<usize> },
-    /// Another worker took this one's `trial` for lost, so its result is dropped.
+    /// Another worker marked this one's `trial` as lost, so its result is dropped.
     #[non_exhaustive]
     Superseded { trial: usize },
     /// `trial` was enqueued with a value for `name`, and completed without asking for it.
@@ -28,7 +23,7 @@ pub enum Event<'a> {
     /// No trial can start until the `running` trials of other workers go on, finish or are lost.
     #[non_exhaustive]
     WaitingForWorkers { running: usize },
-    /// `storage` has not answered for a second, for `reason`.
+    /// `storage` has not responded for a second, for `reason`.
     #[non_exhaustive]
     WaitingForStorage { storage: &'a Storage, reason: &'a str },
 }
@@ -49,13 +44,13 @@ impl fmt::Display for Event<'_> {
         match self {
             Self::Finished { trial, best } => finished(f, trial, *best),
             Self::Lost { trial, retry: Some(retry) } => {
-                write!(f, "trial {trial} lost its worker, and is tried again as trial {retry}")
+                write!(f, "trial {trial} lost its worker, and is retried as trial {retry}")
             }
             Self::Lost { trial, retry: None } => {
                 write!(f, "trial {trial} lost its worker, and has no retries left")
             }
             Self::Superseded { trial } => {
-                write!(f, "trial {trial} was taken for lost, so its result is dropped")
+                write!(f, "trial {trial} was marked as lost, so its result is dropped")
             }
             Self::UnusedParam { trial, name } => {
                 write!(f, "trial {trial} never asked for its enqueued parameter `{name}`")
@@ -82,7 +77,9 @@ fn finished(
     let params: Vec<_> = trial.params.iter().map(shown).collect();
     write!(f, "trial {} ({}) ", trial.number, params.join(", "))?;
     match (trial.state, trial.value) {
-        (TrialState::Complete, Some(value)) => write!(f, "gave {:?}", rounded(value))?,
+        (TrialState::Complete, Some(value)) => {
+            write!(f, "finished with value {:?}", rounded(value))?
+        }
         (TrialState::Pruned, _) => f.write_str("was pruned")?,
         _ => write!(f, "failed: {}", trial.reason().unwrap_or_default())?,
     }

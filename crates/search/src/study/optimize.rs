@@ -6,20 +6,20 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::claim::{Caller, Claim};
+use super::ask::{Caller, NoTrial};
 use crate::error::require;
 use crate::{Error, Event, Limits, ObjectiveResult, Result};
 use crate::{StopReason, Study, Summary, Trial, TrialState};
 
-const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
-const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+const MIN_PAUSE: Duration = Duration::from_millis(5);
+const MAX_PAUSE: Duration = Duration::from_millis(250);
 
 impl Study {
     /// Calls `objective` with one trial after another, on this thread, until a limit is reached.
     ///
     /// A limit on trials is the study's total of complete and pruned ones, so the same call
     /// finishes an interrupted study, and workers that make it together reach the total exactly.
-    /// Each waits for the others' last trials, in case one has to be tried again.
+    /// Each waits for the others' last trials, in case one has to be retried.
     ///
     /// A trial whose objective returns an error or NaN, or panics, is failed with that reason, and
     /// the study goes on. Too many in a row give [`Error::Failing`].
@@ -28,11 +28,11 @@ impl Study {
         limits: impl Into<Limits>,
         objective: impl FnMut(&mut Trial) -> ObjectiveResult,
     ) -> Result<Summary> {
-        let run = Run::new(self, limits.into());
-        run.summarise(run.work(objective)?)
+        let run = Optimization::new(self, limits.into());
+        run.summarize(run.work(objective)?)
     }
 
-    /// Is [`Study::optimize`] on several threads at once.
+    /// Runs [`Study::optimize`] on several threads at once.
     pub fn optimize_threads(
         &self,
         threads: usize,
@@ -40,7 +40,7 @@ impl Study {
         objective: impl Fn(&mut Trial) -> ObjectiveResult + Sync,
     ) -> Result<Summary> {
         require(threads > 0, "threads", threads, "at least 1")?;
-        let run = Run::new(self, limits.into());
+        let run = Optimization::new(self, limits.into());
         let reasons: Vec<_> = thread::scope(|scope| {
             let work = || run.work(&objective).inspect_err(|_| run.halt());
             let spawn = |_| thread::Builder::new().spawn_scoped(scope, work);
@@ -51,14 +51,14 @@ impl Study {
                 .map(|result| result.unwrap_or_else(|panic| resume_unwind(panic)))
                 .collect::<Result<_>>()
         })?;
-        let cut_short = [StopReason::Interrupted, StopReason::MaxTime];
-        let reason = cut_short.into_iter().find(|reason| reasons.contains(reason));
-        run.summarise(reason.unwrap_or(reasons[0]))
+        let early_stops = [StopReason::Interrupted, StopReason::MaxTime];
+        let reason = early_stops.into_iter().find(|reason| reasons.contains(reason));
+        run.summarize(reason.unwrap_or(reasons[0]))
     }
 }
 
 /// What the threads of one call share.
-struct Run<'a> {
+struct Optimization<'a> {
     study: &'a Study,
     limits: Limits,
     start: Instant,
@@ -66,7 +66,7 @@ struct Run<'a> {
     failures_in_a_row: AtomicUsize,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Optimization<'a> {
     fn new(study: &'a Study, limits: Limits) -> Self {
         let (halted, failures_in_a_row) = Default::default();
         Self { study, limits, start: Instant::now(), halted, failures_in_a_row }
@@ -86,7 +86,7 @@ impl<'a> Run<'a> {
             let result = catch_unwind(AssertUnwindSafe(|| objective(&mut trial)));
             let result = result.unwrap_or_else(|panic| {
                 trial.raised = None;
-                Err(format!("the objective panicked: {}", message(panic.as_ref())).into())
+                Err(format!("the objective panicked: {}", panic_message(panic.as_ref())).into())
             });
             if result.is_err() && matches!(trial.raised, Some(Error::GivenBack { .. })) {
                 self.halt();
@@ -101,47 +101,48 @@ impl<'a> Run<'a> {
 
     /// Waits until there is a trial to run, or a reason to stop.
     fn next_trial(&self) -> Result<Result<Trial, StopReason>> {
-        let mut pause = SHORTEST_PAUSE;
-        let mut announced = false;
+        let mut pause = MIN_PAUSE;
+        let mut reported = false;
         loop {
-            if self.halted.load(Relaxed) || self.study.0.settings.patience.interrupt.load(Relaxed) {
+            if self.halted.load(Relaxed) || self.study.0.settings.retry.interrupt.load(Relaxed) {
                 return Ok(Err(StopReason::Interrupted));
             }
             if self.limits.time.is_some_and(|limit| self.start.elapsed() >= limit) {
                 return Ok(Err(StopReason::MaxTime));
             }
-            match self.study.claim(self.limits.trials, Caller::Optimize)? {
-                Claim::Granted(trial) => return Ok(Ok(trial)),
-                Claim::Refused { reason, running: 0 } => return Ok(Err(reason)),
-                Claim::Refused { running, .. } if pause == LONGEST_PAUSE && !announced => {
-                    announced = true;
-                    self.study.announce(&Event::WaitingForWorkers { running });
+            match self.study.try_start(self.limits.trials, Caller::Optimize)? {
+                Ok(trial) => return Ok(Ok(trial)),
+                Err(NoTrial { reason, running: 0 }) => return Ok(Err(reason)),
+                Err(NoTrial { running, .. }) if pause == MAX_PAUSE && !reported => {
+                    reported = true;
+                    self.study.emit(&Event::WaitingForWorkers { running });
                 }
-                Claim::Refused { .. } => {}
+                Err(_) => {}
             }
             thread::sleep(pause);
-            pause = (pause * 2).min(LONGEST_PAUSE);
+            pause = (pause * 2).min(MAX_PAUSE);
         }
     }
 
     fn count_failure(&self, trial: usize) -> Result<()> {
         let count = self.failures_in_a_row.fetch_add(1, Relaxed) + 1;
-        let has_worked = self.study.lock().ledger.known().iter().any(|trial| trial.state.counts());
+        let any_succeeded =
+            self.study.lock().cache.cached().iter().any(|trial| trial.state.counts());
         let limit = self.study.0.settings.max_failures;
-        if count < limit.saturating_mul(if has_worked { 10 } else { 1 }) {
+        if count < limit.saturating_mul(if any_succeeded { 10 } else { 1 }) {
             return Ok(());
         }
         Err(self.failing(count, trial))
     }
 
     fn failing(&self, count: usize, trial: usize) -> Error {
-        let reason = self.study.lock().ledger.known()[trial].reason().unwrap_or_default().into();
+        let reason = self.study.lock().cache.cached()[trial].reason().unwrap_or_default().into();
         Error::Failing { count, trial, reason }
     }
 
-    fn summarise(&self, reason: StopReason) -> Result<Summary> {
+    fn summarize(&self, reason: StopReason) -> Result<Summary> {
         let mut state = self.study.lock();
-        let trials = state.ledger.read()?;
+        let trials = state.cache.sync()?;
         let summary = Summary::new(reason, trials, self.study.direction());
         let last_failure = trials.iter().rposition(|trial| trial.state == TrialState::Failed);
         drop(state);
@@ -157,7 +158,7 @@ impl<'a> Run<'a> {
     }
 }
 
-fn message(panic: &(dyn Any + Send)) -> &str {
+fn panic_message(panic: &(dyn Any + Send)) -> &str {
     let formatted = panic.downcast_ref::<String>().map(String::as_str);
     formatted.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("with no message")
 }

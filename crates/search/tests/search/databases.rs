@@ -6,7 +6,7 @@ use std::{fs, thread};
 
 use gradkiln_search::{Direction, Error, Event, Trial, TrialState};
 
-use crate::storages::{Place, states};
+use crate::storages::{Store, states};
 use crate::studies::{depth_and_activation, parabola};
 
 on_storages!([sqlite, postgres]:
@@ -17,63 +17,63 @@ on_storages!([sqlite, postgres]:
     tries_points_again_after_a_run_that_only_failed,
 );
 
-pub(crate) fn execute(place: &Place, sql: &str) {
+pub(crate) fn execute(store: &Store, sql: &str) {
     #[cfg(feature = "postgres")]
-    if place.address.starts_with("postgresql") {
-        let mut client = postgres::Client::connect(&place.address, postgres::NoTls).unwrap();
+    if store.address.starts_with("postgresql") {
+        let mut client = postgres::Client::connect(&store.address, postgres::NoTls).unwrap();
         return client.batch_execute(sql).unwrap();
     }
-    rusqlite::Connection::open(&place.address).unwrap().execute_batch(sql).unwrap();
+    rusqlite::Connection::open(&store.address).unwrap().execute_batch(sql).unwrap();
 }
 
-fn refuses_a_newer_schema_by_name(place: &Place) {
-    place.open();
+fn refuses_a_newer_schema_by_name(store: &Store) {
+    store.open();
     execute(
-        place,
+        store,
         "INSERT INTO study_system_attributes (study_id, key, value_json) \
          SELECT study_id, 'gradkiln:format', '2' FROM studies",
     );
-    assert!(place.builder().open().unwrap_err().to_string().contains("has format 2"));
-    execute(place, "UPDATE alembic_version SET version_num = 'v9.0.0.a'");
-    let message = place.builder().open().unwrap_err().to_string();
+    assert!(store.builder().open().unwrap_err().to_string().contains("has format 2"));
+    execute(store, "UPDATE alembic_version SET version_num = 'v9.0.0.a'");
+    let message = store.builder().open().unwrap_err().to_string();
     assert!(message.contains("schema 12, revision v9.0.0.a, and this build reads"), "{message}");
-    execute(place, "UPDATE version_info SET schema_version = 13");
-    assert!(place.builder().open().unwrap_err().to_string().contains("schema 13"));
+    execute(store, "UPDATE version_info SET schema_version = 13");
+    assert!(store.builder().open().unwrap_err().to_string().contains("schema 13"));
 }
 
-fn refuses_the_other_direction_and_a_missing_study(place: &Place) {
-    assert!(place.builder().load().is_err());
-    place.builder().direction(Direction::Maximize).open().unwrap();
-    assert_eq!(place.open().direction(), Direction::Maximize);
-    let error = place.builder().direction(Direction::Minimize).open().unwrap_err();
-    assert!(error.to_string().ends_with("maximises, and cannot be opened to minimise"));
-    let error = place.builder().name("other").load().unwrap_err();
+fn refuses_the_other_direction_and_a_missing_study(store: &Store) {
+    assert!(store.builder().load().is_err());
+    store.builder().direction(Direction::Maximize).open().unwrap();
+    assert_eq!(store.open().direction(), Direction::Maximize);
+    let error = store.builder().direction(Direction::Minimize).open().unwrap_err();
+    assert!(error.to_string().ends_with("maximizes, and cannot be opened to minimize"));
+    let error = store.builder().name("other").load().unwrap_err();
     assert!(error.to_string().ends_with(r#"does not exist; the studies there are ["study"]"#));
 }
 
-fn names_a_damaged_parameter(place: &Place) {
-    place.open().optimize(1, depth_and_activation).unwrap();
-    execute(place, "UPDATE trial_params SET param_value = 2 WHERE param_name = 'activation'");
-    let message = place.builder().open().unwrap_err().to_string();
+fn names_a_damaged_parameter(store: &Store) {
+    store.open().optimize(1, depth_and_activation).unwrap();
+    execute(store, "UPDATE trial_params SET param_value = 2 WHERE param_name = 'activation'");
+    let message = store.builder().open().unwrap_err().to_string();
     assert!(message.ends_with("trial 0: the parameter `activation` (one of [relu, gelu]) holds 2"));
 }
 
-fn tries_points_again_after_a_run_that_only_failed(place: &Place) {
+fn tries_points_again_after_a_run_that_only_failed(store: &Store) {
     let broken = |trial: &mut Trial| depth_and_activation(trial).and(Err("a bug".into()));
-    let error = place.open().optimize(20, broken).unwrap_err();
+    let error = store.open().optimize(20, broken).unwrap_err();
     assert!(matches!(error, Error::Failing { count: 6, .. }), "{error}");
-    assert_eq!(place.open().optimize(20, depth_and_activation).unwrap().complete, 6);
+    assert_eq!(store.open().optimize(20, depth_and_activation).unwrap().complete, 6);
 }
 
 #[test]
 fn waits_for_a_locked_file_and_says_so() {
-    let place = Place::sqlite().unwrap();
+    let store = Store::sqlite().unwrap();
     let (sender, waiting) = mpsc::channel();
     let notify = move |event: &Event| _ = sender.send(event.to_string());
-    let patient = place.builder().on_event(notify).open().unwrap();
-    let impatient = place.builder().storage_timeout(Duration::ZERO).open().unwrap();
+    let patient = store.builder().on_event(notify).open().unwrap();
+    let impatient = store.builder().storage_timeout(Duration::ZERO).open().unwrap();
 
-    let other = rusqlite::Connection::open(&place.address).unwrap();
+    let other = rusqlite::Connection::open(&store.address).unwrap();
     other.execute_batch("BEGIN EXCLUSIVE").unwrap();
     let worker = thread::spawn(move || patient.optimize(1, parabola).unwrap().complete);
     assert!(impatient.ask().unwrap_err().to_string().contains("database is locked (gave up"));
@@ -85,18 +85,18 @@ fn waits_for_a_locked_file_and_says_so() {
 
 #[test]
 fn leaves_another_kind_of_file_alone() {
-    let place = Place::sqlite().unwrap();
-    fs::write(&place.address, "precious notes").unwrap();
-    let message = place.builder().open().unwrap_err().to_string();
-    assert_eq!(message, format!("{}: file is not a database", place.address));
-    assert_eq!(fs::read_to_string(&place.address).unwrap(), "precious notes");
+    let store = Store::sqlite().unwrap();
+    fs::write(&store.address, "precious notes").unwrap();
+    let message = store.builder().open().unwrap_err().to_string();
+    assert_eq!(message, format!("{}: file is not a database", store.address));
+    assert_eq!(fs::read_to_string(&store.address).unwrap(), "precious notes");
 }
 
 #[test]
 fn a_closed_study_is_one_file() {
-    let place = Place::sqlite().unwrap();
-    place.open().optimize(3, parabola).unwrap();
-    let folder = std::path::Path::new(&place.address).parent().unwrap();
+    let store = Store::sqlite().unwrap();
+    store.open().optimize(3, parabola).unwrap();
+    let folder = std::path::Path::new(&store.address).parent().unwrap();
     assert_eq!(fs::read_dir(folder).unwrap().count(), 1);
 }
 
@@ -127,15 +127,15 @@ fn a_server_that_fails_is_no_failure_of_the_objective_and_shows_no_password() {
 
 #[test]
 fn a_trial_is_not_lost_for_a_silence_that_the_database_caused() {
-    let place = Place::sqlite().unwrap();
+    let store = Store::sqlite().unwrap();
     let hour = Duration::from_secs(3600);
-    let alive = place.builder().heartbeat(hour, 2 * hour).open().unwrap();
+    let alive = store.builder().heartbeat(hour, 2 * hour).open().unwrap();
     let _running = alive.ask().unwrap();
     let (sender, waiting) = mpsc::channel();
-    let builder = place.builder().on_event(move |_| _ = sender.send(()));
+    let builder = store.builder().on_event(move |_| _ = sender.send(()));
     let stalled = builder.heartbeat(hour, 2 * hour).open().unwrap();
 
-    let other = rusqlite::Connection::open(&place.address).unwrap();
+    let other = rusqlite::Connection::open(&store.address).unwrap();
     other
         .execute_batch("BEGIN EXCLUSIVE; UPDATE trial_heartbeats SET heartbeat = '2000-01-01'")
         .unwrap();
@@ -146,12 +146,12 @@ fn a_trial_is_not_lost_for_a_silence_that_the_database_caused() {
     assert_eq!(states(&alive)[0], TrialState::Running);
 }
 
-fn refuses_a_key_that_some_storage_could_not_hold(place: &Place) {
-    let study = place.open();
+fn refuses_a_key_that_some_storage_could_not_hold(store: &Store) {
+    let study = store.open();
     let mut trial = study.ask().unwrap();
     for key in ["k".repeat(513), "a\0b".into()] {
         assert!(matches!(study.set_attr(&key, 1), Err(Error::Setting { .. })));
         assert!(matches!(trial.set_attr(&key, 1), Err(Error::Setting { .. })));
-        assert!(matches!(place.builder().name(key).open(), Err(Error::Setting { .. })));
+        assert!(matches!(store.builder().name(key).open(), Err(Error::Setting { .. })));
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use gradkiln_search::TrialState::{Complete, Failed, Lost, Pruned, Running, Waiting};
 use gradkiln_search::{Direction, ObjectiveResult, Trial, Value, choice, float, int};
 
-use crate::storages::{Place, points, states};
+use crate::storages::{Store, points, states};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format_1.db");
 
@@ -18,16 +18,16 @@ fn objective(trial: &mut Trial) -> ObjectiveResult {
     Ok(rate * depth as f64)
 }
 
-fn fixture() -> Place {
-    let place = Place::sqlite().unwrap();
-    std::fs::write(&place.address, std::fs::read(FIXTURE).unwrap()).unwrap();
-    place
+fn fixture() -> Store {
+    let store = Store::sqlite().unwrap();
+    std::fs::write(&store.address, std::fs::read(FIXTURE).unwrap()).unwrap();
+    store
 }
 
 #[test]
 fn opens_with_a_trial_in_every_state() {
-    let place = fixture();
-    let study = place.builder().load().unwrap();
+    let store = fixture();
+    let study = store.builder().load().unwrap();
     assert_eq!(study.direction(), Direction::Maximize);
     assert_eq!(study.attrs().unwrap()["data"], "mnist");
     assert_eq!(states(&study), [Complete, Pruned, Failed, Lost, Running, Waiting]);
@@ -41,8 +41,8 @@ fn opens_with_a_trial_in_every_state() {
 
 #[test]
 fn goes_on_with_the_enqueued_trial_and_that_of_the_dead_worker() {
-    let place = fixture();
-    let study = place.open();
+    let store = fixture();
+    let study = store.open();
     assert!(!study.enqueue(point(9)).unwrap());
     study.optimize(5, objective).unwrap();
 
@@ -59,10 +59,10 @@ fn point(depth: i64) -> [(&'static str, Value); 3] {
 #[test]
 #[ignore = "it made the fixture, which must not change, and fails while that exists"]
 fn make_the_fixture() {
-    let place = Place::sqlite().unwrap();
+    let store = Store::sqlite().unwrap();
     let open = || {
         let hour = Duration::from_secs(3600);
-        place.builder().direction(Direction::Maximize).heartbeat(hour, 2 * hour).open().unwrap()
+        store.builder().direction(Direction::Maximize).heartbeat(hour, 2 * hour).open().unwrap()
     };
     let study = open();
     study.set_attr("data", "mnist").unwrap();
@@ -79,7 +79,7 @@ fn make_the_fixture() {
     }
 
     // Two workers die in turn, and the second has found the first one's trial lost.
-    let file = rusqlite::Connection::open(&place.address).unwrap();
+    let file = rusqlite::Connection::open(&store.address).unwrap();
     study.enqueue(point(7)).unwrap();
     for _ in 0..2 {
         let mut trial = open().ask().unwrap();

@@ -8,10 +8,10 @@ use std::{env, thread};
 
 use gradkiln_search::{Study, Trial, TrialRecord, TrialState, float};
 
-use crate::storages::Place;
+use crate::storages::Store;
 
 const ADDRESS: &str = "GRADKILN_TEST_STUDY";
-const DOOMED: &str = "GRADKILN_TEST_DOOMED";
+const VICTIM: &str = "GRADKILN_TEST_VICTIM";
 const TOTAL: usize = 120;
 
 #[test]
@@ -19,7 +19,7 @@ fn on_sqlite() {
     if let Ok(address) = env::var(ADDRESS) {
         return work(&address);
     }
-    survive("kills::on_sqlite", &Place::sqlite().unwrap().address, || {});
+    survive("kills::on_sqlite", &Store::sqlite().unwrap().address, || {});
 }
 
 #[cfg(all(unix, feature = "postgres"))]
@@ -42,8 +42,8 @@ fn work(address: &str) {
     let study = open(address);
     let objective = |trial: &mut Trial| {
         let x = trial.suggest("x", float(-1.0..=1.0))?;
-        if env::var_os(DOOMED).is_some() {
-            trial.set_attr("doomed", std::process::id())?;
+        if env::var_os(VICTIM).is_some() {
+            trial.set_attr("victim", std::process::id())?;
             // Its input closes only if the test has ended without killing it.
             std::io::stdin().read_line(&mut String::new())?;
             std::process::exit(1);
@@ -69,10 +69,10 @@ impl Drop for Worker {
 }
 
 fn survive(test: &str, address: &str, disturb: impl FnOnce()) {
-    let spawn = |doomed: bool| {
+    let spawn = |victim: bool| {
         let mut command = Command::new(env::current_exe().unwrap());
         command.args(["--exact", test, "--nocapture"]).env(ADDRESS, address);
-        command.envs(doomed.then_some((DOOMED, "1"))).stdin(Stdio::piped()).stdout(Stdio::null());
+        command.envs(victim.then_some((VICTIM, "1"))).stdin(Stdio::piped()).stdout(Stdio::null());
         Worker(command.spawn().unwrap())
     };
     let study = open(address);
@@ -87,14 +87,14 @@ fn survive(test: &str, address: &str, disturb: impl FnOnce()) {
     };
 
     // Two die for certain inside a trial, and until then the study cannot end. Two more die anywhere.
-    let doomed = [spawn(true), spawn(true)];
-    wait_for(2, |trial| trial.attrs.contains_key("doomed"));
+    let victim = [spawn(true), spawn(true)];
+    wait_for(2, |trial| trial.attrs.contains_key("victim"));
     let mut workers: Vec<_> = (0..6).map(|_| spawn(false)).collect();
     wait_for(TOTAL / 6, |trial| trial.state.counts());
     workers.truncate(4);
     wait_for(TOTAL / 3, |trial| trial.state.counts());
     disturb();
-    drop(doomed);
+    drop(victim);
     for worker in &mut workers {
         assert!(worker.0.wait().unwrap().success());
     }

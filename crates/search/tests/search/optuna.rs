@@ -4,18 +4,18 @@ use gradkiln_search::TrialState::{Complete, Failed, Pruned, Running, Waiting};
 use gradkiln_search::{Direction, Distribution, Trial, Value, float, int};
 use serde_json::json;
 
-use crate::storages::{Place, points, states};
+use crate::storages::{Store, points, states};
 
-fn fixture() -> Place {
-    let place = Place::sqlite().unwrap();
-    std::fs::write(&place.address, include_bytes!("../fixtures/optuna_study.db")).unwrap();
-    place
+fn fixture() -> Store {
+    let store = Store::sqlite().unwrap();
+    std::fs::write(&store.address, include_bytes!("../fixtures/optuna_study.db")).unwrap();
+    store
 }
 
 #[test]
 fn reads_every_kind_of_trial_and_changes_nothing() {
-    let place = fixture();
-    let study = place.builder().name("tuned").load().unwrap();
+    let store = fixture();
+    let study = store.builder().name("tuned").load().unwrap();
     assert_eq!(study.direction(), Direction::Maximize);
     assert_eq!(study.attrs().unwrap()["data"], "mnist");
     assert_eq!(states(&study), [Complete, Pruned, Failed, Complete, Running, Waiting]);
@@ -28,14 +28,14 @@ fn reads_every_kind_of_trial_and_changes_nothing() {
     assert!(best.duration().is_some());
     drop(study);
     assert!(
-        std::fs::read(&place.address).unwrap() == include_bytes!("../fixtures/optuna_study.db")
+        std::fs::read(&store.address).unwrap() == include_bytes!("../fixtures/optuna_study.db")
     );
 }
 
 #[test]
 fn goes_on_with_the_enqueued_trial_and_leaves_the_running_one() {
-    let place = fixture();
-    let study = place.builder().name("tuned").open().unwrap();
+    let store = fixture();
+    let study = store.builder().name("tuned").open().unwrap();
     let options =
         Distribution::Choice(vec!["relu".into(), Value::Null, 3.into(), 2.5.into(), true.into()]);
     let objective = |trial: &mut Trial| {
@@ -60,14 +60,14 @@ fn refuses_several_objectives() {
 
 #[test]
 fn makes_the_tables_and_columns_that_optuna_does() {
-    let columns = |place: &Place| -> Vec<(String, String, bool, bool)> {
+    let columns = |store: &Store| -> Vec<(String, String, bool, bool)> {
         let sql = r#"SELECT t.name, c.name, c."notnull", c.pk
                      FROM sqlite_master t, pragma_table_info(t.name) c ORDER BY 1, 2"#;
-        let connection = rusqlite::Connection::open(&place.address).unwrap();
+        let connection = rusqlite::Connection::open(&store.address).unwrap();
         let mut statement = connection.prepare(sql).unwrap();
         statement.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect()
     };
-    let ours = Place::sqlite().unwrap();
+    let ours = Store::sqlite().unwrap();
     ours.open();
     assert_eq!(columns(&ours), columns(&fixture()));
 }

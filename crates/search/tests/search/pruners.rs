@@ -55,7 +55,7 @@ fn never_prunes_not_even_nan() {
 }
 
 #[test]
-fn every_pruner_bears_sparse_and_repeated_steps_and_keeps_the_best() {
+fn every_pruner_takes_sparse_and_repeated_steps_and_keeps_the_best() {
     for &name in pruners::NAMES {
         let study = in_memory().pruner(pruners::by_name(name).unwrap()).open().unwrap();
         let objective = |trial: &mut Trial| {

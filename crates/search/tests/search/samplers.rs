@@ -6,7 +6,7 @@ use gradkiln_search::samplers::{self, CmaEs, Grid, NAMES, Tpe};
 use gradkiln_search::{Direction, ObjectiveResult, StopReason, StudyBuilder, Trial};
 use gradkiln_search::{choice, float, int};
 
-use crate::storages::{Place, in_memory, points};
+use crate::storages::{Store, in_memory, points};
 
 on_storages!([sqlite, postgres]: a_resumed_study_goes_on_as_if_never_stopped);
 
@@ -50,14 +50,14 @@ fn network(trial: &mut Trial) -> ObjectiveResult {
     Ok(loss)
 }
 
-fn a_resumed_study_goes_on_as_if_never_stopped(place: &Place) {
+fn a_resumed_study_goes_on_as_if_never_stopped(store: &Store) {
     let pruned_network = |trial: &mut Trial| {
         let loss = network(trial)?;
         trial.report(1, loss)?;
         Ok(loss)
     };
     for &name in NAMES {
-        let builder = || with(place.builder(), name).name(name).seed(7);
+        let builder = || with(store.builder(), name).name(name).seed(7);
         run(builder(), 4, pruned_network);
         run(builder(), 13, pruned_network);
         let interrupted =
@@ -78,10 +78,10 @@ fn the_seed_decides_the_trials() {
 }
 
 #[test]
-fn maximising_mirrors_minimising() {
+fn maximizing_mirrors_minimizing() {
     for &name in NAMES {
-        let maximising = with(in_memory(), name).direction(Direction::Maximize);
-        let mirrored = run(maximising, 30, |trial| Ok(-network(trial)?));
+        let maximizing = with(in_memory(), name).direction(Direction::Maximize);
+        let mirrored = run(maximizing, 30, |trial| Ok(-network(trial)?));
         assert_eq!(mirrored, run(with(in_memory(), name), 30, network), "{name}");
     }
 }

@@ -13,20 +13,20 @@ macro_rules! on_storages {
     (@each [$($storage:ident),+] $test:ident) => {$(
         #[test]
         fn $storage() {
-            if let Some(place) = crate::storages::Place::$storage() {
-                super::$test(&place);
+            if let Some(store) = crate::storages::Store::$storage() {
+                super::$test(&store);
             }
         }
     )+};
 }
 
 /// An empty storage.
-pub(crate) struct Place {
+pub(crate) struct Store {
     pub address: String,
     _folder: Option<TempDir>,
 }
 
-impl Place {
+impl Store {
     pub(crate) fn memory() -> Option<Self> {
         Some(Self { address: ":memory:".into(), _folder: None })
     }

@@ -11,7 +11,7 @@ use gradkiln_search::TrialState::{Complete, Failed, Pruned, Running, Waiting};
 use gradkiln_search::{Direction, Error, ObjectiveResult, StopReason, Trial, choice, float, int};
 use serde_json::json;
 
-use crate::storages::{Place, in_memory, points, states, with_warnings};
+use crate::storages::{Store, in_memory, points, states, with_warnings};
 
 on_storages!([memory, sqlite, postgres]:
     keeps_values_that_are_not_finite,
@@ -31,8 +31,8 @@ pub(crate) fn parabola(trial: &mut Trial) -> ObjectiveResult {
     Ok(trial.suggest("x", float(-1.0..=1.0))?.powi(2))
 }
 
-fn keeps_values_that_are_not_finite(place: &Place) {
-    let study = place.open();
+fn keeps_values_that_are_not_finite(store: &Store) {
+    let study = store.open();
     let mut values = [0.5, f64::NAN, 0.2, f64::INFINITY].into_iter();
     let objective = |trial: &mut Trial| {
         parabola(trial)?;
@@ -43,7 +43,7 @@ fn keeps_values_that_are_not_finite(place: &Place) {
     };
     study.optimize(3, objective).unwrap();
 
-    let study = place.reopen(study);
+    let study = store.reopen(study);
     assert_eq!(study.best_trial().unwrap().unwrap().value, Some(0.2));
     assert_eq!(states(&study), [Complete, Failed, Complete, Complete]);
     let trials = study.trials().unwrap();
@@ -54,8 +54,8 @@ fn keeps_values_that_are_not_finite(place: &Place) {
     }
 }
 
-fn keeps_parameters_and_attributes(place: &Place) {
-    let study = place.builder().direction(Direction::Maximize).open().unwrap();
+fn keeps_parameters_and_attributes(store: &Store) {
+    let study = store.builder().direction(Direction::Maximize).open().unwrap();
     let objective = |trial: &mut Trial| {
         trial.suggest("width", int(64..=512).log())?;
         trial.suggest("größe \"$1\"", choice(["it's", "b"]))?;
@@ -68,7 +68,7 @@ fn keeps_parameters_and_attributes(place: &Place) {
     study.optimize(4, objective).unwrap();
     let before = study.trials().unwrap();
 
-    let study = place.reopen(study);
+    let study = store.reopen(study);
     for (before, after) in before.iter().zip(study.trials().unwrap()) {
         assert_eq!((&before.params, before.value), (&after.params, after.value));
         assert_eq!((before.started, before.finished), (after.started, after.finished));
@@ -86,8 +86,8 @@ enum TrainingError {
     Save(#[source] std::io::Error),
 }
 
-fn fails_a_trial_with_its_reason_and_goes_on(place: &Place) {
-    let study = place.open();
+fn fails_a_trial_with_its_reason_and_goes_on(store: &Store) {
+    let study = store.open();
     let objective = |trial: &mut Trial| match trial.number() {
         0 => Err(TrainingError::Save(std::io::Error::other("disk full")))?,
         1 => panic!("bad shape {:?}", [trial.number(), 3]),
@@ -95,13 +95,13 @@ fn fails_a_trial_with_its_reason_and_goes_on(place: &Place) {
     };
     let summary = study.optimize(2, objective).unwrap();
     assert_eq!((summary.complete, summary.failed), (2, 2));
-    let trials = place.reopen(study).trials().unwrap();
+    let trials = store.reopen(study).trials().unwrap();
     assert_eq!(trials[0].reason(), Some("cannot save the model: disk full"));
     assert_eq!(trials[1].reason(), Some("the objective panicked: bad shape [1, 3]"));
 }
 
-fn stops_when_the_first_trials_all_fail(place: &Place) {
-    let study = place.builder().max_failures(3).open().unwrap();
+fn stops_when_the_first_trials_all_fail(store: &Store) {
+    let study = store.builder().max_failures(3).open().unwrap();
     let error = study.optimize(20, |_| Err("no such file".into())).unwrap_err();
     assert_eq!(error.to_string(), "3 trials in a row failed; the last, trial 2: no such file");
     assert_eq!(study.optimize(2, parabola).unwrap().complete, 2);
@@ -109,8 +109,8 @@ fn stops_when_the_first_trials_all_fail(place: &Place) {
     assert!(matches!(error, Error::Failing { count: 30, .. }), "{error}");
 }
 
-fn prunes_through_any_error_type(place: &Place) {
-    let study = place.open();
+fn prunes_through_any_error_type(store: &Store) {
+    let study = store.open();
     let epochs = Rc::new(Cell::new(0));
     let train = |trial: &mut Trial| -> Result<f64, TrainingError> {
         trial.suggest("x", float(0.0..=1.0))?;
@@ -122,12 +122,12 @@ fn prunes_through_any_error_type(place: &Place) {
     };
     let summary = study.optimize(7, |trial| Ok(train(trial)?)).unwrap();
     assert_eq!((summary.complete, summary.pruned, epochs.get()), (5, 2, 17));
-    let last = place.reopen(study).trials().unwrap().pop().unwrap();
+    let last = store.reopen(study).trials().unwrap().pop().unwrap();
     assert_eq!((last.state, last.value), (Pruned, Some(6.0)));
 }
 
-fn runs_enqueued_trials_first_and_once(place: &Place) {
-    let (study, warnings) = with_warnings(place.builder());
+fn runs_enqueued_trials_first_and_once(store: &Store) {
+    let (study, warnings) = with_warnings(store.builder());
     assert!(study.enqueue([("x", 0.5), ("typo", 1.0)]).unwrap());
     assert!(!study.enqueue([("typo", 1.0), ("x", 0.5)]).unwrap());
     assert!(study.enqueue([("x", 7)]).unwrap());
@@ -140,8 +140,8 @@ fn runs_enqueued_trials_first_and_once(place: &Place) {
     assert!(warnings[1].contains("`x` is set to 7, outside its space: floats -1.0 to 1.0"));
 }
 
-fn runs_a_trial_again_that_was_given_back(place: &Place) {
-    let study = place.open();
+fn runs_a_trial_again_that_was_given_back(store: &Store) {
+    let study = store.open();
     let interrupted = |trial: &mut Trial| {
         parabola(trial)?;
         trial.report(1, 0.9)?;
@@ -152,7 +152,7 @@ fn runs_a_trial_again_that_was_given_back(place: &Place) {
     assert_eq!(states(&study), [Waiting]);
     let point = points(&study);
 
-    let study = place.reopen(study);
+    let study = store.reopen(study);
     let resumed = |trial: &mut Trial| {
         trial.report(2, 0.7)?;
         parabola(trial)
@@ -162,8 +162,8 @@ fn runs_a_trial_again_that_was_given_back(place: &Place) {
     assert_eq!(best.reports, [(1, 0.9), (2, 0.7)].into());
 }
 
-fn asks_and_tells_in_any_order(place: &Place) {
-    let study = place.open();
+fn asks_and_tells_in_any_order(store: &Store) {
+    let study = store.open();
     let [mut first, mut second, third] = [(); 3].map(|()| study.ask().unwrap());
     assert_eq!(
         first.suggest("n", int(0..=1)).unwrap() + second.suggest("n", int(0..=1)).unwrap(),
@@ -176,29 +176,29 @@ fn asks_and_tells_in_any_order(place: &Place) {
     // The caller's own trial counts towards the total, and is not waited for.
     assert_eq!(study.optimize(2, parabola).unwrap().stop_reason, StopReason::MaxTrials);
     assert_eq!(study.tell(first, Ok(1.0)).unwrap(), Complete);
-    assert_eq!(states(&place.reopen(study)), [Complete, Pruned, Waiting]);
+    assert_eq!(states(&store.reopen(study)), [Complete, Pruned, Waiting]);
 }
 
-fn sets_an_attribute_only_if_absent(place: &Place) {
-    let study = place.open();
+fn sets_an_attribute_only_if_absent(store: &Store) {
+    let study = store.open();
     assert_eq!(study.set_attr_if_absent("data", "mnist").unwrap(), "mnist");
     assert_eq!(study.set_attr_if_absent("data", "cifar10").unwrap(), "mnist");
     study.set_attr("data", 0.1).unwrap();
-    assert_eq!(place.reopen(study).attrs().unwrap(), [("data".into(), json!(0.1))].into());
+    assert_eq!(store.reopen(study).attrs().unwrap(), [("data".into(), json!(0.1))].into());
 }
 
-fn threads_reach_the_total_exactly(place: &Place) {
+fn threads_reach_the_total_exactly(store: &Store) {
     let objective = |trial: &mut Trial| {
         let value = parabola(trial)?;
         Ok(if trial.number() % 5 == 4 { f64::NAN } else { value })
     };
-    let summary = place.open().optimize_threads(4, 21, objective).unwrap();
+    let summary = store.open().optimize_threads(4, 21, objective).unwrap();
     assert_eq!((summary.complete, summary.failed), (21, 5));
 }
 
-fn threads_try_each_point_once(place: &Place) {
+fn threads_try_each_point_once(store: &Store) {
     for threads in [1, 3] {
-        let study = place.builder().name(format!("{threads} threads")).open().unwrap();
+        let study = store.builder().name(format!("{threads} threads")).open().unwrap();
         let evaluations = AtomicUsize::new(0);
         let objective = |trial: &mut Trial| {
             evaluations.fetch_add(1, Relaxed);

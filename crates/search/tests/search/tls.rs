@@ -30,13 +30,13 @@ enum Outcome {
 }
 
 /// A server, and the home folder of its user, which holds the certificates.
-struct Rig {
+struct Fixture {
     cluster: Cluster,
     address: String,
     home: TempDir,
 }
 
-impl Rig {
+impl Fixture {
     fn start() -> Option<Self> {
         let cluster = Cluster::start()?;
         let address = cluster.database();
@@ -44,11 +44,11 @@ impl Rig {
         let mut client = postgres::Client::connect(&address, postgres::NoTls).unwrap();
         client.batch_execute(RECORD_TLS).unwrap();
 
-        let rig = Self { cluster, address, home: tempfile::tempdir().unwrap() };
+        let fixture = Self { cluster, address, home: tempfile::tempdir().unwrap() };
         // The impostor has the root's name, and another key.
-        rig.certify("root", "authority", None, "");
-        rig.certify("impostor", "authority", None, "");
-        Some(rig)
+        fixture.certify("root", "authority", None, "");
+        fixture.certify("impostor", "authority", None, "");
+        Some(fixture)
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -154,76 +154,80 @@ fn client() {
 
 #[test]
 fn each_mode_encrypts_checks_and_falls_back_as_libpqs_does() {
-    let Some(rig) = Rig::start() else { return };
+    let Some(fixture) = Fixture::start() else { return };
     let (no_tls, no_entry) = (Refused("does not support TLS"), Refused("no pg_hba.conf entry"));
     let (no_root, untrusted) = (Refused("absent.crt"), Refused("invalid peer certificate"));
-    rig.expect_by_mode("root.crt", [Plain, Plain, Plain, no_tls, no_tls, no_tls]);
+    fixture.expect_by_mode("root.crt", [Plain, Plain, Plain, no_tls, no_tls, no_tls]);
 
-    rig.certify("server", "db", Some("root"), "subjectAltName=IP:127.0.0.1");
-    rig.serve(&["server"], "host", "");
-    rig.expect_by_mode("root.crt", [Plain, Plain, Encrypted, Encrypted, Encrypted, Encrypted]);
-    rig.expect_by_mode("absent.crt", [Plain, Plain, Encrypted, Encrypted, no_root, no_root]);
-    rig.expect_by_mode("impostor.crt", [Plain, Plain, Plain, untrusted, untrusted, untrusted]);
-    rig.expect("sslmode=require&sslrootcert=root.key", &[], Refused("root.key"));
+    fixture.certify("server", "db", Some("root"), "subjectAltName=IP:127.0.0.1");
+    fixture.serve(&["server"], "host", "");
+    fixture.expect_by_mode("root.crt", [Plain, Plain, Encrypted, Encrypted, Encrypted, Encrypted]);
+    fixture.expect_by_mode("absent.crt", [Plain, Plain, Encrypted, Encrypted, no_root, no_root]);
+    fixture.expect_by_mode("impostor.crt", [Plain, Plain, Plain, untrusted, untrusted, untrusted]);
+    fixture.expect("sslmode=require&sslrootcert=root.key", &[], Refused("root.key"));
 
-    rig.serve(&["server"], "hostssl", "");
-    rig.expect_by_mode(
+    fixture.serve(&["server"], "hostssl", "");
+    fixture.expect_by_mode(
         "root.crt",
         [no_entry, Encrypted, Encrypted, Encrypted, Encrypted, Encrypted],
     );
-    rig.expect("sslrootcert=impostor.crt", &[], untrusted);
-    rig.serve(&["server"], "hostnossl", "");
-    rig.expect_by_mode("root.crt", [Plain, Plain, Plain, no_entry, no_entry, no_entry]);
+    fixture.expect("sslrootcert=impostor.crt", &[], untrusted);
+    fixture.serve(&["server"], "hostnossl", "");
+    fixture.expect_by_mode("root.crt", [Plain, Plain, Plain, no_entry, no_entry, no_entry]);
 }
 
 #[test]
 fn the_address_comes_before_the_variables_and_those_before_the_defaults() {
-    let Some(rig) = Rig::start() else { return };
-    rig.expect("", &[("PGSSLMODE", "require")], Refused("does not support TLS"));
-    rig.expect("", &[("PGREQUIRESSL", "1")], Refused("does not support TLS"));
-    rig.expect("", &[("PGSSLMODE", "always")], Refused("PGSSLMODE"));
+    let Some(fixture) = Fixture::start() else { return };
+    fixture.expect("", &[("PGSSLMODE", "require")], Refused("does not support TLS"));
+    fixture.expect("", &[("PGREQUIRESSL", "1")], Refused("does not support TLS"));
+    fixture.expect("", &[("PGSSLMODE", "always")], Refused("PGSSLMODE"));
 
-    rig.certify("server", "db", Some("root"), "subjectAltName=IP:127.0.0.1");
-    rig.serve(&["server"], "host", "");
-    rig.expect("", &[], Encrypted);
-    rig.expect("", &[("PGSSLMODE", "disable")], Plain);
-    rig.expect("sslmode=require", &[("PGSSLMODE", "disable")], Encrypted);
-    let (login, place) = rig.address.split_once("127.0.0.1:").unwrap();
-    let (port, database) = place.split_once('/').unwrap();
-    rig.expect_at(&format!("{login}/{database}?hostaddr=127.0.0.1&port={port}"), &[], Encrypted);
+    fixture.certify("server", "db", Some("root"), "subjectAltName=IP:127.0.0.1");
+    fixture.serve(&["server"], "host", "");
+    fixture.expect("", &[], Encrypted);
+    fixture.expect("", &[("PGSSLMODE", "disable")], Plain);
+    fixture.expect("sslmode=require", &[("PGSSLMODE", "disable")], Encrypted);
+    let (login, store) = fixture.address.split_once("127.0.0.1:").unwrap();
+    let (port, database) = store.split_once('/').unwrap();
+    fixture.expect_at(
+        &format!("{login}/{database}?hostaddr=127.0.0.1&port={port}"),
+        &[],
+        Encrypted,
+    );
 
     let untrusted = Refused("invalid peer certificate");
-    rig.expect("sslmode=verify-full", &[], Refused(".postgresql/root.crt"));
-    fs::create_dir(rig.path(".postgresql")).unwrap();
-    fs::copy(rig.path("root.crt"), rig.path(".postgresql/root.crt")).unwrap();
-    rig.expect("sslmode=verify-full", &[], Encrypted);
+    fixture.expect("sslmode=verify-full", &[], Refused(".postgresql/root.crt"));
+    fs::create_dir(fixture.path(".postgresql")).unwrap();
+    fs::copy(fixture.path("root.crt"), fixture.path(".postgresql/root.crt")).unwrap();
+    fixture.expect("sslmode=verify-full", &[], Encrypted);
     let impostor = [("PGSSLROOTCERT", "impostor.crt")];
-    rig.expect("sslmode=require", &impostor, untrusted);
-    rig.expect("sslmode=require&sslrootcert=root%2Ecrt", &impostor, Encrypted);
+    fixture.expect("sslmode=require", &impostor, untrusted);
+    fixture.expect("sslmode=require&sslrootcert=root%2Ecrt", &impostor, Encrypted);
 
     // `system` is libpq's from version 16 on, and only Linux takes its roots from a variable.
-    let system = format!("{}?sslrootcert=system", rig.address);
-    rig.expect_of_us(&format!("{system}&sslmode=require"), &[], Refused("verify-full"));
+    let system = format!("{}?sslrootcert=system", fixture.address);
+    fixture.expect_of_us(&format!("{system}&sslmode=require"), &[], Refused("verify-full"));
     if cfg!(target_os = "linux") {
-        rig.expect_of_us(&system, &[("SSL_CERT_FILE", "root.crt")], Encrypted);
-        rig.expect_of_us(&system, &[("SSL_CERT_FILE", "impostor.crt")], untrusted);
+        fixture.expect_of_us(&system, &[("SSL_CERT_FILE", "root.crt")], Encrypted);
+        fixture.expect_of_us(&system, &[("SSL_CERT_FILE", "impostor.crt")], untrusted);
         let renamed = format!("{}&hostaddr=127.0.0.1", system.replace("127.0.0.1", "other.test"));
-        rig.expect_of_us(&renamed, &[("SSL_CERT_FILE", "root.crt")], untrusted);
+        fixture.expect_of_us(&renamed, &[("SSL_CERT_FILE", "root.crt")], untrusted);
     }
 }
 
 #[test]
 fn only_verify_full_checks_the_host_name() {
-    let Some(rig) = Rig::start() else { return };
-    rig.certify(
+    let Some(fixture) = Fixture::start() else { return };
+    fixture.certify(
         "server",
         "common.test",
         Some("root"),
         "subjectAltName=DNS:db.test,DNS:*.pool.test",
     );
-    rig.serve(&["server"], "host", "");
+    fixture.serve(&["server"], "host", "");
     let misnamed = Refused("not valid for name");
-    rig.expect_by_mode("root.crt", [Plain, Plain, Encrypted, Encrypted, Encrypted, misnamed]);
+    fixture.expect_by_mode("root.crt", [Plain, Plain, Encrypted, Encrypted, Encrypted, misnamed]);
     for (host, expected) in [
         ("DB.test", Encrypted),
         ("a.pool.test", Encrypted),
@@ -231,47 +235,47 @@ fn only_verify_full_checks_the_host_name() {
         ("pool.test", misnamed),
         ("common.test", misnamed),
     ] {
-        rig.expect_for_host(host, "root.crt", expected);
+        fixture.expect_for_host(host, "root.crt", expected);
     }
 }
 
 /// They have a common name alone, and are authorities themselves or of X.509's version 1.
 #[test]
 fn the_certificates_of_postgresqls_manual_are_accepted() {
-    let Some(rig) = Rig::start() else { return };
-    rig.certify("self_signed", "db.test", None, "");
-    rig.certify("signed", "db.test", Some("root"), "");
-    rig.certify("intermediate", "intermediate", Some("root"), "basicConstraints=CA:true");
-    rig.certify("chained", "db.test", Some("intermediate"), "");
+    let Some(fixture) = Fixture::start() else { return };
+    fixture.certify("self_signed", "db.test", None, "");
+    fixture.certify("signed", "db.test", Some("root"), "");
+    fixture.certify("intermediate", "intermediate", Some("root"), "basicConstraints=CA:true");
+    fixture.certify("chained", "db.test", Some("intermediate"), "");
     for (chain, root, settings) in [
         (&["self_signed"][..], "self_signed.crt", ""),
         (&["signed"], "root.crt", ""),
         (&["signed"], "root.crt", "ssl_max_protocol_version = 'TLSv1.2'"),
         (&["chained", "intermediate"], "root.crt", ""),
     ] {
-        rig.serve(chain, "host", settings);
-        rig.expect("", &[], Encrypted);
-        rig.expect_for_host("db.test", root, Encrypted);
-        rig.expect_for_host("other.test", root, Refused("not valid for name"));
-        rig.expect_for_host("db.test", "impostor.crt", Refused("invalid peer certificate"));
+        fixture.serve(chain, "host", settings);
+        fixture.expect("", &[], Encrypted);
+        fixture.expect_for_host("db.test", root, Encrypted);
+        fixture.expect_for_host("other.test", root, Refused("not valid for name"));
+        fixture.expect_for_host("db.test", "impostor.crt", Refused("invalid peer certificate"));
     }
 }
 
 #[test]
 fn a_certificate_is_refused_if_it_has_expired_or_its_issuer_may_not_issue_it() {
-    let Some(rig) = Rig::start() else { return };
+    let Some(fixture) = Fixture::start() else { return };
     let no_authority = "basicConstraints=CA:false";
     let confined = "basicConstraints=CA:true\nnameConstraints=critical,permitted;DNS:other.test";
     let no_signer = "basicConstraints=CA:true\nkeyUsage=digitalSignature";
     for extensions in [no_authority, confined, no_signer] {
-        rig.certify("issuer", "issuer", Some("root"), extensions);
-        rig.certify("server", "db.test", Some("issuer"), "");
-        rig.serve(&["server", "issuer"], "host", "");
-        rig.expect_for_host("db.test", "root.crt", Refused("invalid peer certificate"));
+        fixture.certify("issuer", "issuer", Some("root"), extensions);
+        fixture.certify("server", "db.test", Some("issuer"), "");
+        fixture.serve(&["server", "issuer"], "host", "");
+        fixture.expect_for_host("db.test", "root.crt", Refused("invalid peer certificate"));
     }
 
-    rig.certify("server", "db.test", Some("root"), "");
-    rig.openssl("x509 -req -in request -CA root.crt -CAkey root.key -days -1 -out server.crt");
-    rig.serve(&["server"], "host", "");
-    rig.expect_for_host("db.test", "root.crt", Refused("Expired"));
+    fixture.certify("server", "db.test", Some("root"), "");
+    fixture.openssl("x509 -req -in request -CA root.crt -CAkey root.key -days -1 -out server.crt");
+    fixture.serve(&["server"], "host", "");
+    fixture.expect_for_host("db.test", "root.crt", Refused("Expired"));
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use gradkiln_search::TrialState::{Complete, Lost, Running};
 use gradkiln_search::{Error, Json, StopReason, Study, StudyBuilder, Trial};
 
-use crate::storages::{Place, points, states, with_warnings};
+use crate::storages::{Store, points, states, with_warnings};
 use crate::studies::{depth_and_activation, parabola};
 
 on_storages!([sqlite, postgres]:
@@ -20,13 +20,13 @@ on_storages!([sqlite, postgres]:
 
 const HOUR: Duration = Duration::from_secs(3600);
 
-/// A worker that never renews a heartbeat, and so looks dead to a [`watchful`] one.
-fn silent(place: &Place) -> StudyBuilder {
-    place.builder().heartbeat(HOUR, 2 * HOUR)
+/// A worker that never renews a heartbeat, and so looks dead to a [`strict`] one.
+fn silent(store: &Store) -> StudyBuilder {
+    store.builder().heartbeat(HOUR, 2 * HOUR)
 }
 
-fn watchful(place: &Place) -> StudyBuilder {
-    place.builder().heartbeat(Duration::from_millis(10), Duration::from_millis(50))
+fn strict(store: &Store) -> StudyBuilder {
+    store.builder().heartbeat(Duration::from_millis(10), Duration::from_millis(50))
 }
 
 fn hang_in_a_trial(study: &Study) -> Trial {
@@ -37,12 +37,12 @@ fn hang_in_a_trial(study: &Study) -> Trial {
     trial
 }
 
-fn a_dead_workers_trial_is_tried_again(place: &Place) {
-    let dead = silent(place).open().unwrap();
+fn a_dead_workers_trial_is_tried_again(store: &Store) {
+    let dead = silent(store).open().unwrap();
     dead.optimize(2, parabola).unwrap();
     let _third = hang_in_a_trial(&dead);
 
-    let (study, warnings) = with_warnings(watchful(place));
+    let (study, warnings) = with_warnings(strict(store));
     let mut origins = Vec::new();
     let objective = |trial: &mut Trial| {
         origins.push(trial.origin());
@@ -51,9 +51,9 @@ fn a_dead_workers_trial_is_tried_again(place: &Place) {
     let summary = study.optimize(5, objective).unwrap();
     assert_eq!((summary.complete, summary.lost, summary.failed), (5, 1, 0));
     assert!(origins.contains(&2));
-    assert!(warnings.lock().unwrap()[0].starts_with("trial 2 lost its worker, and is tried again"));
+    assert!(warnings.lock().unwrap()[0].starts_with("trial 2 lost its worker, and is retried"));
 
-    let trials = place.reopen(study).trials().unwrap();
+    let trials = store.reopen(study).trials().unwrap();
     assert_eq!((trials.len(), trials[2].state), (6, Lost));
     let retry = trials.iter().rfind(|trial| trial.origin() == 2).unwrap();
     assert_eq!((retry.state, &retry.params), (Complete, &trials[2].params));
@@ -66,12 +66,12 @@ fn a_dead_workers_trial_is_tried_again(place: &Place) {
     assert_eq!(distinct(&dead), distinct(&unbroken));
 }
 
-fn a_silent_worker_warns_and_goes_on(place: &Place) {
-    let (study, warnings) = with_warnings(silent(place));
+fn a_silent_worker_warns_and_goes_on(store: &Store) {
+    let (study, warnings) = with_warnings(silent(store));
     let objective = |trial: &mut Trial| {
         let value = parabola(trial)?;
         if trial.number() == 0 {
-            watchful(place).open()?.optimize(1, parabola)?;
+            strict(store).open()?.optimize(1, parabola)?;
             assert!(matches!(trial.report(1, value), Err(Error::Lost { trial: 0, .. })));
         }
         Ok(value)
@@ -80,13 +80,13 @@ fn a_silent_worker_warns_and_goes_on(place: &Place) {
     assert_eq!(states(&study), [Lost, Complete, Complete]);
     let first = &study.trials().unwrap()[0];
     assert_eq!((first.value, first.reports.len()), (None, 0));
-    assert_eq!(*warnings.lock().unwrap(), ["trial 0 was taken for lost, so its result is dropped"]);
+    assert_eq!(*warnings.lock().unwrap(), ["trial 0 was marked as lost, so its result is dropped"]);
 }
 
-fn retries_run_out(place: &Place) {
-    let dead = silent(place).open().unwrap();
+fn retries_run_out(store: &Store) {
+    let dead = silent(store).open().unwrap();
     let _first = hang_in_a_trial(&dead);
-    let (study, warnings) = with_warnings(watchful(place).max_retries(1));
+    let (study, warnings) = with_warnings(strict(store).max_retries(1));
     study.optimize(1, |trial| Err(trial.give_back().into())).unwrap();
     let retry = hang_in_a_trial(&dead);
     assert_eq!((retry.number(), retry.origin()), (1, 0));
@@ -96,11 +96,11 @@ fn retries_run_out(place: &Place) {
     assert_eq!(warnings.lock().unwrap()[1], "trial 1 lost its worker, and has no retries left");
 }
 
-fn a_heartbeat_keeps_a_slow_trial(place: &Place) {
+fn a_heartbeat_keeps_a_slow_trial(store: &Store) {
     let grace = Duration::from_secs(2);
-    let open = || place.builder().heartbeat(Duration::from_millis(20), grace).open().unwrap();
+    let open = || store.builder().heartbeat(Duration::from_millis(20), grace).open().unwrap();
     let _slow = hang_in_a_trial(&open());
-    let dead = silent(place).open().unwrap();
+    let dead = silent(store).open().unwrap();
     let _younger = hang_in_a_trial(&dead);
 
     // This returns once the younger trial has outlived the grace.
@@ -108,9 +108,9 @@ fn a_heartbeat_keeps_a_slow_trial(place: &Place) {
     assert_eq!(states(&dead)[..2], [Running, Lost]);
 }
 
-fn racing_workers_agree_on_a_study_and_its_points(place: &Place) {
+fn racing_workers_agree_on_a_study_and_its_points(store: &Store) {
     let work = |worker: i32| {
-        let study = place.open();
+        let study = store.open();
         let first = study.set_attr_if_absent("first", worker).unwrap();
         (first, study.optimize(20, depth_and_activation).unwrap().stop_reason)
     };
@@ -120,6 +120,6 @@ fn racing_workers_agree_on_a_study_and_its_points(place: &Place) {
             .map(|worker| worker.join().unwrap())
     });
     assert_eq!(results.to_vec(), vec![(results[0].0.clone(), StopReason::Exhausted); 3]);
-    let points = points(&place.open());
+    let points = points(&store.open());
     assert_eq!((points.len(), points.iter().collect::<HashSet<_>>().len()), (6, 6));
 }

@@ -56,12 +56,12 @@ impl Strategy {
     pub(super) fn evolve(mut self, parents: &[&[f64]], population: usize) -> Option<Self> {
         let n = self.mean.len() as f64;
         let weights = recombination_weights(parents.len(), population);
-        let mass = 1.0 / dot(&weights, &weights);
-        let step_rate = (mass + 2.0) / (n + mass + 5.0);
-        let damping = 1.0 + step_rate + 2.0 * (((mass - 1.0) / (n + 1.0)).sqrt() - 1.0).max(0.0);
-        let path_rate = (4.0 + mass / n) / (n + 4.0 + 2.0 * mass / n);
-        let rank_one = 2.0 / ((n + 1.3).powi(2) + mass);
-        let rank_mu = 2.0 * (mass - 1.75 + 1.0 / mass) / ((n + 2.0).powi(2) + mass);
+        let mu_eff = 1.0 / dot(&weights, &weights);
+        let step_rate = (mu_eff + 2.0) / (n + mu_eff + 5.0);
+        let damping = 1.0 + step_rate + 2.0 * (((mu_eff - 1.0) / (n + 1.0)).sqrt() - 1.0).max(0.0);
+        let path_rate = (4.0 + mu_eff / n) / (n + 4.0 + 2.0 * mu_eff / n);
+        let rank_one = 2.0 / ((n + 1.3).powi(2) + mu_eff);
+        let rank_mu = 2.0 * (mu_eff - 1.75 + 1.0 / mu_eff) / ((n + 2.0).powi(2) + mu_eff);
         let rank_mu = rank_mu.min(1.0 - rank_one);
         let expected_length = n.sqrt() * (1.0 - 1.0 / (4.0 * n) + 1.0 / (21.0 * n * n));
 
@@ -73,17 +73,13 @@ impl Strategy {
 
         self.generation += 1;
         let whitened = self.whiten(&shift);
-        accumulate(&mut self.step_path, step_rate, mass, &whitened);
+        update_path(&mut self.step_path, step_rate, mu_eff, &whitened);
         let length = dot(&self.step_path, &self.step_path).sqrt() / expected_length;
         // While the step is growing fast, the covariance does not stretch as well.
         let warm_up = (1.0 - (1.0 - step_rate).powi(2 * self.generation)).sqrt();
         let is_steady = length / warm_up < 1.4 + 2.0 / (n + 1.0);
-        accumulate(
-            &mut self.covariance_path,
-            path_rate,
-            if is_steady { mass } else { 0.0 },
-            &shift,
-        );
+        let path_gain = if is_steady { mu_eff } else { 0.0 };
+        update_path(&mut self.covariance_path, path_rate, path_gain, &shift);
 
         let unspent = if is_steady { 0.0 } else { rank_one * path_rate * (2.0 - path_rate) };
         for (i, row) in self.covariance.iter_mut().enumerate() {
@@ -127,12 +123,12 @@ fn recombination_weights(parents: usize, population: usize) -> Vec<f64> {
     (1..=parents).map(|rank| weight(rank) / total).collect()
 }
 
-/// Lets an evolution path fade, and adds the latest shift of the mean.
-fn accumulate(path: &mut [f64], rate: f64, mass: f64, shift: &[f64]) {
-    let gain = (rate * (2.0 - rate) * mass).sqrt();
-    path.iter_mut()
-        .zip(shift)
-        .for_each(|(path, shift)| *path = (1.0 - rate) * *path + gain * shift);
+/// Decays an evolution path, and adds the latest shift of the mean.
+fn update_path(path: &mut [f64], rate: f64, mu_eff: f64, shift: &[f64]) {
+    let gain = (rate * (2.0 - rate) * mu_eff).sqrt();
+    for (path, shift) in path.iter_mut().zip(shift) {
+        *path = (1.0 - rate) * *path + gain * shift;
+    }
 }
 
 fn cholesky(matrix: &Matrix) -> Option<Matrix> {

@@ -4,11 +4,11 @@ use crate::{Distribution, TrialRecord};
 
 #[derive(Debug, Clone)]
 pub(super) struct Axis {
-    distribution: Distribution,
+    pub distribution: Distribution,
     /// By trial number.
-    observations: Vec<Option<Observation>>,
+    pub observations: Vec<Option<Observation>>,
     /// The numbers of the trials that have an observation, by position.
-    sorted: Vec<usize>,
+    pub sorted: Vec<usize>,
     /// The trials that lack the parameter, and may yet ask for it.
     pending: Vec<usize>,
 }
@@ -26,10 +26,6 @@ impl Axis {
         Self { distribution: distribution.clone(), observations, sorted, pending }
     }
 
-    pub(super) fn distribution(&self) -> &Distribution {
-        &self.distribution
-    }
-
     pub(super) fn has(&self, trial: usize) -> bool {
         self.observations[trial].is_some()
     }
@@ -39,16 +35,8 @@ impl Axis {
         self.observations[trial].unwrap_or_default()
     }
 
-    pub(super) fn trials(&self) -> usize {
-        self.observations.len()
-    }
-
-    pub(super) fn sorted(&self) -> &[usize] {
-        &self.sorted
-    }
-
-    /// Takes in the values of `name` that are new. A value outside today's range is left out.
-    pub(super) fn catch_up(&mut self, name: &str, trials: &[TrialRecord]) {
+    /// Adds the values of `name` that are new. A value outside the current range is left out.
+    pub(super) fn update(&mut self, name: &str, trials: &[TrialRecord]) {
         let scale = self.distribution.scale();
         let mut unseen = std::mem::take(&mut self.pending);
         unseen.extend(self.observations.len()..trials.len());

@@ -3,15 +3,15 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::arithmetic::{log_sum_exp, tail};
 use super::axis::Axis;
+use super::math::{log_sum_exp, normal_sf};
 use crate::Distribution;
 use crate::scale::Scale;
 use crate::seed::Generator;
 
-/// A kernel's least width is about this, shared among the kernels, down to `NARROWEST`.
+/// A kernel's minimum width is about this, shared among the kernels, down to `MIN_WIDTH`.
 const WIDTH_BUDGET: f64 = 0.6;
-const NARROWEST: f64 = 0.01;
+const MIN_WIDTH: f64 = 0.01;
 
 /// Stored by axis, in single precision, so that the loops over kernels are vectorised.
 pub(super) struct Mixture {
@@ -42,7 +42,7 @@ impl Mixture {
         let mut factors = Vec::new();
         // Logarithms are slow, and a product over this many axes cannot overflow.
         for axes in axes.chunks(32) {
-            factors.extend(axes.iter().map(|axis| match axis.distribution() {
+            factors.extend(axes.iter().map(|axis| match &axis.distribution {
                 Distribution::Choice(all) => Factor::options(axis, all.len(), trials, &mut peaks),
                 _ => Factor::range(axis, trials, &mut peaks),
             }));
@@ -66,7 +66,7 @@ impl Mixture {
     pub(super) fn log_density(&self, point: &[f64]) -> f32 {
         let mut terms = self.log_peaks.clone();
         for (factor, &position) in self.factors.iter().zip(point) {
-            factor.attenuate(position as f32, &mut terms);
+            factor.add_log_kernel(position as f32, &mut terms);
         }
         log_sum_exp(terms)
     }
@@ -75,9 +75,9 @@ impl Mixture {
 impl Factor {
     fn range(axis: &Axis, trials: &[usize], peaks: &mut [f64]) -> Self {
         let gaps = widest_gaps(axis, trials);
-        let narrowest = (WIDTH_BUDGET / (trials.len() + 2) as f64).max(NARROWEST);
+        let min_width = (WIDTH_BUDGET / (trials.len() + 2) as f64).max(MIN_WIDTH);
         let kernels = trials.iter().map(|&trial| {
-            let (observation, width) = (axis.at(trial), gaps[trial].max(narrowest));
+            let (observation, width) = (axis.at(trial), gaps[trial].max(min_width));
             // A discrete value is spread over its cell, which adds a uniform variable's variance.
             let variance = width * width + observation.cell.powi(2) * (1.0 / 12.0);
             (observation.position as f32, variance as f32)
@@ -85,10 +85,11 @@ impl Factor {
         let (centres, variances): (Vec<_>, Vec<_>) = kernels.chain([(0.5, 1.0)]).unzip();
         let inverse_widths: Vec<_> = variances.into_iter().map(|v| v.sqrt().recip()).collect();
         for ((peak, centre), inverse_width) in peaks.iter_mut().zip(&centres).zip(&inverse_widths) {
-            let inside = 1.0 - tail(centre * inverse_width) - tail((1.0 - centre) * inverse_width);
+            let inside =
+                1.0 - normal_sf(centre * inverse_width) - normal_sf((1.0 - centre) * inverse_width);
             *peak *= f64::from(inverse_width / inside);
         }
-        Self::Range { scale: axis.distribution().scale(), centres, inverse_widths }
+        Self::Range { scale: axis.distribution.scale(), centres, inverse_widths }
     }
 
     fn options(axis: &Axis, count: usize, trials: &[usize], peaks: &mut [f64]) -> Self {
@@ -123,8 +124,8 @@ impl Factor {
         }
     }
 
-    /// Lowers each kernel's logarithm by its fall from its centre to `position`.
-    fn attenuate(&self, position: f32, terms: &mut [f32]) {
+    /// Adds to each term the logarithm of its kernel at `position`, relative to the kernel's peak.
+    fn add_log_kernel(&self, position: f32, terms: &mut [f32]) {
         match self {
             Self::Range { centres, inverse_widths, .. } => {
                 for ((term, centre), inverse_width) in
@@ -135,9 +136,10 @@ impl Factor {
                 }
             }
             Self::Options { count, centres, smoothing } => {
-                let (fall, half_cell) = ((1.0 + 1.0 / smoothing).ln() as f32, 0.5 / *count as f32);
+                let (penalty, half_cell) =
+                    ((1.0 + 1.0 / smoothing).ln() as f32, 0.5 / *count as f32);
                 for (term, centre) in terms.iter_mut().zip(centres) {
-                    *term -= if (position - centre).abs() < half_cell { 0.0 } else { fall };
+                    *term -= if (position - centre).abs() < half_cell { 0.0 } else { penalty };
                 }
             }
         }
@@ -147,10 +149,10 @@ impl Factor {
 /// By trial number, the distance to the farther of its two neighbours among `trials`.
 /// A lone trial's neighbours are the ends of the axis.
 fn widest_gaps(axis: &Axis, trials: &[usize]) -> Vec<f64> {
-    let mut gaps = vec![f64::NAN; axis.trials()];
+    let mut gaps = vec![f64::NAN; axis.observations.len()];
     trials.iter().for_each(|&trial| gaps[trial] = 0.0);
     let mut previous = None;
-    for &trial in axis.sorted() {
+    for &trial in &axis.sorted {
         if gaps[trial].is_nan() {
             continue;
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use postgres::{Client, Config};
 
 use super::tls::Tls;
-use crate::storage::connection::Fault;
+use crate::storage::connection::DbResult;
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -19,7 +19,7 @@ pub(in crate::storage) struct Server {
 }
 
 impl Server {
-    pub(super) fn connect(&self) -> Result<Client, Fault> {
+    pub(super) fn connect(&self) -> DbResult<Client> {
         self.tls.connect(&self.config)
     }
 }
@@ -29,26 +29,28 @@ impl FromStr for Server {
 
     /// Parses what follows `postgresql://`.
     fn from_str(address: &str) -> Result<Self> {
-        let (login, place) = address.split_once('@').unwrap_or(("", address));
+        let (login, location) = address.split_once('@').unwrap_or(("", address));
         // Otherwise a piece of the password could be taken for the host, and be shown.
-        if login.contains('?') || place.contains('@') {
-            return Err(Error::Address("must spell `@` in a value as %40, and `?` as %3F".into()));
+        if login.contains('?') || location.contains('@') {
+            return Err(Error::Address("must encode `@` in a value as %40, and `?` as %3F".into()));
         }
         // The driver's own message may quote the address.
         let malformed = |_| {
             let form = "postgresql://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE";
             Error::Address(format!("has an unknown option, or is not of the form {form}"))
         };
-        let (place, options) = place.split_once('?').unwrap_or((place, ""));
+        let (location, options) = location.split_once('?').unwrap_or((location, ""));
         let options = options.split('&').filter(|option| !option.is_empty());
-        let (tls_options, others): (Vec<_>, Vec<_>) = options.partition(|each| Tls::reads(each));
+        let (tls_options, others): (Vec<_>, Vec<_>) =
+            options.partition(|each| Tls::is_tls_option(each));
         let login = if login.is_empty() { String::new() } else { format!("{login}@") };
-        let url = format!("postgresql://{login}{place}?{}", others.join("&"));
+        let url = format!("postgresql://{login}{location}?{}", others.join("&"));
         let mut config: Config = url.parse().map_err(malformed)?;
         // The driver starts no TLS without a host name.
         if config.get_hosts().is_empty() {
-            let hosts: Vec<_> = config.get_hostaddrs().iter().map(ToString::to_string).collect();
-            hosts.iter().for_each(|host| _ = config.host(host));
+            for address in config.get_hostaddrs().to_vec() {
+                config.host(&address.to_string());
+            }
         }
         let tls = Tls::new(&tls_options, &config)?;
 
@@ -66,7 +68,7 @@ impl FromStr for Server {
 
         let user = config.get_user().map_or(String::new(), |user| format!("{user}@"));
         let mark = if tls_options.is_empty() { "" } else { "?" };
-        let shown = format!("postgresql://{user}{place}{mark}{}", tls_options.join("&"));
+        let shown = format!("postgresql://{user}{location}{mark}{}", tls_options.join("&"));
         Ok(Self { config, tls, shown })
     }
 }

@@ -13,7 +13,7 @@ use rustls::crypto::CryptoProvider;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::verifier::{Roots, Verifier};
-use crate::storage::connection::Fault;
+use crate::storage::connection::{DbError, DbResult};
 use crate::{Error, Result};
 
 /// From the weakest to the strongest.
@@ -49,7 +49,7 @@ pub(super) struct Tls {
 
 impl Tls {
     /// Whether an address's `KEY=VALUE` is for [`Tls::new`], and not for the driver.
-    pub(super) fn reads(option: &str) -> bool {
+    pub(super) fn is_tls_option(option: &str) -> bool {
         matches!(option.split_once('='), Some(("sslmode" | "sslrootcert", _)))
     }
 
@@ -84,7 +84,7 @@ impl Tls {
         Ok(Self { mode, root_file: root.or_else(default_root_file), trusts_system })
     }
 
-    pub(super) fn connect(&self, config: &Config) -> Result<Client, Fault> {
+    pub(super) fn connect(&self, config: &Config) -> DbResult<Client> {
         let plain = || Ok(config.clone().ssl_mode(SslMode::Disable).connect(NoTls)?);
         let encrypted = |mode| Ok(config.clone().ssl_mode(mode).connect(self.connector()?)?);
         let if_offered = || encrypted(SslMode::Prefer);
@@ -96,13 +96,13 @@ impl Tls {
         }
     }
 
-    fn connector(&self) -> Result<MakeRustlsConnect, Fault> {
+    fn connector(&self) -> DbResult<MakeRustlsConnect> {
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds quickly")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let verifier = self.verifier(&provider)?;
         let mut config = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
-            .map_err(Fault::fatal)?
+            .map_err(DbError::fatal)?
             .dangerous()
             .with_custom_certificate_verifier(verifier)
             .with_no_client_auth();
@@ -112,17 +112,17 @@ impl Tls {
     }
 
     /// A root file that exists is checked against in every mode.
-    fn verifier(&self, crypto: &Arc<CryptoProvider>) -> Result<Arc<dyn ServerCertVerifier>, Fault> {
+    fn verifier(&self, crypto: &Arc<CryptoProvider>) -> DbResult<Arc<dyn ServerCertVerifier>> {
         if self.trusts_system {
             let verifier = rustls_platform_verifier::Verifier::new(crypto.clone());
-            return Ok(Arc::new(verifier.map_err(Fault::fatal)?));
+            return Ok(Arc::new(verifier.map_err(DbError::fatal)?));
         }
         let roots = match &self.root_file {
             Some(file) if file.exists() => Some(Roots::read(file)?),
             _ if self.mode < Mode::VerifyCa => None,
             file => {
                 let file = file.as_deref().unwrap_or("~/.postgresql/root.crt".as_ref()).display();
-                return Err(Fault::Fatal(format!(
+                return Err(DbError::Fatal(format!(
                     "the root certificate file {file} does not exist: name one with sslrootcert, \
                      or trust the system's roots with sslrootcert=system"
                 )));
@@ -162,18 +162,18 @@ fn default_root_file() -> Option<PathBuf> {
 
 /// Only a refusal leads to the `second` way. A server that is down or busy is asked again later.
 fn with_fallback(
-    first: impl FnOnce() -> Result<Client, Fault>,
+    first: impl FnOnce() -> DbResult<Client>,
     second_way: &str,
-    second: impl FnOnce() -> Result<Client, Fault>,
-) -> Result<Client, Fault> {
+    second: impl FnOnce() -> DbResult<Client>,
+) -> DbResult<Client> {
     let refusal = match first() {
-        Err(Fault::Fatal(reason)) => reason,
+        Err(DbError::Fatal(reason)) => reason,
         outcome => return outcome,
     };
-    second().map_err(|fault| match fault {
-        Fault::Fatal(reason) if reason != refusal => {
-            Fault::Fatal(format!("{refusal}; and {second_way}: {reason}"))
+    second().map_err(|error| match error {
+        DbError::Fatal(reason) if reason != refusal => {
+            DbError::Fatal(format!("{refusal}; and {second_way}: {reason}"))
         }
-        fault => fault,
+        error => error,
     })
 }

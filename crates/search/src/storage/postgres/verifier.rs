@@ -14,7 +14,7 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
 use super::certificate::Certificate;
-use crate::storage::connection::Fault;
+use crate::storage::connection::{DbError, DbResult};
 
 /// The certificates of a root file.
 #[derive(Debug)]
@@ -24,9 +24,9 @@ pub(super) struct Roots {
 }
 
 impl Roots {
-    pub(super) fn read(file: &Path) -> Result<Self, Fault> {
+    pub(super) fn read(file: &Path) -> DbResult<Self> {
         let unusable = |problem: String| {
-            Fault::Fatal(format!("the root certificate file {} {problem}", file.display()))
+            DbError::Fatal(format!("the root certificate file {} {problem}", file.display()))
         };
         let certificates: Vec<_> = CertificateDer::pem_file_iter(file)
             .and_then(Iterator::collect)

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use crate::error::require;
 use crate::pruners::Progress;
 use crate::samplers::Proposal;
-use crate::storage::{Change, Changes};
+use crate::storage::Change;
 use crate::{Error, Json, Result, Study, TrialRecord, TrialState};
 
 /// One run of the objective: it hands out parameters, and takes in progress.
@@ -14,20 +14,20 @@ use crate::{Error, Json, Result, Study, TrialRecord, TrialState};
 /// Pass its errors on with `?`, in any error type. The trial remembers what it raised, so the
 /// study can tell a pruned trial from a failed one. A trial that is dropped unfinished is given back.
 pub struct Trial {
-    pub(crate) study: Study,
+    pub(super) study: Study,
     lease: Lease,
     origin: usize,
-    /// Its place among the trials that are not retries. It keys the random numbers, so a lost
+    /// Its index among the trials that are not retries. It keys the random numbers, so a lost
     /// trial does not shift those of the trials after it.
     index: usize,
     /// What the sampler has picked ahead, for parameters that go together.
     plan: Vec<Proposal>,
-    /// The error by which the objective is expected to leave.
-    pub(crate) raised: Option<Error>,
-    is_held: bool,
+    /// The error that the objective is expected to return.
+    pub(super) raised: Option<Error>,
+    is_running: bool,
 }
 
-/// A trial that is given back runs again under its number, so the start tells whose it is.
+/// A trial that is given back runs again under its number, so the start time tells whose it is.
 #[derive(Clone, Copy)]
 struct Lease {
     number: usize,
@@ -43,7 +43,7 @@ impl Lease {
 }
 
 impl Trial {
-    pub(crate) fn new(study: &Study, trials: &[TrialRecord], number: usize) -> Self {
+    pub(super) fn new(study: &Study, trials: &[TrialRecord], number: usize) -> Self {
         let origin = trials[number].origin();
         Self {
             study: study.clone(),
@@ -52,33 +52,33 @@ impl Trial {
             index: trials.iter().take(origin).filter(|t| t.origin() == t.number).count(),
             plan: Vec::new(),
             raised: None,
-            is_held: true,
+            is_running: true,
         }
     }
 
-    /// Its place in the study, from 0.
+    /// Its number in the study, from 0.
     pub fn number(&self) -> usize {
         self.lease.number
     }
 
-    /// The number of the lost trial that this one first was, or else its own. Name checkpoints by it.
+    /// For a retry, the number of its first attempt, and otherwise its own. Name checkpoints by it.
     pub fn origin(&self) -> usize {
         self.origin
     }
 
     /// The trial so far. A retry starts with the lost trial's parameters, reports and attributes.
     pub fn record(&self) -> TrialRecord {
-        self.study.lock().ledger.known()[self.number()].clone()
+        self.study.lock().cache.cached()[self.number()].clone()
     }
 
-    /// Stores an intermediate value, in place of any at that step, and asks the pruner about it.
+    /// Stores an intermediate value, which replaces any at that step, and asks the pruner about it.
     ///
     /// Fails with [`Error::Pruned`] if the trial should end. Steps count work done, such as epochs.
     pub fn report(&mut self, step: u64, value: f64) -> Result<()> {
         require(i32::try_from(step).is_ok(), "step", step, "below 2^31")?;
         self.change(|| Change::Report { step, value })?;
         let state = self.study.lock();
-        let (trials, direction) = (state.ledger.known(), self.study.direction());
+        let (trials, direction) = (state.cache.cached(), self.study.direction());
         let progress = Progress { trials, trial: &trials[self.number()], step, value, direction };
         let should_prune = self.study.0.pruner.should_prune(&progress);
         drop(state);
@@ -108,15 +108,15 @@ impl Trial {
 
     fn change(&mut self, change: impl Fn() -> Change) -> Result<()> {
         let lease = self.lease;
-        let result = self.study.lock().ledger.update(|trials, changes| {
+        let result = self.study.lock().cache.update(|trials, changes| {
             changes.push((lease.record(trials)?.number, change()));
             Ok(())
         });
-        self.noting(result)
+        self.remember_error(result)
     }
 
-    /// Remembers a fault of the storage, which is not the objective's.
-    fn noting<T>(&mut self, result: Result<T>) -> Result<T> {
+    /// Remembers an error of the storage, which is not the objective's.
+    fn remember_error<T>(&mut self, result: Result<T>) -> Result<T> {
         if let Err(error @ Error::Storage { .. }) = &result {
             self.raised = Some(error.clone());
         }
@@ -124,7 +124,7 @@ impl Trial {
     }
 
     /// Makes the changes that lead to `state`, if the trial is still ours. Returns how it ended.
-    pub(crate) fn end(
+    pub(super) fn end(
         &mut self,
         state: TrialState,
         ending: impl Fn(&TrialRecord) -> Vec<Change>,
@@ -133,7 +133,7 @@ impl Trial {
         let mut was_sent = false;
         let study = self.study.clone();
         let mut guard = study.lock();
-        let result = guard.ledger.update(|trials, changes: &mut Changes| {
+        let result = guard.cache.update(|trials, changes| {
             let Ok(record) = lease.record(trials) else {
                 // A commit can succeed though its answer never arrives.
                 let is_done = was_sent && trials[lease.number].state == state;
@@ -148,17 +148,17 @@ impl Trial {
         result
     }
 
-    /// Stops the heartbeat. If the trial is still running, it will be found lost.
-    pub(crate) fn release(&mut self) {
-        self.is_held = false;
-        self.study.0.held.lock().remove(&self.number());
+    /// Stops the heartbeat. If the trial is still running, it will be marked as lost.
+    pub(super) fn release(&mut self) {
+        self.is_running = false;
+        self.study.0.active.lock().remove(&self.number());
     }
 }
 
 impl Drop for Trial {
     fn drop(&mut self) {
-        if self.is_held {
-            // Should this fail, the trial is found lost, and is tried again that way.
+        if self.is_running {
+            // Should this fail, the trial is marked as lost, and is retried that way.
             _ = self.end(TrialState::Waiting, |_| vec![Change::Requeue]);
         }
     }

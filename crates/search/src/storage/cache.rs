@@ -1,18 +1,18 @@
-//! A worker's copy of a study, kept in step with the database if there is one.
+//! A worker's copy of a study, synchronized with the database if there is one.
 
 use std::collections::BTreeMap;
 
-use super::connection::{Cell, Connection, Fault};
+use super::connection::{Connection, DbResult, SqlValue};
 use super::database::{Access, Database};
-use super::{Changes, Wanted, read, studies, write};
+use super::{Changes, read, studies, write};
 use crate::{Direction, Json, Result, TrialRecord};
 
-pub(crate) struct Ledger {
+pub(crate) struct TrialCache {
     trials: Vec<TrialRecord>,
-    backing: Backing,
+    backend: Backend,
 }
 
-enum Backing {
+enum Backend {
     Memory { attrs: BTreeMap<String, Json> },
     Database(Box<Database>, Rows),
 }
@@ -23,31 +23,35 @@ struct Rows {
     /// Each trial's row, by number.
     ids: Vec<i64>,
     /// The connection, and its data version, that the trials were last read from.
-    seen: Option<(u64, Cell)>,
+    seen: Option<(u64, SqlValue)>,
 }
 
-impl Ledger {
+impl TrialCache {
     pub(crate) fn in_memory() -> Self {
-        Self { trials: Vec::new(), backing: Backing::Memory { attrs: BTreeMap::new() } }
+        Self { trials: Vec::new(), backend: Backend::Memory { attrs: BTreeMap::new() } }
     }
 
-    pub(crate) fn open(mut database: Database, wanted: &Wanted) -> Result<(Self, Direction)> {
-        let (study, direction) = studies::open(&mut database, wanted)?;
+    pub(crate) fn open(
+        mut database: Database,
+        name: &str,
+        direction: Option<Direction>,
+    ) -> Result<(Self, Direction)> {
+        let (study, direction) = studies::open(&mut database, name, direction)?;
         let rows = Rows { study, ids: Vec::new(), seen: None };
-        let backing = Backing::Database(Box::new(database), rows);
-        Ok((Self { trials: Vec::new(), backing }, direction))
+        let backend = Backend::Database(Box::new(database), rows);
+        Ok((Self { trials: Vec::new(), backend }, direction))
     }
 
     /// The trials as of the last transaction.
-    pub(crate) fn known(&self) -> &[TrialRecord] {
+    pub(crate) fn cached(&self) -> &[TrialRecord] {
         &self.trials
     }
 
-    /// The trials as they are now.
-    pub(crate) fn read(&mut self) -> Result<&[TrialRecord]> {
-        if let Backing::Database(database, rows) = &mut self.backing {
+    /// Reads what other workers have changed, and returns the trials.
+    pub(crate) fn sync(&mut self) -> Result<&[TrialRecord]> {
+        if let Backend::Database(database, rows) = &mut self.backend {
             database.transact(Access::Read, |db, connection| {
-                rows.refresh(db, connection, &mut self.trials)
+                rows.sync(db, connection, &mut self.trials)
             })?;
         }
         Ok(&self.trials)
@@ -63,14 +67,14 @@ impl Ledger {
             let mut changes = Changes::new();
             decide(trials, &mut changes).map(|output| (output, changes))
         };
-        let (output, changes) = match &mut self.backing {
-            Backing::Memory { .. } => decide(&self.trials)?,
-            Backing::Database(database, rows) => {
+        let (output, changes) = match &mut self.backend {
+            Backend::Memory { .. } => decide(&self.trials)?,
+            Backend::Database(database, rows) => {
                 let (decision, created) = database.transact(Access::Write, |db, connection| {
                     if let Some(lock) = db.dialect().lock_study {
                         db.run(lock, &[rows.study.into()])?;
                     }
-                    rows.refresh(db, connection, &mut self.trials)?;
+                    rows.sync(db, connection, &mut self.trials)?;
                     let decision = decide(&self.trials);
                     let created = match &decision {
                         Ok((_, changes)) => write::write(db, rows.study, &rows.ids, changes)?,
@@ -90,16 +94,16 @@ impl Ledger {
 
     /// The id by which heartbeats name a trial.
     pub(crate) fn row_id(&self, number: usize) -> i64 {
-        match &self.backing {
-            Backing::Memory { .. } => number as i64,
-            Backing::Database(_, rows) => rows.ids[number],
+        match &self.backend {
+            Backend::Memory { .. } => number as i64,
+            Backend::Database(_, rows) => rows.ids[number],
         }
     }
 
     pub(crate) fn attrs(&mut self) -> Result<BTreeMap<String, Json>> {
-        match &mut self.backing {
-            Backing::Memory { attrs } => Ok(attrs.clone()),
-            Backing::Database(database, rows) => {
+        match &mut self.backend {
+            Backend::Memory { attrs } => Ok(attrs.clone()),
+            Backend::Database(database, rows) => {
                 database.transact(Access::Read, |db, _| studies::attrs(db, rows.study))
             }
         }
@@ -108,28 +112,28 @@ impl Ledger {
     /// Stores an attribute, unless there is one and `replace` is false. Returns what is now stored.
     pub(crate) fn set_attr(&mut self, key: &str, value: Json, replace: bool) -> Result<Json> {
         crate::error::check_name("key", key)?;
-        match &mut self.backing {
-            Backing::Memory { attrs } => {
+        match &mut self.backend {
+            Backend::Memory { attrs } => {
                 if replace {
                     attrs.remove(key);
                 }
                 Ok(attrs.entry(key.into()).or_insert(value).clone())
             }
-            Backing::Database(database, rows) => database.transact(Access::Write, |db, _| {
-                studies::set_attr(db, rows.study, (key, &value), replace)
+            Backend::Database(database, rows) => database.transact(Access::Write, |db, _| {
+                studies::set_attr(db, rows.study, key, &value, replace)
             }),
         }
     }
 }
 
 impl Rows {
-    fn refresh(
+    fn sync(
         &mut self,
         db: &mut dyn Connection,
         connection: u64,
         trials: &mut Vec<TrialRecord>,
-    ) -> Result<(), Fault> {
-        let version = db.dialect().data_version.map(|sql| db.cell(sql, &[])).transpose()?;
+    ) -> DbResult<()> {
+        let version = db.dialect().data_version.map(|sql| db.scalar(sql, &[])).transpose()?;
         let version = version.map(|version| (connection, version));
         if version.is_none() || version != self.seen {
             read::refresh(db, self.study, &mut self.ids, trials)?;

@@ -9,10 +9,10 @@ impl Study {
     /// Ends a trial from [`Study::ask`] with what its objective returned, and returns its state.
     ///
     /// An error or NaN fails the trial, unless the trial itself raised the error: then it is
-    /// pruned, or waits for another worker. A trial that was taken for lost stays lost.
+    /// pruned, or waits for another worker. A trial that was marked as lost stays lost.
     pub fn tell(&self, mut trial: Trial, result: ObjectiveResult) -> Result<TrialState> {
         if !std::sync::Arc::ptr_eq(&self.0, &trial.study.0) {
-            return Err(Error::setting("trial", "another's", "one that this study was asked for"));
+            return Err(Error::setting("trial", "another study's", "from this study's `ask`"));
         }
         let (state, value, reason) = match (result, trial.raised.take()) {
             (Ok(value), _) if value.is_nan() => failure("the objective returned NaN".into()),
@@ -35,21 +35,20 @@ impl Study {
             }
         })?;
         match stored {
-            TrialState::Lost => self.announce(&Event::Superseded { trial: trial.number() }),
+            TrialState::Lost => self.emit(&Event::Superseded { trial: trial.number() }),
             TrialState::Waiting => {}
-            _ => self.announce_finished(trial.number()),
+            _ => self.emit_finished(trial.number()),
         }
         Ok(stored)
     }
 
-    fn announce_finished(&self, number: usize) {
-        let Some(listener) = &self.0.settings.patience.listener else { return };
+    fn emit_finished(&self, number: usize) {
+        let Some(listener) = &self.0.settings.listener else { return };
         let state = self.lock();
-        let trials = state.ledger.known();
+        let trials = state.cache.cached();
         let trial = &trials[number];
-        let enqueued = trial.fixed_params().into_iter().flat_map(|fixed| fixed.keys());
-        for name in enqueued.filter(|_| trial.state == TrialState::Complete) {
-            if trial.find(name).is_none() {
+        if let (TrialState::Complete, Some(enqueued)) = (trial.state, trial.fixed_params()) {
+            for name in enqueued.keys().filter(|name| trial.find(name).is_none()) {
                 listener(&Event::UnusedParam { trial: number, name });
             }
         }

@@ -30,9 +30,9 @@ fn exp(x: f32) -> f32 {
     (0..8).fold(1.0 + small + 0.5 * small * small, |root, _| root * root)
 }
 
-/// The mass of a standard normal distribution above `deviations`, which is at least 0.
+/// The survival function of the standard normal distribution, for `deviations` of at least 0.
 /// This is formula 26.2.19 of Abramowitz and Stegun.
-pub(super) fn tail(deviations: f32) -> f32 {
+pub(super) fn normal_sf(deviations: f32) -> f32 {
     const SERIES: [f32; 7] =
         [5.383e-6, 4.889_06e-5, 3.800_36e-5, 3.277_626e-3, 2.114_101e-2, 4.986_735e-2, 1.0];
     // Further out the result would be subnormal, which is slow.
@@ -56,9 +56,9 @@ mod tests {
     }
 
     #[test]
-    fn tail_is_close_to_the_tables() {
+    fn normal_sf_is_close_to_the_tables() {
         for (deviations, mass) in [(0.0, 0.5), (1.0, 0.158_655), (3.0, 0.001_35), (100.0, 0.0)] {
-            assert!((tail(deviations) - mass).abs() < 2e-6, "{deviations}");
+            assert!((normal_sf(deviations) - mass).abs() < 2e-6, "{deviations}");
         }
     }
 }

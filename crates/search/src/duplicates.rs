@@ -1,8 +1,9 @@
-//! Keeps trials off the points that others have tried.
+//! Keeps a trial from repeating the parameters of another.
 //!
-//! An objective defines its space as it runs, so all that is known of the space is the tree that
-//! the trials' parameters trace: a node is a question, and an edge is an answer. A finished trial
-//! ends at a leaf. An unfinished one may yet go deeper, so it reserves one leaf below its node.
+//! An objective defines its space as it runs, so all that is known of the space is the tree of the
+//! trials' parameters, as in Optuna's `BruteForceSampler`: a node is a parameter, and an edge is a
+//! value. A finished trial ends at a leaf. An unfinished one may yet go deeper, so it reserves one
+//! leaf below its node.
 
 use std::collections::BTreeMap;
 
@@ -11,49 +12,51 @@ use crate::{Distribution, Param, TrialRecord, TrialState};
 
 /// Which points count as tried.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Untried {
+pub(crate) struct DuplicateFilter {
     /// Into how many values a grid cuts a range that has no natural ones.
     pub resolution: Option<u64>,
     /// Failures before this trial say nothing about their points: nothing worked then.
     pub failures_from: usize,
 }
 
-impl Untried {
-    /// Whether a new trial is sure to find a point of its own.
+impl DuplicateFilter {
+    /// Whether a new trial is sure to find an untried point.
     pub(crate) fn any_left(self, trials: &[TrialRecord]) -> bool {
-        let visitors: Vec<_> = trials.iter().filter(|trial| self.occupies(trial)).collect();
-        self.room(&visitors, 0) > 0
+        let on_path: Vec<_> = trials.iter().filter(|trial| self.counts_as_tried(trial)).collect();
+        self.free_leaves(&on_path, 0) > 0
     }
 
     /// The value nearest to `position` that leaves `trial` an untried point, if there is one.
-    pub(crate) fn nearest(
+    pub(crate) fn nearest_untried(
         self,
         trials: &[TrialRecord],
         trial: &TrialRecord,
         distribution: &Distribution,
         position: f64,
     ) -> f64 {
-        let Some(answers) = Answers::of(distribution, self.resolution) else {
+        let Some(values) = DiscreteValues::of(distribution, self.resolution) else {
             return distribution.scale().raw_at(position);
         };
         let depth = trial.params.len();
-        let on_the_path = |other: &&TrialRecord| {
+        let shares_prefix = |other: &&TrialRecord| {
             let same = |(a, b): (&Param, &Param)| a.raw == b.raw && a.name == b.name;
             other.params.len() > depth && other.params.iter().zip(&trial.params).all(same)
         };
-        let visitors = trials.iter().filter(on_the_path).filter(|other| self.occupies(other));
-        let branches = answers.group(visitors, depth);
-        let has_room =
-            |index: &u64| branches.get(index).is_none_or(|branch| self.room(branch, depth + 1) > 0);
+        let on_path =
+            trials.iter().filter(shares_prefix).filter(|other| self.counts_as_tried(other));
+        let branches = values.group(on_path, depth);
+        let is_free = |index: &u64| {
+            branches.get(index).is_none_or(|branch| self.free_leaves(branch, depth + 1) > 0)
+        };
 
-        let wanted = answers.index_at(position);
+        let wanted = values.index_at(position);
         let outwards = (0..=branches.len() as u64)
             .flat_map(|distance| [wanted.checked_add(distance), wanted.checked_sub(distance)]);
-        let found = outwards.flatten().filter(|&index| index < answers.count()).find(has_room);
-        answers.nth(found.unwrap_or(wanted))
+        let found = outwards.flatten().filter(|&index| index < values.count()).find(is_free);
+        values.nth(found.unwrap_or(wanted))
     }
 
-    fn occupies(self, trial: &TrialRecord) -> bool {
+    fn counts_as_tried(self, trial: &TrialRecord) -> bool {
         match trial.state {
             TrialState::Lost => false,
             TrialState::Failed => trial.number >= self.failures_from && !trial.params.is_empty(),
@@ -63,33 +66,33 @@ impl Untried {
         }
     }
 
-    /// A lower bound on the free leaves below the node that `visitors` reached in `depth` answers.
-    fn room(self, visitors: &[&TrialRecord], depth: usize) -> u64 {
-        let Some(question) = visitors.iter().rev().find_map(|trial| trial.params.get(depth)) else {
-            return u64::from(visitors.is_empty());
+    /// A lower bound on the free leaves below the node at `depth` that `on_path` lead to.
+    fn free_leaves(self, on_path: &[&TrialRecord], depth: usize) -> u64 {
+        let Some(param) = on_path.iter().rev().find_map(|trial| trial.params.get(depth)) else {
+            return u64::from(on_path.is_empty());
         };
-        let Some(answers) = Answers::of(&question.distribution, self.resolution) else {
+        let Some(values) = DiscreteValues::of(&param.distribution, self.resolution) else {
             return u64::MAX;
         };
-        let deeper = visitors.iter().copied().filter(|trial| trial.params.len() > depth);
-        let branches = answers.group(deeper, depth);
-        let unvisited = answers.count() - branches.len() as u64;
-        let room = (branches.values())
-            .map(|branch| self.room(branch, depth + 1))
+        let deeper = on_path.iter().copied().filter(|trial| trial.params.len() > depth);
+        let branches = values.group(deeper, depth);
+        let unvisited = values.count() - branches.len() as u64;
+        let free = (branches.values())
+            .map(|branch| self.free_leaves(branch, depth + 1))
             .fold(unvisited, u64::saturating_add);
         let waits_here =
             |trial: &&&TrialRecord| trial.params.len() == depth && !trial.state.is_finished();
-        room.saturating_sub(visitors.iter().filter(waits_here).count() as u64)
+        free.saturating_sub(on_path.iter().filter(waits_here).count() as u64)
     }
 }
 
 /// The values of a distribution that has finitely many, in order.
-enum Answers {
+enum DiscreteValues {
     All { scale: Scale, count: u64 },
     Grid(Vec<f64>),
 }
 
-impl Answers {
+impl DiscreteValues {
     fn of(distribution: &Distribution, resolution: Option<u64>) -> Option<Self> {
         let scale = distribution.scale();
         match (scale.count(), resolution) {
@@ -127,12 +130,12 @@ impl Answers {
 
     fn index_of(&self, raw: f64) -> Option<u64> {
         match self {
-            Self::All { scale, .. } => scale.member(raw).map(|raw| scale.nearest_index(raw)),
+            Self::All { scale, .. } => scale.snap(raw).map(|raw| scale.nearest_index(raw)),
             Self::Grid(values) => values.iter().position(|&value| value == raw).map(|i| i as u64),
         }
     }
 
-    /// Sorts trials by the answer that they gave at `depth`.
+    /// Groups trials by their value at `depth`.
     fn group<'a>(
         &self,
         trials: impl Iterator<Item = &'a TrialRecord>,

@@ -13,29 +13,28 @@ impl Trial {
     /// Between trials a name may change its bounds and step, but not its type, scale or options.
     pub fn suggest<S: Space>(&mut self, name: &str, space: S) -> Result<S::Output> {
         check_name("name", name)?;
-        let distribution = space.distribution().normalised(name)?;
+        let distribution = space.distribution().normalized(name)?;
         let study = self.study.clone();
-        let State { ledger, sampler, .. } = &mut *study.lock();
-        let param = ledger.update(|trials, changes| {
+        let State { cache, sampler, .. } = &mut *study.lock();
+        let param = cache.update(|trials, changes| {
             let record = self.lease.record(trials)?;
             check_compatible(trials, name, &distribution)?;
             let stored = record.param(name);
-            let raw = match stored.clone().map(Ok).or_else(|| enqueued(record, name)).transpose()? {
+            let is_new = stored.is_none();
+            let raw = match if is_new { enqueued(record, name)? } else { stored } {
                 Some(value) => distribution.raw_of(&value).ok_or_else(|| {
-                    Error::param(
-                        name,
-                        format!("is set to {value}, outside its space: {distribution}"),
-                    )
+                    let problem = format!("is set to {value}, outside its space: {distribution}");
+                    Error::param(name, problem)
                 })?,
                 None => self.sample(sampler.as_mut(), trials, name, &distribution),
             };
             let param = Param { name: name.into(), distribution: distribution.clone(), raw };
-            if stored.is_none() {
+            if is_new {
                 changes.push((record.number, Change::Param(param.clone())));
             }
             Ok(param)
         });
-        Ok(space.output(&self.noting(param)?))
+        Ok(space.output(&self.remember_error(param)?))
     }
 
     fn sample(
@@ -56,17 +55,19 @@ impl Trial {
                 sampler.sample(&request, &mut self.plan)
             }
         };
-        match study.untried {
-            Some(untried) => untried.nearest(trials, trial, distribution, position),
+        match study.duplicates {
+            Some(filter) => filter.nearest_untried(trials, trial, distribution, position),
             None => distribution.scale().raw_at(position),
         }
     }
 }
 
-fn enqueued(trial: &TrialRecord, name: &str) -> Option<Result<Value>> {
-    let json = trial.fixed_params()?.get(name)?;
+fn enqueued(trial: &TrialRecord, name: &str) -> Result<Option<Value>> {
+    let Some(json) = trial.fixed_params().and_then(|fixed| fixed.get(name)) else {
+        return Ok(None);
+    };
     let unusable = |_| Error::param(name, format!("cannot take the enqueued value {json}"));
-    Some(serde_json::from_value(json.clone()).map_err(unusable))
+    serde_json::from_value(json.clone()).map(Some).map_err(unusable)
 }
 
 fn check_compatible(trials: &[TrialRecord], name: &str, distribution: &Distribution) -> Result<()> {
