@@ -1,13 +1,14 @@
 //! Everything that needs the `download` feature.
 //!
 //! `data_set` and `libtorch` say what to get. Both go through `cache`, which publishes a folder once
-//! it is whole, and `remote`, which gets one checked file from wherever it can. `hub` keeps
+//! it is complete, and `remote`, which gets one verified file from a mirror or its origin. `hub` keeps
 //! models in another cache, whose layout is that of the hub's own client.
 
 mod archive;
 mod cache;
-mod check;
+mod checksum;
 mod compiler;
+mod credentials;
 mod data_set;
 mod error;
 mod fetcher;

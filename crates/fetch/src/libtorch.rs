@@ -7,8 +7,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub(crate) use error::Fault;
 pub use error::LibtorchError;
+pub(crate) use error::Problem;
 pub use version::LIBTORCH_VERSION;
 
 /// Everything in the environment that changes which libtorch a build uses, or how.
@@ -53,7 +53,7 @@ impl Libtorch {
         let libtorch = match Self::from_env()? {
             Some(libtorch) => libtorch,
             None if Path::new("/usr/lib/libtorch.so").exists() => Self::configured("/usr".into())?,
-            None => return Err(Fault::NotSetUp.into()),
+            None => return Err(Problem::NotSetUp.into()),
         };
         println!("cargo::rerun-if-changed={}", libtorch.lib_dir.display());
         for variable in TOOLKIT_VARIABLES.iter().filter(|_| libtorch.has_cuda()) {
@@ -96,7 +96,7 @@ impl Libtorch {
 
     /// Whether it has the CUDA library. This says nothing about a GPU or a driver.
     pub fn has_cuda(&self) -> bool {
-        holds_any(&self.lib_dir, &CUDA_LIBRARIES)
+        contains_any(&self.lib_dir, &CUDA_LIBRARIES)
     }
 
     /// The folder of CUDA's own headers, from NVIDIA's wheels or a toolkit, if it has CUDA.
@@ -124,9 +124,10 @@ impl Libtorch {
 
     fn checked(root: &Path, headers: &Path, libraries: &Path) -> Result<Self, LibtorchError> {
         let (include_dir, lib_dir) = (headers.join("include"), libraries.join("lib"));
-        let missing =
-            |what, folder: &Path| LibtorchError(Fault::Missing { what, folder: folder.to_owned() });
-        if !holds_any(&lib_dir, &CPU_LIBRARIES) {
+        let missing = |what, folder: &Path| {
+            LibtorchError(Problem::Missing { what, folder: folder.to_owned() })
+        };
+        if !contains_any(&lib_dir, &CPU_LIBRARIES) {
             return Err(missing("libraries", &lib_dir));
         }
         let found =
@@ -134,7 +135,7 @@ impl Libtorch {
         if !version::is_supported(&found) && env::var_os("LIBTORCH_BYPASS_VERSION_CHECK").is_none()
         {
             let root = root.to_owned();
-            return Err(Fault::WrongVersion { root, found }.into());
+            return Err(Problem::WrongVersion { root, found }.into());
         }
         Ok(Self {
             root: canonical(root),
@@ -148,7 +149,7 @@ impl Libtorch {
 /// Build scripts each run in their own package's folder, so a relative path cannot work.
 fn absolute_path_in(variable: &'static str) -> Result<Option<PathBuf>, LibtorchError> {
     match env::var_os(variable).map(PathBuf::from) {
-        Some(path) if path.is_relative() => Err(Fault::RelativePath { variable, path }.into()),
+        Some(path) if path.is_relative() => Err(Problem::RelativePath { variable, path }.into()),
         path => Ok(path),
     }
 }
@@ -166,10 +167,10 @@ fn pytorch_folder() -> Result<PathBuf, LibtorchError> {
         .ok()
         .filter(|output| output.status.success())
         .map(|output| String::from_utf8_lossy(&output.stdout).trim_end().into())
-        .ok_or(Fault::NoPytorch { python }.into())
+        .ok_or(Problem::NoPytorch { python }.into())
 }
 
-fn holds_any(folder: &Path, names: &[&str]) -> bool {
+fn contains_any(folder: &Path, names: &[&str]) -> bool {
     names.iter().any(|name| folder.join(name).exists())
 }
 

@@ -6,7 +6,7 @@ use std::{env, fs, io};
 
 use crate::Libtorch;
 
-type Outcome = Result<(), Box<dyn Error>>;
+type LinkResult = Result<(), Box<dyn Error>>;
 
 /// Links this package's binaries, tests, examples and benchmarks so that they start from any folder
 /// with no environment variable set, and can use the GPU if libtorch can.
@@ -22,11 +22,11 @@ pub fn link_libtorch() {
     }
 }
 
-fn link() -> Outcome {
+fn link() -> LinkResult {
     let libtorch = Libtorch::for_build()?;
     let lib_dir = libtorch.lib_dir();
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("this is not a build script")?);
-    search(lib_dir);
+    link_search(lib_dir);
     match env::var("CARGO_CFG_TARGET_OS")?.as_str() {
         "windows" => link_on_windows(&libtorch, &out_dir),
         "macos" => {
@@ -38,7 +38,7 @@ fn link() -> Outcome {
     }
 }
 
-fn link_on_linux(libtorch: &Libtorch, out_dir: &Path) -> Outcome {
+fn link_on_linux(libtorch: &Libtorch, out_dir: &Path) -> LinkResult {
     let lib_dir = libtorch.lib_dir();
     add_rpath(lib_dir)?;
     // RPATH, unlike RUNPATH, comes before an LD_LIBRARY_PATH that leads to some other libtorch.
@@ -56,7 +56,7 @@ fn link_on_linux(libtorch: &Libtorch, out_dir: &Path) -> Outcome {
     let nvidia =
         ["nvidia/cu13/lib", "nvidia/nccl/lib"].map(|folder| beside_libtorch(lib_dir, folder));
     for folder in nvidia.iter().flatten().filter(|_| libtorch.has_cuda()) {
-        search(folder);
+        link_search(folder);
         add_rpath(folder)?;
     }
 
@@ -65,8 +65,8 @@ fn link_on_linux(libtorch: &Libtorch, out_dir: &Path) -> Outcome {
     if let Some((folder, runtime)) = bundled_openmp(lib_dir) {
         let aliases = out_dir.join("openmp");
         fs::create_dir_all(&aliases).map_err(|error| cannot_write(&aliases, error))?;
-        place(&runtime, &aliases.join("libgomp.so"))?;
-        search(&aliases);
+        link_file(&runtime, &aliases.join("libgomp.so"))?;
+        link_search(&aliases);
         if folder != lib_dir {
             add_rpath(&folder)?;
         }
@@ -75,12 +75,12 @@ fn link_on_linux(libtorch: &Libtorch, out_dir: &Path) -> Outcome {
 }
 
 /// Windows has no rpath. It looks beside the program, and cargo puts that folder on a test's `PATH`.
-fn link_on_windows(libtorch: &Libtorch, out_dir: &Path) -> Outcome {
+fn link_on_windows(libtorch: &Libtorch, out_dir: &Path) -> LinkResult {
     let programs = (out_dir.ancestors().nth(3)).ok_or("OUT_DIR is not in a target folder")?;
     for entry in fs::read_dir(libtorch.lib_dir())? {
         let entry = entry?;
         if entry.path().extension().is_some_and(|end| end == "dll") {
-            place(&entry.path(), &programs.join(entry.file_name()))?;
+            link_file(&entry.path(), &programs.join(entry.file_name()))?;
         }
     }
     if libtorch.has_cuda() {
@@ -109,19 +109,19 @@ fn beside_libtorch(lib_dir: &Path, folder: &str) -> Option<PathBuf> {
 }
 
 /// Makes `file` appear at `alias`. The rename lets the build scripts of several packages race.
-fn place(file: &Path, alias: &Path) -> Outcome {
+fn link_file(file: &Path, alias: &Path) -> LinkResult {
     let staged = alias.with_added_extension(std::process::id().to_string());
     #[cfg(unix)]
     let made = std::os::unix::fs::symlink(file, &staged);
     #[cfg(not(unix))]
     let made = fs::hard_link(file, &staged).or_else(|_| fs::copy(file, &staged).map(drop));
-    let placed = made.and_then(|()| fs::rename(&staged, alias));
+    let linked = made.and_then(|()| fs::rename(&staged, alias));
     // The staged name is still there after a failure, or a rename onto a link to the same file.
     let _ = fs::remove_file(&staged);
-    Ok(placed.map_err(|error| cannot_write(alias, error))?)
+    Ok(linked.map_err(|error| cannot_write(alias, error))?)
 }
 
-fn add_rpath(folder: &Path) -> Outcome {
+fn add_rpath(folder: &Path) -> LinkResult {
     let Some(folder) = folder.to_str().filter(|text| !text.contains([':', '\n'])) else {
         let fix = "move libtorch to a folder whose path is Unicode text with no colon";
         return Err(format!("programs cannot load libraries from {folder:?}: {fix}").into());
@@ -133,7 +133,7 @@ fn add_rpath(folder: &Path) -> Outcome {
     Ok(())
 }
 
-fn search(folder: &Path) {
+fn link_search(folder: &Path) {
     println!("cargo::rustc-link-search=native={}", folder.display());
 }
 

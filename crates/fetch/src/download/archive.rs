@@ -1,4 +1,4 @@
-//! Unpacking zip and tar files, without trusting what their entries claim.
+//! Unpacking zip and tar files, without trusting their entries' paths.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
@@ -9,10 +9,10 @@ use zip::ZipArchive;
 
 use super::Error;
 
-/// Given the parts of an entry's path, those of its place in the output, or `None` to leave it out.
+/// Given the parts of an entry's path, those of its output path, or `None` to leave it out.
 pub(super) type Placement = for<'a> fn(&[&'a str]) -> Option<Vec<&'a str>>;
 
-/// Unpacks the files of a `.tar.gz`, or else of a zip, that `placement` has a place for.
+/// Unpacks the files of a `.tar.gz`, or else of a zip, that `placement` keeps.
 ///
 /// Only plain files are ever created, so no later entry can write through an earlier one's link.
 pub(super) fn unpack(archive: &Path, into: &Path, placement: Placement) -> Result<(), Error> {
@@ -60,13 +60,13 @@ impl Unpacker<'_> {
     fn entry(&self, name: &str, is_file: bool, contents: impl Read) -> Result<(), Error> {
         let refuse = |why| self.corrupt(format_args!("its entry `{name}` {why}"));
         let parts = enclosed_parts(name).ok_or_else(|| refuse("points outside its folder"))?;
-        let Some(place) = (self.placement)(&parts) else {
+        let Some(output) = (self.placement)(&parts) else {
             return Ok(());
         };
         if !is_file {
             return Err(refuse("is not a plain file"));
         }
-        self.write(name, contents, &self.into.join(PathBuf::from_iter(place)))
+        self.write(name, contents, &self.into.join(PathBuf::from_iter(output)))
     }
 
     /// Not `io::copy`, whose error does not say whether the archive or the disk is at fault.

@@ -1,7 +1,7 @@
-//! Putting a folder into the cache, whole or not at all.
+//! Putting a folder into the cache, atomically.
 //!
-//! A folder is filled beside its place, under a lock, and then renamed. So one that exists is whole,
-//! and needs no marker. The system drops the lock of a killed process, and the next one clears up.
+//! A folder is filled under a temporary name, under a lock, and then renamed. So one that exists is complete,
+//! and needs no marker. The system drops the lock of a killed process, and the next one cleans up.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io;
@@ -15,7 +15,7 @@ impl Fetcher {
         self.cache_dir().join("downloads").join(group)
     }
 
-    /// Makes `folder` unless it exists.
+    /// Creates `folder` unless it exists.
     ///
     /// `fill` gets an empty folder and the lock of `group`. It returns the downloads that it used,
     /// which are deleted once they are no longer needed to start again.
@@ -42,7 +42,7 @@ impl Fetcher {
             fs::rename(&staging, folder).map_err(Error::io("create", folder))?;
             Ok(used)
         });
-        // Failing to tidy up costs only space, and must not hide the outcome.
+        // Failing to clean up costs only space, and must not hide the outcome.
         for download in published.inspect_err(|_| drop(fs::remove_dir_all(&staging)))? {
             let _ = fs::remove_file(download);
         }
@@ -54,8 +54,8 @@ impl Fetcher {
         create_parent(path)?;
         let opened = OpenOptions::new().append(true).read(true).create(true).open(path);
         let file = opened.map_err(Error::io("create", path))?;
-        if let Err(refusal) = file.try_lock() {
-            if matches!(refusal, TryLockError::WouldBlock) {
+        if let Err(error) = file.try_lock() {
+            if matches!(error, TryLockError::WouldBlock) {
                 (self.reporter).say(format_args!("Waiting for another process to fetch {what}"));
             }
             file.lock().map_err(Error::io("lock", path))?;

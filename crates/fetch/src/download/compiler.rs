@@ -1,10 +1,9 @@
-//! Finding out in a moment what `torch-sys` would find out after the download.
+//! Checking for a C++ compiler before the download, and not after it as `torch-sys` would.
 
 use std::env;
 use std::process::Command;
 
 use super::Error;
-use super::setup::SetupError;
 
 /// Fails, with the way to install one, unless the C++ compiler that a build would use runs.
 pub fn check_compiler() -> Result<(), Error> {
@@ -19,16 +18,17 @@ pub fn check_compiler() -> Result<(), Error> {
     let chosen = env::var("CXX").ok().filter(|cxx| !cxx.trim().is_empty());
     let compiler = chosen.unwrap_or_else(|| "c++".into());
     // `CXX` is either a path, which may have spaces, or a command such as `ccache g++`.
-    if runs([compiler.as_str()].into_iter()) || runs(compiler.split_whitespace()) {
-        Ok(())
-    } else {
-        Err(SetupError::NoCompiler { compiler }.into())
+    if runs(&[&compiler]) || runs(&Vec::from_iter(compiler.split_whitespace())) {
+        return Ok(());
     }
+    Err(Error::Setup(format!(
+        "a C++17 compiler is needed, and `{compiler}` does not run: install one \
+         (`apt install g++`, `dnf install gcc-c++` or `xcode-select --install`), or set CXX"
+    )))
 }
 
-fn runs<'a>(mut words: impl Iterator<Item = &'a str>) -> bool {
-    words.next().is_some_and(|program| {
-        let output = Command::new(program).args(words).arg("--version").output();
-        output.is_ok_and(|output| output.status.success())
-    })
+/// Whether this command, which is not empty, accepts `--version`.
+pub(super) fn runs(words: &[&str]) -> bool {
+    let output = Command::new(words[0]).args(&words[1..]).arg("--version").output();
+    output.is_ok_and(|output| output.status.success())
 }

@@ -5,7 +5,7 @@ mod catalogue;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use super::check::Check;
+use super::checksum::Checksum;
 use super::remote::{Failures, Remote};
 use super::{Error, Fetcher, archive};
 
@@ -69,8 +69,8 @@ impl fmt::Display for DataSet {
 /// Where a data set comes from, and what it consists of.
 pub(super) struct Listing<'a> {
     pub(super) name: &'a str,
-    pub(super) publishers: &'a [&'a str],
-    pub(super) files: &'a [(&'a str, Check<'a>)],
+    pub(super) origins: &'a [&'a str],
+    pub(super) files: &'a [(&'a str, Checksum<'a>)],
     /// If the files are archives, what a reader needs out of them.
     pub(super) unpacked: Option<&'a [&'a str]>,
 }
@@ -80,7 +80,7 @@ impl Listing<'_> {
         self.files.iter().map(|&(name, _)| name).collect()
     }
 
-    fn lacking_in(&self, folder: &Path) -> Option<&str> {
+    fn missing_in(&self, folder: &Path) -> Option<&str> {
         let needed = self.unpacked.map_or_else(|| self.file_names(), Vec::from);
         needed.into_iter().find(|name| !folder.join(name).exists())
     }
@@ -89,16 +89,16 @@ impl Listing<'_> {
 impl Fetcher {
     /// The folder that directly holds the data set's files, which are downloaded the first time.
     pub fn data_set(&self, data_set: DataSet) -> Result<PathBuf, Error> {
-        self.listed(data_set.listing())
+        self.fetch_listing(data_set.listing())
     }
 
-    pub(super) fn listed(&self, listing: &Listing) -> Result<PathBuf, Error> {
+    pub(super) fn fetch_listing(&self, listing: &Listing) -> Result<PathBuf, Error> {
         let folder = self.cache_dir().join("data").join(listing.name);
         self.publish(listing.name, &folder, |staging| {
-            let stage = |&(file, check)| self.stage(listing, file, check, staging);
+            let stage = |&(file, checksum)| self.stage(listing, file, checksum, staging);
             listing.files.iter().map(stage).collect()
         })?;
-        match listing.lacking_in(&folder) {
+        match listing.missing_in(&folder) {
             Some(name) => Err(Error::corrupt(&folder, format_args!("it lacks {name}"))),
             None => Ok(folder),
         }
@@ -109,12 +109,12 @@ impl Fetcher {
         &self,
         listing: &Listing,
         file: &str,
-        check: Check,
+        checksum: Checksum,
         staging: &Path,
     ) -> Result<PathBuf, Error> {
-        let remote = Remote { group: listing.name, file, check, publishers: listing.publishers };
+        let remote = Remote { group: listing.name, file, checksum, origins: listing.origins };
         let mut failures = Failures::new();
-        let Some(download) = self.obtain(&remote, &mut failures)? else {
+        let Some(download) = self.fetch(&remote, &mut failures)? else {
             return Err(Error::Unavailable {
                 failures,
                 files: listing.file_names().into_iter().map(Into::into).collect(),

@@ -1,10 +1,8 @@
-//! What can go wrong, and what mends it.
+//! The errors of downloads. Each message ends with the fix.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::{error, fmt};
-
-use super::setup::SetupError;
 
 /// The result of a fetch.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -28,7 +26,7 @@ pub enum Error {
         action: &'static str,
         /// The file or folder.
         path: PathBuf,
-        /// What the system answered.
+        /// The operating system's error.
         cause: io::Error,
     },
     /// No source gave a good copy.
@@ -65,7 +63,7 @@ pub enum Error {
     },
     /// Only set-up, which is not part of the API, fails in this way.
     #[doc(hidden)]
-    Setup(SetupError),
+    Setup(String),
 }
 
 impl Error {
@@ -110,7 +108,7 @@ impl fmt::Display for Error {
                  timm/resnet18.a1_in1k"
             ),
             Self::Hub { model, problem } => write!(f, "cannot get the model {model}: {problem}"),
-            Self::Setup(error) => error.fmt(f),
+            Self::Setup(message) => f.write_str(message),
         }
     }
 }
@@ -121,7 +119,7 @@ fn io_fix(kind: ErrorKind) -> &'static str {
             ". Free some space, or set GRADKILN_CACHE to a folder on a larger disk"
         }
         ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem | ErrorKind::NotADirectory => {
-            ". Mend that, or set GRADKILN_CACHE to a folder that you can write to"
+            ". Fix that, or set GRADKILN_CACHE to a folder that you can write to"
         }
         _ => "",
     }

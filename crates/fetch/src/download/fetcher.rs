@@ -1,17 +1,20 @@
 //! The settings that every download shares.
 
+mod hub_settings;
+
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
 use super::Error;
-use super::http::shown;
-use super::hub::HubSettings;
+use super::credentials::redact;
 use super::progress::Reporter;
+pub(super) use hub_settings::Access;
+use hub_settings::HubSettings;
 
 /// Gets data sets and pretrained models into the cache.
 ///
-/// Downloads are checked, resume where they stopped, retry, and move on to the next mirror. Any
+/// Downloads are verified, resume where they stopped, retry, and move on to the next mirror. Any
 /// number of processes may share a cache, and any of them may be killed at any time. A data set
 /// that is already there is returned with no request and no write.
 ///
@@ -29,14 +32,14 @@ pub struct Fetcher {
     pub(super) mirror_only: bool,
     pub(super) libtorch_zip_sha256: Option<String>,
     pub(super) hub: HubSettings,
-    /// The pause before the first retry. It doubles with each.
-    pub(super) retry_pause: Duration,
-    /// How long a server may ask to be left alone, in all, with nothing gained.
-    pub(super) longest_wait: Duration,
+    /// The backoff before the first retry. It doubles with each.
+    pub(super) backoff: Duration,
+    /// The longest total of `Retry-After` waits without any progress.
+    pub(super) max_wait: Duration,
     /// Tests replace it, so that they need not wait.
     pub(super) sleep: fn(Duration),
-    /// How long a server may stay silent.
-    pub(super) patience: Duration,
+    /// For connecting, and for each read.
+    pub(super) timeout: Duration,
     pub(super) reporter: Reporter,
 }
 
@@ -46,8 +49,8 @@ impl Fetcher {
     /// | variable | meaning |
     /// |---|---|
     /// | `GRADKILN_CACHE` | the cache; by default `gradkiln` in the user's cache folder |
-    /// | `GRADKILN_MIRROR` | base addresses to try first, separated by commas |
-    /// | `GRADKILN_MIRROR_ONLY` | if `1`, the publishers' own addresses are not tried |
+    /// | `GRADKILN_MIRROR` | base URLs to try first, separated by commas |
+    /// | `GRADKILN_MIRROR_ONLY` | if `1`, the original URLs are not tried |
     ///
     /// [`hub_model`](Self::hub_model) lists the variables of the Hugging Face hub.
     pub fn from_env() -> Result<Self, Error> {
@@ -63,11 +66,11 @@ impl Fetcher {
             mirror_only: text("GRADKILN_MIRROR_ONLY").is_some_and(|value| is_on(&value)),
             libtorch_zip_sha256: text("GRADKILN_LIBTORCH_ZIP_SHA256").map(sha256).transpose()?,
             hub: HubSettings::new(path),
-            retry_pause: Duration::from_millis(250),
+            backoff: Duration::from_millis(250),
             // The Hugging Face hub counts requests over five minutes.
-            longest_wait: Duration::from_secs(300),
+            max_wait: Duration::from_secs(300),
             sleep: std::thread::sleep,
-            patience: Duration::from_secs(30),
+            timeout: Duration::from_secs(30),
             reporter: Reporter::Silent,
         })
     }
@@ -103,24 +106,21 @@ fn cache_dir(path: impl Fn(&str) -> Option<PathBuf>) -> Result<PathBuf, Error> {
     path::absolute(&folder).map_err(Error::io("find", &folder))
 }
 
-pub(super) fn is_on(value: &str) -> bool {
+fn is_on(value: &str) -> bool {
     matches!(&*value.to_lowercase(), "1" | "on" | "yes" | "true")
 }
 
 fn mirrors(list: &str) -> Result<Vec<String>, Error> {
-    let bases = list.split(',').map(str::trim).filter(|b| !b.is_empty());
-    bases
-        .map(|base| match base.split_once("://") {
-            Some(("http" | "https", _)) => Ok(base.trim_end_matches('/').to_owned()),
-            _ => Err(Error::Setting {
-                variable: "GRADKILN_MIRROR",
-                problem: format!(
-                    "holds `{}`, which has to start with http:// or https://",
-                    shown(base)
-                ),
-            }),
-        })
-        .collect()
+    let mut mirrors = Vec::new();
+    for base in list.split(',').map(str::trim).filter(|base| !base.is_empty()) {
+        if !matches!(base.split_once("://"), Some(("http" | "https", _))) {
+            let url = redact(base);
+            let problem = format!("holds `{url}`, which has to start with http:// or https://");
+            return Err(Error::Setting { variable: "GRADKILN_MIRROR", problem });
+        }
+        mirrors.push(base.trim_end_matches('/').to_owned());
+    }
+    Ok(mirrors)
 }
 
 fn sha256(digest: String) -> Result<String, Error> {

@@ -1,8 +1,7 @@
-//! One request, which asks about a file or continues a partial one.
+//! One HTTP request: a HEAD, or a GET that resumes a partial file.
 
-use std::fmt;
 use std::fs::{File, OpenOptions};
-use std::io::{ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,20 +11,37 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::WithoutBody;
 use ureq::{Agent, Body, RequestBuilder, Timeout};
 
+use super::credentials::{Token, redact};
 use super::progress::Progress;
 use super::retry_after::requested_wait;
 use super::{Error, Fetcher};
 
 /// Why a request did not complete the file.
 pub(super) enum Failure {
-    /// Asking the same server again may help.
-    Passing(String),
-    /// The same, once the server has been left alone for this long.
-    Throttled(String, Duration),
-    /// Only another server can help.
-    Lasting(String),
+    /// The reason, and whether to ask the same server again.
+    Server(String, Retry),
     /// No server can help.
     Local(Error),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Retry {
+    /// The error is transient.
+    Soon,
+    /// The server is rate limiting, and names the wait.
+    After(Duration),
+    /// The error is permanent.
+    Never,
+}
+
+impl Failure {
+    /// Puts the URL in front of a server's reason.
+    pub(super) fn at(self, url: &str) -> Self {
+        match self {
+            Self::Server(reason, retry) => Self::Server(format!("{} {reason}", redact(url)), retry),
+            local => local,
+        }
+    }
 }
 
 impl From<Error> for Failure {
@@ -34,17 +50,7 @@ impl From<Error> for Failure {
     }
 }
 
-/// A secret that a server wants with each request. It cannot be printed.
-#[derive(Clone)]
-pub(super) struct Token(pub(super) String);
-
-impl fmt::Debug for Token {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Token(..)")
-    }
-}
-
-/// An address, and the token for it. The token does not follow a redirect.
+/// A URL, and the token for it. The token does not follow a redirect.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Source<'a> {
     pub(super) url: &'a str,
@@ -61,27 +67,27 @@ impl Source<'_> {
 }
 
 impl Fetcher {
-    /// Asks for a file's headers, and follows no redirect. A server's passing trouble is a failure.
+    /// A HEAD request that follows no redirect. Only a status that is worth a retry is a failure.
     pub(super) fn head(&self, source: Source) -> Result<Response<Body>, Failure> {
-        let request = agent(source.url, self.patience).head(source.url);
+        let request = agent(source.url, self.timeout).head(source.url);
         let request = source.authorize(request).config().max_redirects(0).build();
         let response = request.call().map_err(classify_error)?;
         match classify_response(&response) {
-            passing @ (Failure::Passing(_) | Failure::Throttled(..)) => Err(passing),
-            _ => Ok(response),
+            Failure::Server(_, Retry::Never) => Ok(response),
+            transient => Err(transient),
         }
     }
 
     /// Adds to `partial` what it lacks of the file at `source`. What arrives before a failure is kept.
-    pub(super) fn request(&self, source: Source, partial: &Path) -> Result<(), Failure> {
+    pub(super) fn get(&self, source: Source, partial: &Path) -> Result<(), Failure> {
         let (url, mut done) = (source.url, partial_size(partial));
-        let mut request = source.authorize(agent(url, self.patience).get(url));
+        let mut request = source.authorize(agent(url, self.timeout).get(url));
         if done > 0 {
             request = request.header("Range", format!("bytes={done}-"));
         }
         let response = request.call().map_err(classify_error)?;
         match response.status() {
-            // Nothing lies past what we have, so it is whole or wrong, and the check will tell.
+            // Nothing lies past what we have, so it is complete or wrong, and the checksum will tell.
             StatusCode::RANGE_NOT_SATISFIABLE if done > 0 => return Ok(()),
             StatusCode::PARTIAL_CONTENT if range_start(&response) == Some(done) => {}
             StatusCode::OK => done = 0,
@@ -89,10 +95,10 @@ impl Fetcher {
         }
 
         let verb = if done == 0 { "Downloading" } else { "Resuming" };
-        self.reporter.say(format_args!("{verb} {}", shown(url)));
+        self.reporter.say(format_args!("{verb} {}", redact(url)));
         let remaining = response.body().content_length();
         let total = remaining.map(|bytes| bytes.saturating_add(done));
-        let progress = self.reporter.follow(done, total);
+        let progress = self.reporter.progress(done, total);
         let opened = match done {
             0 => File::create(partial),
             _ => OpenOptions::new().append(true).open(partial),
@@ -102,19 +108,11 @@ impl Fetcher {
     }
 }
 
-/// An address as messages give it: without any user and password.
-pub(super) fn shown(url: &str) -> String {
-    let host_at = url.find("://").map_or(0, |at| at + "://".len());
-    let authority = url[host_at..].split('/').next().unwrap_or_default();
-    let login = authority.rfind('@').map_or(0, |at| at + 1);
-    [&url[..host_at], &url[host_at + login..]].concat()
-}
-
 pub(super) fn partial_size(partial: &Path) -> u64 {
     partial.metadata().map_or(0, |metadata| metadata.len())
 }
 
-fn agent(url: &str, patience: Duration) -> Agent {
+fn agent(url: &str, timeout: Duration) -> Agent {
     #[allow(
         deprecated,
         reason = "ring lacks post-quantum key exchange, and takes far less time to compile"
@@ -129,9 +127,9 @@ fn agent(url: &str, patience: Duration) -> Agent {
         .user_agent(concat!("gradkiln/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)
         .redirect_auth_headers(RedirectAuthHeaders::Never)
-        .timeout_resolve(Some(patience))
-        .timeout_connect(Some(patience))
-        .timeout_per_read(Some(patience));
+        .timeout_resolve(Some(timeout))
+        .timeout_connect(Some(timeout))
+        .timeout_per_read(Some(timeout));
     if is_loopback(url) {
         config = config.proxy(None);
     }
@@ -153,11 +151,10 @@ fn receive(body: Body, mut file: File, path: &Path, progress: &Progress) -> Resu
     let mut body = body.into_reader();
     let mut buffer = vec![0; 1 << 17];
     loop {
-        let count = match body.read(&mut buffer) {
-            Ok(0) => return Ok(()),
-            Ok(count) => count,
-            Err(error) => return Err(Failure::Passing(format!("broke off: {error}"))),
-        };
+        let count = body.read(&mut buffer).map_err(|error| disconnected(&error))?;
+        if count == 0 {
+            return Ok(());
+        }
         (file.write_all(&buffer[..count])).map_err(Error::io("write", path))?;
         progress.advance(count as u64);
     }
@@ -165,28 +162,29 @@ fn receive(body: Body, mut file: File, path: &Path, progress: &Progress) -> Resu
 
 fn classify_response(response: &Response<Body>) -> Failure {
     let status = response.status();
-    let reason = format!("answered {status}");
-    match status.as_u16() {
-        408 | 429 | 500.. => match requested_wait(response.headers()) {
-            Some(wait) => Failure::Throttled(reason, wait),
-            None => Failure::Passing(reason),
-        },
-        _ => Failure::Lasting(reason),
-    }
+    let retry = match status.as_u16() {
+        408 | 429 | 500.. => requested_wait(response.headers()).map_or(Retry::Soon, Retry::After),
+        _ => Retry::Never,
+    };
+    Failure::Server(format!("answered {status}"), retry)
 }
 
 /// A server that cannot be reached at all is not retried, so having no network is reported at once.
 fn classify_error(error: ureq::Error) -> Failure {
-    match error {
+    use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, Interrupted, UnexpectedEof};
+    let (reason, retry) = match error {
         ureq::Error::Io(cause) => match cause.kind() {
-            ErrorKind::ConnectionReset
-            | ErrorKind::ConnectionAborted
-            | ErrorKind::BrokenPipe
-            | ErrorKind::Interrupted
-            | ErrorKind::UnexpectedEof => Failure::Passing(format!("broke off: {cause}")),
-            _ => Failure::Lasting(format!("cannot be reached: {cause}")),
+            ConnectionReset | ConnectionAborted | BrokenPipe | Interrupted | UnexpectedEof => {
+                return disconnected(&cause);
+            }
+            _ => (format!("cannot be reached: {cause}"), Retry::Never),
         },
-        ureq::Error::Timeout(Timeout::PerRead) => Failure::Passing("stayed silent".into()),
-        error => Failure::Lasting(format!("cannot be reached: {error}")),
-    }
+        ureq::Error::Timeout(Timeout::PerRead) => ("timed out".into(), Retry::Soon),
+        error => (format!("cannot be reached: {error}"), Retry::Never),
+    };
+    Failure::Server(reason, retry)
+}
+
+fn disconnected(cause: &io::Error) -> Failure {
+    Failure::Server(format!("dropped the connection: {cause}"), Retry::Soon)
 }

@@ -3,30 +3,29 @@
 mod lookup;
 mod name;
 mod repository;
-mod settings;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::http::{Failure, Source, shown};
+use super::fetcher::Access;
+use super::http::{Failure, Source};
 use super::{Error, Fetcher};
+use lookup::LookupError::{Refused, Unreachable};
 use lookup::{Entry, LookupError};
 use name::ModelName;
 use repository::Repository;
-use settings::Access;
-pub(super) use settings::HubSettings;
 
 const CONFIG: &str = "config.json";
 const WEIGHTS: &str = "model.safetensors";
-/// The longest wait for the hub when the cache could serve in its place.
-const BRIEF_WAIT: Duration = Duration::from_secs(5);
+/// The longest wait for the hub when the cache could be used instead.
+const MAX_WAIT_IF_CACHED: Duration = Duration::from_secs(5);
 
 impl Fetcher {
     /// The folder with the `config.json` and `model.safetensors` of `OWNER/NAME[@REVISION]` on the
     /// Hugging Face hub. The revision is a branch, a tag or a commit, and by default `main`.
     ///
     /// The cache is shared with Python's `huggingface_hub`. A branch or tag is looked up each time,
-    /// and the cached copy serves when the hub cannot be reached. A cached commit needs no request.
+    /// and the cached copy is used when the hub cannot be reached. A cached commit needs no request.
     /// A hub that limits requests is waited for as it asks, for up to five minutes.
     ///
     /// | variable | meaning |
@@ -49,12 +48,12 @@ impl Fetcher {
     pub fn hub_model(&self, model: &str) -> Result<PathBuf, Error> {
         let name = ModelName::parse(model)?;
         let repository = Repository::new(&self.hub.cache()?, &name);
-        let cached = repository.whole_snapshot(name.revision, [CONFIG, WEIGHTS]);
+        let cached = repository.complete_snapshot(name.revision, [CONFIG, WEIGHTS]);
         let failed = |problem| Error::Hub { model: model.to_owned(), problem };
 
-        let barrier = self.hub.barrier(self.mirror_only);
-        match (&cached, barrier) {
-            (Some(folder), _) if barrier.is_some() || name.is_pinned() => return Ok(folder.clone()),
+        let offline = self.hub.offline_variable(self.mirror_only);
+        match (&cached, offline) {
+            (Some(folder), _) if offline.is_some() || name.is_pinned() => return Ok(folder.clone()),
             (None, Some(variable)) => {
                 let folder = repository.folder().display();
                 return Err(failed(format!("{variable} is set, and {folder} does not hold it")));
@@ -63,31 +62,26 @@ impl Fetcher {
         }
 
         let access = self.hub.access()?;
-        let mut asker = self.clone();
+        let mut fetcher = self.clone();
         if cached.is_some() {
-            asker.longest_wait = BRIEF_WAIT;
+            fetcher.max_wait = MAX_WAIT_IF_CACHED;
         }
-        let entries = match (asker.look_up_both(&access, &name), cached) {
+        let entries = match (fetcher.look_up_both(&access, &name), cached) {
             (Ok(entries), _) => entries,
-            (
-                Err(LookupError::Unreachable(reason) | LookupError::Refused(reason)),
-                Some(folder),
-            ) => {
+            (Err(Unreachable(reason) | Refused(reason)), Some(folder)) => {
                 self.reporter.say(format_args!("{reason}; using the cached {model}"));
                 return Ok(folder);
             }
-            (Err(LookupError::Unreachable(reason)), None) => {
+            (Err(Unreachable(reason)), None) => {
                 return Err(failed(format!("{reason}. Check the network, and HF_ENDPOINT")));
             }
-            (Err(LookupError::Refused(reason)), None) => return Err(failed(reason)),
+            (Err(Refused(reason)), None) => return Err(failed(reason)),
         };
         self.store(&access, &name, &repository, &entries).map_err(|failure| match failure {
-            Failure::Passing(reason) | Failure::Throttled(reason, _) | Failure::Lasting(reason) => {
-                failed(reason)
-            }
+            Failure::Server(reason, _) => failed(reason),
             // Its usual advice is about our own cache.
             Failure::Local(Error::Io { action, path, cause }) => failed(format!(
-                "cannot {action} {}: {cause}. Mend that, or set HF_HUB_CACHE to another folder",
+                "cannot {action} {}: {cause}. Fix that, or set HF_HUB_CACHE to another folder",
                 path.display()
             )),
             Failure::Local(error) => error,
@@ -115,24 +109,15 @@ impl Fetcher {
             if !repository.has_blob(&entry.digest) {
                 let source = Source { url: &entry.url, token: access.token.as_ref() };
                 let partial = repository.partial_blob(&entry.digest)?;
-                self.download(source, &partial, entry.check()).map_err(
-                    |failure| match failure {
-                        Failure::Passing(reason)
-                        | Failure::Throttled(reason, _)
-                        | Failure::Lasting(reason) => {
-                            Failure::Lasting(format!("{} {reason}", shown(&entry.url)))
-                        }
-                        local @ Failure::Local(_) => local,
-                    },
-                )?;
+                self.download(source, &partial, entry.checksum())?;
                 repository.publish_blob(&partial, &entry.digest)?;
             }
             repository.link(&entry.digest, &snapshot.join(entry.file))?;
         }
-        // Last, so that an interrupted update leaves the revision at its old, whole snapshot.
+        // Last, so that an interrupted update leaves the revision at its old, complete snapshot.
         if !name.is_pinned() && repository.commit(name.revision).as_ref() != Some(commit) {
             let _lock = self.lock(&repository.lock_file("refs"), name.revision)?;
-            repository.point(name.revision, commit)?;
+            repository.set_ref(name.revision, commit)?;
         }
         Ok(snapshot)
     }

@@ -7,11 +7,10 @@ mod wheels;
 
 use std::path::{Path, PathBuf};
 
-use super::check::Check;
+use super::checksum::Checksum;
 use super::remote::{Failures, Remote};
-use super::setup::SetupError;
 use super::{Error, Fetcher, archive};
-use crate::libtorch::Fault;
+use crate::libtorch::Problem;
 use crate::{LIBTORCH_VERSION, Libtorch};
 use platform::Platform;
 
@@ -43,7 +42,7 @@ impl Flavor {
     }
 
     /// A PyTorch from pip lacks some of CUDA's headers, so a download is better where there is one.
-    fn is_served_by(self, pytorch: &Libtorch) -> bool {
+    fn is_supported_by(self, pytorch: &Libtorch) -> bool {
         let headers = pytorch.root().with_file_name("nvidia").join("cu13/include/crt");
         self == Self::Cpu
             || pytorch.has_cuda() && (headers.exists() || Platform::current(self).is_err())
@@ -57,7 +56,7 @@ impl Fetcher {
         let folder = self.cache_dir().join(GROUP).join(name);
         if !folder.exists()
             && let Some(installed) = python::installed_pytorch()
-            && flavor.is_served_by(&installed)
+            && flavor.is_supported_by(&installed)
         {
             return Ok(installed);
         }
@@ -71,8 +70,8 @@ impl Fetcher {
         let downloads = self.downloads(GROUP);
         let mut failures = Failures::new();
 
-        let zip_is_at_hand = zip.is_some_and(|zip| downloads.join(zip).exists());
-        if !zip_is_at_hand
+        let has_zip = zip.is_some_and(|zip| downloads.join(zip).exists());
+        if !has_zip
             && let Some(used) = self.unpack_wheels(platform, flavor, staging, &mut failures)?
         {
             return Ok(used);
@@ -86,8 +85,12 @@ impl Fetcher {
             (Some(zip), _) => vec![zip.to_owned()],
             (None, Flavor::Cpu) => platform.wheels().map(|wheel| wheel.file.into()).collect(),
             (None, Flavor::Cuda) => {
-                let problem = failures.join("; ");
-                return Err(Error::Setup(SetupError::CudaUnavailable { problem }));
+                return Err(Error::Setup(format!(
+                    "cannot download libtorch with CUDA: {}. Fix that, set LIBTORCH to a CUDA \
+                     build of version {LIBTORCH_VERSION}, or do without: give `--device cpu` to \
+                     `cargo xtask setup` or to `gradkiln-setup`",
+                    failures.join("; ")
+                )));
             }
         };
         Err(Error::Unavailable { failures, files, folder: downloads })
@@ -103,32 +106,30 @@ impl Fetcher {
         let remote = Remote {
             group: GROUP,
             file,
-            check: digest.map_or(Check::ZipCrcs, Check::Sha256),
-            publishers: &["https://download.pytorch.org/libtorch/cpu"],
+            checksum: digest.map_or(Checksum::ZipCrcs, Checksum::Sha256),
+            origins: &["https://download.pytorch.org/libtorch/cpu"],
         };
-        let Some(zip) = self.obtain(&remote, failures)? else {
+        let Some(zip) = self.fetch(&remote, failures)? else {
             return Ok(None);
         };
         self.reporter.say(format_args!("Unpacking {file}"));
         archive::unpack(&zip, staging, |parts| match parts {
-            ["libtorch", rest @ ..]
-                if matches!(rest, ["include" | "lib" | "build-version", ..]) =>
-            {
-                Some([&[ROOT], rest].concat())
+            ["libtorch", "include" | "lib" | "build-version", ..] => {
+                Some([&[ROOT], &parts[1..]].concat())
             }
             _ => None,
         })?;
-        // Its name is all that vouches for a zip with no digest.
+        // A zip with no digest could hold any version.
         open(staging, &zip)?;
         Ok(Some(zip))
     }
 }
 
-/// The libtorch in one of our folders. If it is not sound, the fix is to delete `origin`.
+/// The libtorch in one of our folders. If it is broken, the fix is to delete `origin`.
 fn open(folder: &Path, origin: &Path) -> Result<Libtorch, Error> {
     Libtorch::at(folder.join(ROOT)).map_err(|error| {
         let problem = match error.0 {
-            Fault::WrongVersion { found, .. } => {
+            Problem::WrongVersion { found, .. } => {
                 format!("it holds libtorch {found}, not {LIBTORCH_VERSION}")
             }
             _ => "it lacks libtorch's headers or libraries".to_owned(),

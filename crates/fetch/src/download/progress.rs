@@ -1,4 +1,4 @@
-//! Telling the user what takes the time.
+//! Progress bars and log lines.
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
@@ -8,7 +8,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 const BAR: &str = "{wide_bar} {bytes}/{total_bytes}, {bytes_per_sec}, {eta} left";
 const COUNTER: &str = "{bytes}, {bytes_per_sec}";
 /// A log gets a line at each quarter of a download, but no more often than this.
-const LEAST_BYTES_PER_LINE: u64 = 16 << 20;
+const MIN_BYTES_PER_LINE: u64 = 16 << 20;
 
 /// How much to print on standard error.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,8 +34,8 @@ impl Reporter {
         }
     }
 
-    /// Starts to follow a download that has `done` bytes already.
-    pub(super) fn follow(self, done: u64, total: Option<u64>) -> Progress {
+    /// Starts to report a download that has `done` bytes already.
+    pub(super) fn progress(self, done: u64, total: Option<u64>) -> Progress {
         let bar = match self {
             Self::Terminal => ProgressBar::no_length(),
             Self::Silent | Self::Log => ProgressBar::hidden(),
@@ -44,7 +44,9 @@ impl Reporter {
         if let Ok(style) = ProgressStyle::with_template(template) {
             bar.set_style(style);
         }
-        total.inspect(|&total| bar.set_length(total));
+        if let Some(total) = total {
+            bar.set_length(total);
+        }
         let bar = (bar.with_position(done)).with_finish(ProgressFinish::AndClear);
         // The bytes of an earlier run must not count towards this one's rate.
         bar.reset_eta();
@@ -52,7 +54,7 @@ impl Reporter {
     }
 }
 
-/// One download's progress. Its bar goes when it is dropped.
+/// One download's progress. Its bar is cleared when it is dropped.
 pub(super) struct Progress {
     reporter: Reporter,
     bar: ProgressBar,
@@ -63,7 +65,7 @@ impl Progress {
         let before = self.bar.position();
         self.bar.inc(bytes);
         if let (Reporter::Log, Some(total)) = (self.reporter, self.bar.length()) {
-            let (done, stride) = (before + bytes, (total / 4).max(LEAST_BYTES_PER_LINE));
+            let (done, stride) = (before + bytes, (total / 4).max(MIN_BYTES_PER_LINE));
             if done / stride > before / stride {
                 let (done, total) = (HumanBytes(done), HumanBytes(total));
                 self.reporter.say(format_args!("  {done} of {total}"));

@@ -1,4 +1,4 @@
-//! How long a server asks to be left alone.
+//! How long a rate-limiting server asks us to wait.
 
 use std::time::{Duration, SystemTime};
 

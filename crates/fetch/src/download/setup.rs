@@ -1,11 +1,9 @@
-//! Bringing libtorch to a build.
+//! Getting libtorch for a build.
 
-mod error;
 mod project;
 
 use super::{Error, Fetcher, Flavor};
 use crate::Libtorch;
-pub(super) use error::SetupError;
 pub use project::LINK;
 
 /// Gets libtorch with a fetcher. Where no flavor is given, NVIDIA's driver decides.
@@ -21,9 +19,13 @@ impl Setup {
     /// The libtorch that `LIBTORCH` or `LIBTORCH_USE_PYTORCH` chooses, even if that is an error.
     /// With neither, that of [`find_or_download`](Self::find_or_download).
     pub fn libtorch(&self, flavor: Option<Flavor>) -> Result<Libtorch, Error> {
-        match Libtorch::from_env().map_err(SetupError::Libtorch)? {
+        match Libtorch::from_env().map_err(|error| Error::Setup(error.to_string()))? {
             Some(chosen) if flavor == Some(Flavor::Cuda) && !chosen.has_cuda() => {
-                Err(SetupError::NoCuda { root: chosen.root().to_owned() }.into())
+                Err(Error::Setup(format!(
+                    "the libtorch in {} has no CUDA: unset LIBTORCH and LIBTORCH_USE_PYTORCH, or \
+                     point them at a CUDA build",
+                    chosen.root().display()
+                )))
             }
             Some(chosen) => Ok(chosen),
             None => self.find_or_download(flavor),

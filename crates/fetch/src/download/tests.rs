@@ -22,7 +22,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use super::check::Check;
+use super::checksum::Checksum;
 use super::data_set::Listing;
 use super::{Error, Fetcher};
 use server::{Reply, Server};
@@ -37,7 +37,7 @@ thread_local! {
 
 /// Makes `fetcher` note its pauses in place of sleeping, and take none of its own accord.
 fn without_pauses(mut fetcher: Fetcher) -> Fetcher {
-    fetcher.retry_pause = Duration::ZERO;
+    fetcher.backoff = Duration::ZERO;
     fetcher.sleep = |pause| PAUSES.with_borrow_mut(|pauses| pauses.push(pause));
     fetcher
 }
@@ -55,12 +55,12 @@ fn good_server() -> Server {
 }
 
 /// A fetcher with a cache of its own, and no pause between retries.
-pub(super) struct Rig {
+pub(super) struct Fixture {
     pub(super) fetcher: Fetcher,
     cache: TempDir,
 }
 
-impl Rig {
+impl Fixture {
     pub(super) fn new() -> Self {
         let cache = tempfile::tempdir().unwrap();
         let get = |name: &str| (name == "GRADKILN_CACHE").then(|| cache.path().into());
@@ -69,24 +69,24 @@ impl Rig {
     }
 
     /// Fetches the data set `toy`, whose one file has to hold `contents()`, and reads that file.
-    fn fetch(&self, publishers: &[&Server]) -> Result<Vec<u8>, Error> {
+    fn fetch(&self, origins: &[&Server]) -> Result<Vec<u8>, Error> {
         let digest = sha256(&contents());
-        let folder = self.fetch_as(FILE, Check::Sha256(&digest), None, publishers)?;
+        let folder = self.fetch_as(FILE, Checksum::Sha256(&digest), None, origins)?;
         Ok(fs::read(folder.join(FILE)).unwrap())
     }
 
     fn fetch_as(
         &self,
         file: &str,
-        check: Check,
+        checksum: Checksum,
         unpacked: Option<&[&str]>,
-        publishers: &[&Server],
+        origins: &[&Server],
     ) -> Result<PathBuf, Error> {
-        let publishers: Vec<&str> = publishers.iter().map(|server| server.url.as_str()).collect();
-        self.fetcher.listed(&Listing {
+        let origins: Vec<&str> = origins.iter().map(|server| server.url.as_str()).collect();
+        self.fetcher.fetch_listing(&Listing {
             name: "toy",
-            publishers: &publishers,
-            files: &[(file, check)],
+            origins: &origins,
+            files: &[(file, checksum)],
             unpacked,
         })
     }

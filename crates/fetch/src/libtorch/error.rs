@@ -1,4 +1,4 @@
-//! Why a libtorch cannot be used, and what mends it.
+//! Why a libtorch cannot be used.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -10,10 +10,10 @@ const SET_UP: &str =
 
 /// Why a libtorch cannot be used. It displays as one line that ends with the fix.
 #[derive(Clone, Debug)]
-pub struct LibtorchError(pub(crate) Fault);
+pub struct LibtorchError(pub(crate) Problem);
 
 #[derive(Clone, Debug)]
-pub(crate) enum Fault {
+pub(crate) enum Problem {
     NotSetUp,
     Missing { what: &'static str, folder: PathBuf },
     WrongVersion { root: PathBuf, found: String },
@@ -21,34 +21,34 @@ pub(crate) enum Fault {
     NoPytorch { python: &'static str },
 }
 
-impl From<Fault> for LibtorchError {
-    fn from(fault: Fault) -> Self {
-        Self(fault)
+impl From<Problem> for LibtorchError {
+    fn from(problem: Problem) -> Self {
+        Self(problem)
     }
 }
 
 impl fmt::Display for LibtorchError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Fault::NotSetUp => write!(f, "libtorch is not set up: {SET_UP}"),
-            Fault::Missing { what, folder } => write!(
+            Problem::NotSetUp => write!(f, "libtorch is not set up: {SET_UP}"),
+            Problem::Missing { what, folder } => write!(
                 f,
                 "libtorch's {what} are not in {}: unset LIBTORCH if you have set it, and {SET_UP}",
                 folder.display()
             ),
-            Fault::WrongVersion { root, found } => write!(
+            Problem::WrongVersion { root, found } => write!(
                 f,
                 "the libtorch in {} is version {found}, and gradkiln needs {LIBTORCH_VERSION}: \
                  unset LIBTORCH and LIBTORCH_USE_PYTORCH, and {SET_UP}",
                 root.display()
             ),
-            Fault::RelativePath { variable, path } => write!(
+            Problem::RelativePath { variable, path } => write!(
                 f,
                 "{variable} is `{}`, which builds cannot find from their own folders: \
                  make it an absolute path, or unset it",
                 path.display()
             ),
-            Fault::NoPytorch { python } => write!(
+            Problem::NoPytorch { python } => write!(
                 f,
                 "LIBTORCH_USE_PYTORCH is set, and `{python}` has no PyTorch: run \
                  `{python} -m pip install torch=={LIBTORCH_VERSION}`, or unset it and {SET_UP}"

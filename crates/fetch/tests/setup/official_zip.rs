@@ -61,7 +61,7 @@ fn a_damaged_zip_leads_to_the_next_mirror() {
     let machine = Machine::new();
     assert_fails_with(
         machine.install().env("GRADKILN_MIRROR", &damaged.url),
-        &["not a whole zip file"],
+        &["not a complete zip file"],
     );
     let both = format!("{},{}", damaged.url, whole.url);
     assert_eq!(

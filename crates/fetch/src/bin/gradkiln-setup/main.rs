@@ -1,4 +1,4 @@
-//! Brings libtorch to builds outside gradkiln's checkout.
+//! Sets libtorch up for builds outside gradkiln's checkout.
 //!
 //! `torch-sys` has to find `LIBTORCH` in its environment, and no build script can put it there.
 
@@ -15,7 +15,7 @@ use gradkiln_fetch::LIBTORCH_VERSION;
 use gradkiln_fetch::setup::{Flavor, Setup, check_compiler};
 
 const USAGE: &str = "\
-Finds or downloads libtorch, and hands it to cargo.
+Finds or downloads libtorch, and passes it to cargo.
 
 Usage:
   gradkiln-setup install [--device cpu|cuda] ARGS...   run `cargo install ARGS...` with libtorch
@@ -36,12 +36,12 @@ enum Request {
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
-    let (complaint, status) = match parse(&arguments).map(run) {
+    let (message, status) = match parse(&arguments).map(run) {
         Ok(Ok(())) => return ExitCode::SUCCESS,
         Ok(Err(error)) => (format!("{error:#}"), 1),
         Err(problem) => (format!("{problem}\n\n{USAGE}"), 2),
     };
-    say(&format!("error: {complaint}"));
+    say(&format!("error: {message}"));
     ExitCode::from(status)
 }
 

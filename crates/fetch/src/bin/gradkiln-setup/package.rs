@@ -8,6 +8,8 @@ use serde_json::Value;
 use crate::cargo;
 
 pub(crate) const HELPER: &str = "gradkiln-fetch";
+const WITHOUT_LIBTORCH: [&str; 4] =
+    [HELPER, "gradkiln-inputs", "gradkiln-report", "gradkiln-search"];
 
 pub(crate) struct Package {
     pub(crate) folder: PathBuf,
@@ -19,8 +21,8 @@ pub(crate) struct Package {
 
 impl Package {
     pub(crate) fn current() -> Result<Self> {
-        let manifest = path(&ask_cargo(&["locate-project"])?["root"])?;
-        let metadata = ask_cargo(&["metadata", "--no-deps", "--format-version=1"])?;
+        let manifest = path(&cargo_json(&["locate-project"])?["root"])?;
+        let metadata = cargo_json(&["metadata", "--no-deps", "--format-version=1"])?;
         let package = items(&metadata["packages"])
             .iter()
             .find(|package| path(&package["manifest_path"]).is_ok_and(|path| path == manifest))
@@ -47,21 +49,23 @@ impl Package {
     pub(crate) fn uses_backend(&self) -> bool {
         let mut names =
             self.dependencies.iter().filter_map(|dependency| dependency["name"].as_str());
-        names.any(|name| is_ours(name) && ![HELPER, "gradkiln-search"].contains(&name))
+        names.any(|name| is_gradkiln(name) && !WITHOUT_LIBTORCH.contains(&name))
     }
 
     /// The arguments for `cargo add` that take the helper from where the package takes gradkiln.
     pub(crate) fn helper_source(&self) -> Option<Vec<String>> {
         let mut dependencies = self.dependencies.iter();
-        beside(dependencies.find(|dependency| dependency["name"].as_str().is_some_and(is_ours))?)
+        add_arguments(
+            dependencies.find(|dependency| dependency["name"].as_str().is_some_and(is_gradkiln))?,
+        )
     }
 }
 
-fn is_ours(name: &str) -> bool {
+fn is_gradkiln(name: &str) -> bool {
     name == "gradkiln" || name.starts_with("gradkiln-")
 }
 
-fn beside(dependency: &Value) -> Option<Vec<String>> {
+fn add_arguments(dependency: &Value) -> Option<Vec<String>> {
     if let Some(folder) = dependency["path"].as_str() {
         let sibling = Path::new(folder).with_file_name("fetch");
         return Some(vec![HELPER.into(), format!("--path={}", sibling.display())]);
@@ -76,11 +80,11 @@ fn beside(dependency: &Value) -> Option<Vec<String>> {
     Some([HELPER.into(), format!("--git={url}")].into_iter().chain(reference).collect())
 }
 
-fn ask_cargo(arguments: &[&str]) -> Result<Value> {
+fn cargo_json(arguments: &[&str]) -> Result<Value> {
     let output = cargo().args(arguments).output().context("cannot run cargo")?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{}", complaint.trim().trim_start_matches("error: "));
-    serde_json::from_slice(&output.stdout).context("cannot understand cargo's answer")
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{}", stderr.trim().trim_start_matches("error: "));
+    serde_json::from_slice(&output.stdout).context("cannot understand cargo's output")
 }
 
 fn items(array: &Value) -> &[Value] {
@@ -88,7 +92,7 @@ fn items(array: &Value) -> &[Value] {
 }
 
 fn path(text: &Value) -> Result<PathBuf> {
-    text.as_str().map(PathBuf::from).context("cargo's answer lacks a path")
+    text.as_str().map(PathBuf::from).context("cargo's output lacks a path")
 }
 
 #[cfg(test)]
@@ -100,8 +104,11 @@ mod tests {
     #[test]
     fn the_helper_comes_from_where_gradkiln_does() {
         let git = json!({"source": "git+file:///gradkiln?branch=fix%2Flink", "req": "*"});
-        assert_eq!(beside(&git).unwrap(), [HELPER, "--git=file:///gradkiln", "--branch=fix/link"]);
+        assert_eq!(
+            add_arguments(&git).unwrap(),
+            [HELPER, "--git=file:///gradkiln", "--branch=fix/link"]
+        );
         let registry = json!({"source": "registry+file:///index", "req": "^0.1"});
-        assert_eq!(beside(&registry).unwrap(), ["gradkiln-fetch@^0.1"]);
+        assert_eq!(add_arguments(&registry).unwrap(), ["gradkiln-fetch@^0.1"]);
     }
 }

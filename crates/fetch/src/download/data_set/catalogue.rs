@@ -1,11 +1,11 @@
-//! Each data set's addresses and digests.
+//! Each data set's URLs and checksums.
 
-use super::Check::{GunzippedSha256, Sha256};
+use super::Checksum::{GunzippedSha256, Sha256};
 use super::Listing;
 
 pub(super) const MNIST: Listing = Listing {
     name: "mnist",
-    publishers: &[
+    origins: &[
         "https://ossci-datasets.s3.amazonaws.com/mnist",
         "https://storage.googleapis.com/cvdf-datasets/mnist",
     ],
@@ -32,7 +32,7 @@ pub(super) const MNIST: Listing = Listing {
 
 pub(super) const FASHION_MNIST: Listing = Listing {
     name: "fashion-mnist",
-    publishers: &["https://github.com/zalandoresearch/fashion-mnist/raw/master/data/fashion"],
+    origins: &["https://github.com/zalandoresearch/fashion-mnist/raw/master/data/fashion"],
     files: &[
         (
             "train-images-idx3-ubyte.gz",
@@ -56,7 +56,7 @@ pub(super) const FASHION_MNIST: Listing = Listing {
 
 pub(super) const CIFAR_10: Listing = Listing {
     name: "cifar10",
-    publishers: &["https://www.cs.toronto.edu/~kriz"],
+    origins: &["https://www.cs.toronto.edu/~kriz"],
     files: &[(
         "cifar-10-binary.tar.gz",
         Sha256("c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"),
@@ -73,7 +73,7 @@ pub(super) const CIFAR_10: Listing = Listing {
 
 pub(super) const CIFAR_100: Listing = Listing {
     name: "cifar100",
-    publishers: &["https://www.cs.toronto.edu/~kriz"],
+    origins: &["https://www.cs.toronto.edu/~kriz"],
     files: &[(
         "cifar-100-binary.tar.gz",
         Sha256("58a81ae192c23a4be8b1804d68e518ed807d710a4eb253b1f2a199162a40d8ec"),
@@ -83,9 +83,7 @@ pub(super) const CIFAR_100: Listing = Listing {
 
 pub(super) const TINY_SHAKESPEARE: Listing = Listing {
     name: "tiny-shakespeare",
-    publishers: &[
-        "https://raw.githubusercontent.com/karpathy/char-rnn/master/data/tinyshakespeare",
-    ],
+    origins: &["https://raw.githubusercontent.com/karpathy/char-rnn/master/data/tinyshakespeare"],
     files: &[(
         "input.txt",
         Sha256("86c4e6aa9db7c042ec79f339dcb96d42b0075e16b8fc2e86bf0ca57e2dc565ed"),
@@ -95,7 +93,7 @@ pub(super) const TINY_SHAKESPEARE: Listing = Listing {
 
 pub(super) const ENWIK8: Listing = Listing {
     name: "enwik8",
-    publishers: &["https://mattmahoney.net/dc"],
+    origins: &["https://mattmahoney.net/dc"],
     files: &[(
         "enwik8.zip",
         Sha256("547994d9980ebed1288380d652999f38a14fe291a6247c157c3d33d4932534bc"),

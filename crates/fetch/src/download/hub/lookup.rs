@@ -1,16 +1,17 @@
-//! Asking the hub which file a name stands for.
+//! Looking up a file's commit and digest on the hub.
 
 use ureq::Body;
 use ureq::http::{Response, StatusCode};
 
 use super::WEIGHTS;
 use super::name::{ModelName, is_git_hash, is_sha256};
-use super::settings::Access;
 use crate::download::Fetcher;
-use crate::download::check::Check;
-use crate::download::http::{Failure, Source, shown};
+use crate::download::checksum::Checksum;
+use crate::download::credentials::redact;
+use crate::download::fetcher::Access;
+use crate::download::http::{Failure, Retry, Source};
 
-const MOST_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 
 /// One file at one commit. The commit and the digest are hexadecimal, and so safe in a path.
 pub(super) struct Entry {
@@ -23,20 +24,27 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub(super) fn check(&self) -> Check<'_> {
-        if is_sha256(&self.digest) {
-            Check::Sha256(&self.digest)
-        } else {
-            Check::GitBlob(&self.digest)
-        }
+    pub(super) fn checksum(&self) -> Checksum<'_> {
+        let digest = &self.digest;
+        if is_sha256(digest) { Checksum::Sha256(digest) } else { Checksum::GitBlob(digest) }
     }
 }
 
 pub(super) enum LookupError {
     /// No hub answered.
     Unreachable(String),
-    /// The hub does not give the file out.
+    /// The hub does not serve the file.
     Refused(String),
+}
+
+impl From<Failure> for LookupError {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Server(reason, Retry::After(_)) => Self::Refused(reason),
+            Failure::Server(reason, _) => Self::Unreachable(reason),
+            Failure::Local(error) => Self::Refused(error.to_string()),
+        }
+    }
 }
 
 impl Fetcher {
@@ -47,47 +55,35 @@ impl Fetcher {
         file: &'static str,
     ) -> Result<Entry, LookupError> {
         let mut url = format!("{}/{}", access.endpoint, name.path_of(file));
-        let mut description = Description::default();
-        for _ in 0..MOST_REDIRECTS {
+        let mut metadata = Metadata::default();
+        for _ in 0..MAX_REDIRECTS {
             let source = Source { url: &url, token: access.token.as_ref() };
-            let response = match self.with_retries(&url, || 0, || self.head(source)) {
-                Ok(response) => response,
-                Err(Failure::Passing(reason) | Failure::Lasting(reason)) => {
-                    return Err(LookupError::Unreachable(format!("{} {reason}", shown(&url))));
-                }
-                Err(Failure::Throttled(reason, _)) => {
-                    return Err(LookupError::Refused(format!("{} {reason}", shown(&url))));
-                }
-                Err(Failure::Local(error)) => return Err(LookupError::Refused(error.to_string())),
-            };
+            let response = self.with_retries(&url, || 0, || self.head(source))?;
             let status = response.status();
             if !status.is_success() && !status.is_redirection() {
-                let advice = advice(status, file, access);
-                return Err(LookupError::Refused(format!(
-                    "{} answered {status}{advice}",
-                    shown(&url)
-                )));
+                let (url, advice) = (redact(&url), advice(status, file, access));
+                return Err(LookupError::Refused(format!("{url} answered {status}{advice}")));
             }
-            description.absorb(&response);
+            metadata.update(&response);
             let location = header(&response, "Location").filter(|_| status.is_redirection());
             match location.and_then(|location| on_same_server(&access.endpoint, location)) {
                 Some(moved) => url = moved,
-                None => return description.into_entry(file, url),
+                None => return metadata.into_entry(file, url),
             }
         }
-        Err(LookupError::Unreachable(format!("{} redirects without end", shown(&url))))
+        Err(LookupError::Unreachable(format!("{} redirects too many times", redact(&url))))
     }
 }
 
-/// What the hub has said of a file. It may say it with a redirect, or at the end of one.
+/// What the hub's headers say about a file, in a redirect or in the final response.
 #[derive(Default)]
-struct Description {
+struct Metadata {
     commit: Option<String>,
     digest: Option<String>,
 }
 
-impl Description {
-    fn absorb(&mut self, response: &Response<Body>) {
+impl Metadata {
+    fn update(&mut self, response: &Response<Body>) {
         let commit = header(response, "X-Repo-Commit").filter(|commit| is_git_hash(commit));
         // A redirect's own `ETag` is that of its message.
         let own_tag = header(response, "ETag").filter(|_| response.status().is_success());
@@ -104,7 +100,7 @@ impl Description {
             // As a guest network's sign-in page does.
             _ => Err(LookupError::Unreachable(format!(
                 "{} answered without a commit and a digest, so it is not a hub",
-                shown(&url)
+                redact(&url)
             ))),
         }
     }
@@ -124,7 +120,7 @@ fn on_same_server(endpoint: &str, location: &str) -> Option<String> {
 
 fn advice(status: StatusCode, file: &str, access: &Access) -> &'static str {
     match (status.as_u16(), &access.token) {
-        // The hub does not tell a stranger whether a model is private or absent.
+        // The hub does not tell an anonymous user whether a model is private or absent.
         (401 | 403, None) => ". Check the name; a private or gated model needs HF_TOKEN",
         (401 | 403, Some(_)) => ". Check the name, and that the token is valid and has access",
         (404, _) if file == WEIGHTS => {

@@ -1,9 +1,9 @@
-//! A model's name, and the other words that become parts of paths and addresses.
+//! A model's name, and the other strings that become parts of paths and URLs.
 
 use crate::download::Error;
 
 /// The hub's own limit on a name.
-const LONGEST_WORD: usize = 96;
+const MAX_SEGMENT_LENGTH: usize = 96;
 
 /// `OWNER/NAME[@REVISION]`, with no part that could lead out of a folder.
 #[derive(Clone, Copy, Debug)]
@@ -17,16 +17,13 @@ pub(super) struct ModelName<'a> {
 impl<'a> ModelName<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self, Error> {
         let (repository, revision) = text.split_once('@').unwrap_or((text, "main"));
-        match repository.split_once('/') {
-            // The cache joins the owner and the name with `--`.
-            Some((owner, name))
-                if !repository.contains("--")
-                    && [owner, name].into_iter().chain(revision.split('/')).all(is_word) =>
-            {
-                Ok(Self { owner, name, revision })
-            }
-            _ => Err(Error::HubName { name: text.to_owned() }),
+        let (owner, name) = repository.split_once('/').unwrap_or_default();
+        let mut segments = [owner, name].into_iter().chain(revision.split('/'));
+        // The cache joins the owner and the name with `--`.
+        if repository.contains("--") || !segments.all(is_safe_segment) {
+            return Err(Error::HubName { name: text.to_owned() });
         }
+        Ok(Self { owner, name, revision })
     }
 
     /// The same model at another revision.
@@ -46,11 +43,11 @@ impl<'a> ModelName<'a> {
     }
 }
 
-fn is_word(word: &str) -> bool {
-    (1..=LONGEST_WORD).contains(&word.len())
-        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-        && !word.starts_with(['.', '-'])
-        && !word.ends_with(['.', '-'])
+fn is_safe_segment(segment: &str) -> bool {
+    (1..=MAX_SEGMENT_LENGTH).contains(&segment.len())
+        && segment.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        && !segment.starts_with(['.', '-'])
+        && !segment.ends_with(['.', '-'])
 }
 
 pub(super) fn is_git_hash(text: &str) -> bool {

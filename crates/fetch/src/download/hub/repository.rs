@@ -39,7 +39,7 @@ impl Repository {
     }
 
     /// The snapshot of `revision`, if it has all the `files`.
-    pub(super) fn whole_snapshot(&self, revision: &str, files: [&str; 2]) -> Option<PathBuf> {
+    pub(super) fn complete_snapshot(&self, revision: &str, files: [&str; 2]) -> Option<PathBuf> {
         let snapshot = self.snapshot(&self.commit(revision)?);
         files.iter().all(|file| snapshot.join(file).is_file()).then_some(snapshot)
     }
@@ -54,7 +54,7 @@ impl Repository {
     }
 
     /// Records that `revision` is at `commit`. The caller holds the lock `refs`.
-    pub(super) fn point(&self, revision: &str, commit: &str) -> Result<(), Error> {
+    pub(super) fn set_ref(&self, revision: &str, commit: &str) -> Result<(), Error> {
         // Not among the references, where Python's client would take it for one.
         let partial = self.partial_blob("refs")?;
         fs::write(&partial, commit).map_err(Error::io("write", &partial))?;
@@ -65,7 +65,7 @@ impl Repository {
         self.blob(digest).is_file()
     }
 
-    /// Where a blob grows. Its folder is created.
+    /// Where a blob is downloaded to. Its folder is created.
     pub(super) fn partial_blob(&self, digest: &str) -> Result<PathBuf, Error> {
         let partial = self.blob(digest).with_added_extension("incomplete");
         create_parent(&partial)?;
@@ -76,16 +76,16 @@ impl Repository {
         publish(partial, &self.blob(digest))
     }
 
-    /// Shows a blob at `place` in a snapshot. The caller holds the blob's lock.
-    pub(super) fn link(&self, digest: &str, place: &Path) -> Result<(), Error> {
-        create_parent(place)?;
-        if place.exists() || symlink(&Path::new("../../blobs").join(digest), place).is_ok() {
+    /// Links `path` in a snapshot to a blob. The caller holds the blob's lock.
+    pub(super) fn link(&self, digest: &str, path: &Path) -> Result<(), Error> {
+        create_parent(path)?;
+        if path.exists() || symlink(&Path::new("../../blobs").join(digest), path).is_ok() {
             return Ok(());
         }
         // The file system has no links, or a broken one is in the way.
         let partial = self.partial_blob(digest)?;
         fs::copy(self.blob(digest), &partial).map_err(Error::io("write", &partial))?;
-        publish(&partial, place)
+        publish(&partial, path)
     }
 
     fn blob(&self, digest: &str) -> PathBuf {
@@ -106,12 +106,12 @@ fn publish(partial: &Path, path: &Path) -> Result<(), Error> {
 }
 
 #[cfg(unix)]
-fn symlink(target: &Path, place: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, place)
+fn symlink(target: &Path, path: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, path)
 }
 
 /// Windows lets only privileged users make links.
 #[cfg(not(unix))]
-fn symlink(_target: &Path, _place: &Path) -> io::Result<()> {
+fn symlink(_target: &Path, _path: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }

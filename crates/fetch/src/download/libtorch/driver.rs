@@ -7,15 +7,15 @@ use super::platform::Platform;
 use crate::Fetcher;
 
 /// The first major version of NVIDIA's driver that runs CUDA 13.
-const OLDEST_DRIVER: u32 = 580;
+const MIN_DRIVER: u32 = 580;
 
 impl Fetcher {
     pub(super) fn flavor_for_this_machine(&self) -> Flavor {
         let Some(driver) = driver_version() else {
             return Flavor::Cpu;
         };
-        let (flavor, consequence) = if driver < OLDEST_DRIVER {
-            (Flavor::Cpu, format!("the CPU is used, since CUDA 13 needs driver {OLDEST_DRIVER}"))
+        let (flavor, consequence) = if driver < MIN_DRIVER {
+            (Flavor::Cpu, format!("the CPU is used, since CUDA 13 needs driver {MIN_DRIVER}"))
         } else if let Err(error) = Platform::current(Flavor::Cuda) {
             (Flavor::Cpu, error.to_string())
         } else {

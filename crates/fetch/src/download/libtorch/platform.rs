@@ -3,7 +3,7 @@
 use std::env::consts::{ARCH, OS};
 
 use super::Flavor;
-use crate::download::setup::SetupError;
+use crate::{Error, LIBTORCH_VERSION};
 
 /// A wheel is a zip file. The Python version in its name has no bearing on the parts that we use.
 #[derive(Clone, Copy)]
@@ -23,15 +23,19 @@ pub(super) struct Platform {
 }
 
 impl Platform {
-    pub(super) fn current(flavor: Flavor) -> Result<&'static Self, SetupError> {
-        let found = PLATFORMS.iter().find(|p| (p.os, p.arch) == (OS, ARCH));
-        // The Linux builds need glibc.
-        let found = found.filter(|_| !cfg!(target_env = "musl"));
-        match flavor {
-            Flavor::Cpu => found.ok_or(SetupError::NoBuild { flavor: "CPU" }),
-            Flavor::Cuda => (found.filter(|platform| !platform.nvidia.is_empty()))
-                .ok_or(SetupError::NoBuild { flavor: "CUDA" }),
-        }
+    pub(super) fn current(flavor: Flavor) -> Result<&'static Self, Error> {
+        let found = PLATFORMS.iter().find(|platform| {
+            let has_flavor = flavor == Flavor::Cpu || !platform.nvidia.is_empty();
+            // The Linux builds need glibc.
+            (platform.os, platform.arch) == (OS, ARCH) && has_flavor && !cfg!(target_env = "musl")
+        });
+        found.ok_or_else(|| {
+            Error::Setup(format!(
+                "there is no {} libtorch to download for {OS} on {ARCH}: install or build PyTorch \
+                 {LIBTORCH_VERSION}, and set LIBTORCH to its folder",
+                flavor.name().to_uppercase()
+            ))
+        })
     }
 
     pub(super) fn wheels(&self) -> impl Iterator<Item = &Wheel> {

@@ -1,4 +1,4 @@
-//! What the user's Python can do for us, if there is one.
+//! Finding an installed PyTorch, and downloading wheels with pip.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use super::platform::Wheel;
 use crate::download::cache::create_empty;
+use crate::download::compiler::runs;
 use crate::download::progress::Reporter;
 use crate::download::remote::Failures;
 use crate::{Error, Libtorch};
@@ -42,21 +43,22 @@ pub(super) fn arguments_for(wheel: &Wheel) -> Vec<String> {
 
 /// Runs `pip download`, which knows the user's index, proxy and certificates.
 ///
-/// It returns whether that worked, and if not, pip's reason has joined `failures`.
+/// It returns whether that worked, and if not, adds pip's reason to `failures`.
 pub(super) fn pip_download(
     arguments: &[impl AsRef<str>],
     into: &Path,
     reporter: Reporter,
     failures: &mut Failures,
 ) -> Result<bool, Error> {
-    let Some(mut pip) = find_pip() else {
+    let Some(words) = PIPS.into_iter().find(|words| runs(words)) else {
         failures.push("pip is not installed".into());
         return Ok(false);
     };
     // The system's temporary folder may be small, and pip passes everything through it.
     let scratch = into.with_file_name("pip-scratch");
     create_empty(&scratch)?;
-    pip.env("TMPDIR", &scratch);
+    let mut pip = Command::new(words[0]);
+    pip.args(&words[1..]).env("TMPDIR", &scratch);
     pip.args(["download", "--only-binary=:all:", "--no-input"])
         .arg("--disable-pip-version-check")
         .arg("--dest")
@@ -68,29 +70,16 @@ pub(super) fn pip_download(
         });
     let output = pip.output();
     fs::remove_dir_all(&scratch).map_err(Error::io("delete", &scratch))?;
-    let complaints = match output {
+    let stderr = match output {
         Ok(output) if output.status.success() => return Ok(true),
         Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
         Err(error) => error.to_string(),
     };
     // No other source can help with that.
-    if complaints.contains("No space left on device") {
+    if stderr.contains("No space left on device") {
         return Err(Error::io("write", into)(io::ErrorKind::StorageFull.into()));
     }
-    let last = complaints.lines().rfind(|line| !line.trim().is_empty());
+    let last = stderr.lines().rfind(|line| !line.trim().is_empty());
     failures.push(format!("pip failed: {}", last.unwrap_or("it gave no reason")));
     Ok(false)
-}
-
-fn find_pip() -> Option<Command> {
-    let command = |words: &[&str]| {
-        let mut command = Command::new(words[0]);
-        command.args(&words[1..]);
-        command
-    };
-    let runs = |words: &&[&str]| {
-        let output = command(words).arg("--version").output();
-        output.is_ok_and(|output| output.status.success())
-    };
-    PIPS.into_iter().find(runs).map(command)
 }

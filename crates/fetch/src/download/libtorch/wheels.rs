@@ -7,12 +7,12 @@ use super::platform::{CUDA_REQUIREMENTS, Platform, Wheel};
 use super::{Flavor, GROUP, ROOT, python};
 use crate::download::archive::{self, Placement};
 use crate::download::cache::create_empty;
-use crate::download::check::Check;
+use crate::download::checksum::Checksum;
 use crate::download::remote::{Failures, Remote};
 use crate::{Error, Fetcher};
 
 impl Fetcher {
-    /// Returns the downloads that it used, or `None`, with nothing unpacked, if one cannot be had.
+    /// Returns the downloads that it used, or `None`, with nothing unpacked, if one is unavailable.
     pub(super) fn unpack_wheels(
         &self,
         platform: &Platform,
@@ -21,18 +21,18 @@ impl Fetcher {
         failures: &mut Failures,
     ) -> Result<Option<Vec<PathBuf>>, Error> {
         let (pinned, placement): (Vec<&Wheel>, Placement) = match flavor {
-            Flavor::Cpu => (platform.wheels().collect(), place_for_cpu),
-            Flavor::Cuda => (vec![&platform.torch], place_for_cuda),
+            Flavor::Cpu => (platform.wheels().collect(), keep_for_cpu),
+            Flavor::Cuda => (vec![&platform.torch], keep_for_cuda),
         };
         let mut wheels = Vec::new();
         for wheel in pinned {
-            let Some(path) = self.obtain_wheel(wheel, failures)? else {
+            let Some(path) = self.fetch_wheel(wheel, failures)? else {
                 return Ok(None);
             };
             wheels.push(path);
         }
         if flavor == Flavor::Cuda {
-            let Some(paths) = self.obtain_cuda_wheels(failures)? else {
+            let Some(paths) = self.fetch_cuda_wheels(failures)? else {
                 return Ok(None);
             };
             wheels.extend(paths);
@@ -47,18 +47,14 @@ impl Fetcher {
         Ok(Some(wheels))
     }
 
-    fn obtain_wheel(
+    fn fetch_wheel(
         &self,
         wheel: &Wheel,
         failures: &mut Failures,
     ) -> Result<Option<PathBuf>, Error> {
-        let remote = Remote {
-            group: GROUP,
-            file: wheel.file,
-            check: Check::Sha256(wheel.sha256),
-            publishers: &[],
-        };
-        if let Some(path) = self.obtain(&remote, failures)? {
+        let checksum = Checksum::Sha256(wheel.sha256);
+        let remote = Remote { group: GROUP, file: wheel.file, checksum, origins: &[] };
+        if let Some(path) = self.fetch(&remote, failures)? {
             return Ok(Some(path));
         }
 
@@ -70,7 +66,7 @@ impl Fetcher {
         let arguments = python::arguments_for(wheel);
         let mut path = None;
         if python::pip_download(&arguments, &scratch, self.reporter, failures)? {
-            match remote.check.apply(&fetched) {
+            match checksum.verify(&fetched) {
                 Ok(()) => {
                     fs::rename(&fetched, &kept).map_err(Error::io("write", &kept))?;
                     path = Some(kept);
@@ -83,7 +79,7 @@ impl Fetcher {
     }
 
     /// These have no pinned digests. pip checks them, and those of an earlier run, against its index.
-    fn obtain_cuda_wheels(&self, failures: &mut Failures) -> Result<Option<Vec<PathBuf>>, Error> {
+    fn fetch_cuda_wheels(&self, failures: &mut Failures) -> Result<Option<Vec<PathBuf>>, Error> {
         let folder = self.downloads(GROUP).join("cuda");
         (self.reporter).say("Downloading NVIDIA's libraries with pip: several gigabytes");
         if !python::pip_download(&CUDA_REQUIREMENTS, &folder, self.reporter, failures)? {
@@ -104,29 +100,29 @@ fn detach_from_cuda(staging: &Path) -> Result<(), Error> {
     fs::write(&path, "INPUT(-ltorch_cpu)\n").map_err(Error::io("write", &path))
 }
 
-fn place_for_cuda<'a>(parts: &[&'a str]) -> Option<Vec<&'a str>> {
+fn keep_for_cuda<'a>(parts: &[&'a str]) -> Option<Vec<&'a str>> {
     let wanted = match parts {
         ["torch", "lib", library] => !library.contains("python"),
         ["torch", "include", ..] | ["torch", "version.py"] | ["nvidia", ..] => true,
-        _ => is_licence(parts),
+        _ => is_license(parts),
     };
     wanted.then(|| parts.to_vec())
 }
 
 /// `torch-sys` links CUDA if it sees its library, so that has to be left out.
-fn place_for_cpu<'a>(parts: &[&'a str]) -> Option<Vec<&'a str>> {
-    const NEEDLESS: [&str; 5] = ["cuda", "nvrtc", "shm", "python", "global_deps"];
+fn keep_for_cpu<'a>(parts: &[&'a str]) -> Option<Vec<&'a str>> {
+    const UNNEEDED: [&str; 5] = ["cuda", "nvrtc", "shm", "python", "global_deps"];
     let wanted = match parts {
-        ["torch", "lib", library] => !NEEDLESS.iter().any(|word| library.contains(word)),
+        ["torch", "lib", library] => !UNNEEDED.iter().any(|word| library.contains(word)),
         ["torch", "include", ..] | ["torch", "version.py"] => true,
         ["nvidia", .., library] => matches!(*library, "libcupti.so.13" | "libcudart.so.13"),
-        _ => is_licence(parts),
+        _ => is_license(parts),
     };
     wanted.then(|| parts.to_vec())
 }
 
-/// Whoever passes the libraries on has to pass these on with them.
-fn is_licence(parts: &[&str]) -> bool {
+/// Whoever redistributes the libraries has to include these.
+fn is_license(parts: &[&str]) -> bool {
     let is_text = matches!(parts, [_, "licenses" | "License.txt" | "LICENSE" | "NOTICE", ..]);
     is_text && parts[0].ends_with(".dist-info")
 }
@@ -134,26 +130,31 @@ fn is_licence(parts: &[&str]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::download::tests::{Rig, sha256, zip_of};
+    use crate::download::tests::{Fixture, sha256, zip_of};
 
-    fn wheel_at_hand(rig: &Rig, file: &'static str, entries: &[(&str, &str)]) -> Wheel {
+    fn cached_wheel(fixture: &Fixture, file: &'static str, entries: &[(&str, &str)]) -> Wheel {
         let bytes = zip_of(entries);
-        rig.put(&format!("downloads/libtorch/{file}"), &bytes);
+        fixture.put(&format!("downloads/libtorch/{file}"), &bytes);
         Wheel { file, sha256: sha256(&bytes).leak() }
     }
 
     #[test]
     fn what_is_cut_from_a_cuda_build_for_the_cpu_does_not_lead_back_to_cuda() {
-        let rig = Rig::new();
-        let torch = wheel_at_hand(&rig, "torch.whl", &[("torch/lib/libtorch.so", "needs CUDA")]);
-        let cupti = wheel_at_hand(&rig, "cupti.whl", &[("nvidia/lib/libcupti.so.13", "")]);
+        let fixture = Fixture::new();
+        let torch = cached_wheel(&fixture, "torch.whl", &[("torch/lib/libtorch.so", "needs CUDA")]);
+        let cupti = cached_wheel(&fixture, "cupti.whl", &[("nvidia/lib/libcupti.so.13", "")]);
         let platform =
             Platform { os: "linux", arch: "any", torch, nvidia: vec![cupti].leak(), zip: None };
 
-        let used = rig.fetcher.unpack_wheels(&platform, Flavor::Cpu, &rig.path("out"), &mut vec![]);
+        let used = fixture.fetcher.unpack_wheels(
+            &platform,
+            Flavor::Cpu,
+            &fixture.path("out"),
+            &mut vec![],
+        );
         assert_eq!(used.unwrap().unwrap().len(), 2);
-        assert!(rig.path("out/nvidia/lib/libcupti.so.13").exists());
-        let libtorch = fs::read_to_string(rig.path("out/torch/lib/libtorch.so")).unwrap();
+        assert!(fixture.path("out/nvidia/lib/libcupti.so.13").exists());
+        let libtorch = fs::read_to_string(fixture.path("out/torch/lib/libtorch.so")).unwrap();
         assert_eq!(libtorch, "INPUT(-ltorch_cpu)\n");
     }
 
@@ -178,8 +179,8 @@ mod tests {
             ("torch/lib/libtorch_python.so", false, false),
             ("torch/nn/modules/linear.py", false, false),
         ] {
-            assert_eq!(kept(place_for_cpu, path), for_cpu, "{path}");
-            assert_eq!(kept(place_for_cuda, path), for_cuda, "{path}");
+            assert_eq!(kept(keep_for_cpu, path), for_cpu, "{path}");
+            assert_eq!(kept(keep_for_cuda, path), for_cuda, "{path}");
         }
     }
 }

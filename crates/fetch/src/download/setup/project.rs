@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use super::{Setup, SetupError};
+use super::Setup;
 use crate::download::Flavor;
 use crate::{Error, Libtorch};
 
@@ -27,7 +27,7 @@ impl Setup {
         target_dir: &Path,
         flavor: Option<Flavor>,
     ) -> Result<Libtorch, Error> {
-        if user_has_chosen(workspace) {
+        if is_set_by_user(workspace) {
             self.0.reporter.say("The environment names libtorch, so no link is made: keep it set");
             return self.libtorch(flavor);
         }
@@ -40,15 +40,15 @@ impl Setup {
 
         // In this order, a kill at any point leaves the rest to be done by the next run.
         let root = link_destination(libtorch.root());
-        let leads_to = link.read_link().ok().map(|_| link_destination(&link));
+        let link_target = link.read_link().ok().map(|_| link_destination(&link));
         let stamped = fs::read_to_string(&stamp).ok().map(PathBuf::from);
-        let built_against = stamped.as_ref().or(leads_to.as_ref());
+        let built_against = stamped.as_ref().or(link_target.as_ref());
         if built_against.is_some_and(|previous| *previous != root) {
             self.0.reporter.say("libtorch has changed, so what links to it will be built again");
             clean(workspace)?;
         }
-        if leads_to.as_ref() != Some(&root) {
-            point(&link, &root).map_err(unwritable(&link))?;
+        if link_target.as_ref() != Some(&root) {
+            set_link(&link, &root).map_err(unwritable(&link))?;
         }
         if stamped.as_ref() != Some(&root) {
             fs::create_dir_all(target_dir).map_err(unwritable(target_dir))?;
@@ -60,12 +60,12 @@ impl Setup {
 }
 
 /// Not `Error::io`, whose advice is about the cache.
-fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> SetupError {
-    |cause| SetupError::Project { path: path.to_owned(), cause }
+fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    |cause| Error::Setup(format!("cannot write {}: {cause}", path.display()))
 }
 
 /// Under `cargo run`, the workspace's own `[env]` entry shows up as `LIBTORCH` too.
-fn user_has_chosen(workspace: &Path) -> bool {
+fn is_set_by_user(workspace: &Path) -> bool {
     let is_link = |path: &Path| {
         let folder = path.parent().and_then(|parent| parent.canonicalize().ok());
         path.ends_with(LINK) && folder == workspace.canonicalize().ok()
@@ -80,7 +80,7 @@ fn link_destination(path: &Path) -> PathBuf {
     resolved.unwrap_or_else(|_| path.to_owned())
 }
 
-fn clean(workspace: &Path) -> Result<(), SetupError> {
+fn clean(workspace: &Path) -> Result<(), Error> {
     // Cargo refuses to clean a package that the workspace does not use.
     let lock_file = fs::read_to_string(workspace.join("Cargo.lock")).unwrap_or_default();
     let packages: Vec<String> = (STALE_PACKAGES.iter())
@@ -101,14 +101,17 @@ fn clean(workspace: &Path) -> Result<(), SetupError> {
             Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
             Err(error) => format!("cargo did not start: {error}"),
         };
-        return Err(SetupError::StaleBuild { problem });
+        return Err(Error::Setup(format!(
+            "cannot remove what was built against the previous libtorch: {problem}. \
+             Run `cargo clean`, and then this again"
+        )));
     }
     Ok(())
 }
 
 /// The rename replaces an old link at once, and refuses to replace a real folder.
 #[cfg(unix)]
-fn point(link: &Path, root: &Path) -> io::Result<()> {
+fn set_link(link: &Path, root: &Path) -> io::Result<()> {
     let staged = link.with_added_extension(std::process::id().to_string());
     std::os::unix::fs::symlink(root, &staged)?;
     fs::rename(&staged, link).inspect_err(|_| drop(fs::remove_file(&staged)))
@@ -116,7 +119,7 @@ fn point(link: &Path, root: &Path) -> io::Result<()> {
 
 /// A junction, since a symbolic link takes special rights on Windows.
 #[cfg(windows)]
-fn point(link: &Path, root: &Path) -> io::Result<()> {
+fn set_link(link: &Path, root: &Path) -> io::Result<()> {
     if link.is_symlink() {
         fs::remove_dir(link)?;
     }

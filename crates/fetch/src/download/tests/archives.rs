@@ -21,9 +21,9 @@ fn tar_gz_of(entries: &[(&str, EntryType, &str)]) -> Vec<u8> {
     tar.into_inner().unwrap().finish().unwrap()
 }
 
-fn unpack_all(rig: &Rig, name: &str, archive: &[u8]) -> Result<(), Error> {
-    rig.put(name, archive);
-    unpack(&rig.path(name), &rig.path("out"), |parts| Some(parts.to_vec()))
+fn unpack_all(fixture: &Fixture, name: &str, archive: &[u8]) -> Result<(), Error> {
+    fixture.put(name, archive);
+    unpack(&fixture.path(name), &fixture.path("out"), |parts| Some(parts.to_vec()))
 }
 
 #[test]
@@ -33,22 +33,26 @@ fn an_archives_files_end_up_directly_in_the_folder() {
         ("./batches/test.bin", EntryType::Regular, "pixels"),
     ]);
     for (name, archive) in [("toy.tar.gz", tar), ("toy.zip", zip_of(&[("test.bin", "pixels")]))] {
-        let (rig, digest) = (Rig::new(), sha256(&archive));
+        let (fixture, digest) = (Fixture::new(), sha256(&archive));
         let server = Server::start(move |_, _| Reply::File(archive.clone()));
-        let folder = rig.fetch_as(name, Check::Sha256(&digest), Some(&["test.bin"]), &[&server]);
+        let folder =
+            fixture.fetch_as(name, Checksum::Sha256(&digest), Some(&["test.bin"]), &[&server]);
         assert_eq!(fs::read_to_string(folder.unwrap().join("test.bin")).unwrap(), "pixels");
     }
 }
 
 #[test]
 fn an_entry_that_points_outside_is_refused() {
-    let rig = Rig::new();
-    let outside = rig.path("escaped");
+    let fixture = Fixture::new();
+    let outside = fixture.path("escaped");
     let absolute = outside.to_str().unwrap();
     for entry in ["../escaped", "a/../../escaped", r"..\escaped", "C:escaped", absolute] {
         let tar = tar_gz_of(&[(entry, EntryType::Regular, "x")]);
         for (name, archive) in [("a.tar.gz", tar), ("a.zip", zip_of(&[(entry, "x")]))] {
-            assert_fails_with(unpack_all(&rig, name, &archive), &[name, entry, "points outside"]);
+            assert_fails_with(
+                unpack_all(&fixture, name, &archive),
+                &[name, entry, "points outside"],
+            );
             assert!(!outside.exists());
         }
     }
@@ -57,15 +61,18 @@ fn an_entry_that_points_outside_is_refused() {
 #[test]
 fn nothing_is_written_through_a_link() {
     for kind in [EntryType::Symlink, EntryType::Link] {
-        let rig = Rig::new();
+        let fixture = Fixture::new();
         let tar = tar_gz_of(&[("up", kind, ""), ("up/escaped", EntryType::Regular, "x")]);
-        assert_fails_with(unpack_all(&rig, "a.tar.gz", &tar), &["`up` is not a plain file"]);
-        assert!(!rig.path("escaped").exists());
+        assert_fails_with(unpack_all(&fixture, "a.tar.gz", &tar), &["`up` is not a plain file"]);
+        assert!(!fixture.path("escaped").exists());
     }
 }
 
 #[test]
 fn a_damaged_entry_is_named() {
     let zip = damage(zip_of(&[("test.bin", "pixels")]), "pixels");
-    assert_fails_with(unpack_all(&Rig::new(), "a.zip", &zip), &["a.zip", "`test.bin` is damaged"]);
+    assert_fails_with(
+        unpack_all(&Fixture::new(), "a.zip", &zip),
+        &["a.zip", "`test.bin` is damaged"],
+    );
 }

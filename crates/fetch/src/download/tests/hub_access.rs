@@ -100,7 +100,7 @@ fn a_passing_failure_of_a_lookup_is_retried() {
         0 | 1 => Reply::Status(429),
         _ => answer(request, COMMIT, &storage),
     });
-    assert_whole(&User::new().fetch(&hub).unwrap());
+    assert_complete(&User::new().fetch(&hub).unwrap());
 }
 
 #[test]

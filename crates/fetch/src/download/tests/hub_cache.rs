@@ -10,7 +10,7 @@ fn the_layout_is_that_of_pythons_client() {
 
     let folder = user.home().join(FOLDER);
     assert_eq!(snapshot, folder.join("snapshots").join(COMMIT));
-    assert_whole(&snapshot);
+    assert_complete(&snapshot);
     assert_eq!(fs::read_to_string(folder.join("refs/main")).unwrap(), COMMIT);
     assert_eq!(fs::read_dir(folder.join("blobs")).unwrap().count(), 2);
     #[cfg(unix)]
@@ -49,7 +49,7 @@ fn a_branch_is_followed_and_unchanged_files_are_not_fetched_again() {
     let moved = hub_at(NEXT_COMMIT, &storage);
     let snapshot = user.fetch(&moved).unwrap();
     assert!(snapshot.ends_with(NEXT_COMMIT));
-    assert_whole(&snapshot);
+    assert_complete(&snapshot);
     assert!(moved.requests().iter().all(|request| request.is_head));
     assert_eq!(
         fs::read_to_string(user.home().join(FOLDER).join("refs/main")).unwrap(),
@@ -89,7 +89,7 @@ fn transformers_offline_counts_unless_hf_hub_offline_has_a_value() {
     };
     assert_fails_with(fetch(""), &["TRANSFORMERS_OFFLINE is set"]);
     assert_eq!(hub.requests(), []);
-    assert_whole(&fetch("0").unwrap());
+    assert_complete(&fetch("0").unwrap());
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn the_cache_serves_when_a_token_has_expired() {
 #[test]
 fn a_download_resumes_through_the_redirect() {
     let storage = Server::start(|_, _| Reply::BreakOff(contents(), 400));
-    assert_whole(&User::new().fetch(&hub_at(COMMIT, &storage)).unwrap());
+    assert_complete(&User::new().fetch(&hub_at(COMMIT, &storage)).unwrap());
     let offsets: Vec<_> = storage.requests().iter().map(|request| request.from).collect();
     assert_eq!(offsets, [0, 400, 800]);
 }
@@ -142,7 +142,7 @@ fn a_deleted_blob_is_fetched_again() {
     let (user, hub) = (User::new(), hub_at(COMMIT, &good_server()));
     user.fetch(&hub).unwrap();
     fs::remove_dir_all(user.home().join(FOLDER).join("blobs")).unwrap();
-    assert_whole(&user.fetch(&hub).unwrap());
+    assert_complete(&user.fetch(&hub).unwrap());
 }
 
 #[test]
@@ -151,7 +151,7 @@ fn fetchers_at_the_same_time_download_once() {
     let hub = hub_at(COMMIT, &storage);
     std::thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| assert_whole(&user.fetch(&hub).unwrap()));
+            scope.spawn(|| assert_complete(&user.fetch(&hub).unwrap()));
         }
     });
     assert_eq!(storage.requests().len(), 1);

@@ -73,7 +73,7 @@ impl User {
 }
 
 #[track_caller]
-pub(super) fn assert_whole(snapshot: &Path) {
+pub(super) fn assert_complete(snapshot: &Path) {
     assert_eq!(fs::read(snapshot.join("config.json")).unwrap(), CONFIG);
     assert_eq!(fs::read(snapshot.join("model.safetensors")).unwrap(), contents());
 }

@@ -27,7 +27,7 @@ fn a_lookup_waits_for_as_long_as_the_hub_asks() {
             0 => limited(429, headers),
             _ => answer(request, COMMIT, &storage),
         });
-        assert_whole(&User::new().fetch(&hub).unwrap());
+        assert_complete(&User::new().fetch(&hub).unwrap());
         assert_eq!(PAUSES.take(), [Duration::from_secs(seconds)], "{headers:?}");
     }
 }
@@ -39,7 +39,7 @@ fn a_download_waits_too() {
             0 => limited(status, &[("Retry-After", "7")]),
             _ => Reply::File(contents()),
         });
-        assert_eq!(Rig::new().fetch(&[&server]).unwrap(), contents());
+        assert_eq!(Fixture::new().fetch(&[&server]).unwrap(), contents());
         assert_eq!(PAUSES.take(), [Duration::from_secs(7)]);
     }
 }
@@ -63,7 +63,7 @@ fn a_wait_of_over_five_minutes_in_all_is_an_error_that_says_so() {
 #[test]
 fn the_next_mirror_or_the_cache_serves_in_place_of_a_long_wait() {
     let mirror = Server::start(|_, _| limited(429, &[("Retry-After", "3600")]));
-    assert_eq!(Rig::new().fetch(&[&mirror, &good_server()]).unwrap(), contents());
+    assert_eq!(Fixture::new().fetch(&[&mirror, &good_server()]).unwrap(), contents());
 
     let user = User::new();
     let snapshot = user.fetch(&hub_at(COMMIT, &good_server())).unwrap();

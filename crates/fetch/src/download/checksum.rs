@@ -1,4 +1,4 @@
-//! Telling a good copy of a file from a bad one.
+//! Verifying a downloaded file.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
@@ -11,19 +11,19 @@ use zip::ZipArchive;
 
 /// What a good copy satisfies. Digests are in lower-case hexadecimal.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Check<'a> {
+pub(super) enum Checksum<'a> {
     Sha256(&'a str),
-    /// For gzip files that mirrors and distributions compress anew.
+    /// For gzip files that mirrors and distributions recompress.
     GunzippedSha256(&'a str),
     /// Git's name for the contents: the SHA-1 of their length and themselves.
     GitBlob(&'a str),
-    /// For a zip with no known digest. It catches damage, and not a forgery.
+    /// For a zip with no known digest. It catches damage, and not tampering.
     ZipCrcs,
 }
 
-impl Check<'_> {
+impl Checksum<'_> {
     /// An error says what is wrong with the file.
-    pub(super) fn apply(self, path: &Path) -> Result<(), String> {
+    pub(super) fn verify(self, path: &Path) -> Result<(), String> {
         let file = File::open(path).map_err(|error| format!("it cannot be opened: {error}"))?;
         let file = BufReader::with_capacity(1 << 16, file);
         match self {
@@ -38,9 +38,8 @@ impl Check<'_> {
                 let header = format!("blob {size}\0");
                 compare::<Sha1>("its Git hash", header.as_bytes().chain(file), expected)
             }
-            Self::ZipCrcs => {
-                read_entries(file).map_err(|error| format!("it is not a whole zip file: {error}"))
-            }
+            Self::ZipCrcs => read_entries(file)
+                .map_err(|error| format!("it is not a complete zip file: {error}")),
         }
     }
 }

@@ -1,17 +1,17 @@
 //! The variables of the hub's own client, with the meanings that it gives them.
 
 use std::fs;
-use std::io::ErrorKind;
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{self, PathBuf};
 
-use crate::download::http::{Token, shown};
-use crate::download::{Error, fetcher};
+use crate::download::Error;
+use crate::download::credentials::{Token, redact};
 
 const PUBLIC_HUB: &str = "https://huggingface.co";
 
 /// They are checked only when they are used, so that a bad one does not stop other downloads.
 #[derive(Clone, Debug)]
-pub(in crate::download) struct HubSettings {
+pub(crate) struct HubSettings {
     cache: Option<PathBuf>,
     endpoint: Option<String>,
     /// The variable that turns offline mode on.
@@ -22,18 +22,18 @@ pub(in crate::download) struct HubSettings {
     token_file: Option<PathBuf>,
 }
 
-/// A hub, and what to show it.
-pub(super) struct Access {
+/// A hub's endpoint, and the token for it.
+pub(crate) struct Access {
     /// Its address, with no slash at the end.
-    pub(super) endpoint: String,
-    pub(super) token: Option<Token>,
+    pub(crate) endpoint: String,
+    pub(crate) token: Option<Token>,
 }
 
 impl HubSettings {
     /// `get` gives a variable's value, unless that is empty.
-    pub(in crate::download) fn new(get: impl Fn(&str) -> Option<PathBuf>) -> Self {
+    pub(super) fn new(get: impl Fn(&str) -> Option<PathBuf>) -> Self {
         let text = |name| get(name).map(|value| value.to_string_lossy().into_owned());
-        let is_on = |name| text(name).is_some_and(|value| fetcher::is_on(&value));
+        let is_on = |name| text(name).is_some_and(|value| super::is_on(&value));
         let users_home = get(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
         let path = |name| {
             get(name).map(|path| match (path.strip_prefix("~"), &users_home) {
@@ -62,7 +62,7 @@ impl HubSettings {
         }
     }
 
-    pub(super) fn cache(&self) -> Result<PathBuf, Error> {
+    pub(crate) fn cache(&self) -> Result<PathBuf, Error> {
         let folder = self.cache.as_ref().ok_or_else(|| Error::Setting {
             variable: "HF_HUB_CACHE",
             problem: "has to name a folder for models, since this user has no home folder".into(),
@@ -70,21 +70,17 @@ impl HubSettings {
         path::absolute(folder).map_err(Error::io("find", folder))
     }
 
-    /// The variable that forbids asking the hub, if one does. `HF_ENDPOINT` counts as a mirror.
-    pub(super) fn barrier(&self, mirror_only: bool) -> Option<&'static str> {
+    /// The variable that forbids requests to the hub, if one does. `HF_ENDPOINT` counts as a mirror.
+    pub(crate) fn offline_variable(&self, mirror_only: bool) -> Option<&'static str> {
         self.offline.or((mirror_only && self.endpoint.is_none()).then_some("GRADKILN_MIRROR_ONLY"))
     }
 
-    pub(super) fn access(&self) -> Result<Access, Error> {
+    pub(crate) fn access(&self) -> Result<Access, Error> {
         let endpoint = self.endpoint.as_deref().unwrap_or(PUBLIC_HUB).trim_end_matches('/');
         if !matches!(endpoint.split_once("://"), Some(("http" | "https", _))) {
-            return Err(Error::Setting {
-                variable: "HF_ENDPOINT",
-                problem: format!(
-                    "is `{}`, and has to start with http:// or https://",
-                    shown(endpoint)
-                ),
-            });
+            let url = redact(endpoint);
+            let problem = format!("is `{url}`, and has to start with http:// or https://");
+            return Err(Error::Setting { variable: "HF_ENDPOINT", problem });
         }
         let token = if self.sends_token { self.read_token()? } else { None };
         Ok(Access { endpoint: endpoint.to_owned(), token })
@@ -99,12 +95,7 @@ impl HubSettings {
                 let origin = format!("is unset, and {} ", file.display());
                 match fs::read_to_string(file) {
                     Ok(text) => (text, origin),
-                    Err(cause)
-                        if matches!(
-                            cause.kind(),
-                            ErrorKind::NotFound | ErrorKind::NotADirectory
-                        ) =>
-                    {
+                    Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => {
                         return Ok(None);
                     }
                     Err(cause) => return Err(unusable(format!("{origin}cannot be read: {cause}"))),
