@@ -37,7 +37,7 @@ jobs:
       - uses: actions/checkout@v7
       - uses: ./.github/actions/set-up
       # The other crates' tests need PostgreSQL, signals or a shell.
-      - run: cargo test --locked --package gradkiln-backend --package gradkiln-optim --package gradkiln-metrics --package gradkiln-models
+      - run: cargo test --locked --package gradkiln-backend --package gradkiln-optim --package gradkiln-metrics --package gradkiln-models --package gradkiln-inputs --package gradkiln-report
       - run: cargo xtask check-installs archive
 
   cuda-without-a-gpu:

@@ -12,7 +12,7 @@ use crate::process::output;
 pub(crate) struct Executables(Vec<Value>);
 
 impl Executables {
-    /// Runs the build, whose progress and complaints the user sees as usual.
+    /// Runs the build, whose progress and errors the user sees as usual.
     pub(crate) fn build(cargo: &mut Command) -> Result<Self> {
         let messages = output(cargo.arg("--message-format=json-render-diagnostics"))?;
         let lines = messages.split(|&byte| byte == b'\n');

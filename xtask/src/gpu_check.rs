@@ -10,13 +10,13 @@ use gradkiln_fetch::setup::{Flavor, Setup};
 
 use crate::dist::{relocate, tarball};
 use crate::executables::Executables;
-use crate::process::{hand_over, run, say};
+use crate::process::{exec, run, say};
 use crate::workspace::Workspace;
 use crate::{files, peers};
 
 const NAME: &str = "gradkiln-gpu-check";
-const MOST_MEBIBYTES: f64 = 64.0;
-/// The folders of the peer benchmark, and the endings of the files that it needs from them.
+const MAX_MEBIBYTES: f64 = 64.0;
+/// The folders of the peer benchmark, and the suffixes of the files that it needs from them.
 const PEER_FILES: [(&str, &[&str]); 2] =
     [("benches/peers", &[".py", ".cpp"]), ("crates/gradkiln/sample", &[".gz", "LICENSE"])];
 
@@ -33,7 +33,7 @@ pub(crate) fn check(workspace: &Workspace, build_only: bool) -> Result<()> {
         Some(python) => python.into(),
         None => peers::python(workspace)?,
     };
-    hand_over(workspace.command("sh").arg(bundle.join("run")).env("PYTHON", python))
+    exec(workspace.command("sh").arg(bundle.join("run")).env("PYTHON", python))
 }
 
 /// A checkout that is set up for the CPU stays so: the CUDA build gets a target folder of its own.
@@ -59,20 +59,20 @@ fn assemble(
     bundle: &Path,
 ) -> Result<()> {
     files::remove(bundle)?;
-    let mut places = vec![(bundle.join("bin/gradkiln"), programs.path("bin", "gradkiln")?)];
+    let mut copies = vec![(bundle.join("bin/gradkiln"), programs.path("bin", "gradkiln")?)];
     for (package, tests) in programs.in_each_package("test", "gpu")? {
-        places.push((bundle.join("tests").join(package), tests));
+        copies.push((bundle.join("tests").join(package), tests));
     }
-    for (program, built) in places {
+    for (program, built) in copies {
         files::copy(&built, &program)?;
         run(Command::new("strip").arg(&program))?;
         // The bundle has no `lib`, so even here the libraries are the ones that its script finds.
         relocate::to_sibling_lib(&program, libtorch.lib_dir())?;
     }
-    for (folder, endings) in PEER_FILES {
+    for (folder, suffixes) in PEER_FILES {
         for file in files::list(&workspace.path(folder))? {
             let name = files::name(&file);
-            if endings.iter().any(|ending| name.ends_with(ending)) {
+            if suffixes.iter().any(|suffix| name.ends_with(suffix)) {
                 files::copy(&file, &bundle.join(folder).join(name))?;
             }
         }
@@ -88,8 +88,8 @@ fn pack(bundle: &Path) -> Result<()> {
         entries.push((file.strip_prefix(bundle)?.to_owned(), file));
     }
     ensure!(
-        unpacked < MOST_MEBIBYTES,
-        "{} takes {unpacked:.1} MiB, and has to stay under {MOST_MEBIBYTES}",
+        unpacked < MAX_MEBIBYTES,
+        "{} takes {unpacked:.1} MiB, and has to stay under {MAX_MEBIBYTES}",
         bundle.display()
     );
     let archive = tarball::pack(&bundle.with_file_name(""), NAME, &entries)?;

@@ -20,7 +20,7 @@ use std::process::{Command, ExitCode};
 use anyhow::Result;
 use gradkiln_fetch::{Fetcher, LIBTORCH_VERSION};
 
-use process::{hand_over, print, say};
+use process::{exec, print, say};
 use task::{Task, USAGE};
 use workspace::Workspace;
 
@@ -28,52 +28,45 @@ fn main() -> ExitCode {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
     let outcome = match arguments.split_first() {
         Some((rustc, rest)) if guard::is_wrapping_rustc() => {
-            Ok(hand_over(Command::new(rustc).args(rest)))
+            Ok(exec(Command::new(rustc).args(rest)))
         }
-        _ => Task::parse(&arguments).map(perform),
+        _ => Task::parse(&arguments).map(run),
     };
-    let (complaint, status) = match outcome {
+    let (message, status) = match outcome {
         Ok(Ok(())) => return ExitCode::SUCCESS,
         Ok(Err(error)) => (format!("{error:#}"), 1),
         Err(problem) => (format!("{problem}\n\n{USAGE}"), 2),
     };
-    say(&format!("error: {complaint}"));
+    say(&format!("error: {message}"));
     ExitCode::from(status)
 }
 
-fn perform(task: Task) -> Result<()> {
+fn run(task: Task) -> Result<()> {
     let workspace = Workspace::current()?;
     match task {
         Task::Help => print(USAGE),
         Task::Setup(flavor) => {
             let libtorch = workspace.set_up(flavor)?;
             let devices = if libtorch.has_cuda() { "CPU and CUDA" } else { "CPU" };
-            print(&format!(
-                "libtorch {LIBTORCH_VERSION} ({devices}) is ready in {}",
-                libtorch.root().display()
-            ))
+            let root = libtorch.root().display();
+            print(&format!("libtorch {LIBTORCH_VERSION} ({devices}) is ready in {root}"))
         }
         Task::Data(data_set) => {
             print(&Fetcher::from_env()?.verbose(true).data_set(data_set)?.to_string_lossy())
         }
         Task::Train(arguments) => {
             workspace.set_up(None)?;
-            hand_over(workspace.command(workspace.build_gradkiln()?).arg("train").args(arguments))
+            exec(workspace.command(workspace.build_gradkiln()?).arg("train").args(arguments))
         }
         Task::Test(arguments) => {
             workspace.set_up(None)?;
-            hand_over(
-                workspace.cargo().args(["test", "--workspace", "--all-features"]).args(arguments),
-            )
+            let test = ["test", "--workspace", "--all-features"];
+            exec(workspace.cargo().args(test).args(arguments))
         }
         Task::Bench(arguments) => {
             workspace.set_up(None)?;
-            hand_over(
-                workspace
-                    .cargo()
-                    .args(["bench", "--package", "gradkiln-benches", "--"])
-                    .args(arguments),
-            )
+            let bench = ["bench", "--package", "gradkiln-benches", "--"];
+            exec(workspace.cargo().args(bench).args(arguments))
         }
         Task::BenchPeers(arguments) => peers::compare(&workspace, &arguments),
         Task::BenchAgainst { reference, filter } => {
@@ -82,6 +75,6 @@ fn perform(task: Task) -> Result<()> {
         Task::GpuCheck { build_only } => gpu_check::check(&workspace, build_only),
         Task::Dist => print(&dist::build(&workspace)?.to_string_lossy()),
         Task::CheckInstalls(routes) => installs::check(&workspace, &routes),
-        Task::Sample(source) => sample::cut(source, &workspace.path(sample::FOLDER)),
+        Task::Sample(source) => sample::extract(source, &workspace.path(sample::FOLDER)),
     }
 }

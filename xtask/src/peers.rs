@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use gradkiln_fetch::Fetcher;
 
 use crate::files;
-use crate::process::{hand_over, run};
+use crate::process::{exec, run};
 use crate::workspace::Workspace;
 
 const SYSTEM_PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
@@ -21,7 +21,7 @@ pub(crate) fn compare(workspace: &Workspace, arguments: &[OsString]) -> Result<(
     run(workspace.cargo().args(["build", "--release", "--bins"]).args(packages))?;
     let mut compare = workspace.command(python);
     compare.arg(workspace.path("benches/peers/compare.py"));
-    hand_over(compare.arg("--bin-dir").arg(workspace.target("release")).args(arguments))
+    exec(compare.arg("--bin-dir").arg(workspace.target("release")).args(arguments))
 }
 
 /// The interpreter of the cached environment, which is made again when the requirements change.
@@ -31,7 +31,7 @@ pub(crate) fn python(workspace: &Workspace) -> Result<PathBuf> {
     let wanted = files::read(&requirements)?;
     let venv = cache.join("peers");
     let python = venv.join(PYTHON_IN_VENV);
-    // An environment cannot be renamed into place, so this file, written last, says that it is whole.
+    // An environment cannot be renamed into place, so this file, written last, marks it as complete.
     let installed = venv.join("requirements.txt");
 
     let _lock = files::lock(&cache.join("locks/peers"))?;

@@ -1,4 +1,4 @@
-//! Cuts the embedded sample from Fashion-MNIST.
+//! Extracts the embedded sample from Fashion-MNIST.
 
 use std::fs;
 use std::io::{Read, Write};
@@ -19,7 +19,7 @@ const IMAGE_BYTES: usize = 28 * 28;
 const IMAGES_HEADER_BYTES: usize = 16;
 const LABELS_HEADER_BYTES: usize = 8;
 
-/// The digests are of the decompressed files, since Debian compresses them anew.
+/// The digests are of the decompressed files, since Debian recompresses them.
 struct Split {
     name: &'static str,
     per_class: usize,
@@ -43,7 +43,7 @@ const SPLITS: [Split; 2] = [
 ];
 
 /// Writes the sample's four files into `sample`, from the whole set in `source` or Debian's copy.
-pub(crate) fn cut(source: Option<PathBuf>, sample: &Path) -> Result<()> {
+pub(crate) fn extract(source: Option<PathBuf>, sample: &Path) -> Result<()> {
     let source = source.map_or_else(debian_folder, Ok)?;
     for split in SPLITS {
         let images_name = format!("{}-images-idx3-ubyte.gz", split.name);
@@ -155,7 +155,7 @@ mod tests {
     fn refuses_files_that_are_not_fashion_mnist() {
         let folder = tempfile::tempdir().unwrap();
         write_gzip(&folder.path().join("train-images-idx3-ubyte.gz"), b"other").unwrap();
-        let error = cut(Some(folder.path().into()), folder.path()).unwrap_err();
+        let error = extract(Some(folder.path().into()), folder.path()).unwrap_err();
         let message = error.to_string();
         assert!(message.contains("train-images-idx3-ubyte.gz is not Fashion-MNIST's"));
     }

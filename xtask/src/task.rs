@@ -22,7 +22,7 @@ Usage: cargo xtask COMMAND
   check-installs [ROUTE...]     try the ways to install, outside the checkout
   setup [--device cpu|cuda]     find or download libtorch, after which plain cargo works
   data NAME                     download and check a data set, and print its folder
-  sample [--from DIR]           cut the embedded sample from Fashion-MNIST again
+  sample [--from DIR]           extract the embedded sample from Fashion-MNIST again
 
 A command that needs libtorch does the set-up itself.";
 
@@ -46,16 +46,12 @@ impl Task {
     pub(crate) fn parse(arguments: &[OsString]) -> Result<Self> {
         let (command, rest) = arguments.split_first().context("a command is needed")?;
         let asks_for_help = arguments.iter().any(|word| word == "--help" || word == "-h");
+        let has_against = rest.iter().any(|word| word.to_string_lossy().starts_with("--against"));
         Ok(match command.to_str().unwrap_or_default() {
             "train" => Self::Train(rest.to_vec()),
             "test" => Self::Test(rest.to_vec()),
-            "bench" if rest.iter().any(|word| word.to_string_lossy().starts_with("--against")) => {
-                if asks_for_help {
-                    Self::Help
-                } else {
-                    against(rest)?
-                }
-            }
+            "bench" if has_against && asks_for_help => Self::Help,
+            "bench" if has_against => against(rest)?,
             "bench" if rest.iter().any(|word| word == "--peers") => {
                 Self::BenchPeers(rest.iter().filter(|&word| word != "--peers").cloned().collect())
             }

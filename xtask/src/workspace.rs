@@ -28,14 +28,9 @@ impl Workspace {
             env::var_os("CARGO_MANIFEST_DIR").unwrap_or_else(|| env!("CARGO_MANIFEST_DIR").into());
         // This program is `xtask/xtask` in the target folder, however the user has configured that.
         let program = env::current_exe().context("cannot find the xtask's own program")?;
-        Ok(Self {
-            root: Path::new(&xtask).parent().context("the xtask is not in a workspace")?.into(),
-            target_dir: program
-                .ancestors()
-                .nth(2)
-                .context("the xtask is not in a target folder")?
-                .into(),
-        })
+        let root = Path::new(&xtask).parent().context("the xtask is not in a workspace")?;
+        let target_dir = program.ancestors().nth(2).context("the xtask has no target folder")?;
+        Ok(Self { root: root.into(), target_dir: target_dir.into() })
     }
 
     pub(crate) fn root(&self) -> &Path {

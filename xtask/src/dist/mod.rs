@@ -44,7 +44,9 @@ pub(crate) fn build(workspace: &Workspace) -> Result<PathBuf> {
     let licences = licences(&libtorch)?;
     if licences.is_empty() {
         let root = libtorch.root().display();
-        say(&format!("warning: {root} came without its licence: add it before you pass this on"));
+        say(&format!(
+            "warning: {root} came without its licence: add it before you distribute this"
+        ));
     }
     entries.extend(licences);
 
@@ -71,13 +73,13 @@ fn libraries(libtorch: &Libtorch) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-/// The licences of the wheels that libtorch came from, each with its place in the archive.
+/// The licences of the wheels that libtorch came from, each with its path in the archive.
 fn licences(libtorch: &Libtorch) -> Result<Vec<(PathBuf, PathBuf)>> {
     let mut entries = Vec::new();
     for folder in files::list(&libtorch.root().with_file_name(""))? {
         let name = files::name(&folder);
-        let is_ours = |wheel: &&str| wheel.starts_with("torch-") || wheel.starts_with("nvidia_");
-        let Some(wheel) = name.strip_suffix(".dist-info").filter(is_ours) else { continue };
+        let is_bundled = |wheel: &&str| wheel.starts_with("torch-") || wheel.starts_with("nvidia_");
+        let Some(wheel) = name.strip_suffix(".dist-info").filter(is_bundled) else { continue };
         for file in files::walk(&folder)? {
             let name = files::name(&file);
             if name.to_lowercase().starts_with("license") || name == "NOTICE" {

@@ -15,15 +15,15 @@ pub(crate) fn to_sibling_lib(program: &Path, lib_dir: &Path) -> Result<()> {
     if cfg!(target_os = "macos") {
         let mut rename = Command::new("install_name_tool");
         run(rename.arg("-rpath").arg(lib_dir).arg("@executable_path/../lib").arg(program))?;
-        // The change voids the signature, without which an Arm Mac runs nothing.
+        // The change invalidates the signature, without which an Arm Mac runs nothing.
         run(Command::new("codesign").args(["--force", "--sign", "-"]).arg(program))?;
     } else if cfg!(unix) {
         let mut elf = files::read(program)?;
         let start = search_path(&elf)
             .with_context(|| format!("{} names no folder of libraries", program.display()))?;
-        let room = elf[start..].iter().take_while(|&&byte| byte != 0).count() + 1;
+        let capacity = elf[start..].iter().take_while(|&&byte| byte != 0).count() + 1;
         ensure!(
-            room >= ELF_SEARCH_PATH.len(),
+            capacity >= ELF_SEARCH_PATH.len(),
             "the path {} is too short to be overwritten in the program: move libtorch deeper",
             lib_dir.display()
         );

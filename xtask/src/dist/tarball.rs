@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-/// Writes `NAME.tar.gz` in `folder`, whole or not at all. An entry is a place, and the file for it.
+/// Writes `NAME.tar.gz` in `folder`, atomically. An entry is a path in it, and the source file.
 pub(crate) fn pack(folder: &Path, name: &str, entries: &[(PathBuf, PathBuf)]) -> Result<PathBuf> {
     let archive = folder.join(format!("{name}.tar.gz"));
     let partial = archive.with_added_extension("part");
@@ -24,8 +24,8 @@ fn write(path: &Path, name: &str, entries: &[(PathBuf, PathBuf)]) -> Result<()> 
     let gzip = GzEncoder::new(File::create(path)?, Compression::new(3));
     let mut tar = tar::Builder::new(io::BufWriter::with_capacity(1 << 20, gzip));
     tar.mode(tar::HeaderMode::Deterministic);
-    for (place, file) in entries {
-        tar.append_path_with_name(file, Path::new(name).join(place))
+    for (inner, file) in entries {
+        tar.append_path_with_name(file, Path::new(name).join(inner))
             .with_context(|| format!("cannot add {}", file.display()))?;
     }
     let gzip = tar.into_inner()?.into_inner().map_err(io::IntoInnerError::into_error)?;

@@ -1,12 +1,12 @@
 //! When a benchmark's times show a slowdown, and when more of them are needed.
 
 /// The slowdown that is tolerated, however clearly it is measured.
-const TOLERATED: f64 = 1.10;
+const TOLERANCE: f64 = 1.10;
 /// The noise, in standard errors. It is wide since each of many benchmarks is judged many times.
 const NOISE: f64 = 6.0;
 const PAIRS_TO_PASS: usize = 2;
 const PAIRS_TO_FAIL: usize = 16;
-const MOST_PAIRS: usize = 40;
+const MAX_PAIRS: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Verdict {
@@ -59,19 +59,19 @@ impl Comparison {
             return None;
         }
         let Estimate { value: change, standard_error } = self.change();
-        let excess = change - TOLERATED.ln();
-        if excess.abs() < standard_error && pairs < MOST_PAIRS {
+        let excess = change - TOLERANCE.ln();
+        if excess.abs() < standard_error && pairs < MAX_PAIRS {
             None
         } else if excess <= 0.0 {
             Some(Verdict::Passed)
         } else if change > NOISE * standard_error && pairs >= PAIRS_TO_FAIL {
             Some(Verdict::Slower)
         } else {
-            (pairs >= MOST_PAIRS).then_some(Verdict::TooNoisy)
+            (pairs >= MAX_PAIRS).then_some(Verdict::TooNoisy)
         }
     }
 
-    /// The mean without the lowest and highest fifth, with Tukey and McLaughlin's standard error.
+    /// The 20% trimmed mean, with Tukey and McLaughlin's standard error.
     fn estimate(&self, of_pair: fn(f64, f64) -> f64) -> Estimate {
         let mut values: Vec<f64> = self.pairs.iter().map(|&(a, b)| of_pair(a, b).ln()).collect();
         values.sort_by(f64::total_cmp);

@@ -12,7 +12,7 @@ use crate::process::quiet_output;
 use crate::workspace::Workspace;
 
 /// Many short runs beat a few long ones, since each process has a speed of its own.
-const BRIEFLY: [&str; 5] = [
+const QUICK_RUN: [&str; 5] = [
     "--warm-up-time=0.05",
     "--measurement-time=0.2",
     "--sample-size=10",
@@ -35,7 +35,7 @@ impl Criterion<'_> {
     /// The nanoseconds of one iteration.
     pub(super) fn time(&self, name: &str) -> Result<f64> {
         files::remove(&self.home())?;
-        quiet_output(self.command().args(BRIEFLY).args(["--exact", name]))?;
+        quiet_output(self.command().args(QUICK_RUN).args(["--exact", name]))?;
         let results = files::walk(&self.home())?;
         let samples = (results.iter().find(|path| path.ends_with("new/sample.json")))
             .with_context(|| format!("criterion saved no samples of `{name}`"))?;

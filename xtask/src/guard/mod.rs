@@ -1,4 +1,4 @@
-//! `bench --against`: the working tree's benchmarks in turns with those of another commit.
+//! `bench --against`: the working tree's benchmarks interleaved with those of another commit.
 
 mod builds;
 mod comparison;
@@ -37,10 +37,10 @@ pub(crate) fn compare(
         new_names.iter().cloned().partition(|name| old_names.contains(name));
     let removed: Vec<_> = old_names.into_iter().filter(|name| !new_names.contains(name)).collect();
 
-    let comparisons = measure_in_turns(
+    let comparisons = measure_interleaved(
         shared,
         |side, name| if side == Side::Old { old.time(name) } else { new.time(name) },
-        |turn, open| say(&format!("Turn {turn}: {open} to measure")),
+        |round, pending| say(&format!("Round {round}: {pending} to measure")),
     )?;
     print(&table::markdown(&commit, &comparisons, &added, &removed))?;
 
@@ -54,22 +54,23 @@ pub(crate) fn compare(
 ///
 /// The two times of a pair are taken back to back, so that the machine's drift cancels. The pairs of
 /// one benchmark are spread over the whole run, so that one bad minute does not spoil them all.
-fn measure_in_turns(
+fn measure_interleaved(
     names: Vec<String>,
     mut time: impl FnMut(Side, &str) -> Result<f64>,
-    announce: impl Fn(usize, usize),
+    on_round: impl Fn(usize, usize),
 ) -> Result<Vec<Comparison>> {
     let mut comparisons: Vec<_> = names.into_iter().map(Comparison::new).collect();
-    for turn in 1.. {
-        let open: Vec<_> = comparisons.iter_mut().filter(|each| each.verdict().is_none()).collect();
-        if open.is_empty() {
+    for round in 1.. {
+        let pending: Vec<_> =
+            comparisons.iter_mut().filter(|each| each.verdict().is_none()).collect();
+        if pending.is_empty() {
             break;
         }
-        announce(turn, open.len());
-        for comparison in open {
+        on_round(round, pending.len());
+        for comparison in pending {
             let name = &comparison.name;
-            // Whatever is gained by going second goes to each side in turn.
-            let (old, new) = if turn % 2 == 1 {
+            // The order alternates, in case going second is an advantage.
+            let (old, new) = if round % 2 == 1 {
                 (time(Side::Old, name)?, time(Side::New, name)?)
             } else {
                 let new = time(Side::New, name)?;
@@ -111,7 +112,7 @@ mod tests {
     fn failures(count: usize, factor: f64, jitter: f64) -> usize {
         let mut machine = Machine { state: 1, runs: 0.0, jitter };
         let time = |side, _: &str| Ok(machine.time(if side == Side::New { factor } else { 1.0 }));
-        let comparisons = measure_in_turns(vec![String::new(); count], time, |_, _| ()).unwrap();
+        let comparisons = measure_interleaved(vec![String::new(); count], time, |_, _| ()).unwrap();
         comparisons.iter().filter(|each| each.verdict() == Some(Verdict::Slower)).count()
     }
 
@@ -137,7 +138,7 @@ mod tests {
             order += &if side == Side::Old { name.to_owned() } else { name.to_uppercase() };
             Ok(1.0)
         };
-        measure_in_turns(vec!["a".into(), "b".into()], time, |_, _| ()).unwrap();
+        measure_interleaved(vec!["a".into(), "b".into()], time, |_, _| ()).unwrap();
         assert_eq!(order, "aAbBAaBb");
     }
 }

@@ -54,7 +54,7 @@ mod tests {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
         let read = |path: &str| Readme::read(&root.join(path)).unwrap();
         let readmes: Vec<_> =
-            Route::ALL.iter().filter_map(|route| route.readme()).map(read).collect();
+            Route::ALL.iter().filter_map(|route| Some(read(&route.readme()?))).collect();
         let checked: Vec<_> = readmes.iter().flat_map(Readme::commands).collect();
         let mut seen = 0;
         for page in ["README.md", "docs/setup.md"].map(read) {

@@ -4,7 +4,7 @@ use std::env::consts::ARCH;
 use std::fs;
 use std::process::Command;
 
-use crate::checkout::{Checkout, LIBTORCH, ends_with};
+use crate::checkout::{Checkout, LIBTORCH, expect_status};
 
 const LIBRARY: &str = r#"const char* origin(void) { return "ORIGIN"; }"#;
 const PROGRAM: &str = r#"#include <stdio.h>
@@ -20,7 +20,10 @@ fn compile(checkout: &Checkout, output: &str, source: &str, flags: &[&str]) {
     checkout.write("source.c", source);
     checkout.write(output, "");
     let mut cc = Command::new("cc");
-    ends_with(0, cc.current_dir(checkout.path("")).args(["source.c", "-o", output]).args(flags));
+    expect_status(
+        0,
+        cc.current_dir(checkout.path("")).args(["source.c", "-o", output]).args(flags),
+    );
 }
 
 fn library_in(checkout: &Checkout, folder: &str, origin: &str) {
@@ -47,7 +50,7 @@ fn unpack(checkout: &Checkout, archive: &str) -> Vec<String> {
     checkout.write("elsewhere, é/.keep", "");
     let mut tar = Command::new("tar");
     tar.args(["--strip-components=1", "-xvf"]).arg(checkout.path(archive));
-    let (listing, _) = ends_with(0, tar.current_dir(checkout.path("elsewhere, é")));
+    let (listing, _) = expect_status(0, tar.current_dir(checkout.path("elsewhere, é")));
     listing.lines().map(|line| line.split_once('/').unwrap().1.to_owned()).collect()
 }
 
@@ -58,7 +61,7 @@ fn the_archive_runs_anywhere_on_its_own_libraries() {
     checkout.write(&beside("torch/lib/libtorch.so"), "INPUT(-ltorch_cpu)\n");
     checkout.write(&beside("nvidia/cu13/lib/libcudart.so.13"), &"0".repeat(99));
     checkout.write(&beside("torch-2.11.0.dist-info/licenses/NOTICE"), "");
-    ends_with(0, &mut checkout.xtask("dist"));
+    expect_status(0, &mut checkout.xtask("dist"));
 
     let archive = format!("target/dist/gradkiln-{}-{ARCH}-linux.tar.gz", env!("CARGO_PKG_VERSION"));
     assert_eq!(
@@ -68,7 +71,7 @@ fn the_archive_runs_anywhere_on_its_own_libraries() {
     );
     library_in(&checkout, &format!("{LIBTORCH}/lib"), "a later libtorch");
     let mut gradkiln = Command::new(checkout.path("elsewhere, é/bin/gradkiln"));
-    let (output, _) = ends_with(0, gradkiln.arg("train").env_clear());
+    let (output, _) = expect_status(0, gradkiln.arg("train").env_clear());
     assert_eq!(output, "train with the build's libtorch\n");
 }
 
@@ -89,7 +92,7 @@ fn the_gpu_bundle_runs_on_pytorchs_libraries_and_says_what_it_has_proved() {
             .to_string()
     });
     let mut build = checkout.xtask("gpu-check --build-only");
-    ends_with(0, build.env("FAKE_CARGO_OUTPUT", messages.join("\n")));
+    expect_status(0, build.env("FAKE_CARGO_OUTPUT", messages.join("\n")));
     assert!(
         unpack(&checkout, "target/gpu-check/gradkiln-gpu-check.tar.gz")
             .contains(&"benches/peers/compare.py".into())
@@ -110,13 +113,13 @@ fn the_gpu_bundle_runs_on_pytorchs_libraries_and_says_what_it_has_proved() {
             ["--skip hardware:: with PyTorch\n", "Passed on the CPU only, with NO GPU. Not run"],
         ),
     ] {
-        let (output, _) = ends_with(0, &mut run(device));
+        let (output, _) = expect_status(0, &mut run(device));
         assert!(parts.iter().all(|part| output.contains(part)), "{output}");
         let (kind, _) = device.split_once(' ').unwrap();
         assert!(checkout.take_log().last().unwrap().contains(&format!("--device {kind} --json")));
     }
-    let (output, _) = ends_with(1, run("cuda 2").env("FAKE_FAILURE", "1"));
+    let (output, _) = expect_status(1, run("cuda 2").env("FAKE_FAILURE", "1"));
     assert!(output.contains("Failed on a GPU: doctor tests-a tests-b."), "{output}");
-    let (_, complaint) = ends_with(1, run("cpu 0").env("GRADKILN_REQUIRE_GPU", "1"));
-    assert!(complaint.contains("sees no GPU"), "{complaint}");
+    let (_, message) = expect_status(1, run("cpu 0").env("GRADKILN_REQUIRE_GPU", "1"));
+    assert!(message.contains("sees no GPU"), "{message}");
 }

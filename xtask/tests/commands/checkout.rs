@@ -8,7 +8,7 @@ use std::{env, fs};
 use tempfile::TempDir;
 
 pub(crate) const LIBTORCH: &str = "cache/libtorch/2.11.0-cpu/torch";
-const STAND_IN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/program");
+const FAKE_PROGRAM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/program");
 const VERSION_HEADER: &str = "#define TORCH_VERSION_MAJOR 2\n#define TORCH_VERSION_MINOR 11\n#define TORCH_VERSION_PATCH 0\n";
 
 pub(crate) struct Checkout(TempDir);
@@ -22,7 +22,7 @@ impl Checkout {
         for program in
             ["bin/c++", "bin/cargo", "bin/nvidia-smi", "bin/python3", "target/release/gradkiln"]
         {
-            symlink(STAND_IN, checkout.new_path(program)).unwrap();
+            symlink(FAKE_PROGRAM, checkout.new_path(program)).unwrap();
         }
         fs::hard_link(env!("CARGO_BIN_EXE_xtask"), checkout.new_path("target/debug/xtask"))
             .unwrap();
@@ -74,7 +74,7 @@ impl Checkout {
 
 /// The standard output and error of a command that has to end with this status.
 #[track_caller]
-pub(crate) fn ends_with(status: i32, command: &mut Command) -> (String, String) {
+pub(crate) fn expect_status(status: i32, command: &mut Command) -> (String, String) {
     let output = command.output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
     assert_eq!(output.status.code(), Some(status), "{out}{err}");

@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use tempfile::TempDir;
 
-use crate::checkout::{Checkout, ends_with};
+use crate::checkout::{Checkout, expect_status};
 
 const BENCHMARK: &str = r##"
 fn main() {
@@ -61,7 +61,7 @@ impl Repository {
     fn git(&self, line: &str) -> String {
         let mut git = Command::new("git");
         git.env_clear().env("PATH", env::var_os("PATH").unwrap());
-        ends_with(0, git.args(line.split(' ')).current_dir(self.0.path(""))).0
+        expect_status(0, git.args(line.split(' ')).current_dir(self.0.path(""))).0
     }
 
     fn with_real_cargo(&self, mut command: Command) -> Command {
@@ -81,7 +81,7 @@ impl Repository {
             .args(["bench", "--bench", "criterion"])
             .env_clear()
             .env("PATH", env::var_os("PATH").unwrap());
-        ends_with(0, &mut self.with_real_cargo(cargo))
+        expect_status(0, &mut self.with_real_cargo(cargo))
     }
 }
 
@@ -91,7 +91,7 @@ fn a_slowdown_fails_and_the_users_files_and_builds_are_left_alone() {
     repository.set_times(r#"("add", 105), ("mul", 150), ("young", 1)"#);
     let (own_times, _) = repository.users_own_bench();
 
-    let (table, log) = ends_with(1, &mut repository.against("HEAD"));
+    let (table, log) = expect_status(1, &mut repository.against("HEAD"));
     assert_eq!(
         table.lines().skip(2).collect::<Vec<_>>(),
         [
@@ -116,7 +116,7 @@ fn a_slowdown_fails_and_the_users_files_and_builds_are_left_alone() {
 #[test]
 fn a_commit_against_itself_gives_equal_programs_and_passes() {
     let repository = Repository::with_commit(r#"("add", 100), ("mul", 100)"#);
-    let (table, _) = ends_with(0, &mut repository.against("HEAD mul"));
+    let (table, _) = expect_status(0, &mut repository.against("HEAD mul"));
     assert!(
         table.contains("| `mul` | 100.00 ns | 100.00 ns |") && !table.contains("add"),
         "{table}"
@@ -124,10 +124,10 @@ fn a_commit_against_itself_gives_equal_programs_and_passes() {
     let program = |side| fs::read(repository.0.path(&format!("target/release/criterion-{side}")));
     assert!(program("old").unwrap() == program("new").unwrap());
 
-    for (line, complaint) in
+    for (line, message) in
         [("HEAD div", "no benchmark matches"), ("nowhere", "git knows no commit `nowhere`")]
     {
-        let (_, log) = ends_with(1, &mut repository.against(line));
-        assert!(log.contains(complaint), "{log}");
+        let (_, log) = expect_status(1, &mut repository.against(line));
+        assert!(log.contains(message), "{log}");
     }
 }

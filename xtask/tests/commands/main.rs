@@ -4,5 +4,5 @@
 
 mod archives;
 mod checkout;
+mod forwarding;
 mod guard;
-mod passing_on;

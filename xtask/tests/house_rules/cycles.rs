@@ -91,7 +91,10 @@ fn siblings_are_checked_at_any_depth_and_in_programs() {
         ("outer/x.rs", "mod deep; pub use deep::X;"),
         ("outer/x/deep.rs", "pub struct X(crate::outer::y::Y);"),
         ("outer/other.rs", "pub struct Y(Box<super::X>);"),
-        ("bin/tool/main.rs", "mod p { fn f() { crate::q::f() } } mod q { fn f() { super::p::f() } }"),
+        (
+            "bin/tool/main.rs",
+            "mod p { fn f() { crate::q::f() } } mod q { fn f() { super::p::f() } }",
+        ),
     ];
     assert_eq!(cycles(&files), ["outer::x -> outer::y -> outer::x", "p -> q -> p"]);
 }

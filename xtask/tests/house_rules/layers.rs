@@ -28,7 +28,10 @@ fn crates() -> Vec<(String, PathBuf)> {
     let mut folders = entries(&repository().join("crates"));
     assert!(!folders.is_empty());
     folders.push(repository().join("xtask"));
-    folders.into_iter().map(|path| (path.file_name().unwrap().display().to_string(), path)).collect()
+    folders
+        .into_iter()
+        .map(|path| (path.file_name().unwrap().display().to_string(), path))
+        .collect()
 }
 
 fn manifest(folder: &Path) -> toml::Table {

@@ -100,7 +100,9 @@ fn describe(graph: &Graph, cycle: &[&[String]]) -> String {
     let names: Vec<_> = cycle.iter().map(|module| module.join("::")).collect();
     let mut text = names.join(" -> ");
     for (edge, names) in cycle.windows(2).zip(names.windows(2)) {
-        let uses = &graph[edge[0]][edge[1]];
+        let mut uses = graph[edge[0]][edge[1]].clone();
+        // Imports and full paths say more than the bare names that follow from them.
+        uses.sort_by_key(|example| !example.contains("`crate::") && !example.contains("`super::"));
         text += &format!("\n  {}", names.join(" -> "));
         for example in uses.iter().take(MAX_EXAMPLES) {
             text += &format!("\n    {example}");

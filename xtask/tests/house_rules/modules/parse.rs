@@ -93,7 +93,9 @@ impl Reader<'_> {
         for token in tokens {
             match (&token, paths.last_mut()) {
                 (TokenTree::Group(group), _) => self.add_paths_in(group.stream()),
-                (TokenTree::Ident(ident), Some(path)) if colons == 2 => path.push(ident.to_string()),
+                (TokenTree::Ident(ident), Some(path)) if colons == 2 => {
+                    path.push(ident.to_string())
+                }
                 (TokenTree::Ident(ident), _) => paths.push(vec![ident.to_string()]),
                 _ => {}
             }

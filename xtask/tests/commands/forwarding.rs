@@ -1,4 +1,4 @@
-//! The commands that set up, and hand over to another program.
+//! The commands that set up, and exec another program.
 
 use std::process::Stdio;
 

@@ -12,13 +12,13 @@ use crate::process::{output, run, say};
 use crate::snapshot::{Snapshot, git};
 use crate::workspace::Workspace;
 
-pub(super) struct Stranger<'a> {
+pub(super) struct Sandbox<'a> {
     workspace: &'a Workspace,
     home: PathBuf,
 }
 
-impl<'a> Stranger<'a> {
-    /// It can reach a git repository that holds the working tree.
+impl<'a> Sandbox<'a> {
+    /// Commits the working tree to a git repository in it, which the routes install from.
     pub(super) fn new(workspace: &'a Workspace) -> Result<Self> {
         let home = env::temp_dir().join(format!("gradkiln-installs-{}", process::id()));
         fs::create_dir(&home).with_context(|| format!("cannot create {}", home.display()))?;
@@ -47,7 +47,7 @@ impl<'a> Stranger<'a> {
     }
 
     /// Runs a command of a README, in which `URL` stands for the repository.
-    pub(super) fn type_in(&self, folder: &Path, words: &[&str]) -> Result<()> {
+    pub(super) fn run_step(&self, folder: &Path, words: &[&str]) -> Result<()> {
         say(&format!("$ {}", words.join(" ")));
         let repository = self.home.join("repository").to_string_lossy().replace('\\', "/");
         let url = format!("file:///{}", repository.trim_start_matches('/'));
@@ -70,7 +70,7 @@ impl<'a> Stranger<'a> {
     }
 
     /// The standard output of a program that is started with no environment variable.
-    pub(super) fn start(
+    pub(super) fn run_without_env(
         &self,
         program: &Path,
         arguments: &[&str],
@@ -84,7 +84,7 @@ impl<'a> Stranger<'a> {
         Ok(String::from_utf8_lossy(&output(&mut command)?).into_owned())
     }
 
-    pub(super) fn leave(self) -> Result<()> {
+    pub(super) fn remove(self) -> Result<()> {
         files::remove(&self.home)
     }
 }
