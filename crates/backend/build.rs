@@ -9,18 +9,20 @@ use std::{env, fs, io, thread};
 
 use gradkiln_fetch::Libtorch;
 
-type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
+type BuildResult<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 fn main() -> ExitCode {
-    build()
-        .inspect_err(|error| eprintln!("{error}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    if let Err(error) = build() {
+        eprintln!("{error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
 }
 
-fn build() -> Outcome<()> {
+fn build() -> BuildResult<()> {
     println!("cargo::rerun-if-changed=csrc");
     println!("cargo::rustc-check-cfg=cfg(optimised, host_avx2, host_avx512)");
-    note_vector_units();
+    detect_vector_units();
     if Libtorch::is_unneeded() {
         return Ok(());
     }
@@ -58,7 +60,7 @@ fn build() -> Outcome<()> {
 }
 
 /// Only tests look at these, to be ignored where the processor cannot run them.
-fn note_vector_units() {
+fn detect_vector_units() {
     #[cfg(target_arch = "x86_64")]
     for (name, is_present) in [
         ("host_avx2", is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")),
@@ -81,19 +83,24 @@ fn add_cuda(shim: &mut cc::Build, libtorch: &Libtorch) -> bool {
     };
     shim.include(&headers).include(headers.join("cccl")).define("GRADKILN_CUDA", None);
 
-    let of_wheel = libtorch.root().with_file_name("nvidia").join("nccl/include");
+    let in_wheel = libtorch.root().with_file_name("nvidia").join("nccl/include");
     let has_nccl = |folder: &PathBuf| folder.join("nccl.h").exists();
-    if let Some(nccl) = [of_wheel, headers].into_iter().find(has_nccl) {
+    if let Some(nccl) = [in_wheel, headers].into_iter().find(has_nccl) {
         shim.include(nccl).define("USE_C10D_NCCL", None);
     }
     true
 }
 
 /// An object for each `.cpp` file. Those whose source, headers or flags changed compile in parallel.
-fn compile_changed(shim: &cc::Build) -> Outcome<Vec<PathBuf>> {
-    let (sources, headers): (Vec<_>, Vec<_>) = files_under(Path::new("csrc"))?
+fn compile_changed(shim: &cc::Build) -> BuildResult<Vec<PathBuf>> {
+    let (mut sources, headers): (Vec<_>, Vec<_>) = files_under(Path::new("csrc"))?
         .into_iter()
         .partition(|path| path.extension().is_some_and(|extension| extension == "cpp"));
+    if env::var_os("CARGO_FEATURE_TEST_SUPPORT").is_some() {
+        let simulator = "tests/support/simulated_graph.cpp";
+        println!("cargo::rerun-if-changed={simulator}");
+        sources.push(simulator.into());
+    }
     let mut shared = DefaultHasher::new();
     let compiler = shim.try_get_compiler()?;
     (compiler.path(), compiler.args()).hash(&mut shared);
@@ -102,7 +109,7 @@ fn compile_changed(shim: &cc::Build) -> Outcome<Vec<PathBuf>> {
     }
 
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
-    let object_of = |source: &Path| -> Outcome<PathBuf> {
+    let object_of = |source: &Path| -> BuildResult<PathBuf> {
         let mut digest = shared.clone();
         fs::read(source)?.hash(&mut digest);
         let folder = out_dir.join("objects").join(source.with_extension(""));

@@ -82,7 +82,7 @@ struct KernelNode final : torch::autograd::Node {
 
   Callbacks callbacks;
   void* operation;
-  // The inputs, then what the kernel kept.
+  // The inputs, then what the kernel saved.
   std::vector<SavedVariable> saved;
   std::string failure;
 };
@@ -167,7 +167,7 @@ const char* gradkiln_node_saved(KernelNode* node, size_t index, at::Tensor** out
   return guarded([&] { *out = new at::Tensor(node->saved.at(index).unpack(node->getptr())); });
 }
 
-bool gradkiln_node_wants(const KernelNode* node, size_t input) noexcept {
+bool gradkiln_node_needs_grad(const KernelNode* node, size_t input) noexcept {
   return input < node->num_outputs() && node->task_should_compute_output(input);
 }
 

@@ -1,4 +1,4 @@
-// libtorch's c10d behind a C interface. `src/collectives/calls.rs` is the only caller.
+// libtorch's c10d behind a C interface. `src/collectives/c10d.rs` is the only caller.
 
 // Elsewhere every call is refused.
 #ifdef __linux__
@@ -28,12 +28,12 @@ const char* gradkiln_store_open(const char* address, uint16_t port, bool is_serv
   return GUARDED({
     auto store =
         Store::open(address, port, is_server, listener, gradkiln::Milliseconds(timeout_ms));
-    *out = new Store(store.below(prefix));
+    *out = new Store(store.with_prefix(prefix));
   });
 }
 
-const char* gradkiln_store_below(Store* store, const char* prefix, Store** out) noexcept {
-  return GUARDED(*out = new Store(store->below(prefix)));
+const char* gradkiln_store_with_prefix(Store* store, const char* prefix, Store** out) noexcept {
+  return GUARDED(*out = new Store(store->with_prefix(prefix)));
 }
 
 const char* gradkiln_store_close(Store* store) noexcept { return GUARDED(delete store); }
@@ -47,7 +47,8 @@ const char* gradkiln_store_set(Store* store, const char* key, const char* value)
 }
 
 // Sets `key`, unless it has a value.
-const char* gradkiln_store_claim(Store* store, const char* key, const char* value) noexcept {
+const char* gradkiln_store_set_if_absent(Store* store, const char* key,
+                                         const char* value) noexcept {
   return GUARDED(store->keys->compareSet(key, std::string(), std::string(value)));
 }
 
@@ -59,10 +60,11 @@ const char* gradkiln_store_get(Store* store, const char* key, const char** value
   });
 }
 
-const char* gradkiln_group_open(Store* store, int rank, int size, const char* place,
+const char* gradkiln_group_open(Store* store, int rank, int size, const char* endpoint,
                                 bool is_interface, int64_t timeout_ms, Group** out) noexcept {
   return GUARDED({
-    *out = new Group(*store, rank, size, place, is_interface, gradkiln::Milliseconds(timeout_ms));
+    gradkiln::Milliseconds timeout(timeout_ms);
+    *out = new Group(*store, rank, size, endpoint, is_interface, timeout);
   });
 }
 
@@ -70,8 +72,8 @@ const char* gradkiln_group_close(Group* group) noexcept { return GUARDED(delete 
 
 // The next three take CPU tensors, and return when they are done.
 
-const char* gradkiln_group_sum(Group* group, const at::Tensor* tensor) noexcept {
-  return GUARDED(group->wait(group->start_sum(*tensor)));
+const char* gradkiln_group_all_reduce(Group* group, const at::Tensor* tensor) noexcept {
+  return GUARDED(group->wait(group->start_all_reduce(*tensor)));
 }
 
 const char* gradkiln_group_broadcast(Group* group, const at::Tensor* tensor) noexcept {
@@ -82,8 +84,8 @@ const char* gradkiln_group_broadcast(Group* group, const at::Tensor* tensor) noe
 }
 
 // `all` has a row for each rank.
-const char* gradkiln_group_gather(Group* group, const at::Tensor* own,
-                                  const at::Tensor* all) noexcept {
+const char* gradkiln_group_all_gather(Group* group, const at::Tensor* own,
+                                      const at::Tensor* all) noexcept {
   return GUARDED({
     std::vector<at::Tensor> inputs{*own};
     std::vector<std::vector<at::Tensor>> outputs{all->unbind()};
@@ -105,12 +107,12 @@ const char* gradkiln_reducer_begin(Reducer* reducer, double examples, double exp
   return GUARDED(reducer->begin(examples, expected));
 }
 
-const char* gradkiln_reducer_listen(Reducer* reducer, bool listens) noexcept {
-  return GUARDED(reducer->listen(listens));
+const char* gradkiln_reducer_set_hooks(Reducer* reducer, bool enabled) noexcept {
+  return GUARDED(reducer->set_hooks(enabled));
 }
 
-const char* gradkiln_reducer_finish(Reducer* reducer, uint8_t* votes) noexcept {
-  return GUARDED(*votes = reducer->finish(*votes));
+const char* gradkiln_reducer_finish(Reducer* reducer, uint8_t* flags) noexcept {
+  return GUARDED(*flags = reducer->finish(*flags));
 }
 
 }  // extern "C"

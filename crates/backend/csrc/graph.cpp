@@ -3,7 +3,7 @@
 // It calls only libtorch, so CUDA's runtime need not be linked. `CUDAGuard` would call that inline.
 
 #include "boundary.h"
-#include "recording.h"
+#include "platform.h"
 
 #ifdef GRADKILN_CUDA
 
@@ -41,7 +41,7 @@ class CudaGraph final : public Recording, at::cuda::CUDAGraph {
       body();
       capture_end();
     } catch (...) {
-      abandon();
+      abort_capture();
       throw;
     }
   }
@@ -51,7 +51,7 @@ class CudaGraph final : public Recording, at::cuda::CUDAGraph {
  private:
   // When a capture fails, libtorch leaves its generator and allocators in the middle of it, and
   // every later random number is an error.
-  void abandon() noexcept {
+  void abort_capture() noexcept {
     for (auto& registered : captured_generator_states_) registered.first->capturing_ = false;
     if (capture_ended_ || mempool_id_ == c10::MempoolId_t{0, 0}) return;
     // Each part fails if the capture never got that far, and then has nothing to undo.
@@ -68,24 +68,29 @@ class CudaGraph final : public Recording, at::cuda::CUDAGraph {
   c10::DeviceIndex gpu_;
 };
 
-}  // namespace
-
 std::unique_ptr<Recording> new_cuda_graph(c10::Device gpu) {
   c10::DeviceGuard on_device(gpu);
   return std::make_unique<CudaGraph>(gpu.index());
 }
 
-extern "C" void gradkiln_forbid_waits(bool is_forbidden) noexcept {
-  using Mode = c10::cuda::SyncDebugMode;
-  c10::cuda::warning_state().set_sync_debug_mode(is_forbidden ? Mode::L_ERROR : Mode::L_DISABLED);
-}
+}  // namespace
 
 #else
 
-std::unique_ptr<Recording> new_cuda_graph(c10::Device) {
+static std::unique_ptr<Recording> new_cuda_graph(c10::Device) {
   throw std::runtime_error("this program was built without CUDA's headers");
 }
 
-extern "C" void gradkiln_forbid_waits(bool) noexcept {}
-
 #endif
+
+extern "C" const Platform* gradkiln_cuda_platform() noexcept {
+  struct Cuda final : Platform {
+    c10::Device device(int gpu) const override { return c10::Device(at::kCUDA, gpu); }
+    bool is_host_tensor(const at::Tensor& tensor) const override { return tensor.is_cpu(); }
+    std::unique_ptr<Recording> new_recording(c10::Device gpu) const override {
+      return new_cuda_graph(gpu);
+    }
+  };
+  static const Cuda cuda;
+  return &cuda;
+}

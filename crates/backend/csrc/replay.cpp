@@ -1,8 +1,7 @@
 // Steps that are replayed as a graph, for `src/gpu/graph.rs`.
 //
 // A CUDA graph holds addresses and numbers, and cannot tell when they are no longer the task's. So
-// the step runs every time, and a `Checker` compares it with what a `Recorder` saw. All of this is
-// the same on a GPU and in a rehearsal, which differ only in their `Recording`.
+// the step runs every time, and a `Checker` compares it with what a `Recorder` saw.
 
 #include "boundary.h"
 #include "replay/checker.h"
@@ -12,8 +11,8 @@ using namespace replay;
 
 namespace {
 
-void leave_trace(const char* reason) {
-  if (auto* watcher = Watcher::active()) watcher->give_up(reason);
+void stop_tracing(const char* reason) {
+  if (auto* interceptor = Interceptor::active()) interceptor->fall_back(reason);
 }
 
 constexpr auto kNested = "`step` runs a fit of its own";
@@ -22,13 +21,11 @@ constexpr auto kNested = "`step` runs a fit of its own";
 
 extern "C" {
 
-// A negative `gpu` asks for the CPU.
-const char* gradkiln_trace_record(int gpu, void (*body)(void*), void* context,
-                                  Trace** out) noexcept {
+const char* gradkiln_trace_record(const Platform* platform, int gpu, void (*body)(void*),
+                                  void* context, Trace** out) noexcept {
   return guarded([&] {
-    leave_trace(kNested);
-    auto device = gpu < 0 ? c10::Device(at::kCPU) : c10::Device(at::kCUDA, gpu);
-    *out = new Trace(Recorder::record(device, [&] { body(context); }));
+    stop_tracing(kNested);
+    *out = new Trace(Recorder::record(*platform, platform->device(gpu), [&] { body(context); }));
   });
 }
 
@@ -48,7 +45,7 @@ const char* gradkiln_graph_capture(Trace* trace, Graph** out) noexcept {
 const char* gradkiln_graph_run(Graph* graph, void (*body)(void*), void* context,
                                bool* is_replayed) noexcept {
   return guarded([&] {
-    leave_trace(kNested);
+    stop_tracing(kNested);
     *is_replayed = Checker::run(*graph, [&] { body(context); });
   });
 }
@@ -57,13 +54,13 @@ void gradkiln_graph_free(Graph* graph) noexcept { delete graph; }
 
 const char* gradkiln_backward(const at::Tensor* loss) noexcept {
   return guarded([&] {
-    auto* watcher = Watcher::active();
-    watcher ? watcher->backward(*loss) : loss->backward();
+    auto* interceptor = Interceptor::active();
+    interceptor ? interceptor->backward(*loss) : loss->backward();
   });
 }
 
-const char* gradkiln_leave_trace() noexcept {
-  return guarded([] { leave_trace("`step` runs an optimizer"); });
+const char* gradkiln_stop_tracing() noexcept {
+  return guarded([] { stop_tracing("`step` runs an optimizer"); });
 }
 
 }  // extern "C"

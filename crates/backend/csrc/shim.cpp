@@ -1,4 +1,4 @@
-// What `tch` lacks, behind a C interface. `src/shim.rs` is the only caller.
+// What `tch` lacks, behind a C interface. `src/shim.rs` and `src/grad_mode.rs` call it.
 
 #include <ATen/Parallel.h>
 #include <ATen/autocast_mode.h>
@@ -13,7 +13,7 @@ namespace {
 enum class Unary : int { Neg, Sqrt, Abs, Sign, Reciprocal, Norm };
 enum class Binary : int { Add, Sub, Mul, Div, Min, Max };
 
-void hand_over(std::vector<at::Tensor> list, at::Tensor** out) {
+void move_out(std::vector<at::Tensor> list, at::Tensor** out) {
   for (auto& tensor : list) *out++ = new at::Tensor(std::move(tensor));
 }
 
@@ -67,7 +67,7 @@ const void* gradkiln_identity(const at::Tensor* tensor) noexcept {
   return tensor->unsafeGetTensorImpl();
 }
 
-// The memory of a gapless CPU tensor of floats that is laid out as `like` is; otherwise null.
+// The memory of a dense CPU tensor of floats that is laid out as `like` is; otherwise null.
 const char* gradkiln_dense_floats(const at::Tensor* tensor, const at::Tensor* like, float** data,
                                   int64_t* length) noexcept {
   return guarded([&] {
@@ -105,7 +105,7 @@ const char* gradkiln_parallel_for(int64_t length, int64_t grain,
 
 const char* gradkiln_foreach_unary(Unary op, Tensors list, size_t count,
                                    at::Tensor** out) noexcept {
-  return guarded([&] { hand_over(unary(op, list_of(list, count)), out); });
+  return guarded([&] { move_out(unary(op, list_of(list, count)), out); });
 }
 
 // The right-hand side is the list `right`, or `scalar` when that is null.
@@ -113,7 +113,7 @@ const char* gradkiln_foreach_binary(Binary op, Tensors left, Tensors right, doub
                                     size_t count, at::Tensor** out) noexcept {
   return guarded([&] {
     auto lefts = list_of(left, count);
-    hand_over(right ? binary(op, lefts, at::TensorList(list_of(right, count)))
+    move_out(right ? binary(op, lefts, at::TensorList(list_of(right, count)))
                     : binary(op, lefts, at::Scalar(scalar)),
               out);
   });

@@ -23,7 +23,7 @@ struct Member<T> {
     defaults: Options,
     make: Box<Maker<T>>,
     /// Reads options as their struct and writes them again, so that a number has one spelling.
-    respell: fn(&Options) -> serde_json::Result<Options>,
+    normalize: fn(&Options) -> serde_json::Result<Options>,
 }
 
 type Maker<T> = dyn Fn(&Options) -> serde_json::Result<T> + Send + Sync;
@@ -44,12 +44,12 @@ impl<T: 'static> Catalogue<T> {
     ) -> Self {
         let defaults =
             serde_json::to_value(defaults).and_then(serde_json::from_value).unwrap_or_default();
-        let respell = |options: &Options| {
+        let normalize = |options: &Options| {
             serde_json::from_value(serde_json::to_value(O::deserialize(options)?)?)
         };
         let make = move |options: &Options| O::deserialize(options).map(make);
         self.members.retain(|member| member.name != name);
-        self.members.push(Member { name, defaults, make: Box::new(make), respell });
+        self.members.push(Member { name, defaults, make: Box::new(make), normalize });
         self
     }
 
@@ -69,7 +69,7 @@ impl<T: 'static> Catalogue<T> {
                 let advice = suggest(key, member.defaults.keys().map(String::as_str));
                 return Err(refuse(format!("has no option `{key}`; {advice}")));
             }
-            options = (member.respell)(&options)
+            options = (member.normalize)(&options)
                 .map_err(|error| refuse(format!("cannot take this `{key}`: {error}")))?;
         }
         Ok(options)
@@ -93,15 +93,15 @@ impl<T: 'static> Catalogue<T> {
     }
 }
 
-/// The one of `choices` that `word` is probably a slip for.
+/// The one of `choices` that `word` is probably a typo for.
 pub fn closest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     let rated = choices
         .into_iter()
         .map(|choice| (strsim::jaro_winkler(&word, &choice.to_lowercase()), choice));
-    // The first of equals wins.
+    // The first wins a tie.
     rated
-        .filter(|(likeness, _)| *likeness > 0.82)
+        .filter(|(similarity, _)| *similarity > 0.82)
         .min_by(|a, b| b.0.total_cmp(&a.0))
         .map(|(_, choice)| choice)
 }

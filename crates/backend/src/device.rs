@@ -25,10 +25,8 @@ impl DeviceChoice {
     pub fn resolve(self) -> Result<Device> {
         let index = match self {
             Self::Auto => {
-                return Ok(Gpus::detect()
-                    .usable()
-                    .first()
-                    .map_or(Device::Cpu, |&gpu| Device::Cuda(gpu)));
+                let usable = Gpus::detect().usable();
+                return Ok(usable.first().map_or(Device::Cpu, |&gpu| Device::Cuda(gpu)));
             }
             Self::Cpu => return Ok(Device::Cpu),
             Self::Cuda(index) => index,
@@ -52,7 +50,7 @@ impl DeviceChoice {
     }
 }
 
-/// The sentence that a run owes its user if `choice` is `auto`, and passes over a GPU.
+/// A warning for the user if `choice` is `auto` and skips a GPU.
 pub fn device_notice(choice: DeviceChoice) -> Option<String> {
     if choice != DeviceChoice::Auto {
         return None;

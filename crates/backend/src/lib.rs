@@ -22,6 +22,10 @@ pub mod collectives;
 #[doc(hidden)]
 pub mod gpu;
 pub mod kernels;
+#[cfg(feature = "test-support")]
+#[doc(hidden)]
+#[path = "../tests/support/mod.rs"]
+pub mod test_support;
 
 mod catalogue;
 mod debug_fields;
@@ -30,10 +34,12 @@ mod error;
 mod files;
 mod float_json;
 mod formula;
+mod grad_mode;
 mod interpolation;
-mod modes;
+mod mismatch;
 mod options;
 mod params;
+mod precision;
 mod random;
 mod runtime;
 mod shim;
@@ -48,8 +54,10 @@ pub use error::{Error, Result};
 pub use float_json::Float;
 pub use formula::{Real, UpdatePath};
 pub use gpu::streams::Tf32;
-pub use modes::{Autocast, GradMode, Precision};
-pub use params::{Hints, LayerPattern, Mismatch, Param, Params, Scope};
+pub use grad_mode::GradMode;
+pub use mismatch::Mismatch;
+pub use params::{Hints, LayerPattern, Param, Params, Scope};
+pub use precision::{Autocast, Precision};
 pub use random::Random;
 pub use runtime::{set_threads, tune_allocator};
 pub use state::State;

@@ -9,7 +9,7 @@ use rand_chacha::rand_core::{RngCore, SeedableRng};
 pub struct Random(ChaCha8Rng);
 
 impl Random {
-    /// The stream for one `purpose`, such as `"shuffle"`, at one place in a run.
+    /// The stream for one `purpose`, such as `"shuffle"`, at one epoch and index of a run.
     pub fn new(seed: u64, purpose: &str, epoch: u64, index: u64) -> Self {
         let purpose = u64::from(crc32c::crc32c(purpose.as_bytes()));
         let mut key = [0; 32];

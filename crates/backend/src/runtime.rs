@@ -31,7 +31,7 @@ impl Runtime {
     pub fn detect() -> Self {
         Self {
             libtorch_version: shim::version(),
-            libtorch_dir: loaded_libtorch_dir(),
+            libtorch_dir: shim::loaded_libtorch_dir(),
             cuda_loaded: tch::utils::has_cudart(),
             gpus: Gpus::detect().usable().len(),
             threads: tch::get_num_threads() as usize,
@@ -40,18 +40,14 @@ impl Runtime {
     }
 }
 
-pub(crate) fn loaded_libtorch_dir() -> Option<PathBuf> {
-    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
-    let line = maps.lines().find_map(|line| line.strip_suffix("/libtorch_cpu.so"))?;
-    Some(line[line.find('/')?..].into())
-}
-
 /// Sets how many threads libtorch and the fused kernels use. Call it before the first operation.
 pub fn set_threads(count: usize) -> Result<()> {
     // OpenMP ends the process when it cannot start a thread.
-    const MOST: usize = 1024;
-    if !(1..=MOST).contains(&count) {
-        return Err(Error::BadArgument(format!("threads must be from 1 to {MOST}, not {count}")));
+    const MAX_THREADS: usize = 1024;
+    if !(1..=MAX_THREADS).contains(&count) {
+        return Err(Error::BadArgument(format!(
+            "threads must be from 1 to {MAX_THREADS}, not {count}"
+        )));
     }
     tch::set_num_threads(count as i32);
     Ok(())

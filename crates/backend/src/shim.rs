@@ -4,12 +4,13 @@
 use std::borrow::Borrow;
 use std::ffi::{CStr, c_char, c_void};
 use std::ops::Range;
+use std::path::PathBuf;
 use std::ptr;
 use std::sync::OnceLock;
 
 use torch_sys::C_tensor;
 
-use crate::internal::catch_panic;
+use crate::error::catch_panic;
 use crate::{Error, Result, Tensor};
 
 /// An operation on each tensor of a list. The order is that of the C++ enum.
@@ -50,7 +51,6 @@ pub(crate) type Failure = *const c_char;
 
 unsafe extern "C" {
     safe fn gradkiln_version() -> *const c_char;
-    safe fn gradkiln_swap_grad_mode(enabled: bool) -> bool;
     safe fn gradkiln_swap_autocast(cuda: bool, enabled: &mut bool, scalar_type: &mut i8)
     -> Failure;
     fn gradkiln_identity(tensor: Handle) -> *const c_void;
@@ -124,13 +124,20 @@ pub(crate) fn version() -> String {
     unsafe { CStr::from_ptr(gradkiln_version()) }.to_string_lossy().into_owned()
 }
 
+/// The folder that libtorch was loaded from, where the system tells.
+pub(crate) fn loaded_libtorch_dir() -> Option<PathBuf> {
+    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
+    let line = maps.lines().find_map(|line| line.strip_suffix("/libtorch_cpu.so"))?;
+    Some(line[line.find('/')?..].into())
+}
+
 /// Equal for two handles to one tensor, and different for its views and copies.
 pub(crate) fn identity(tensor: &Tensor) -> usize {
     // SAFETY: the handle is live.
     unsafe { gradkiln_identity(tensor.as_ptr()) }.addr()
 }
 
-/// The memory of a gapless `f32` CPU tensor that has the shape and strides of `like`.
+/// The memory of a dense `f32` CPU tensor that has the shape and strides of `like`.
 pub(crate) fn dense_floats(tensor: &Tensor, like: &Tensor) -> Result<Option<*mut [f32]>> {
     let (mut data, mut len) = (ptr::null_mut(), 0);
     // SAFETY: both handles are live.
@@ -138,9 +145,8 @@ pub(crate) fn dense_floats(tensor: &Tensor, like: &Tensor) -> Result<Option<*mut
     Ok((!data.is_null()).then(|| ptr::slice_from_raw_parts_mut(data, len as usize)))
 }
 
-/// The address of a gapless `f32` tensor that has the device, shape and strides of `like`.
+/// The address of a dense `f32` tensor that has the device, shape and strides of `like`.
 pub(crate) fn device_floats(tensor: &Tensor, like: &Tensor) -> Result<Option<*mut f32>> {
-    crate::gpu::leave_trace()?;
     let mut data = ptr::null_mut();
     // SAFETY: both handles are live.
     check(unsafe { gradkiln_device_floats(tensor.as_ptr(), like.as_ptr(), &mut data) })?;
@@ -232,11 +238,6 @@ pub(crate) fn foreach_unscale(list: &[Tensor], overflowed: &Tensor, by: &Tensor)
             by.as_ptr(),
         )
     })
-}
-
-/// Sets whether this thread records gradients, and returns whether it did.
-pub(crate) fn swap_grad_mode(enabled: bool) -> bool {
-    gradkiln_swap_grad_mode(enabled)
 }
 
 /// Exchanges `settings` with this thread's.

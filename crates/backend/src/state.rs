@@ -10,7 +10,7 @@ use crate::{Error, Result, Tensor, tensor_file};
 /// What errors call a state that has no file.
 const IN_TRANSIT: &str = "a state sent between processes";
 
-/// Named tensors and plain values: what an optimizer, a task or a whole fit needs to go on.
+/// Named tensors and plain values: what an optimizer, a task or a whole fit needs to resume.
 ///
 /// On disk it is one safetensors file with a checksum, so loading it cannot run code.
 #[derive(Debug, Default)]
@@ -100,7 +100,7 @@ impl State {
 
     /// Writes the state. A failure or a kill leaves an earlier file at `path` whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        tensor_file::write(path.as_ref(), &self.tensors, Some(self.notes()))
+        tensor_file::write(path.as_ref(), &self.tensors, Some(self.values_json()))
     }
 
     /// Reads a state onto the CPU.
@@ -110,7 +110,7 @@ impl State {
 
     /// What [`save`](Self::save) would write, to send to another process.
     pub(crate) fn to_bytes(&self) -> Result<Vec<u8>> {
-        tensor_file::encode(Path::new(IN_TRANSIT), &self.tensors, Some(self.notes()))
+        tensor_file::encode(Path::new(IN_TRANSIT), &self.tensors, Some(self.values_json()))
     }
 
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self> {
@@ -118,7 +118,7 @@ impl State {
         Self::of_file(path, tensor_file::decode(path, bytes)?)
     }
 
-    fn notes(&self) -> String {
+    fn values_json(&self) -> String {
         Value::from_iter(self.values.clone()).to_string()
     }
 

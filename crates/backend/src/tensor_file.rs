@@ -7,7 +7,8 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use crate::internal::{tensor_bytes, write_atomically};
+use crate::files::write_atomically;
+use crate::tensors::tensor_bytes;
 use crate::{Error, Kind, Result, Tensor};
 
 /// That of a saved state. Plain weights have not changed since format 1.
@@ -86,7 +87,7 @@ pub(crate) fn encode(
                 "`{name}` is of type {kind:?}, which cannot be stored"
             )));
         };
-        let shape = tensor.size().iter().map(|&side| side as usize).collect();
+        let shape = tensor.size().iter().map(|&size| size as usize).collect();
         let view =
             TensorView::new(dtype, shape, bytes).map_err(|error| unwritable(error.to_string()))?;
         views.insert(name.clone(), view);
@@ -107,14 +108,16 @@ pub(crate) fn read(path: &Path) -> Result<TensorFile> {
 
 /// The contents of the `bytes` of a file, which errors call `path`.
 pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<TensorFile> {
-    let unreadable = |error| Error::bad_file(path, explain_foreign(bytes, &error));
+    let unreadable = |error| Error::bad_file(path, describe_other_format(bytes, &error));
     let (_, header) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
     let views: BTreeMap<_, _> =
         SafeTensors::deserialize(bytes).map_err(unreadable)?.tensors().into_iter().collect();
 
     let json = header.metadata().as_ref().and_then(|all| all.get(METADATA_KEY));
-    let metadata =
-        json.map_or_else(|| Ok(Metadata::default()), |json| Metadata::read(path, json))?;
+    let metadata = match json {
+        Some(json) => Metadata::read(path, json)?,
+        None => Metadata::default(),
+    };
     if metadata.crc32c != metadata.notes.as_deref().map(|notes| checksum(&views, notes)) {
         return Err(Error::bad_file(path, "it is damaged: its checksum does not match"));
     }
@@ -127,7 +130,7 @@ pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<TensorFile> {
                 format!("`{name}` is of type {:?}, which is not supported", view.dtype()),
             ));
         };
-        let shape: Vec<i64> = view.shape().iter().map(|&side| side as i64).collect();
+        let shape: Vec<i64> = view.shape().iter().map(|&size| size as i64).collect();
         let tensor = Tensor::f_from_data_size(view.data(), &shape, kind)
             .map_err(|error| Error::bad_file(path, format!("`{name}`: {}", Error::from(error))))?;
         tensors.insert(name, tensor);
@@ -136,14 +139,17 @@ pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<TensorFile> {
 }
 
 fn checksum(views: &BTreeMap<String, TensorView>, notes: &str) -> u32 {
-    views.iter().fold(crc32c::crc32c(notes.as_bytes()), |digest, (name, view)| {
+    let mut digest = crc32c::crc32c(notes.as_bytes());
+    for (name, view) in views {
         let label = serde_json::json!([name, view.dtype(), view.shape()]).to_string();
-        [label.as_bytes(), view.data()].into_iter().fold(digest, crc32c::crc32c_append)
-    })
+        digest = crc32c::crc32c_append(digest, label.as_bytes());
+        digest = crc32c::crc32c_append(digest, view.data());
+    }
+    digest
 }
 
 /// Names the kind of file that was given in place of safetensors, with the way to convert it.
-fn explain_foreign(bytes: &[u8], error: &safetensors::SafeTensorError) -> String {
+fn describe_other_format(bytes: &[u8], error: &safetensors::SafeTensorError) -> String {
     const FROM_PYTORCH: &str = "Convert PyTorch's weights in Python with \
         `safetensors.torch.save_file(torch.load(FILE, weights_only=True), \"model.safetensors\")`";
     const FROM_NUMPY: &str = "Convert it in Python with `safetensors.numpy.save_file(dict(numpy.load(FILE)), \"model.safetensors\")`";

@@ -69,7 +69,7 @@ pub fn widened(tensor: &Tensor) -> Result<Tensor> {
 
 /// The value of a one-element tensor, unless reading it would wait for a device.
 pub fn ready_value(tensor: &Tensor) -> Result<Option<f64>> {
-    let is_ready = tensor.device() == Device::Cpu && !gpu::rehearsal::is_on();
+    let is_ready = gpu::is_host(tensor.device());
     if is_ready && tensor.numel() != 1 {
         return Err(Error::BadArgument(format!(
             "{:?} is not the shape of one number",

@@ -29,20 +29,21 @@ struct Store {
     return {c10::make_intrusive<c10d::TCPStore>(address, options)};
   }
 
-  Store below(const char* prefix) const {
+  Store with_prefix(const char* prefix) const {
     return {c10::make_intrusive<c10d::PrefixStore>(prefix, keys)};
   }
 };
 
 class Group {
  public:
-  Group(Store store, int rank, int size, const char* place, bool is_interface, Milliseconds timeout)
+  Group(Store store, int rank, int size, const char* endpoint, bool is_interface,
+        Milliseconds timeout)
       : store_(std::move(store)), timeout_(timeout) {
     using Gloo = c10d::ProcessGroupGloo;
     auto options = Gloo::Options::create(timeout);
-    options->devices.push_back(is_interface ? Gloo::createDeviceForInterface(place)
-                                            : Gloo::createDeviceForHostname(place));
-    gloo_ = c10::make_intrusive<Gloo>(store_.below("gloo").keys, rank, size, options);
+    options->devices.push_back(is_interface ? Gloo::createDeviceForInterface(endpoint)
+                                            : Gloo::createDeviceForHostname(endpoint));
+    gloo_ = c10::make_intrusive<Gloo>(store_.with_prefix("gloo").keys, rank, size, options);
   }
 
   int rank() const { return gloo_->getRank(); }
@@ -53,8 +54,8 @@ class Group {
     if (device.is_cuda() && !nccl_) {
       auto options = c10d::ProcessGroupNCCL::Options::create();
       options->timeout = timeout_;
-      nccl_ = c10::make_intrusive<c10d::ProcessGroupNCCL>(store_.below("nccl").keys, rank(),
-                                                          gloo_->getSize(), options);
+      nccl_ = c10::make_intrusive<c10d::ProcessGroupNCCL>(store_.with_prefix("nccl").keys,
+                                                          rank(), gloo_->getSize(), options);
     }
 #endif
     TORCH_CHECK(device.is_cuda() && nccl_, "this build cannot sum gradients on ", device,
@@ -62,12 +63,12 @@ class Group {
     return *nccl_;
   }
 
-  Work start_sum(const at::Tensor& tensor) {
+  Work start_all_reduce(const at::Tensor& tensor) {
     std::vector<at::Tensor> list{tensor};
     return backend(tensor.device()).allreduce(list);
   }
 
-  // Gloo notices only the failure of a rank that it is waiting on. Others raise the store's alarm.
+  // Gloo notices only the failure of a rank that it is waiting on. Others set the key `abort`.
   void wait(const Work& work) {
     for (;;) {
       try {
@@ -75,7 +76,7 @@ class Group {
         return;
       } catch (const std::exception&) {
         if (work->isCompleted()) break;
-        TORCH_CHECK(!store_.keys->check({"alarm"}), "another process has given up");
+        TORCH_CHECK(!store_.keys->check({"abort"}), "another process has failed");
       }
     }
     work->wait();

@@ -1,7 +1,8 @@
 // Sums gradients over the processes, bucket by bucket while the backward pass runs.
 //
-// All else that a step must agree on rides behind the last gradients, so a small model on a CPU
-// needs one collective. With a GPU the notes go through Gloo, and the host never reads the device.
+// All else that a step must agree on is appended to the last bucket, so a small model on a CPU
+// needs one collective. With a GPU that metadata goes through Gloo, so the host never reads
+// the device.
 #pragma once
 
 #include <ATen/ScalarOps.h>
@@ -23,21 +24,21 @@ class Reducer {
   Reducer(Group& group, at::TensorList parameters, at::TensorList buffers) : group_(group) {
     at::NoGradGuard no_grad;
     for (const auto& parameter : parameters) {
-      int64_t most = buckets_.size() == 1 ? kFirstBucketBytes : kBucketBytes;
-      gradients_.push_back({parameter, reserve(parameter.options(), parameter.numel(), most)});
+      int64_t max_bytes = buckets_.size() == 1 ? kFirstBucketBytes : kBucketBytes;
+      gradients_.push_back({parameter, reserve(parameter.options(), parameter.numel(), max_bytes)});
       buckets_.back().gradient_length = buckets_.back().length;
       buckets_.back().members += 1;
     }
-    std::vector<Place> buffer_places;
+    std::vector<Slice> buffer_slices;
     for (const auto& buffer : buffers) {
       // One that is expanded from fewer elements cannot be written, so it cannot come to differ.
       if (buffer.numel() == 0 || !buffer.is_non_overlapping_and_dense()) continue;
       auto flat = buffer.detach().as_strided({buffer.numel()}, {1});
       // A float holds a byte exactly, so buffers of every type can share a bucket.
       buffers_.push_back(flat.scalar_type() == at::kFloat ? flat : flat.view(at::kByte));
-      buffer_places.push_back(reserve(flat.options().dtype(at::kFloat), buffers_.back().numel()));
+      buffer_slices.push_back(reserve(flat.options().dtype(at::kFloat), buffers_.back().numel()));
     }
-    Place notes = reserve(at::TensorOptions(at::kFloat), kUses + gradients_.size());
+    Slice metadata = reserve(at::TensorOptions(at::kFloat), kUses + gradients_.size());
 
     for (auto& bucket : buckets_) {
       bucket.flat = at::zeros({bucket.length}, bucket.options);
@@ -45,17 +46,17 @@ class Reducer {
     }
     for (auto& gradient : gradients_) {
       const auto& like = gradient.parameter;
-      auto flat = view(gradient.place);
+      auto flat = view(gradient.slice);
       // The fused updates want a gradient that is laid out as its parameter.
       gradient.view = like.is_non_overlapping_and_dense()
                           ? flat.as_strided(like.sizes(), like.strides())
                           : flat.view(like.sizes());
     }
-    for (const auto& place : buffer_places) buffer_views_.push_back(view(place));
-    notes_ = view(notes);
+    for (const auto& slice : buffer_slices) buffer_views_.push_back(view(slice));
+    metadata_ = view(metadata);
   }
 
-  ~Reducer() { listen(false); }
+  ~Reducer() { set_hooks(false); }
 
   // This rank has `examples` of a step that is `expected` to have so many in all.
   void begin(double examples, double expected) {
@@ -63,29 +64,29 @@ class Reducer {
     expected_ = expected;
     weight_ = at::native::wrapped_scalar_tensor(examples / expected);
     started_ = 0;
-    for (auto& bucket : buckets_) bucket.missing = bucket.members;
-    for (auto& gradient : gradients_) gradient.is_taken = false;
+    for (auto& bucket : buckets_) bucket.pending = bucket.members;
+    for (auto& gradient : gradients_) gradient.is_ready = false;
   }
 
-  // While it listens, a gradient is final when autograd delivers it.
-  void listen(bool listens) {
+  // While the hooks are set, a gradient is final when autograd delivers it.
+  void set_hooks(bool enabled) {
     for (auto& gradient : gradients_) {
       torch::autograd::impl::set_post_acc_grad_hooks(
-          gradient.parameter, listens ? std::make_unique<Hook>(*this, gradient) : nullptr);
+          gradient.parameter, enabled ? std::make_unique<Hook>(*this, gradient) : nullptr);
     }
   }
 
-  // Leaves every rank with the mean gradients and rank 0's buffers. Returns the union of `votes`.
-  uint8_t finish(uint8_t votes) {
+  // Leaves every rank with the mean gradients and rank 0's buffers. Returns the union of `flags`.
+  uint8_t finish(uint8_t flags) {
     at::NoGradGuard no_grad;
-    float* notes = notes_.data_ptr<float>();
-    notes[kExamples] = examples_;
-    for (int bit = 0; bit < 8; ++bit) notes[kVotes + bit] = (votes >> bit) & 1;
+    float* metadata = metadata_.data_ptr<float>();
+    metadata[kExamples] = examples_;
+    for (int bit = 0; bit < 8; ++bit) metadata[kFlags + bit] = (flags >> bit) & 1;
     for (size_t i = 0; i < gradients_.size(); ++i) {
       auto& gradient = gradients_[i];
-      if (!gradient.is_taken && gradient.parameter.grad().defined()) take(gradient);
-      if (!gradient.is_taken) gradient.view.zero_();
-      notes[kUses + i] = gradient.is_taken;
+      if (!gradient.is_ready && gradient.parameter.grad().defined()) copy_to_bucket(gradient);
+      if (!gradient.is_ready) gradient.view.zero_();
+      metadata[kUses + i] = gradient.is_ready;
     }
     // Adding zeros to rank 0's values is a broadcast.
     bool is_source = group_.rank() == 0;
@@ -101,16 +102,16 @@ class Reducer {
     }
 
     if (!buffers_.empty() && !is_source) copy_each(buffers_, buffer_views_);
-    if (notes[kExamples] > 0 && notes[kExamples] != expected_) {
+    if (metadata[kExamples] > 0 && metadata[kExamples] != expected_) {
       for (auto& bucket : buckets_) {
-        bucket.flat.narrow(0, 0, bucket.gradient_length).mul_(expected_ / notes[kExamples]);
+        bucket.flat.narrow(0, 0, bucket.gradient_length).mul_(expected_ / metadata[kExamples]);
       }
     }
     for (size_t i = 0; i < gradients_.size(); ++i) {
-      if (notes[kUses + i] > 0) gradients_[i].parameter.mutable_grad() = gradients_[i].view;
+      if (metadata[kUses + i] > 0) gradients_[i].parameter.mutable_grad() = gradients_[i].view;
     }
-    for (int bit = 0; bit < 8; ++bit) votes |= (notes[kVotes + bit] > 0) << bit;
-    return votes;
+    for (int bit = 0; bit < 8; ++bit) flags |= (metadata[kFlags + bit] > 0) << bit;
+    return flags;
   }
 
  private:
@@ -130,10 +131,10 @@ class Reducer {
   static constexpr int64_t kFirstBucketBytes = 1 << 20, kBucketBytes = 25 << 20;
   // In elements, for vector instructions.
   static constexpr int64_t kAlignment = 16;
-  // Where each note lies.
-  static constexpr int64_t kExamples = 0, kVotes = 1, kUses = 9;
+  // The offsets in the metadata.
+  static constexpr int64_t kExamples = 0, kFlags = 1, kUses = 9;
 
-  struct Place {
+  struct Slice {
     size_t bucket;
     int64_t offset, length;
   };
@@ -141,7 +142,7 @@ class Reducer {
   struct Bucket {
     at::TensorOptions options;
     int64_t length = 0, gradient_length = 0;
-    size_t members = 0, missing = 0;
+    size_t members = 0, pending = 0;
     at::Tensor flat;
     Work work;
 
@@ -150,66 +151,66 @@ class Reducer {
 
   struct Gradient {
     at::Tensor parameter;
-    Place place;
+    Slice slice;
     at::Tensor view;
-    bool is_taken = false;
+    bool is_ready = false;
   };
 
   struct Hook : torch::autograd::PostAccumulateGradHook {
     Hook(Reducer& reducer, Gradient& gradient) : reducer(reducer), gradient(gradient) {}
-    void operator()(const at::Tensor&) override { reducer.arrive(gradient); }
+    void operator()(const at::Tensor&) override { reducer.mark_ready(gradient); }
     Reducer& reducer;
     Gradient& gradient;
   };
 
-  // Room in the last bucket, or in a new one if that is of another kind or has `most` bytes.
-  Place reserve(at::TensorOptions options, int64_t length, int64_t most = INT64_MAX) {
+  // Space in the last bucket, or in a new one if that is of another kind or has `max_bytes` bytes.
+  Slice reserve(at::TensorOptions options, int64_t length, int64_t max_bytes = INT64_MAX) {
     bool fits = !buckets_.empty() && buckets_.back().options.dtype() == options.dtype() &&
                 buckets_.back().options.device() == options.device() &&
-                buckets_.back().bytes() < most;
+                buckets_.back().bytes() < max_bytes;
     if (!fits) buckets_.push_back({options});
-    Place place{buckets_.size() - 1, buckets_.back().length, length};
+    Slice slice{buckets_.size() - 1, buckets_.back().length, length};
     buckets_.back().length += (length + kAlignment - 1) / kAlignment * kAlignment;
-    return place;
+    return slice;
   }
 
-  at::Tensor view(Place place) const {
-    return buckets_[place.bucket].flat.narrow(0, place.offset, place.length);
+  at::Tensor view(Slice slice) const {
+    return buckets_[slice.bucket].flat.narrow(0, slice.offset, slice.length);
   }
 
   // The one copy of a gradient also weights it.
-  void take(Gradient& gradient) {
+  void copy_to_bucket(Gradient& gradient) {
     at::Tensor own = std::exchange(gradient.parameter.mutable_grad(), at::Tensor());
     at::mul_out(gradient.view, own.is_sparse() ? own.to_dense() : own, weight_);
-    gradient.is_taken = true;
-    buckets_[gradient.place.bucket].missing -= 1;
+    gradient.is_ready = true;
+    buckets_[gradient.slice.bucket].pending -= 1;
   }
 
   // Every rank must start the buckets in one order, whichever gradients it has.
-  void arrive(Gradient& gradient) {
+  void mark_ready(Gradient& gradient) {
     std::lock_guard<std::mutex> lock(mutex_);
-    TORCH_CHECK(!gradient.is_taken, "a parameter got a gradient from a backward pass inside "
+    TORCH_CHECK(!gradient.is_ready, "a parameter got a gradient from a backward pass inside "
                                     "another, which several processes cannot sum");
-    take(gradient);
+    copy_to_bucket(gradient);
     while (is_complete(started_)) start_next();
   }
 
-  // One that also carries buffers or notes, as the last always does, waits for `finish`.
+  // One that also carries buffers or metadata, as the last always does, waits for `finish`.
   bool is_complete(size_t index) const {
     const Bucket& bucket = buckets_[index];
-    return bucket.missing == 0 && bucket.length == bucket.gradient_length;
+    return bucket.pending == 0 && bucket.length == bucket.gradient_length;
   }
 
   void start_next() {
     Bucket& bucket = buckets_[started_++];
-    bucket.work = group_.start_sum(bucket.flat);
+    bucket.work = group_.start_all_reduce(bucket.flat);
   }
 
   Group& group_;
   std::vector<Bucket> buckets_;
   std::vector<Gradient> gradients_;
   std::vector<at::Tensor> buffers_, buffer_views_;
-  at::Tensor notes_, weight_;
+  at::Tensor metadata_, weight_;
   double examples_ = 0, expected_ = 1;
   size_t started_ = 0;
   std::mutex mutex_;

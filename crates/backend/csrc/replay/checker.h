@@ -1,28 +1,28 @@
 // Runs a step against a graph, which does the step's work if that is just the work of its trace.
 //
 // An operation that matches the trace is not started, and returns placeholders. At the first that
-// does not, those before it are done after all, and the step goes on in the ordinary way.
+// does not, those before it are done after all, and the step goes on eagerly.
 #pragma once
 
 #include "graph.h"
 
 namespace replay {
 
-class Checker final : Watcher {
+class Checker final : Interceptor {
  public:
   // Has the effect of `step`, and returns whether that came from a replay.
   static bool run(Graph& graph, const std::function<void()>& step) {
     graph.reclaim_outputs();
     Checker checker(graph);
-    checker.watch(step);
-    return !checker.has_given_up_ && checker.finish();
+    checker.run_intercepted(step);
+    return !checker.has_fallen_back_ && checker.finish();
   }
 
  private:
-  static constexpr Obstacle kMismatch{"the step differs from the graph"};
+  static constexpr Unsupported kMismatch{"the step differs from the graph"};
 
   explicit Checker(Graph& graph)
-      : Watcher(graph.trace.device),
+      : Interceptor(*graph.trace.platform, graph.trace.device),
         graph_(graph),
         trace_(graph.trace),
         random_state_(generator_.get_state()) {}
@@ -74,7 +74,7 @@ class Checker final : Watcher {
     for (const auto& node : graph.nodes) node->release_variables();
   }
 
-  void on_giving_up(const char*) override {
+  void on_fall_back(const char*) override {
     auto placeholders = live_placeholders();
     std::vector<bool> is_live(placeholders.begin(), placeholders.end());
     with_first_seed([&] {
@@ -90,12 +90,12 @@ class Checker final : Watcher {
     auto placeholders = live_placeholders();
     bool matches = calls_ == trace_.calls.size();
     for (size_t slot = 0; slot < placeholders.size(); ++slot) {
-      matches &= !placeholders[slot] || graph_.yields(slot);
+      matches &= !placeholders[slot] || graph_.has_output(slot);
     }
     if (matches) {
       with_first_seed([&] { graph_.replay(placeholders); });
     } else {
-      give_up(kMismatch.reason);
+      fall_back(kMismatch.reason);
     }
     return matches;
   }
@@ -121,7 +121,7 @@ class Checker final : Watcher {
     return placeholders;
   }
 
-  // The work that was put off draws the numbers that it would have drawn in its turn.
+  // The work that was deferred draws the numbers that it would have drawn in its turn.
   void with_first_seed(Run work) {
     if (!is_reseeded()) return work();
     auto restore = c10::make_scope_exit(

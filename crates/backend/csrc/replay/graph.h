@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpreter.h"
-#include "watcher.h"
+#include "interceptor.h"
 
 namespace replay {
 
@@ -29,7 +29,7 @@ class Graph {
       TORCH_CHECK(!slot.external || slot.is_at(slot.external), "a tensor has been resized");
       is_output.push_back(slot.is_output);
     }
-    recording_ = trace.device.is_cpu() ? new_rehearsed_graph() : new_cuda_graph(trace.device);
+    recording_ = trace.platform->new_recording(trace.device);
     recording_->capture([&] {
       Interpreter done(trace, trace.calls.size(), is_output,
                        [&](const auto& op, Stack& stack) { recording_->call(op, stack); });
@@ -68,7 +68,7 @@ class Graph {
   }
 
   // Whether a replay leaves the values of a slot, on the device where the step expects them.
-  bool yields(size_t slot) const {
+  bool has_output(size_t slot) const {
     return outputs_[slot] && outputs_[slot].device() == trace.slots[slot].device;
   }
 

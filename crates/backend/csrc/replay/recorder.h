@@ -1,39 +1,43 @@
-// Runs a step in the ordinary way, and writes down its trace.
+// Runs a step eagerly, and records its trace.
 #pragma once
 
-#include "watcher.h"
+#include "interceptor.h"
 
 namespace replay {
 
-class Recorder final : Watcher {
+class Recorder final : Interceptor {
  public:
-  static Trace record(c10::Device device, const std::function<void()>& step) {
-    Recorder recorder(device);
-    recorder.watch(step);
-    if (!recorder.has_given_up_) recorder.note_lifetimes();
+  static Trace record(const Platform& platform, c10::Device device,
+                      const std::function<void()>& step) {
+    Recorder recorder(platform, device);
+    recorder.run_intercepted(step);
+    if (!recorder.has_fallen_back_) recorder.record_lifetimes();
     return std::move(recorder.trace_);
   }
 
  private:
-  explicit Recorder(c10::Device device) : Watcher(device), trace_{device} {}
+  Recorder(const Platform& platform, c10::Device device)
+      : Interceptor(platform, device), trace_{&platform, device} {}
 
-  void on_giving_up(const char* reason) override { trace_ = {device_, {}, {}, {}, reason}; }
+  void on_fall_back(const char* reason) override {
+    trace_ = {&platform_, device_, {}, {}, {}, reason};
+  }
 
   void on_external(const c10::Storage& storage) override {
     // A replay skips the backward pass, so it could not check this one.
-    if (is_in_backward_) throw Obstacle{"the backward pass uses a tensor that `step` does not"};
+    if (is_in_backward_) throw Unsupported{"the backward pass uses a tensor that `step` does not"};
     add_slot(storage, storage);
   }
 
   void on_call(const c10::OperatorHandle& op, Arguments arguments, Stack& stack, Run run) override {
     auto values = torch::jit::last(stack, arguments.size());
-    if (reads_values(op, values)) throw Obstacle{"`step` reads a value from the GPU"};
+    if (reads_values(op, values)) throw Unsupported{"`step` reads a value from the GPU"};
     Stack before(values.begin(), values.end());
     Call call{op, nodes_so_far(), std::move(arguments)};
     for (auto& argument : call.arguments) copy_host_tensors(argument);
 
     // A step may go on after an operation has failed, which a trace cannot express.
-    auto on_error = c10::make_scope_exit([&] { give_up("an operation of `step` fails"); });
+    auto on_error = c10::make_scope_exit([&] { fall_back("an operation of `step` fails"); });
     run();
     on_error.release();
     try {
@@ -42,28 +46,28 @@ class Recorder final : Watcher {
       }
       check_arguments(call, before);
       trace_.calls.push_back(std::move(call));
-    } catch (const Obstacle& obstacle) {
-      give_up(obstacle.reason);
+    } catch (const Unsupported& unsupported) {
+      fall_back(unsupported.reason);
     }
   }
 
   void on_backward(const at::Tensor& loss) override {
     auto graph = describe_backward(loss);
     Backward backward{std::move(graph.start), trace_.calls.size()};
-    auto on_error = c10::make_scope_exit([&] { give_up("the backward pass fails"); });
+    auto on_error = c10::make_scope_exit([&] { fall_back("the backward pass fails"); });
     is_in_backward_ = true;
     loss.backward();
     on_error.release();
-    if (has_given_up_) return;
+    if (has_fallen_back_) return;
     try {
       for (const auto& leaf : graph.leaves) {
-        note_bytes(backward.grads.emplace_back(describe(leaf.grad())));
+        record_bytes(backward.grads.emplace_back(describe(leaf.grad())));
       }
       backward.end_call = trace_.calls.size();
       backward.slots = trace_.slots.size();
       trace_.backwards.push_back(std::move(backward));
-    } catch (const Obstacle& obstacle) {
-      give_up(obstacle.reason);
+    } catch (const Unsupported& unsupported) {
+      fall_back(unsupported.reason);
     }
     is_in_backward_ = false;
   }
@@ -88,13 +92,13 @@ class Recorder final : Watcher {
     if (operand.kind != Operand::Kind::HostTensor) return;
     auto original = operand.value.toTensor(), copy = original.tensor_data().clone();
     if (is_wrapped_number(original)) copy.unsafeGetTensorImpl()->set_wrapped_number(true);
-    if (device_.is_cpu()) mark_as_host(copy);
     operand.value = std::move(copy);
+    platform_.on_host_values(operand.value);
   }
 
   void add_slot(const c10::Storage& storage, c10::Storage external) {
     if (!storage.device().is_cpu() && storage.device() != device_) {
-      throw Obstacle{"`step` uses another device"};
+      throw Unsupported{"`step` uses another device"};
     }
     trace_.slots.push_back({storage.device(), storage.allocator(), std::move(external),
                             storage.data(), storage.nbytes()});
@@ -111,19 +115,19 @@ class Recorder final : Watcher {
       if (!is_plain(tensor) || has_slot(tensor.storage())) return;
       // Attention leaves its seed on the CPU, but on the GPU during a capture.
       if (is_on_host(tensor) && op.schema().name().find("attention") == std::string::npos) {
-        throw Obstacle{"`step` reads a value from the GPU"};
+        throw Unsupported{"`step` reads a value from the GPU"};
       }
       add_slot(tensor.storage(), {});
       give_slot(tensor.storage(), trace_.slots.size() - 1);
     });
     auto operand = describe(result);
     operand.argument = argument;
-    note_bytes(operand);
+    record_bytes(operand);
     return operand;
   }
 
-  void note_bytes(Operand& operand) const {
-    for (auto& item : operand.items) note_bytes(item);
+  void record_bytes(Operand& operand) const {
+    for (auto& item : operand.items) record_bytes(item);
     if (operand.kind != Operand::Kind::DeviceTensor) return;
     operand.bytes = storage_in(operand.view.slot).nbytes();
   }
@@ -143,7 +147,7 @@ class Recorder final : Watcher {
         const auto& known = trace_.slots[slot];
         is_in_order &= !known.external || known.is_at(known.external);
       });
-      if (!is_in_order) throw Obstacle{"`step` gives a tensor other memory"};
+      if (!is_in_order) throw Unsupported{"`step` gives a tensor other memory"};
     }
   }
 
@@ -153,7 +157,7 @@ class Recorder final : Watcher {
     if (operand.kind == Operand::Kind::DeviceTensor) visit(operand.view.slot);
   }
 
-  void note_lifetimes() {
+  void record_lifetimes() {
     std::vector<bool> is_used_later(trace_.slots.size());
     for (auto call = trace_.calls.rbegin(); call != trace_.calls.rend(); ++call) {
       auto note = [&](size_t slot) {

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "platform.h"
+
 namespace replay {
 
 using torch::jit::Stack;
@@ -19,7 +21,7 @@ inline bool is_wrapped_number(const at::Tensor& tensor) {
   return tensor.unsafeGetTensorImpl()->is_wrapped_number();
 }
 
-// A storage on the device. Slots are numbered in the order in which the step meets them.
+// A storage on the device. Slots are numbered in the order in which the step first uses them.
 struct Slot {
   c10::Device device;
   c10::Allocator* allocator;
@@ -164,6 +166,7 @@ struct Backward {
 };
 
 struct Trace {
+  const Platform* platform;
   c10::Device device;
   std::vector<Slot> slots;
   std::vector<Call> calls;

@@ -3,7 +3,7 @@ use std::time::Duration;
 use super::World;
 use crate::{Error, Result};
 
-/// How the processes of a fit come together.
+/// How the processes of a fit are started and connected.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Cluster {
@@ -39,11 +39,11 @@ impl Cluster {
     /// program again for each, with the same arguments, and passes SIGINT and SIGTERM on. It
     /// returns `None` when all have succeeded. If one fails, it ends the others and names that one.
     pub fn start(self) -> Result<Option<World>> {
-        const MOST: usize = 256;
+        const MAX_PROCESSES: usize = 256;
         let Self { processes, timeout } = self;
-        if !(1..=MOST).contains(&processes) {
+        if !(1..=MAX_PROCESSES).contains(&processes) {
             return Err(Error::BadArgument(format!(
-                "the number of processes must be from 1 to {MOST}, not {processes}"
+                "the number of processes must be from 1 to {MAX_PROCESSES}, not {processes}"
             )));
         }
         if timeout < Duration::from_secs(1) {
@@ -54,13 +54,15 @@ impl Cluster {
 
     #[cfg(target_os = "linux")]
     fn launch_or_join(self) -> Result<Option<World>> {
-        match super::meeting::Meeting::from_environment()? {
-            Some(meeting) if self.processes > 1 && !meeting.is_ours() => Err(Error::BadArgument(
-                "RANK and WORLD_SIZE say that a launcher such as `torchrun` has started the \
+        match super::rendezvous::Rendezvous::from_environment()? {
+            Some(rendezvous) if self.processes > 1 && !rendezvous.is_from_our_launcher() => {
+                Err(Error::BadArgument(
+                    "RANK and WORLD_SIZE say that a launcher such as `torchrun` has started the \
                  processes, so give their number to it alone"
-                    .into(),
-            )),
-            Some(meeting) => meeting.attend(self.timeout).map(Some),
+                        .into(),
+                ))
+            }
+            Some(rendezvous) => rendezvous.join(self.timeout).map(Some),
             None if self.processes > 1 => super::launcher::run(self.processes).map(|()| None),
             None => Ok(Some(World::alone())),
         }

@@ -13,18 +13,18 @@
 //! ```
 #![cfg_attr(not(target_os = "linux"), allow(dead_code))]
 
-mod calls;
+mod c10d;
 mod cluster;
 #[cfg(target_os = "linux")]
 mod generation;
 #[cfg(target_os = "linux")]
 mod launcher;
-#[cfg(target_os = "linux")]
-mod meeting;
+mod monitor;
 mod reducer;
-mod roll;
+#[cfg(target_os = "linux")]
+mod rendezvous;
+mod scheduling;
 mod world;
-mod yielding;
 
 pub use cluster::Cluster;
 #[doc(hidden)]

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use super::World;
-use super::calls::Buckets;
+use super::c10d::Buckets;
 use crate::{Error, Param, Params, Result, shim};
 
 /// Averages the gradients of some parameters over a [`World`]. It is the trainer's, and may change.
@@ -30,8 +30,8 @@ impl Reducer {
         let identities = trained.iter().copied().map(identity).collect();
 
         // The backward pass reaches the parameters in about the reverse order of their creation.
-        let places: HashMap<_, _> = model.parameters().map(identity).zip(0_usize..).collect();
-        trained.sort_by_cached_key(|param| std::cmp::Reverse(places.get(&identity(param))));
+        let positions: HashMap<_, _> = model.parameters().map(identity).zip(0_usize..).collect();
+        trained.sort_by_cached_key(|param| std::cmp::Reverse(positions.get(&identity(param))));
         let trained: Vec<_> = trained.into_iter().map(Param::tensor).collect();
         let buffers: Vec<_> = model.buffers().map(Param::tensor).collect();
         let buckets = Buckets::open(group, &trained, &buffers)?;
@@ -52,14 +52,14 @@ impl Reducer {
 
     /// Runs the step's last `backward` pass, and sends each bucket as soon as it is full.
     pub fn overlap<T>(&mut self, backward: impl FnOnce() -> T) -> Result<T> {
-        self.buckets.listen(true)?;
+        self.buckets.set_hooks(true)?;
         let outcome = backward();
-        self.buckets.listen(false).map(|()| outcome)
+        self.buckets.set_hooks(false).map(|()| outcome)
     }
 
     /// Leaves every rank with the mean gradients and rank 0's buffers, and returns the bits that
-    /// any rank has set in `votes`. A parameter that no rank has reached gets no gradient.
-    pub fn finish(&mut self, votes: u8) -> Result<u8> {
-        self.world.collective(|_| self.buckets.finish(votes))
+    /// any rank has set in `flags`. A parameter that no rank has reached gets no gradient.
+    pub fn finish(&mut self, flags: u8) -> Result<u8> {
+        self.world.collective(|_| self.buckets.finish(flags))
     }
 }

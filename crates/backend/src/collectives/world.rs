@@ -2,11 +2,11 @@ use std::cell::Cell;
 use std::fmt;
 use std::rc::Rc;
 
-use super::calls::{Group, Place};
-use super::roll::Roll;
-use super::yielding::with_yielding_threads;
+use super::c10d::{Endpoint, Group};
+use super::monitor::Monitor;
+use super::scheduling::with_batch_scheduling;
 use crate::device::device_of_rank;
-use crate::internal::tensor_bytes;
+use crate::tensors::tensor_bytes;
 use crate::{Device, DeviceChoice, Error, Kind, Result, State, Tensor};
 
 /// The processes of a fit, as one of them sees them. A clone is a handle to the same connections.
@@ -15,10 +15,10 @@ use crate::{Device, DeviceChoice, Error, Kind, Result, State, Tensor};
 /// [`broadcast`](Self::broadcast) in the same order. When one fails, the error names the rank at
 /// fault, and the world is of no further use.
 #[derive(Clone, Default)]
-pub struct World(Option<Rc<Member>>);
+pub struct World(Option<Rc<Connection>>);
 
-struct Member {
-    roll: Roll,
+struct Connection {
+    monitor: Monitor,
     group: Rc<Group>,
     local_rank: usize,
     is_supervised: bool,
@@ -31,32 +31,39 @@ impl World {
         Self(None)
     }
 
-    /// All processes must have [arrived](Roll::arrive).
+    /// All processes must have passed [`Monitor::wait_for_all`].
     pub(super) fn connect(
-        roll: Roll,
-        place: &Place,
+        monitor: Monitor,
+        endpoint: &Endpoint,
         local_rank: usize,
         is_supervised: bool,
     ) -> Result<Self> {
-        let open = || Group::open(&roll.store, (roll.rank, roll.size), place, roll.timeout);
-        let group = Rc::new(with_yielding_threads(open).map_err(|failure| {
+        let open =
+            || Group::open(&monitor.store, (monitor.rank, monitor.size), endpoint, monitor.timeout);
+        let group = Rc::new(with_batch_scheduling(open).map_err(|failure| {
             Error::Cluster(format!(
                 "rank {} cannot connect to the others; GLOO_SOCKET_IFNAME chooses the network: {failure}",
-                roll.rank
+                monitor.rank
             ))
         })?);
         let has_failed = Cell::new(false);
-        Ok(Self(Some(Rc::new(Member { roll, group, local_rank, is_supervised, has_failed }))))
+        Ok(Self(Some(Rc::new(Connection {
+            monitor,
+            group,
+            local_rank,
+            is_supervised,
+            has_failed,
+        }))))
     }
 
     /// This process's number, from 0.
     pub fn rank(&self) -> usize {
-        self.0.as_ref().map_or(0, |member| member.roll.rank)
+        self.0.as_ref().map_or(0, |connection| connection.monitor.rank)
     }
 
     /// The number of processes.
     pub fn size(&self) -> usize {
-        self.0.as_ref().map_or(1, |member| member.roll.size)
+        self.0.as_ref().map_or(1, |connection| connection.monitor.size)
     }
 
     /// Whether this is rank 0, the one that prints and writes.
@@ -67,22 +74,22 @@ impl World {
     /// This process's device. Those of one machine take a GPU each, from the chosen one on.
     pub fn device(&self, choice: DeviceChoice) -> Result<Device> {
         match &self.0 {
-            Some(member) => device_of_rank(choice, member.local_rank),
+            Some(connection) => device_of_rank(choice, connection.local_rank),
             None => choice.resolve(),
         }
     }
 
-    /// The sum of each number over all processes.
+    /// The sum of each number over all processes: an all-reduce.
     pub fn sum<const N: usize>(&self, mut numbers: [f64; N]) -> Result<[f64; N]> {
         if self.size() > 1 {
             let tensor = Tensor::f_from_slice(&numbers)?;
-            self.collective(|group| group.sum(&tensor))?;
+            self.collective(|group| group.all_reduce(&tensor))?;
             tensor.f_copy_data(&mut numbers, N)?;
         }
         Ok(numbers)
     }
 
-    /// The state of each process by rank, on the CPU.
+    /// The state of each process by rank, on the CPU: an all-gather.
     pub fn gather(&self, own: &State) -> Result<Vec<State>> {
         /// A state that fits in this many bytes takes one collective.
         const SMALL: usize = 2048;
@@ -119,23 +126,25 @@ impl World {
     /// Returns whether the process that [started](super::Cluster::start) this one will report the
     /// failure, so that there is no need to print it here.
     pub fn abandon(&self, reason: impl fmt::Display) -> bool {
-        let Some(member) = &self.0 else { return false };
-        member.has_failed.set(true);
-        member.roll.blame(self.rank(), &reason.to_string()).is_ok() && member.is_supervised
+        let Some(connection) = &self.0 else { return false };
+        connection.has_failed.set(true);
+        connection.monitor.report_failure(self.rank(), &reason.to_string()).is_ok()
+            && connection.is_supervised
     }
 
     pub(super) fn group(&self) -> Option<&Rc<Group>> {
-        self.0.as_ref().map(|member| &member.group)
+        self.0.as_ref().map(|connection| &connection.group)
     }
 
     /// Runs a call that waits for the other processes.
     pub(super) fn collective<T>(&self, call: impl FnOnce(&Group) -> Result<T>) -> Result<T> {
-        let Some(member) = self.0.as_ref().filter(|member| !member.has_failed.get()) else {
-            return Err(Error::Cluster("the processes cannot go on after a failure".into()));
+        let Some(connection) = self.0.as_ref().filter(|connection| !connection.has_failed.get())
+        else {
+            return Err(Error::Cluster("the processes cannot continue after a failure".into()));
         };
-        call(&member.group).map_err(|failure| {
-            member.has_failed.set(true);
-            member.roll.explain(failure)
+        call(&connection.group).map_err(|failure| {
+            connection.has_failed.set(true);
+            connection.monitor.diagnose(failure)
         })
     }
 
@@ -148,7 +157,7 @@ impl World {
         }
         let own = Tensor::f_from_slice(&row)?;
         let all = Tensor::f_empty([self.size() as i64, width as i64], (Kind::Uint8, Device::Cpu))?;
-        self.collective(|group| group.gather(&own, &all))?;
+        self.collective(|group| group.all_gather(&own, &all))?;
         all.f_unbind(0)?.iter().map(tensor_bytes).collect()
     }
 
@@ -172,9 +181,9 @@ impl fmt::Debug for World {
     }
 }
 
-impl Drop for Member {
+impl Drop for Connection {
     fn drop(&mut self) {
-        if self.has_failed.get() || self.roll.leave().is_err() {
+        if self.has_failed.get() || self.monitor.shutdown().is_err() {
             // Closing it would wait for collectives that will never end.
             std::mem::forget(self.group.clone());
         }

@@ -1,15 +1,14 @@
 //! The GPU's path: one generated kernel for many tensors, once it has matched the tensor lists.
 #![allow(unsafe_code)]
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::ptr;
 use std::rc::Rc;
 
 use super::source::{BLOCK_ELEMENTS, Listing, MAX_CONSTANTS, MAX_TENSORS};
 use super::trace::Program;
 use super::{MAX_COLUMNS, Operands, lists};
-use crate::gpu::kernel::Kernel;
+use crate::gpu::kernel::{KERNEL_CACHE, Kernel};
+use crate::gpu::platform::platform;
 use crate::{Device, Error, Kind, Result, Tensor, gpu, shim};
 
 /// It follows the struct of the same name in `kernel.cu`.
@@ -30,17 +29,6 @@ struct Row {
     len: usize,
 }
 
-/// By device and statements. `None` marks a kernel that failed, so that it is tried only once.
-type Kernels = HashMap<(Device, String), Option<Rc<Kernel>>>;
-
-thread_local! {
-    static KERNELS: RefCell<Kernels> = RefCell::default();
-}
-
-pub(crate) fn forget_kernels(device: Device) {
-    KERNELS.with_borrow_mut(|kernels| kernels.retain(|key, _| key.0 != device));
-}
-
 /// Runs `program` on the operands that a kernel can take, and returns the others.
 pub(super) fn run<'a>(
     program: &Program,
@@ -48,40 +36,40 @@ pub(super) fn run<'a>(
     skip: Option<&Tensor>,
 ) -> Result<Vec<Operands<'a>>> {
     let mut others = Vec::new();
-    for together in operands.chunk_by(|a, b| a.weight.device() == b.weight.device()) {
-        let device = together[0].weight.device();
+    for on_device in operands.chunk_by(|a, b| a.weight.device() == b.weight.device()) {
+        let device = on_device[0].weight.device();
         let can_see_skip = skip.is_none_or(|skip| skip.device() == device);
         let listing = (gpu::is_gpu(device) && can_see_skip).then(|| Listing::of(program));
         match &listing {
             Some(listing) if let Some(kernel) = checked_kernel(program, listing, device) => {
-                others.extend(launch(&kernel, &listing.constants, together, skip)?);
+                others.extend(launch(&*kernel, &listing.constants, on_device, skip)?);
             }
-            _ => others.extend(together),
+            _ => others.extend(on_device),
         }
     }
     Ok(others)
 }
 
-fn checked_kernel(program: &Program, listing: &Listing, device: Device) -> Option<Rc<Kernel>> {
+fn checked_kernel(program: &Program, listing: &Listing, device: Device) -> Option<Rc<dyn Kernel>> {
     let build = || {
         if listing.constants.len() > MAX_CONSTANTS {
             return Err(Error::Cuda(format!("it has more than {MAX_CONSTANTS} constants")));
         }
-        let kernel = Kernel::compile(&listing.source(), device)?;
-        check(&kernel, program, device).map(|()| Rc::new(kernel))
+        let kernel = platform().compile(&listing.source(), device)?;
+        check(&*kernel, program, device).map(|()| kernel)
     };
     let warn = |error: &Error| {
-        gpu::warn(format!("updates use tensor lists, as the rule's kernel failed: {error}"));
+        gpu::warn(format!("updates use tensor lists, as the optimizer's kernel failed: {error}"));
     };
-    KERNELS.with_borrow_mut(|kernels| {
+    KERNEL_CACHE.with_borrow_mut(|kernels| {
         let entry = kernels.entry((device, listing.statements.clone()));
         entry.or_insert_with(|| build().inspect_err(warn).ok()).clone()
     })
 }
 
-/// Runs the kernel and the tensor lists on the same made-up numbers, and compares all they wrote.
-fn check(kernel: &Kernel, program: &Program, device: Device) -> Result<()> {
-    // Not this step's constants: a warm-up starts at a rate of zero, which would hide any fault.
+/// Runs the kernel and the tensor lists on the same test numbers, and compares all they wrote.
+fn check(kernel: &dyn Kernel, program: &Program, device: Device) -> Result<()> {
+    // Not this step's constants: a warm-up starts at a learning rate of zero, which hides bugs.
     let program = program.with_constants(|index| 0.375 + 0.125 * (index * 3 % 7) as f64);
     let samples = || {
         let tensors = |len: usize| {
@@ -116,11 +104,12 @@ fn check(kernel: &Kernel, program: &Program, device: Device) -> Result<()> {
 
 /// Updates the operands that are dense `f32` tensors of one layout, and returns the others.
 fn launch<'a>(
-    kernel: &Kernel,
+    kernel: &dyn Kernel,
     constants: &[f32],
     operands: &[Operands<'a>],
     skip: Option<&Tensor>,
 ) -> Result<Vec<Operands<'a>>> {
+    gpu::stop_tracing()?;
     let skip = match skip.map(|skip| shim::device_floats(skip, skip)).transpose()? {
         None => ptr::null(),
         Some(Some(address)) => address.cast_const(),

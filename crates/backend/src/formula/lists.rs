@@ -2,8 +2,8 @@
 
 use super::Operands;
 use super::trace::{Operation, Program, Value};
-use crate::internal::widened;
 use crate::shim::{self, Binary, Unary};
+use crate::tensors::widened;
 use crate::{Result, Tensor};
 
 /// Each operation makes a temporary for its whole list, so lists end at about this many elements.

@@ -12,12 +12,11 @@ mod real;
 mod source;
 mod trace;
 
-pub(crate) use generated::forget_kernels;
 pub use real::Real;
 
-use crate::internal::catch_panic;
+use crate::error::catch_panic;
 use crate::vector_unit::VectorUnit;
-use crate::{Error, GradMode, Result, Tensor, gpu};
+use crate::{Device, Error, GradMode, Result, Tensor, gpu};
 
 /// The most state tensors that a formula can have for each weight.
 const MAX_SLOTS: usize = 6;
@@ -100,7 +99,7 @@ pub fn apply_formula_unless(
     }
 
     let _no_grad = GradMode::set(false);
-    let may_fuse = path == UpdatePath::Fastest && skip.is_none() && !gpu::rehearsal::is_on();
+    let may_fuse = path == UpdatePath::Fastest && skip.is_none() && gpu::is_host(Device::Cpu);
     let (mut spans, mut others) = (Vec::with_capacity(operands.len()), Vec::new());
     for &each in operands {
         if may_fuse && let Some(span) = fused::Span::of(each)? {

@@ -47,7 +47,7 @@ pub trait Real:
     /// `if_positive` where `self > 0`, and `otherwise` elsewhere.
     fn select(self, if_positive: Self, otherwise: Self) -> Self;
 
-    /// Moves the share `weight` of the way to `end`: one step of a moving average.
+    /// Moves the fraction `weight` of the way to `end`: one step of a moving average.
     #[inline(always)]
     fn lerp(self, end: Self, weight: f64) -> Self {
         self + (end - self) * weight

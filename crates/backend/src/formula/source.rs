@@ -7,15 +7,15 @@ use super::trace::{Operation, Program, Value};
 use crate::gpu::kernel::THREADS;
 use crate::shim::{Binary, Unary};
 
-/// These three keep a kernel's arguments within CUDA's 4 KiB.
+/// These keep a kernel's arguments within CUDA's 4 KiB.
 pub(super) const MAX_TENSORS: usize = 44;
 pub(super) const MAX_CONSTANTS: usize = 96;
 
 /// The elements of one block of threads.
 pub(super) const BLOCK_ELEMENTS: usize = 4 * THREADS as usize;
 
-/// A program as statements, and apart from them its constants. The rate and the bias corrections
-/// change only the constants, so one compiled kernel serves a whole run.
+/// A program as statements, and apart from them its constants. The learning rate and the bias
+/// corrections change only the constants, so one compiled kernel serves a whole run.
 pub(super) struct Listing {
     pub(super) statements: String,
     pub(super) constants: Vec<f32>,

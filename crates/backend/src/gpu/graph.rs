@@ -1,22 +1,21 @@
 //! Safe calls into `csrc/replay.cpp`.
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 
-use super::is_gpu;
-use super::streams::{Callback, called_back};
+use super::platform::platform;
+use super::streams::{Callback, with_callback};
 use crate::shim::{Failure, Handle, check};
 use crate::{Device, Error, Result, Tensor};
 
 type Pointer = *mut c_void;
 
 unsafe extern "C" {
-    safe fn gradkiln_forbid_waits(is_forbidden: bool);
-    safe fn gradkiln_leave_trace() -> Failure;
+    safe fn gradkiln_stop_tracing() -> Failure;
     fn gradkiln_backward(loss: Handle) -> Failure;
     fn gradkiln_trace_record(
+        platform: *const c_void,
         gpu: c_int,
         body: Callback,
         context: Pointer,
@@ -35,26 +34,21 @@ unsafe extern "C" {
     fn gradkiln_graph_free(graph: Pointer);
 }
 
-thread_local! {
-    static REPLAYS: Cell<usize> = const { Cell::new(0) };
-}
-
 /// The operations of a step on a GPU, with their numbers. It keeps alive the tensors that they use.
 #[derive(Debug)]
 pub struct Trace(Pointer);
 
 impl Trace {
-    /// Runs `step` in the ordinary way, and notes its work.
+    /// Runs `step` eagerly, and records its operations.
     pub fn record<T>(device: Device, step: impl FnOnce() -> T) -> Result<(T, Self)> {
-        let gpu = match device {
-            Device::Cuda(gpu) => gpu as c_int,
-            _ if is_gpu(device) => -1,
-            _ => return Err(Error::Cuda("only a GPU's work can be traced".into())),
-        };
+        if !platform().is_gpu(device) {
+            return Err(Error::Cuda("only a GPU's work can be traced".into()));
+        }
+        let gpu = if let Device::Cuda(index) = device { index as c_int } else { 0 };
         let mut trace = Self(ptr::null_mut());
         // SAFETY: the shim calls the callback with its context, before it returns.
-        let (outcome, call) = called_back(step, |body, context| unsafe {
-            gradkiln_trace_record(gpu, body, context, &mut trace.0)
+        let (outcome, call) = with_callback(step, |body, context| unsafe {
+            gradkiln_trace_record(platform().graphs(), gpu, body, context, &mut trace.0)
         });
         call?;
         Ok((outcome?, trace))
@@ -94,18 +88,20 @@ impl Graph {
         check(unsafe { gradkiln_graph_capture(trace.0, &mut graph.0) }).map(|()| graph)
     }
 
-    /// Runs `step` with its ordinary effect, and says whether a replay did the work.
+    /// Runs `step` with the effect of an eager step, and says whether a replay did the work.
     ///
-    /// Its operations are put off for as long as they match the trace. If all do, one replay stands
+    /// Its operations are deferred for as long as they match the trace. If all do, one replay stands
     /// for them. Otherwise they are started one by one after all.
     pub fn run<T>(&mut self, step: impl FnOnce() -> T) -> Result<(T, bool)> {
         let mut is_replayed = false;
         // SAFETY: the graph is live, and the shim calls the callback before it returns.
-        let (outcome, call) = called_back(step, |body, context| unsafe {
+        let (outcome, call) = with_callback(step, |body, context| unsafe {
             gradkiln_graph_run(self.0, body, context, &mut is_replayed)
         });
         call?;
-        REPLAYS.set(REPLAYS.get() + usize::from(is_replayed));
+        if is_replayed {
+            platform().on_replay();
+        }
         Ok((outcome?, is_replayed))
     }
 }
@@ -124,16 +120,6 @@ pub fn backward(loss: &Tensor) -> Result<()> {
 }
 
 /// Must come before work on a GPU's raw addresses, which a trace cannot see.
-pub(crate) fn leave_trace() -> Result<()> {
-    check(gradkiln_leave_trace())
-}
-
-/// For tests: how many graphs this thread has replayed since it last asked.
-pub fn take_replays() -> usize {
-    REPLAYS.take()
-}
-
-/// For tests: makes each operation that waits for a GPU's stream an error, in the whole process.
-pub fn forbid_waits(is_forbidden: bool) {
-    gradkiln_forbid_waits(is_forbidden);
+pub(crate) fn stop_tracing() -> Result<()> {
+    check(gradkiln_stop_tracing())
 }

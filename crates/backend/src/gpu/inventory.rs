@@ -1,6 +1,6 @@
 //! The GPUs of this machine, and which of them libtorch has code for.
 
-use super::{driver, rehearsal};
+use super::platform::platform;
 
 /// The oldest compute capability of libtorch with CUDA 13. Its build for Arm starts at Ampere.
 const OLDEST_FOR_CUDA_13: u32 = if cfg!(target_arch = "aarch64") { 80 } else { 75 };
@@ -16,15 +16,12 @@ pub struct Gpus {
 impl Gpus {
     /// Asks libtorch and the driver. It starts no work on any GPU.
     pub fn detect() -> Self {
-        if let Some(capabilities) = rehearsal::pretended_gpus() {
-            return Self { capabilities, oldest_usable: OLDEST_FOR_CUDA_13 };
-        }
-        let count = tch::Cuda::device_count() as usize;
-        let is_limited = count > 0 && tch::utils::version_cudart() >= 13_000;
+        let capabilities = platform().compute_capabilities();
+        let is_limited = !capabilities.is_empty() && platform().cuda_version() >= 13_000;
         let oldest_usable = if is_limited { OLDEST_FOR_CUDA_13 } else { 0 };
-        // A GPU that does not tell is left to libtorch.
-        let capability = |gpu| driver::compute_capability(gpu).unwrap_or(oldest_usable);
-        Self { capabilities: (0..count).map(capability).collect(), oldest_usable }
+        // A GPU whose capability is unknown is left to libtorch.
+        let capabilities = capabilities.iter().map(|known| known.unwrap_or(oldest_usable));
+        Self { capabilities: capabilities.collect(), oldest_usable }
     }
 
     /// How many there are, usable or not.

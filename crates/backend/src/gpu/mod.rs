@@ -9,29 +9,47 @@ mod graph;
 mod inventory;
 pub(crate) mod kernel;
 mod nvrtc;
-pub mod rehearsal;
+pub(crate) mod platform;
 mod status;
 pub(crate) mod streams;
 
 use std::cell::RefCell;
 
 pub use gradients::{scale_all, undo_if, unscale_all};
-pub(crate) use graph::leave_trace;
-pub use graph::{Graph, Trace, backward, forbid_waits, take_replays};
+pub(crate) use graph::stop_tracing;
+pub use graph::{Graph, Trace, backward};
 pub use inventory::Gpus;
 pub use nvrtc::Nvrtc;
+use platform::platform;
 pub use status::GpuStatus;
-pub use streams::{Marker, free_memory, has_room, release_memory, upload};
+pub use streams::{Marker, release_memory, upload};
 
-use crate::Device;
+use crate::{Device, Result};
 
 thread_local! {
     static WARNINGS: RefCell<Vec<String>> = RefCell::default();
 }
 
-/// Whether work on `device` is queued: it is a GPU, or the CPU in a [`rehearsal`].
+/// Whether work on `device` is queued, so that reading a value waits for it.
+#[inline]
 pub fn is_gpu(device: Device) -> bool {
-    device.is_cuda() || (device == Device::Cpu && rehearsal::is_on())
+    platform().is_gpu(device)
+}
+
+/// Whether Rust code may work directly on the memory of a tensor on `device`.
+#[inline]
+pub fn is_host(device: Device) -> bool {
+    device == Device::Cpu && !is_gpu(device)
+}
+
+/// The bytes that are free on a GPU. Any other device has none.
+pub fn free_memory(device: Device) -> Result<usize> {
+    platform().free_memory(device)
+}
+
+/// Whether `device` is a GPU on which `bytes` of data would leave three quarters of its free memory.
+pub fn has_room(device: Device, bytes: usize) -> Result<bool> {
+    Ok(bytes < free_memory(device)? / 4)
 }
 
 /// Why this thread has fallen back to a slower path since it last asked.
@@ -53,5 +71,5 @@ pub fn is_out_of_memory(message: &str) -> bool {
         "DefaultCPUAllocator:",
     ]
     .iter()
-    .any(|sign| message.contains(sign))
+    .any(|pattern| message.contains(pattern))
 }

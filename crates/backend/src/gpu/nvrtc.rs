@@ -1,4 +1,7 @@
 //! NVRTC, the compiler that comes with a CUDA libtorch. It needs neither a GPU nor a driver.
+//!
+//! `cudarc` cannot load it: it takes no path, and prefers any `libnvrtc.so` on the library path,
+//! which may be of another CUDA than libtorch's.
 #![allow(unsafe_code)]
 
 use std::ffi::{CString, c_char, c_int, c_void};
@@ -8,26 +11,27 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
-use super::driver::library;
-use crate::runtime::loaded_libtorch_dir;
+use crate::shim::loaded_libtorch_dir;
 use crate::{Error, Result};
 
 type Program = *mut c_void;
 type Text = *const c_char;
 
-library!(Functions {
-    nvrtcCreateProgram(&mut Program, Text, Text, c_int, *const Text, *const Text);
-    nvrtcCompileProgram(Program, c_int, *const Text);
-    nvrtcGetProgramLogSize(Program, &mut usize);
-    nvrtcGetProgramLog(Program, *mut u8);
-    nvrtcGetCUBINSize(Program, &mut usize);
-    nvrtcGetCUBIN(Program, *mut u8);
-    nvrtcDestroyProgram(&mut Program);
-});
+/// A function that gives the size of a result, and one that copies the result to a buffer.
+type Getter = (
+    unsafe extern "C" fn(Program, &mut usize) -> c_int,
+    unsafe extern "C" fn(Program, *mut u8) -> c_int,
+);
 
 /// The loaded compiler.
 pub struct Nvrtc {
-    functions: Functions,
+    create:
+        unsafe extern "C" fn(&mut Program, Text, Text, c_int, *const Text, *const Text) -> c_int,
+    compile: unsafe extern "C" fn(Program, c_int, *const Text) -> c_int,
+    destroy: unsafe extern "C" fn(&mut Program) -> c_int,
+    log: Getter,
+    cubin: Getter,
+    _library: Library,
     _builtins: Vec<Library>,
 }
 
@@ -47,14 +51,18 @@ impl Nvrtc {
         if let Some(folder) = std::env::var_os("GRADKILN_NVRTC") {
             return Self::in_folder(Path::new(&folder));
         }
-        let places = ["../../nvidia/cu13/lib", "../../nvidia/cuda_nvrtc/lib", "."];
-        let beside = loaded_libtorch_dir().map(|libtorch| places.map(|place| libtorch.join(place)));
+        if let Some(libtorch) = loaded_libtorch_dir() {
+            for folder in ["../../nvidia/cu13/lib", "../../nvidia/cuda_nvrtc/lib", "."] {
+                if let Some(nvrtc) = Self::in_folder(&libtorch.join(folder)) {
+                    return Some(nvrtc);
+                }
+            }
+        }
         let names = match cfg!(windows) {
             true => ["nvrtc64_130_0.dll", "nvrtc64_120_0.dll"],
             false => ["libnvrtc.so.13", "libnvrtc.so.12"],
         };
-        (beside.iter().flatten().find_map(|folder| Self::in_folder(folder)))
-            .or_else(|| names.iter().find_map(|name| Self::open(Path::new(name), &[])))
+        names.iter().find_map(|name| Self::open(Path::new(name), &[]))
     }
 
     fn in_folder(folder: &Path) -> Option<Self> {
@@ -75,7 +83,22 @@ impl Nvrtc {
         // SAFETY: libtorch loads these libraries in the same way.
         let load = |path: &Path| unsafe { Library::new(path) }.ok();
         let _builtins = builtins.iter().filter_map(|path| load(path)).collect();
-        Some(Self { functions: Functions::of(load(compiler)?).ok()?, _builtins })
+        let library = load(compiler)?;
+        // SAFETY: the types are those of NVIDIA's header, and the library is kept.
+        Some(unsafe {
+            let getter = |size: &str, copy: &str| -> Option<Getter> {
+                Some((*library.get(size).ok()?, *library.get(copy).ok()?))
+            };
+            Self {
+                create: *library.get("nvrtcCreateProgram").ok()?,
+                compile: *library.get("nvrtcCompileProgram").ok()?,
+                destroy: *library.get("nvrtcDestroyProgram").ok()?,
+                log: getter("nvrtcGetProgramLogSize", "nvrtcGetProgramLog")?,
+                cubin: getter("nvrtcGetCUBINSize", "nvrtcGetCUBIN")?,
+                _library: library,
+                _builtins,
+            }
+        })
     }
 
     /// The machine code of `source` for an architecture, such as 90 for `sm_90`.
@@ -85,37 +108,23 @@ impl Nvrtc {
         // Without fused multiply-adds it rounds as the CPU's loop does.
         let options = [target.as_ptr(), c"--fmad=false".as_ptr()];
 
-        let (nvrtc, mut program, none) = (&self.functions, ptr::null_mut(), ptr::null());
-        // SAFETY: the texts outlive the program, each buffer has the size that NVRTC asked for, and
+        let (mut program, mut size, none) = (ptr::null_mut(), 0, ptr::null());
+        // SAFETY: the texts outlive the program, the buffer has the size that NVRTC asked for, and
         // NVRTC refuses a null program.
         unsafe {
-            (nvrtc.nvrtcCreateProgram)(
-                &mut program,
-                source.as_ptr(),
-                c"rule.cu".as_ptr(),
-                0,
-                none,
-                none,
-            );
-            let status =
-                (nvrtc.nvrtcCompileProgram)(program, options.len() as c_int, options.as_ptr());
-            let (measure, fetch) = match status {
-                0 => (nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN),
-                _ => (nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog),
-            };
-            let mut size = 0;
-            measure(program, &mut size);
+            (self.create)(&mut program, source.as_ptr(), c"rule.cu".as_ptr(), 0, none, none);
+            let status = (self.compile)(program, options.len() as c_int, options.as_ptr());
+            let (get_size, copy) = if status == 0 { self.cubin } else { self.log };
+            get_size(program, &mut size);
             let mut bytes = vec![0; size];
-            let is_fetched = size > 0 && fetch(program, bytes.as_mut_ptr()) == 0;
-            (nvrtc.nvrtcDestroyProgram)(&mut program);
-            if status == 0 && is_fetched {
+            let is_copied = size > 0 && copy(program, bytes.as_mut_ptr()) == 0;
+            (self.destroy)(&mut program);
+            if status == 0 && is_copied {
                 return Ok(bytes);
             }
             let log = String::from_utf8_lossy(&bytes);
-            Err(Error::Cuda(format!(
-                "NVRTC error {status}: {}",
-                log.trim_end_matches(['\0', '\n'])
-            )))
+            let log = log.trim_end_matches(['\0', '\n']);
+            Err(Error::Cuda(format!("NVRTC error {status}: {log}")))
         }
     }
 }

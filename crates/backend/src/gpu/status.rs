@@ -7,7 +7,7 @@ use super::{Gpus, driver};
 const SET_UP_CUDA: &str =
     "give `--device cuda` to `gradkiln-setup` or to `cargo xtask setup`, and build again";
 
-/// What stands between this process and a GPU. It prints as a clause, such as `there is no NVIDIA
+/// Whether this process can use a GPU. It prints as a clause, such as `there is no NVIDIA
 /// driver`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -37,19 +37,19 @@ impl GpuStatus {
     /// Asks libtorch and the driver.
     pub fn detect() -> Self {
         let needed = tch::utils::has_cudart().then(|| tch::utils::version_cudart() as u32);
-        let refusal = || driver::start().err().map(|error| error.to_string());
+        let init_error = || driver::init().err().map(|error| error.to_string());
         let gpus = Gpus::detect();
         match gpus.too_old() {
             _ if !gpus.usable().is_empty() => Self::Ready(gpus),
             Some(reason) => Self::OldGpus(reason),
-            None => Self::without_gpus(needed, driver::version(), refusal),
+            None => Self::without_gpus(needed, driver::version(), init_error),
         }
     }
 
     fn without_gpus(
         needed: Option<u32>,
         supported: Option<u32>,
-        refusal: impl FnOnce() -> Option<String>,
+        init_error: impl FnOnce() -> Option<String>,
     ) -> Self {
         match (needed, supported) {
             (None, None) => Self::CpuMachine,
@@ -59,11 +59,11 @@ impl GpuStatus {
             (Some(needed), Some(supported)) if supported / 1000 < needed / 1000 => {
                 Self::OldDriver { supported, needed }
             }
-            _ => Self::NoGpu(refusal().unwrap_or_else(|| "it gives no reason".into())),
+            _ => Self::NoGpu(init_error().unwrap_or_else(|| "it gives no reason".into())),
         }
     }
 
-    /// The way to a GPU, unless there already is one.
+    /// What the user can do to get a GPU, unless one is usable already.
     pub fn fix(&self) -> Option<String> {
         Some(match self {
             Self::Ready(_) => return None,
@@ -114,10 +114,9 @@ impl fmt::Display for GpuStatus {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::gpu::rehearsal::with_gpus;
 
     #[test]
-    fn each_obstacle_has_its_own_words_and_fix() {
+    fn each_problem_has_its_own_message_and_fix() {
         for (needed, supported, finding, fix) in [
             (None, None, "no CUDA, and there is no NVIDIA driver", "on a machine with"),
             (
@@ -134,6 +133,5 @@ mod tests {
             assert!(status.to_string().contains(finding), "{status}");
             assert!(status.fix().is_some_and(|found| found.contains(fix)), "{status}");
         }
-        assert_eq!(with_gpus(&[90, 90], GpuStatus::detect).fix(), None);
     }
 }

@@ -6,8 +6,7 @@ use std::ptr;
 
 use torch_sys::C_tensor;
 
-use super::rehearsal;
-use crate::internal::catch_panic;
+use crate::error::catch_panic;
 use crate::shim::{Failure, Handle, check, new_tensors};
 use crate::{Device, Error, Precision, Result, Tensor};
 
@@ -45,20 +44,9 @@ pub fn upload(tensor: &Tensor, device: Device) -> Result<Tensor> {
     }
 }
 
-/// The bytes that are free on a GPU. Any other device has none.
-pub fn free_memory(device: Device) -> Result<usize> {
-    let mut free = 0;
-    match device {
-        Device::Cuda(gpu) => check(gradkiln_free_memory(gpu as c_int, &mut free))?,
-        Device::Cpu if rehearsal::is_on() => free = rehearsal::MEMORY,
-        _ => {}
-    }
-    Ok(free)
-}
-
-/// Whether `device` is a GPU on which `bytes` of data would leave three quarters of its free memory.
-pub fn has_room(device: Device, bytes: usize) -> Result<bool> {
-    Ok(bytes < free_memory(device)? / 4)
+pub(super) fn free_memory(gpu: usize) -> Result<usize> {
+    let mut bytes = 0;
+    check(gradkiln_free_memory(gpu as c_int, &mut bytes)).map(|()| bytes)
 }
 
 /// Gives the memory that libtorch has cached on a GPU back to other processes.
@@ -69,7 +57,7 @@ pub fn release_memory(device: Device) -> Result<()> {
     }
 }
 
-/// A place in a GPU's queue of work. On a CPU it has always been reached.
+/// A CUDA event: a position in a GPU's stream. On a CPU it has always been reached.
 #[derive(Debug)]
 pub struct Marker(Option<(c_int, *mut c_void)>);
 
@@ -91,13 +79,13 @@ impl Marker {
         self.0.map_or(Ok(()), |(_, event)| check(unsafe { gradkiln_event_wait(event) }))
     }
 
-    /// Runs `read`, which reads tensors that were final at this place. It waits for no later work,
+    /// Runs `read`, which reads tensors that were final at this event. It waits for no later work,
     /// which the GPU goes on with meanwhile.
     pub fn read<T, E: From<Error>>(&self, read: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
         let Some((gpu, _)) = self.0 else { return read() };
         self.wait()?;
         // SAFETY: the shim calls the callback with its context, before it returns.
-        let (outcome, call) = called_back(read, |body, context| unsafe {
+        let (outcome, call) = with_callback(read, |body, context| unsafe {
             gradkiln_on_side_stream(gpu, body, context)
         });
         call?;
@@ -115,7 +103,7 @@ impl Drop for Marker {
 }
 
 /// Has C++ run `body` inside its guards, and returns the outcomes of `body` and of the `call`.
-pub(super) fn called_back<T>(
+pub(super) fn with_callback<T>(
     body: impl FnOnce() -> T,
     call: impl FnOnce(Callback, *mut c_void) -> Failure,
 ) -> (Result<T>, Result<()>) {

@@ -2,7 +2,7 @@ use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 use serde::{Deserialize, Serialize};
 
-use super::memory::{Fresh, Layout};
+use super::memory::{Layout, NewTensor};
 use super::simd::Vector;
 use super::threads::{TASK_ELEMENTS, for_each};
 use crate::{Module, Tensor};
@@ -28,20 +28,25 @@ impl Module for Activation {
 }
 
 impl Activation {
-    /// The gradient of its input. `kept` is the result of ReLU, or the slopes of GELU.
-    pub(super) fn backward<V: Vector>(self, grad: &Tensor, kept: &Tensor, layout: Layout) -> Fresh {
-        let mut out = layout.fresh(&grad.size());
-        let (grad, kept) = (layout.read(grad), layout.read(kept));
-        let tasks = grad.chunks(TASK_ELEMENTS).zip(kept.chunks(TASK_ELEMENTS));
+    /// The gradient of its input. `saved` is the result of ReLU, or the slopes of GELU.
+    pub(super) fn backward<V: Vector>(
+        self,
+        grad: &Tensor,
+        saved: &Tensor,
+        layout: Layout,
+    ) -> NewTensor {
+        let mut out = layout.empty(&grad.size());
+        let (grad, saved) = (layout.read(grad), layout.read(saved));
+        let tasks = grad.chunks(TASK_ELEMENTS).zip(saved.chunks(TASK_ELEMENTS));
         for_each::<V, _>(
             tasks.zip(out.chunks_mut(TASK_ELEMENTS)),
             #[inline(always)]
-            |((grads, kept), out)| {
+            |((grads, saved), out)| {
                 for at in V::steps(out.len()) {
-                    let (grad, kept) = (V::load(grads, at), V::load(kept, at));
+                    let (grad, saved) = (V::load(grads, at), V::load(saved, at));
                     match self {
-                        Self::Relu => kept.if_equal(V::zero(), V::zero(), grad),
-                        Self::Gelu => grad * kept,
+                        Self::Relu => saved.if_equal(V::zero(), V::zero(), grad),
+                        Self::Gelu => grad * saved,
                     }
                     .store(out, at);
                 }

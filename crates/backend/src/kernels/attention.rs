@@ -2,8 +2,9 @@ use std::ffi::CStr;
 use std::ops::Range;
 
 use super::autograd::{Inputs, Node, Operation, apply};
-use super::memory::{Scratch, fresh, read, sides, spread};
-use super::product::{Finish, Matrix, MatrixMut, Panels, ROWS, multiply_panels};
+use super::gemm::{Epilogue, Panels, ROWS, multiply_panels};
+use super::matrix::{Matrix, MatrixMut};
+use super::memory::{Scratch, dims, empty, padded_stride, read};
 use super::simd::Vector;
 use super::softmax::{largest, weights};
 use super::threads::{for_each, pieces};
@@ -12,7 +13,7 @@ use crate::Tensor;
 /// Scaled dot-product attention of a sequence to itself, with its heads joined: `[N, T, width]`.
 ///
 /// `projections` is `[N, T, 3 × width]`: the queries, keys and values, as one linear layer gives
-/// them. If it is `causal`, a place attends only to itself and to earlier ones.
+/// them. If it is `causal`, a position attends only to itself and to earlier ones.
 pub fn self_attention(projections: &Tensor, heads: i64, causal: bool) -> Tensor {
     apply(Attention { heads, causal }, [Some(projections)])
 }
@@ -35,7 +36,7 @@ fn split_heads(projection: &Tensor, heads: i64) -> Tensor {
 }
 
 /// The backward pass holds a head's whole matrix of weights, so libtorch takes longer sequences.
-const LONGEST: usize = 512;
+const MAX_LENGTH: usize = 512;
 
 /// The queries whose weights are worked out together. Fewer skip more of a causal matrix.
 const BLOCK: usize = 2 * ROWS;
@@ -66,22 +67,22 @@ impl Operation<1> for Attention {
     }
 
     fn forward<V: Vector>(&self, inputs: Inputs<1>) -> Option<(Tensor, Vec<Tensor>)> {
-        let [count, length, packed] = sides(&inputs[0])?;
+        let [count, length, packed] = dims(&inputs[0])?;
         let heads = usize::try_from(self.heads).ok().filter(|&heads| heads > 0)?;
-        if length > LONGEST || heads > packed || packed % (3 * heads) != 0 {
+        if length > MAX_LENGTH || heads > packed || packed % (3 * heads) != 0 {
             return None;
         }
         let (projections, width) = (read(&inputs[0]), packed / 3);
-        let mut out = fresh([count, length, width]);
+        let mut out = empty([count, length, width]);
         // Each query's largest score, and the reciprocal of its sum of weights.
-        let mut scales = fresh([count, heads, length, 2]);
+        let mut scales = empty([count, heads, length, 2]);
 
         let outs = MatrixMut::new(&mut out, width).into_blocks(length, width / heads);
         for_each::<V, _>(
             outs.zip(scales.as_chunks_mut::<2>().0.chunks_exact_mut(length)),
             #[inline(always)]
-            |((places, columns, out), scales)| {
-                self.head(Matrix::new(&projections, packed), places, columns)
+            |((positions, columns, out), scales)| {
+                self.head(Matrix::new(&projections, packed), positions, columns)
                     .forward::<V>(out, scales);
             },
         );
@@ -89,9 +90,9 @@ impl Operation<1> for Attention {
     }
 
     fn backward<V: Vector>(&self, node: &Node<1>, grad: &Tensor) -> [Option<Tensor>; 1] {
-        let Some([count, length, width]) = sides(grad) else { return [None] };
-        let (projections, scales, grad) = (read(&node.input(0)), read(&node.kept(0)), read(grad));
-        let (mut out, heads) = (fresh([count, length, 3 * width]), self.heads as usize);
+        let Some([count, length, width]) = dims(grad) else { return [None] };
+        let (projections, scales, grad) = (read(&node.input(0)), read(&node.saved(0)), read(grad));
+        let (mut out, heads) = (empty([count, length, 3 * width]), self.heads as usize);
 
         let mut parts = MatrixMut::new(&mut out, 3 * width).into_bands(width);
         let [queries, keys, values] =
@@ -101,10 +102,11 @@ impl Operation<1> for Attention {
         for_each::<V, _>(
             tasks.zip(scales.as_chunks::<2>().0.chunks_exact(length)),
             #[inline(always)]
-            |(((places, columns, queries), ((.., keys), (.., values))), scales)| {
-                let grad = Matrix::new(&grad, width).some_rows(places.clone());
-                let head = self.head(Matrix::new(&projections, 3 * width), places, columns.clone());
-                head.backward::<V>(grad.some_columns(columns), scales, [queries, keys, values]);
+            |(((positions, columns, queries), ((.., keys), (.., values))), scales)| {
+                let grad = Matrix::new(&grad, width).slice_rows(positions.clone());
+                let head =
+                    self.head(Matrix::new(&projections, 3 * width), positions, columns.clone());
+                head.backward::<V>(grad.slice_columns(columns), scales, [queries, keys, values]);
             },
         );
         [Some(out.into_tensor())]
@@ -112,10 +114,15 @@ impl Operation<1> for Attention {
 }
 
 impl Attention {
-    fn head<'a>(&self, all: Matrix<'a>, places: Range<usize>, columns: Range<usize>) -> Head<'a> {
-        let (sequence, width) = (all.some_rows(places), all.columns() / 3);
+    fn head<'a>(
+        &self,
+        all: Matrix<'a>,
+        positions: Range<usize>,
+        columns: Range<usize>,
+    ) -> Head<'a> {
+        let (sequence, width) = (all.slice_rows(positions), all.columns() / 3);
         let [queries, keys, values] = [0, width, 2 * width]
-            .map(|start| sequence.some_columns(start + columns.start..start + columns.end));
+            .map(|start| sequence.slice_columns(start + columns.start..start + columns.end));
         let scale = (columns.len() as f32).sqrt().recip();
         Head { queries, keys, values, scale, causal: self.causal }
     }
@@ -130,12 +137,12 @@ struct Head<'a> {
     causal: bool,
 }
 
-fn room_for<V: Vector>(matrix: Matrix) -> Scratch {
-    Scratch::new(Panels::<V>::room(matrix.rows(), matrix.columns()))
+fn scratch_for<V: Vector>(matrix: Matrix) -> Scratch {
+    Scratch::new(Panels::<V>::packed_len(matrix.rows(), matrix.columns()))
 }
 
 fn product<V: Vector>(left: Matrix, right: Panels<V>, out: MatrixMut) {
-    multiply_panels(left, right, out, Finish::default());
+    multiply_panels(left, right, out, Epilogue::default());
 }
 
 impl Head<'_> {
@@ -145,7 +152,7 @@ impl Head<'_> {
         if self.causal { end } else { self.keys.rows() }
     }
 
-    /// The scores of a block of queries, in rows that are spread apart.
+    /// The scores of a block of queries, in padded rows.
     #[inline(always)]
     fn score<V: Vector>(
         &self,
@@ -154,21 +161,21 @@ impl Head<'_> {
         block: Range<usize>,
         out: &mut [f32],
     ) {
-        let (length, stride) = (self.keys.rows(), spread(self.keys.rows()));
+        let (length, stride) = (self.keys.rows(), padded_stride(self.keys.rows()));
         // Whole vectors are quicker to store.
         let seen = self.visible(block.end).next_multiple_of(V::LANES).min(length);
         let out = MatrixMut::strided(out, block.len(), seen, stride);
-        product(left.some_rows(block), right.block(0..left.columns(), 0..seen), out);
+        product(left.slice_rows(block), right.block(0..left.columns(), 0..seen), out);
     }
 
     #[inline(always)]
     fn forward<V: Vector>(&self, mut out: MatrixMut, scales: &mut [[f32; 2]]) {
         let (length, depth) = (self.keys.rows(), self.keys.columns());
         let operands = [self.keys.transposed(), self.values];
-        let [mut for_keys, mut for_values] = operands.map(room_for::<V>);
+        let [mut for_keys, mut for_values] = operands.map(scratch_for::<V>);
         let keys = Panels::<V>::pack(operands[0], &mut for_keys);
         let values = Panels::<V>::pack(operands[1], &mut for_values);
-        let stride = spread(length);
+        let stride = padded_stride(length);
         let scores = &mut *Scratch::new(BLOCK * stride);
 
         for block in pieces(length, BLOCK) {
@@ -188,7 +195,7 @@ impl Head<'_> {
                 scales[query][1] = sum.sum().recip();
             }
             let weights = Matrix::strided(scores, block.len(), seen, stride);
-            product(weights, values.block(0..seen, 0..depth), out.some_rows(block.clone()));
+            product(weights, values.block(0..seen, 0..depth), out.slice_rows(block.clone()));
             for query in block {
                 let row = out.row(query);
                 for at in V::steps(depth) {
@@ -204,12 +211,12 @@ impl Head<'_> {
         let (length, depth) = (self.keys.rows(), self.keys.columns());
         let operands =
             [self.keys.transposed(), self.values.transposed(), self.keys, self.queries, grad];
-        let mut memory = operands.map(room_for::<V>);
+        let mut memory = operands.map(scratch_for::<V>);
         let mut next = operands.into_iter();
         let [keys_across, values_across, keys, queries, grads] = memory
             .each_mut()
             .map(|memory| Panels::<V>::pack(next.next().expect("one operand each"), memory));
-        let stride = spread(length);
+        let stride = padded_stride(length);
         let (all_weights, all_slopes) =
             (&mut *Scratch::new(length * stride), &mut *Scratch::new(length * stride));
 
@@ -224,7 +231,7 @@ impl Head<'_> {
                 self.through_softmax::<V>(query, scales[query], seen, scores, slopes);
             }
             let slopes = Matrix::strided(slopes, block.len(), seen, stride);
-            product(slopes, keys.block(0..seen, 0..depth), query_grads.some_rows(block));
+            product(slopes, keys.block(0..seen, 0..depth), query_grads.slice_rows(block));
         }
 
         for block in pieces(length, BLOCK) {
@@ -232,12 +239,12 @@ impl Head<'_> {
             for (left, right, out) in
                 [(&*all_weights, grads, &mut value_grads), (&*all_slopes, queries, &mut key_grads)]
             {
-                let left = Matrix::strided(left, length, length, stride).some_rows(seeing.clone());
+                let left = Matrix::strided(left, length, length, stride).slice_rows(seeing.clone());
                 let right = right.block(seeing.clone(), 0..depth);
                 product(
-                    left.transposed().some_rows(block.clone()),
+                    left.transposed().slice_rows(block.clone()),
                     right,
-                    out.some_rows(block.clone()),
+                    out.slice_rows(block.clone()),
                 );
             }
         }
@@ -248,14 +255,15 @@ impl Head<'_> {
     fn through_softmax<V: Vector>(
         &self,
         query: usize,
-        [top, share]: [f32; 2],
+        [top, inverse_sum]: [f32; 2],
         seen: usize,
         scores: &mut [f32],
         slopes: &mut [f32],
     ) {
         let (own, mut mean) = (self.visible(query + 1), V::zero());
         for at in V::steps(seen) {
-            let weight = weights::<V>(&scores[..own], at.min(own), top, self.scale).scale(share);
+            let weight =
+                weights::<V>(&scores[..own], at.min(own), top, self.scale).scale(inverse_sum);
             mean = weight.mul_add(V::load(&slopes[..own], at.min(own)), mean);
             weight.store(scores, at);
         }

@@ -12,10 +12,9 @@ use torch_sys::C_tensor;
 use super::memory::or_panic;
 use super::simd::Vector;
 use super::simd::choice::{Choice, WithVectors};
-use crate::gpu::rehearsal;
-use crate::internal::catch_panic;
+use crate::error::catch_panic;
 use crate::shim::{Failure, Handle, check, handles};
-use crate::{Error, Tensor};
+use crate::{Device, Error, Tensor, gpu};
 
 /// A function of `N` tensors, some of which may be absent.
 pub(super) trait Operation<const N: usize>: Send + 'static {
@@ -50,7 +49,7 @@ impl<'a, const N: usize> Inputs<'a, N> {
     }
 
     /// Whether a backward pass can follow.
-    pub(super) fn are_recorded(&self) -> bool {
+    pub(super) fn requires_grad(&self) -> bool {
         // SAFETY: the handle is live.
         self.0.iter().flatten().any(|input| unsafe { gradkiln_wants_grad(input.as_ptr()) })
     }
@@ -64,13 +63,13 @@ impl<const N: usize> Index<usize> for Inputs<'_, N> {
     }
 }
 
-/// An operation's place in the graph, during its backward pass.
+/// An operation's node in autograd's graph, during its backward pass.
 pub(super) struct Node<const N: usize>(*mut c_void);
 
 impl<const N: usize> Node<N> {
-    pub(super) fn wants(&self, input: usize) -> bool {
+    pub(super) fn needs_grad(&self, input: usize) -> bool {
         // SAFETY: the node is alive while it calls back.
-        unsafe { gradkiln_node_wants(self.0, input) }
+        unsafe { gradkiln_node_needs_grad(self.0, input) }
     }
 
     pub(super) fn input(&self, index: usize) -> Tensor {
@@ -84,7 +83,7 @@ impl<const N: usize> Node<N> {
         unsafe { Tensor::from_ptr(out) }
     }
 
-    pub(super) fn kept(&self, index: usize) -> Tensor {
+    pub(super) fn saved(&self, index: usize) -> Tensor {
         self.input(N + index)
     }
 
@@ -118,12 +117,12 @@ unsafe extern "C" {
         operation: *mut c_void,
         inputs: *const Handle,
         input_count: usize,
-        kept: *const Handle,
+        saved: *const Handle,
         kept_count: usize,
         output: Handle,
     ) -> Failure;
     fn gradkiln_node_saved(node: *mut c_void, index: usize, out: &mut *mut C_tensor) -> Failure;
-    fn gradkiln_node_wants(node: *const c_void, input: usize) -> bool;
+    fn gradkiln_node_needs_grad(node: *const c_void, input: usize) -> bool;
     fn gradkiln_node_fail(node: *mut c_void, message: *const u8, len: usize);
 }
 
@@ -138,7 +137,7 @@ pub(super) fn apply<O: Operation<N>, const N: usize>(
         input.is_none_or(|input| unsafe { gradkiln_is_plain(input.as_ptr(), of_indices) })
     };
     let is_ours = !gradkiln_is_intercepted()
-        && !rehearsal::is_on()
+        && gpu::is_host(Device::Cpu)
         && inputs.iter().enumerate().all(is_plain);
     let (inputs, mut operation) = (Inputs(inputs), Some(operation));
     let call = Call { operation: &mut operation, inputs };
@@ -162,11 +161,11 @@ impl<O: Operation<N>, const N: usize> WithVectors for Call<'_, O, N> {
     type Output = Option<Tensor>;
 
     fn run<V: Vector>(self) -> Option<Tensor> {
-        let (output, kept) = self.operation.as_ref()?.forward::<V>(self.inputs)?;
+        let (output, saved) = self.operation.as_ref()?.forward::<V>(self.inputs)?;
         #[cfg(test)]
         LAST_OUTPUT.set(Some(output.shallow_clone()));
-        if self.inputs.are_recorded() {
-            record::<V, O, N>(self.operation.take()?, self.inputs, &kept, &output);
+        if self.inputs.requires_grad() {
+            record::<V, O, N>(self.operation.take()?, self.inputs, &saved, &output);
         }
         Some(output)
     }
@@ -175,7 +174,7 @@ impl<O: Operation<N>, const N: usize> WithVectors for Call<'_, O, N> {
 fn record<V: Vector, O: Operation<N>, const N: usize>(
     operation: O,
     inputs: Inputs<N>,
-    kept: &[Tensor],
+    saved: &[Tensor],
     output: &Tensor,
 ) {
     let callbacks = Callbacks {
@@ -186,11 +185,11 @@ fn record<V: Vector, O: Operation<N>, const N: usize>(
     };
     let operation = Box::into_raw(Box::new(operation)).cast();
     let inputs = inputs.0.map(|input| input.map_or(ptr::null(), Tensor::as_ptr));
-    let (kept, output) = (handles(kept), output.as_ptr());
+    let (saved, output) = (handles(saved), output.as_ptr());
     // SAFETY: the handles are live, the callbacks are those of `operation`, and the node owns it.
     or_panic(check(unsafe {
-        let (inputs, kept_count) = (inputs.as_ptr(), kept.len());
-        gradkiln_node_record(callbacks, operation, inputs, N, kept.as_ptr(), kept_count, output)
+        let (inputs, kept_count) = (inputs.as_ptr(), saved.len());
+        gradkiln_node_record(callbacks, operation, inputs, N, saved.as_ptr(), kept_count, output)
     }));
 }
 
@@ -201,7 +200,7 @@ unsafe fn borrowed(handle: Handle) -> ManuallyDrop<Tensor> {
     ManuallyDrop::new(unsafe { Tensor::from_ptr(handle.cast_mut()) })
 }
 
-fn handed_over(tensor: Tensor) -> *mut C_tensor {
+fn into_raw(tensor: Tensor) -> *mut C_tensor {
     ManuallyDrop::new(tensor).as_mut_ptr()
 }
 
@@ -215,7 +214,7 @@ unsafe extern "C" fn call_backward<V: Vector, O: Operation<N>, const N: usize>(
     // SAFETY: the node, under its lock, passes its own operation and room for `N` tensors.
     node.guard(|| unsafe {
         let found = (*operation.cast::<O>()).backward::<V>(&node, &borrowed(grad));
-        let found = found.map(|grad| grad.map_or(ptr::null_mut(), handed_over));
+        let found = found.map(|grad| grad.map_or(ptr::null_mut(), into_raw));
         grads.cast::<[*mut C_tensor; N]>().write(found);
     });
 }
@@ -231,7 +230,7 @@ unsafe extern "C" fn call_reference<O: Operation<N>, const N: usize>(
         let inputs = inputs.cast::<[Handle; N]>().read();
         let inputs = inputs.map(|input| (!input.is_null()).then(|| borrowed(input)));
         let inputs = Inputs(inputs.each_ref().map(Option::as_deref));
-        output = handed_over((*operation.cast::<O>()).reference(inputs));
+        output = into_raw((*operation.cast::<O>()).reference(inputs));
     });
     output
 }

@@ -3,7 +3,7 @@ use std::ffi::CStr;
 use super::Activation;
 use super::autograd::{Inputs, Node, Operation, apply};
 use super::channels::{combine, deviation_sums, typical_row};
-use super::memory::{Layout, fresh, read, sides};
+use super::memory::{Layout, dims, empty, read};
 use super::simd::Vector;
 use crate::{GradMode, Tensor};
 
@@ -28,7 +28,7 @@ impl<'a> BatchNormTensors<'a> {
         Self { parameters: [weight, bias], statistics, momentum: 0.1, eps: 1e-5 }
     }
 
-    /// The share of the way that each training batch moves the running statistics.
+    /// The fraction of the way that each training batch moves the running statistics.
     #[must_use]
     pub fn momentum(self, momentum: f64) -> Self {
         Self { momentum, ..self }
@@ -139,7 +139,7 @@ impl Operation<6> for BatchNorm {
         let fits = matches!(shape.len(), 2 | 4)
             && layout.holds(&inputs[INPUT])
             && (!self.train || inputs[INPUT].numel() > channels)
-            && (WEIGHT..=VARIANCE).all(|index| sides(&inputs[index]) == Some([channels]))
+            && (WEIGHT..=VARIANCE).all(|index| dims(&inputs[index]) == Some([channels]))
             && [MEAN, VARIANCE].iter().all(|&index| !inputs[index].requires_grad())
             && inputs.get(SHORTCUT).is_none_or(|shortcut| shortcut.size() == shape);
         if !fits {
@@ -158,56 +158,56 @@ impl Operation<6> for BatchNorm {
         let slope =
             Vec::from_iter(weight.iter().zip(&*scales).map(|(weight, scale)| weight * scale));
 
-        let mut out = layout.fresh(&shape);
+        let mut out = layout.empty(&shape);
         let shortcut = inputs.get(SHORTCUT).map(|shortcut| layout.read(shortcut));
         let ones = vec![1.0; channels];
         let other = shortcut.as_deref().map(|shortcut| (shortcut, &ones[..]));
         combine::<V>(&input, [&read(&mean), &slope, &bias], other, self.relu, &mut out);
 
         let out = out.into_tensor();
-        let kept =
+        let saved =
             [mean, scale].into_iter().chain(self.relu.then(|| out.shallow_clone())).collect();
-        Some((out, kept))
+        Some((out, saved))
     }
 
     fn backward<V: Vector>(&self, node: &Node<6>, grad: &Tensor) -> [Option<Tensor>; 6] {
         let layout = Layout::with_adjacent_channels(grad);
         let passed = match self.relu {
-            true => Activation::Relu.backward::<V>(grad, &node.kept(2), layout).into_tensor(),
+            true => Activation::Relu.backward::<V>(grad, &node.saved(2), layout).into_tensor(),
             false => grad.shallow_clone(),
         };
         let [input, grad] = [&node.input(INPUT), &passed].map(|all| layout.read(all));
         let [weight, mean, scale] =
-            [node.input(WEIGHT), node.kept(0), node.kept(1)].map(|all| read(&all));
+            [node.input(WEIGHT), node.saved(0), node.saved(1)].map(|all| read(&all));
         let (channels, count) = (weight.len(), (input.len() / weight.len()) as f64);
         let [sums, along_input] = deviation_sums::<V>(&input, &mean, Some(&grad));
 
-        let input_grad = node.wants(INPUT).then(|| {
+        let input_grad = node.needs_grad(INPUT).then(|| {
             let gain =
                 Vec::from_iter(weight.iter().zip(&*scale).map(|(weight, scale)| weight * scale));
             // Running statistics do not depend on the batch.
-            let share = |at: usize| if self.train { -f64::from(gain[at]) / count } else { 0.0 };
-            let offset = Vec::from_iter((0..channels).map(|at| (share(at) * sums[at]) as f32));
-            let slope = |at: usize| share(at) * along_input[at] * f64::from(scale[at]).powi(2);
+            let factor = |at: usize| if self.train { -f64::from(gain[at]) / count } else { 0.0 };
+            let offset = Vec::from_iter((0..channels).map(|at| (factor(at) * sums[at]) as f32));
+            let slope = |at: usize| factor(at) * along_input[at] * f64::from(scale[at]).powi(2);
             let slope = Vec::from_iter((0..channels).map(|at| slope(at) as f32));
-            let mut out = layout.fresh(&passed.size());
+            let mut out = layout.empty(&passed.size());
             combine::<V>(&input, [&mean, &slope, &offset], Some((&grad, &gain)), false, &mut out);
             out.into_tensor()
         });
         [
             input_grad,
-            node.wants(WEIGHT)
+            node.needs_grad(WEIGHT)
                 .then(|| vector_of(channels, |at| along_input[at] * f64::from(scale[at]))),
-            node.wants(BIAS).then(|| vector_of(channels, |at| sums[at])),
+            node.needs_grad(BIAS).then(|| vector_of(channels, |at| sums[at])),
             None,
             None,
-            node.wants(SHORTCUT).then_some(passed),
+            node.needs_grad(SHORTCUT).then_some(passed),
         ]
     }
 }
 
 fn vector_of(len: usize, value: impl Fn(usize) -> f64) -> Tensor {
-    let mut vector = fresh([len]);
+    let mut vector = empty([len]);
     vector.iter_mut().enumerate().for_each(|(at, out)| *out = value(at) as f32);
     vector.into_tensor()
 }

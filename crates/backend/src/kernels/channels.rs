@@ -8,9 +8,9 @@ use super::threads::{for_each, task_rows};
 pub(super) fn typical_row(input: &[f32], channels: usize) -> Vec<f32> {
     // An odd step does not keep landing on the same corner of each image.
     let rows = input.chunks_exact(channels).step_by((input.len() / channels / 16) | 1);
-    let (share, mut mean) = ((rows.len() as f32).recip(), vec![0.0; channels]);
+    let (factor, mut mean) = ((rows.len() as f32).recip(), vec![0.0; channels]);
     for row in rows {
-        mean.iter_mut().zip(row).for_each(|(mean, value)| *mean += share * value);
+        mean.iter_mut().zip(row).for_each(|(mean, value)| *mean += factor * value);
     }
     mean
 }

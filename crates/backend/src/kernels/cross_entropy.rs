@@ -3,7 +3,7 @@ use std::ffi::CStr;
 use tch::Reduction;
 
 use super::autograd::{Inputs, Node, Operation, apply};
-use super::memory::{Layout, fresh, read};
+use super::memory::{Layout, empty, read};
 use super::simd::Vector;
 use super::softmax::{largest, weights};
 use super::threads::{for_each, task_rows};
@@ -11,8 +11,8 @@ use crate::{Kind, Tensor};
 
 /// The mean cross-entropy of logits `[.., C]` against labels `[..]`, or probabilities `[.., C]`.
 ///
-/// The share `smoothing` of each target is spread over all classes. As in PyTorch, an example with
-/// the label −100 does not count.
+/// The fraction `smoothing` of each target is spread over all classes. As in PyTorch, an example
+/// with the label −100 does not count.
 pub fn cross_entropy(logits: &Tensor, targets: &Tensor, smoothing: f64) -> Tensor {
     apply(CrossEntropy { smoothing }, [logits, targets].map(Some))
 }
@@ -67,7 +67,7 @@ impl Operation<2> for CrossEntropy {
         let (logits, classes) = (read(&inputs[LOGITS]), classes as usize);
         let (rows, smoothing) = (task_rows(classes), self.smoothing as f32);
         // Each row's largest logit, and its sum of exponentials relative to that.
-        let mut scales = fresh([labels.len(), 2]);
+        let mut scales = empty([labels.len(), 2]);
         let mut losses = vec![0.0_f64; labels.len().div_ceil(rows)];
         let tasks = logits.chunks(rows * classes).zip(labels.chunks(rows));
         for_each::<V, _>(
@@ -94,25 +94,25 @@ impl Operation<2> for CrossEntropy {
                 }
             },
         );
-        let mut mean = fresh([]);
+        let mut mean = empty([]);
         mean[0] = (losses.iter().sum::<f64>() / counted(&labels) as f64) as f32;
         Some((mean.into_tensor(), vec![scales.into_tensor()]))
     }
 
     fn backward<V: Vector>(&self, node: &Node<2>, grad: &Tensor) -> [Option<Tensor>; 2] {
         let (logits, labels) = (node.input(LOGITS), labels_of(&node.input(TARGETS)));
-        let mut out = Layout::RowMajor.fresh(&logits.size());
-        let (logits, scales) = (read(&logits), read(&node.kept(0)));
+        let mut out = Layout::RowMajor.empty(&logits.size());
+        let (logits, scales) = (read(&logits), read(&node.saved(0)));
         let classes = logits.len() / labels.len();
         let (rows, smoothing) = (task_rows(classes), self.smoothing as f32);
-        let share = read(grad)[0] / counted(&labels) as f32;
+        let factor = read(grad)[0] / counted(&labels) as f32;
 
         let tasks = logits.chunks(rows * classes).zip(out.chunks_mut(rows * classes));
         for_each::<V, _>(
             tasks.zip(labels.chunks(rows).zip(scales.as_chunks::<2>().0.chunks(rows))),
             #[inline(always)]
             |((logits, out), (labels, scales))| {
-                let spread = V::splat(-share * smoothing / classes as f32);
+                let spread = V::splat(-factor * smoothing / classes as f32);
                 let rows = logits.chunks_exact(classes).zip(out.chunks_exact_mut(classes));
                 for ((row, out), (&label, &[top, sum])) in rows.zip(labels.iter().zip(scales)) {
                     if label == IGNORED {
@@ -121,10 +121,10 @@ impl Operation<2> for CrossEntropy {
                     }
                     for at in V::steps(classes) {
                         weights::<V>(row, at, top, 1.0)
-                            .scale_add(share / sum, spread)
+                            .scale_add(factor / sum, spread)
                             .store(out, at);
                     }
-                    out[label as usize] -= share * (1.0 - smoothing);
+                    out[label as usize] -= factor * (1.0 - smoothing);
                 }
             },
         );

@@ -1,7 +1,7 @@
 use std::ffi::CStr;
 
 use super::autograd::{Inputs, Node, Operation, apply};
-use super::memory::{Layout, fresh, read, sides};
+use super::memory::{Layout, dims, empty, read};
 use super::simd::Vector;
 use super::sums::{summed_rows, total};
 use super::threads::{for_each, task_rows};
@@ -31,13 +31,13 @@ impl Operation<3> for LayerNorm {
     fn forward<V: Vector>(&self, inputs: Inputs<3>) -> Option<(Tensor, Vec<Tensor>)> {
         let shape = inputs[INPUT].size();
         let width = *shape.last()? as usize;
-        if [WEIGHT, BIAS].iter().any(|&index| sides(&inputs[index]) != Some([width])) {
+        if [WEIGHT, BIAS].iter().any(|&index| dims(&inputs[index]) != Some([width])) {
             return None;
         }
         let [input, weight, bias] = [INPUT, WEIGHT, BIAS].map(|index| read(&inputs[index]));
-        let mut out = Layout::RowMajor.fresh(&shape);
+        let mut out = Layout::RowMajor.empty(&shape);
         // Each row's mean, and the reciprocal of its deviation.
-        let mut moments = fresh([input.len() / width, 2]);
+        let mut moments = empty([input.len() / width, 2]);
 
         let (rows, eps) = (task_rows(width), self.eps as f32);
         let tasks = input.chunks(rows * width).zip(out.chunks_mut(rows * width));
@@ -63,9 +63,9 @@ impl Operation<3> for LayerNorm {
     }
 
     fn backward<V: Vector>(&self, node: &Node<3>, grad: &Tensor) -> [Option<Tensor>; 3] {
-        let mut out = Layout::RowMajor.fresh(&grad.size());
+        let mut out = Layout::RowMajor.empty(&grad.size());
         let [input, weight] = [INPUT, WEIGHT].map(|index| read(&node.input(index)));
-        let (grad, moments, width) = (read(grad), read(&node.kept(0)), weight.len());
+        let (grad, moments, width) = (read(grad), read(&node.saved(0)), weight.len());
 
         let rows = summed_rows(width);
         let parts = vec![0.0; input.len().div_ceil(rows * width) * width];
@@ -86,9 +86,9 @@ impl Operation<3> for LayerNorm {
             },
         );
         [
-            node.wants(INPUT).then(|| out.into_tensor()),
-            node.wants(WEIGHT).then(|| total::<V>(&weight_parts, width)),
-            node.wants(BIAS).then(|| total::<V>(&bias_parts, width)),
+            node.needs_grad(INPUT).then(|| out.into_tensor()),
+            node.needs_grad(WEIGHT).then(|| total::<V>(&weight_parts, width)),
+            node.needs_grad(BIAS).then(|| total::<V>(&bias_parts, width)),
         ]
     }
 }
@@ -126,8 +126,8 @@ fn row_backward<V: Vector>(
         let weighted = grad * V::load(weight, at);
         (sum, along_row) = (sum + weighted, weighted.mul_add(normal, along_row));
     }
-    let share = -scale / width as f32;
-    let (offset, slope) = (V::splat(sum.sum() * share), along_row.sum() * share * scale);
+    let factor = -scale / width as f32;
+    let (offset, slope) = (V::splat(sum.sum() * factor), along_row.sum() * factor * scale);
     for at in V::steps(width) {
         let rest = (V::load(row, at) - V::splat(mean)).scale_add(slope, offset);
         (V::load(grads, at) * V::load(weight, at)).scale_add(scale, rest).store(out, at);

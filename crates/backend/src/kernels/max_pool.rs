@@ -1,7 +1,7 @@
 use std::ffi::CStr;
 
 use super::autograd::{Inputs, Node, Operation, apply};
-use super::memory::{Layout, sides};
+use super::memory::{Layout, dims};
 use super::simd::Vector;
 use super::threads::{for_each, for_each_row, task_rows};
 use super::windows::Windows;
@@ -18,8 +18,8 @@ pub struct MaxPool2d {
     relu: bool,
 }
 
-/// The place of a winner that ReLU cut off, and so gets no gradient.
-const NOWHERE: f32 = -1.0;
+/// The index of a maximum that ReLU cut off, and so gets no gradient.
+const NO_INDEX: f32 = -1.0;
 
 impl MaxPool2d {
     /// Windows of `size` by `size` that do not overlap.
@@ -46,7 +46,7 @@ impl MaxPool2d {
     }
 
     pub(super) fn windows(self, images: [usize; 4]) -> Option<Windows> {
-        // A float must hold each place in a window exactly.
+        // A float must hold each index in a window exactly.
         let is_valid = (1..=4096).contains(&self.size) && self.padding <= self.size / 2;
         Windows::over(
             images,
@@ -56,40 +56,40 @@ impl MaxPool2d {
         )
     }
 
-    /// Pools any number of images, and notes each winner's place in its window.
+    /// Pools any number of images, and stores the index of each maximum in its window.
     pub(super) fn pool<V: Vector>(
         self,
         windows: Windows,
         input: &[f32],
         out: &mut [f32],
-        places: &mut [f32],
+        indices: &mut [f32],
     ) {
         let width = windows.across.outputs * windows.channels;
         let rows = task_rows(width);
         for_each::<V, _>(
-            out.chunks_mut(rows * width).zip(places.chunks_mut(rows * width)).enumerate(),
+            out.chunks_mut(rows * width).zip(indices.chunks_mut(rows * width)).enumerate(),
             #[inline(always)]
-            |(task, (out, places))| {
-                let parts = out.chunks_exact_mut(width).zip(places.chunks_exact_mut(width));
-                for (row, (out, places)) in (task * rows..).zip(parts) {
+            |(task, (out, indices))| {
+                let parts = out.chunks_exact_mut(width).zip(indices.chunks_exact_mut(width));
+                for (row, (out, indices)) in (task * rows..).zip(parts) {
                     // The commonest windows get loops of a known length.
                     match self.is_two_by_two() {
                         true => {
-                            pool_row::<V>(windows.two_by_two(), input, row, self.relu, out, places)
+                            pool_row::<V>(windows.two_by_two(), input, row, self.relu, out, indices)
                         }
-                        false => pool_row::<V>(windows, input, row, self.relu, out, places),
+                        false => pool_row::<V>(windows, input, row, self.relu, out, indices),
                     }
                 }
             },
         );
     }
 
-    /// Gives each winner the gradient of its window.
-    pub(super) fn spread<V: Vector>(
+    /// Gives each maximum the gradient of its window.
+    pub(super) fn unpool<V: Vector>(
         self,
         windows: Windows,
         grad: &[f32],
-        places: &[f32],
+        indices: &[f32],
         out: &mut [f32],
     ) {
         for_each_row::<V>(
@@ -97,8 +97,8 @@ impl MaxPool2d {
             windows.input_row(),
             #[inline(always)]
             |row, out| match self.is_two_by_two() {
-                true => spread_row::<V>(windows.two_by_two(), grad, places, row, out),
-                false => spread_row::<V>(windows, grad, places, row, out),
+                true => unpool_row::<V>(windows.two_by_two(), grad, indices, row, out),
+                false => unpool_row::<V>(windows, grad, indices, row, out),
             },
         );
     }
@@ -124,27 +124,27 @@ impl Operation<1> for MaxPool2d {
     }
 
     fn forward<V: Vector>(&self, inputs: Inputs<1>) -> Option<(Tensor, Vec<Tensor>)> {
-        let windows = self.windows(sides(&inputs[0])?)?;
+        let windows = self.windows(dims(&inputs[0])?)?;
         if !Layout::ChannelsLast.holds(&inputs[0]) {
             return None;
         }
         let shape = windows.output_shape(windows.channels);
-        let [mut out, mut places] = [(); 2].map(|()| Layout::ChannelsLast.fresh(&shape));
-        self.pool::<V>(windows, &Layout::ChannelsLast.read(&inputs[0]), &mut out, &mut places);
-        Some((out.into_tensor(), vec![places.into_tensor()]))
+        let [mut out, mut indices] = [(); 2].map(|()| Layout::ChannelsLast.empty(&shape));
+        self.pool::<V>(windows, &Layout::ChannelsLast.read(&inputs[0]), &mut out, &mut indices);
+        Some((out.into_tensor(), vec![indices.into_tensor()]))
     }
 
     fn backward<V: Vector>(&self, node: &Node<1>, grad: &Tensor) -> [Option<Tensor>; 1] {
-        [sides(&node.input(0)).and_then(|images| self.windows(images)).map(|windows| {
-            let [grad, places] = [grad, &node.kept(0)].map(|all| Layout::ChannelsLast.read(all));
-            let mut out = Layout::ChannelsLast.fresh(&windows.input_shape());
-            self.spread::<V>(windows, &grad, &places, &mut out);
+        [dims(&node.input(0)).and_then(|images| self.windows(images)).map(|windows| {
+            let [grad, indices] = [grad, &node.saved(0)].map(|all| Layout::ChannelsLast.read(all));
+            let mut out = Layout::ChannelsLast.empty(&windows.input_shape());
+            self.unpool::<V>(windows, &grad, &indices, &mut out);
             out.into_tensor()
         })]
     }
 }
 
-/// One row of results, counted through all images, and each winner's place in its window.
+/// One row of results, counted through all images, and the index of each maximum in its window.
 #[inline(always)]
 fn pool_row<V: Vector>(
     windows: Windows,
@@ -152,47 +152,47 @@ fn pool_row<V: Vector>(
     row: usize,
     relu: bool,
     out: &mut [f32],
-    places: &mut [f32],
+    indices: &mut [f32],
 ) {
     let Windows { channels, down, across, .. } = windows;
     let (offsets_down, top) = down.window(row % down.outputs);
     let input = &input[(row / down.outputs * down.inputs + top) * windows.input_row()..];
-    let pixels = out.chunks_exact_mut(channels).zip(places.chunks_exact_mut(channels));
-    for (column, (out, places)) in pixels.enumerate() {
+    let pixels = out.chunks_exact_mut(channels).zip(indices.chunks_exact_mut(channels));
+    for (column, (out, indices)) in pixels.enumerate() {
         let (offsets, left) = across.window(column);
         let first = V::splat((offsets_down.start * across.size + offsets.start) as i32 as f32);
         for at in V::steps(channels) {
-            let (mut best, mut winner) = (V::splat(f32::NEG_INFINITY), first);
-            let (mut row_start, mut row_place) = (left * channels + at, first);
+            let (mut best, mut argmax) = (V::splat(f32::NEG_INFINITY), first);
+            let (mut row_start, mut row_index) = (left * channels + at, first);
             for _ in offsets_down.clone() {
-                let (mut start, mut place) = (row_start, row_place);
+                let (mut start, mut index) = (row_start, row_index);
                 for _ in offsets.clone() {
                     // Lanes past the last channel read the next pixel, and are not stored.
                     let value = V::load(input, start);
                     // As in libtorch, the first of equals wins, and NaN beats any number.
-                    winner = value.if_equal(value, best.if_less(value, place, winner), place);
+                    argmax = value.if_equal(value, best.if_less(value, index, argmax), index);
                     best = value.if_equal(value, value.max(best), value);
-                    (start, place) = (start + channels, place + V::splat(1.0));
+                    (start, index) = (start + channels, index + V::splat(1.0));
                 }
                 row_start += windows.input_row();
-                row_place = row_place + V::splat(across.size as f32);
+                row_index = row_index + V::splat(across.size as f32);
             }
             if relu {
                 best = best.relu();
-                winner = best.if_equal(V::zero(), V::splat(NOWHERE), winner);
+                argmax = best.if_equal(V::zero(), V::splat(NO_INDEX), argmax);
             }
             best.store(out, at);
-            winner.store(places, at);
+            argmax.store(indices, at);
         }
     }
 }
 
 /// The gradient of one row of the input, counted through all images.
 #[inline(always)]
-fn spread_row<V: Vector>(
+fn unpool_row<V: Vector>(
     windows: Windows,
     grad: &[f32],
-    places: &[f32],
+    indices: &[f32],
     row: usize,
     out: &mut [f32],
 ) {
@@ -201,16 +201,17 @@ fn spread_row<V: Vector>(
     out.fill(0.0);
     for (output_row, offset_down) in down.covering(row % down.inputs) {
         let start = (row / down.inputs * down.outputs + output_row) * width;
-        let [grad, places] = [grad, places].map(|all| all[start..][..width].chunks_exact(channels));
-        for (column, (grad, places)) in grad.zip(places).enumerate() {
+        let [grad, indices] =
+            [grad, indices].map(|all| all[start..][..width].chunks_exact(channels));
+        for (column, (grad, indices)) in grad.zip(indices).enumerate() {
             let (offsets, left) = across.window(column);
             let first = V::splat((offset_down * across.size + offsets.start) as i32 as f32);
             for at in V::steps(channels) {
-                let (winner, grad, mut place) = (V::load(places, at), V::load(grad, at), first);
+                let (argmax, grad, mut index) = (V::load(indices, at), V::load(grad, at), first);
                 for pixel in left..left + offsets.len() {
                     let out = &mut out[pixel * channels..][..channels];
-                    winner.if_equal(place, grad, V::zero()).add_into(out, at);
-                    place = place + V::splat(1.0);
+                    argmax.if_equal(index, grad, V::zero()).add_into(out, at);
+                    index = index + V::splat(1.0);
                 }
             }
         }

@@ -62,9 +62,9 @@ impl Layout {
     }
 
     /// A new tensor, whose elements are arbitrary until they are written.
-    pub(super) fn fresh(self, shape: &[i64]) -> Fresh {
+    pub(super) fn empty(self, shape: &[i64]) -> NewTensor {
         // SAFETY: the pointer and the length are one slice's.
-        Fresh(Elements::from_shim(|out, data, len| unsafe {
+        NewTensor(Elements::from_shim(|out, data, len| unsafe {
             gradkiln_empty(shape.as_ptr(), shape.len(), self == Self::ChannelsLast, out, data, len)
         }))
     }
@@ -76,12 +76,12 @@ pub(super) fn read(tensor: &Tensor) -> Elements {
 }
 
 /// A new row-major tensor.
-pub(super) fn fresh<const AXES: usize>(shape: [usize; AXES]) -> Fresh {
-    Layout::RowMajor.fresh(&shape.map(|side| side as i64))
+pub(super) fn empty<const AXES: usize>(shape: [usize; AXES]) -> NewTensor {
+    Layout::RowMajor.empty(&shape.map(|side| side as i64))
 }
 
 /// The sizes of a tensor with exactly this many axes.
-pub(super) fn sides<const AXES: usize>(tensor: &Tensor) -> Option<[usize; AXES]> {
+pub(super) fn dims<const AXES: usize>(tensor: &Tensor) -> Option<[usize; AXES]> {
     Some(<[i64; AXES]>::try_from(tensor.size()).ok()?.map(|side| side as usize))
 }
 
@@ -117,15 +117,15 @@ impl Deref for Elements {
 }
 
 /// A tensor that nothing else sees yet.
-pub(super) struct Fresh(Elements);
+pub(super) struct NewTensor(Elements);
 
-impl Fresh {
+impl NewTensor {
     pub(super) fn into_tensor(self) -> Tensor {
         self.0.owner
     }
 }
 
-impl Deref for Fresh {
+impl Deref for NewTensor {
     type Target = [f32];
 
     #[inline(always)]
@@ -134,7 +134,7 @@ impl Deref for Fresh {
     }
 }
 
-impl DerefMut for Fresh {
+impl DerefMut for NewTensor {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [f32] {
         // SAFETY: the memory is alive, and this is the only way to it.
@@ -143,12 +143,12 @@ impl DerefMut for Fresh {
 }
 
 /// The floats of one cache line.
-pub(super) const LINE: usize = 16;
+pub(super) const CACHE_LINE: usize = 16;
 
 /// A stride of at least `len` floats that is an odd number of cache lines, so that the rows of a
-/// matrix do not compete for the same few places in a cache.
-pub(super) fn spread(len: usize) -> usize {
-    len.next_multiple_of(LINE) | LINE
+/// matrix do not compete for the same few cache sets.
+pub(super) fn padded_stride(len: usize) -> usize {
+    len.next_multiple_of(CACHE_LINE) | CACHE_LINE
 }
 
 thread_local! {
@@ -165,14 +165,15 @@ pub(super) struct Scratch {
 impl Scratch {
     pub(super) fn new(len: usize) -> Self {
         let spare = SPARE.with_borrow_mut(|spare| {
-            let fitting = spare.iter().enumerate().filter(|(_, buffer)| buffer.len() >= len + LINE);
+            let fitting =
+                spare.iter().enumerate().filter(|(_, buffer)| buffer.len() >= len + CACHE_LINE);
             let smallest = fitting.min_by_key(|(_, buffer)| buffer.len()).map(|(index, _)| index);
             // One that is too small makes way, so that a thread keeps no more than it uses at once.
             let index = smallest.or(spare.len().checked_sub(1))?;
             Some(spare.swap_remove(index)).filter(|_| smallest.is_some())
         });
-        let buffer = spare.unwrap_or_else(|| vec![0.0; len + LINE]);
-        let start = buffer.as_ptr().align_offset(LINE * size_of::<f32>());
+        let buffer = spare.unwrap_or_else(|| vec![0.0; len + CACHE_LINE]);
+        let start = buffer.as_ptr().align_offset(CACHE_LINE * size_of::<f32>());
         Self { buffer, start, len }
     }
 }

@@ -1,7 +1,7 @@
 //! Sums over rows, in an order that does not depend on which thread takes which.
 
-use super::memory::fresh;
-use super::product::MatrixMut;
+use super::matrix::MatrixMut;
+use super::memory::empty;
 use super::simd::Vector;
 use super::threads::{for_each, task_rows};
 use crate::Tensor;
@@ -80,7 +80,7 @@ pub(super) fn column_sums<V: Vector>(values: &[f32], width: usize) -> Tensor {
 
 /// The sum of the tasks' partial sums.
 pub(super) fn total<V: Vector>(parts: &[f32], width: usize) -> Tensor {
-    let mut sums = fresh([width]);
+    let mut sums = empty([width]);
     add_up::<V>(parts, MatrixMut::new(&mut sums, width), false);
     sums.into_tensor()
 }

@@ -51,7 +51,7 @@ pub(super) fn for_each<V: Vector, T: Send>(
     let mut tasks = tasks.into_iter().peekable();
     match tasks.next() {
         Some(only) if tasks.peek().is_none() => work(only),
-        first => share(first.into_iter().chain(tasks).collect(), &work),
+        first => run_tasks(first.into_iter().chain(tasks).collect(), &work),
     }
 }
 
@@ -83,7 +83,7 @@ impl<T> Run<T> {
     }
 }
 
-pub(super) fn share<T: Send>(tasks: Vec<T>, work: &(dyn Fn(T) + Sync)) {
+pub(super) fn run_tasks<T: Send>(tasks: Vec<T>, work: &(dyn Fn(T) + Sync)) {
     let (total, mut tasks) = (tasks.len(), tasks.into_iter());
     let threads = if total > 1 { count().min(total) } else { 1 };
     if threads == 1 {

@@ -36,10 +36,10 @@ impl Axis {
     /// The windows that hold a pixel, each with the pixel's offset in it.
     #[inline(always)]
     pub(super) fn covering(&self, input: usize) -> impl Iterator<Item = (usize, usize)> {
-        let place = input + self.padding;
-        let first = (place + 1).saturating_sub(self.size).div_ceil(self.stride);
-        (first..self.outputs.min(place / self.stride + 1))
-            .map(move |output| (output, place - output * self.stride))
+        let position = input + self.padding;
+        let first = (position + 1).saturating_sub(self.size).div_ceil(self.stride);
+        (first..self.outputs.min(position / self.stride + 1))
+            .map(move |output| (output, position - output * self.stride))
     }
 }
 

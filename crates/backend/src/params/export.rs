@@ -3,8 +3,8 @@ use std::path::Path;
 
 use tch::CModule;
 
+use crate::error::catch_panic;
 use crate::files::replace_with;
-use crate::internal::catch_panic;
 use crate::{Error, GradMode, Params, Result, Tensor};
 
 impl Params {

@@ -8,7 +8,6 @@ mod weights;
 use std::fmt::Display;
 
 pub use hints::{Hints, LayerPattern};
-pub use weights::Mismatch;
 
 use crate::{Device, Error, GradMode, Result, Tensor, shim};
 
@@ -96,12 +95,12 @@ impl Params {
         self.device
     }
 
-    /// The place to register tensors with no prefix.
+    /// The scope for tensors with no prefix.
     pub fn root(&mut self) -> Scope<'_> {
         Scope { params: self, prefix: String::new() }
     }
 
-    /// The place to register tensors whose names start with `name.`.
+    /// The scope for tensors whose names start with `name.`.
     pub fn scope(&mut self, name: impl Display) -> Scope<'_> {
         Scope { params: self, prefix: format!("{name}.") }
     }
@@ -132,10 +131,10 @@ impl Params {
     pub fn all_finite(&self) -> Result<bool> {
         let _no_grad = GradMode::set(false);
         // Zero times a value is NaN unless the value is finite.
-        let of_parameters =
+        let in_parameters =
             self.parameters().map(|param| param.tensor.f_mul_scalar(0.0)?.f_sum(None)?.f_isnan());
-        let of_buffers = self.buffers().map(|buffer| buffer.tensor.f_isnan()?.f_any());
-        for is_nan in of_parameters.chain(of_buffers) {
+        let in_buffers = self.buffers().map(|buffer| buffer.tensor.f_isnan()?.f_any());
+        for is_nan in in_parameters.chain(in_buffers) {
             if bool::try_from(is_nan?)? {
                 return Ok(false);
             }

@@ -5,37 +5,7 @@ use std::fmt;
 use std::path::Path;
 
 use super::Param;
-use crate::{Error, GradMode, Params, Result, State, Tensor, tensor_file};
-
-/// How a set of weights differs from a model's.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Mismatch {
-    /// Names that only the model has.
-    pub missing: Vec<String>,
-    /// Names that only the weights have.
-    pub unexpected: Vec<String>,
-    /// Names whose shapes differ, with the model's shape and then the one found.
-    pub misshapen: Vec<(String, Vec<i64>, Vec<i64>)>,
-}
-
-impl Mismatch {
-    /// Whether the weights fit exactly.
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
-impl fmt::Display for Mismatch {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let missing = self.missing.iter().map(|name| format!("  missing: {name}"));
-        let unexpected = self.unexpected.iter().map(|name| format!("  unexpected: {name}"));
-        let misshapen = self.misshapen.iter().map(|(name, expected, found)| {
-            format!("  misshapen: {name} has shape {found:?}, and the model's has {expected:?}")
-        });
-        out.write_str(&missing.chain(unexpected).chain(misshapen).collect::<Vec<_>>().join("\n"))
-    }
-}
+use crate::{Error, GradMode, Mismatch, Params, Result, State, Tensor, tensor_file};
 
 impl Params {
     /// Writes every parameter and buffer as safetensors, under each of its names.
@@ -118,16 +88,16 @@ impl Params {
                 None => mismatch.missing.push(entry.name.clone()),
             }
         }
-        let has_place = |name: &str, tensor: &Tensor| {
-            // A second name of a tied tensor has a place only if it holds the same values.
+        let is_expected = |name: &str, tensor: &Tensor| {
+            // A second name of a tied tensor is expected only if it holds the same values.
             let first =
                 self.get(name).and_then(|entry| entry.names().find_map(|name| tensors.get(name)));
             first.is_some_and(|first| {
                 std::ptr::eq(first, tensor) || first.f_equal(tensor).unwrap_or(false)
             })
         };
-        let strays = tensors.iter().filter(|(name, tensor)| !has_place(name, tensor));
-        mismatch.unexpected = strays.map(|(name, _)| name.clone()).collect();
+        let unexpected = tensors.iter().filter(|(name, tensor)| !is_expected(name, tensor));
+        mismatch.unexpected = unexpected.map(|(name, _)| name.clone()).collect();
         (pairs, mismatch)
     }
 }

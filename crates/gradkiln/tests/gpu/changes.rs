@@ -1,20 +1,19 @@
-//! A task that changes while its steps are replayed ends as it does with ordinary steps.
+//! A task that changes while its steps are replayed ends as it does with eager steps.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use gradkiln::backend::gpu::rehearsal::{on_gpu, on_host};
-use gradkiln::backend::gpu::take_replays;
+use gradkiln::backend::test_support::{on_gpu, on_host, take_replays};
 use gradkiln::backend::{GradMode, Random};
 use gradkiln::optim::rules::Sgd;
 use gradkiln::prelude::*;
 
-use crate::{Classifier, Fitted, Pair, Tape, distance, flat, loader, take_turn, trainer};
+use crate::{Classifier, Fitted, Pair, Recorder, distance, flat, loader, lock_generator, trainer};
 
 type Change = fn(&mut Weighted);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Place {
+enum Hook {
     EpochStart,
     EpochEnd,
     Validation,
@@ -23,13 +22,13 @@ enum Place {
     FitTask,
 }
 
-const PLACES: [Place; 6] = [
-    Place::EpochStart,
-    Place::EpochEnd,
-    Place::Validation,
-    Place::EveryStep,
-    Place::OneLateStep,
-    Place::FitTask,
+const HOOKS: [Hook; 6] = [
+    Hook::EpochStart,
+    Hook::EpochEnd,
+    Hook::Validation,
+    Hook::EveryStep,
+    Hook::OneLateStep,
+    Hook::FitTask,
 ];
 
 /// Its loss is multiplied by a number of each kind.
@@ -39,12 +38,12 @@ struct Weighted {
     on_host: Tensor,
     on_device: Tensor,
     retired: Vec<Tensor>,
-    change: (Place, Change),
+    change: (Hook, Change),
 }
 
 impl Weighted {
-    fn reach(&mut self, place: Place) {
-        if place == self.change.0 {
+    fn reach(&mut self, hook: Hook) {
+        if hook == self.change.0 {
             (self.change.1)(self);
         }
     }
@@ -63,25 +62,25 @@ impl Task for Weighted {
 
     fn step(&mut self, batch: &Pair, cx: &mut Context) -> TaskResult<Tensor> {
         let loss = self.inner.step(batch, cx)?;
-        self.reach(if cx.is_training() { Place::EveryStep } else { Place::Validation });
+        self.reach(if cx.is_training() { Hook::EveryStep } else { Hook::Validation });
         if cx.is_training() && self.inner.calls == 17 {
-            self.reach(Place::OneLateStep);
+            self.reach(Hook::OneLateStep);
         }
         Ok(loss * self.number * &self.on_host * self.on_device.mean(None))
     }
 
     fn epoch_start(&mut self, _: &mut Context) -> TaskResult<()> {
-        self.reach(Place::EpochStart);
+        self.reach(Hook::EpochStart);
         Ok(())
     }
 
     fn epoch_end(&mut self, _: &mut Context) -> TaskResult<()> {
-        self.reach(Place::EpochEnd);
+        self.reach(Hook::EpochEnd);
         Ok(())
     }
 }
 
-fn fit(device: Device, change: (Place, Change), replay: bool) -> Fitted {
+fn fit(device: Device, change: (Hook, Change), replay: bool) -> Fitted {
     let mut task = Weighted {
         inner: Classifier { dropout: 0.3, ..Classifier::new(device) },
         number: 1.0,
@@ -90,30 +89,31 @@ fn fit(device: Device, change: (Place, Change), replay: bool) -> Fitted {
         retired: Vec::new(),
         change,
     };
-    let (tape, data, mut optimizer) = (Tape::default(), loader(device), task.inner.optimizer());
-    let mut trainer = trainer().replay(replay).sink(tape.clone());
+    let (recorder, data, mut optimizer) =
+        (Recorder::default(), loader(device), task.inner.optimizer());
+    let mut trainer = trainer().replay(replay).sink(recorder.clone());
     let mut fit = trainer.fit(&mut task, &mut optimizer, &data, &data).unwrap();
     while let Some(values) = fit.next_step().unwrap() {
         if values.step == 17 {
-            fit.task().reach(Place::FitTask);
+            fit.task().reach(Hook::FitTask);
         }
     }
     let summary = fit.finish().unwrap();
-    Fitted::new(&tape, task.params(), summary)
+    Fitted::new(&recorder, task.params(), summary)
 }
 
 /// Returns the replays of the fit that has the change in every step.
 fn assert_takes_effect(change: Change) -> usize {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     on_gpu(|device| {
         let mut with_constant_change = 0;
-        for place in PLACES {
-            let expected = fit(device, (place, change), false);
+        for hook in HOOKS {
+            let expected = fit(device, (hook, change), false);
             take_replays();
-            let (found, replays) = (fit(device, (place, change), true), take_replays());
-            println!("{place:?}: {replays} replays, {:?}", found.warnings);
+            let (found, replays) = (fit(device, (hook, change), true), take_replays());
+            println!("{hook:?}: {replays} replays, {:?}", found.warnings);
             found.assert_like(&expected, 1e-6);
-            if place == Place::EveryStep {
+            if hook == Hook::EveryStep {
                 assert_eq!(found.warnings.len(), usize::from(replays == 0));
                 with_constant_change = replays;
             } else {
@@ -179,7 +179,7 @@ fn a_tensor_that_moves_and_keeps_its_shape() {
 
 #[test]
 fn state_outside_the_task_that_matters_only_late() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let fit = |device, replay, accumulate| {
         let calls = Rc::new(Cell::new(0));
         let counted = calls.clone();
@@ -207,7 +207,7 @@ fn state_outside_the_task_that_matters_only_late() {
 
 #[test]
 fn tensors_that_a_step_keeps_hold_their_values() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let kept = |device, replay, from: usize| {
         let (kept, mut calls) = (Rc::new(RefCell::new(Vec::new())), 0);
         let list = kept.clone();
@@ -232,8 +232,8 @@ fn tensors_that_a_step_keeps_hold_their_values() {
 }
 
 #[test]
-fn a_step_that_seeds_the_random_numbers_draws_the_ordinary_ones() {
-    let _turn = take_turn();
+fn a_step_that_seeds_the_random_numbers_draws_the_eager_ones() {
+    let _lock = lock_generator();
     let fit = |device, replay, draws_again: bool| {
         let mut calls = 0;
         let task = Classifier { dropout: 0.3, ..Classifier::new(device) };
@@ -255,7 +255,7 @@ fn a_step_that_seeds_the_random_numbers_draws_the_ordinary_ones() {
 
 #[test]
 fn a_step_that_stops_a_gradient_gets_none() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     // The operations stay the same, and only autograd's graph differs.
     let fit = |device, replay| {
         let mut calls = 0;
@@ -274,7 +274,7 @@ fn a_step_that_stops_a_gradient_gets_none() {
 
 #[test]
 fn an_optimizer_inside_a_step_sees_real_gradients() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let fit = |device, replay| {
         let mut params = Params::new(device);
         let level = params.root().parameter("level", &Tensor::from(0.0_f32)).unwrap();
@@ -290,7 +290,7 @@ fn an_optimizer_inside_a_step_sees_real_gradients() {
 
 #[test]
 fn a_step_that_fails_has_done_its_work_so_far() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let weights = |device, replay| {
         let mut calls = 0;
         let mut task = Classifier::new(device).with(move |loss, _| {
@@ -306,7 +306,7 @@ fn a_step_that_fails_has_done_its_work_so_far() {
 
 #[test]
 fn a_value_that_a_step_asks_for_late_covers_the_whole_epoch() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let fit = |device, replay| {
         let mut calls = 0;
         let mut task = Classifier::new(device).with(move |loss, cx| {

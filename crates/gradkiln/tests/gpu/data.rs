@@ -1,13 +1,13 @@
 //! Data that lives on a GPU gives the batches of the host.
 
 use gradkiln::backend::channels_last;
-use gradkiln::backend::gpu::rehearsal::on_gpu;
 use gradkiln::backend::gpu::{free_memory, upload};
+use gradkiln::backend::test_support::on_gpu;
 use gradkiln::data::bytes::Windows;
 use gradkiln::data::{Arrays, Augment, Dataset, Draw, Images, Mix, Mixed};
 use gradkiln::prelude::*;
 
-use crate::{Pair, take_turn, wave};
+use crate::{Pair, lock_generator, wave};
 
 fn bytes(count: usize) -> Vec<u8> {
     (0..count).map(|at| (at * 7919 % 256) as u8).collect()
@@ -15,7 +15,7 @@ fn bytes(count: usize) -> Vec<u8> {
 
 #[track_caller]
 fn assert_same_on_gpu(host: &dyn Dataset<Batch = Pair>, bound: f64) {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     assert!(host.to_device(Device::Cpu).unwrap().is_none());
     on_gpu(|device| {
         let moved = host.to_device(device).unwrap().expect("it fits");
@@ -62,14 +62,14 @@ fn windows_and_arrays_are_gathered_as_on_the_host() {
 
 #[test]
 fn data_without_room_stays_on_the_host_and_arrives_in_its_layout() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     on_gpu(|device| {
         // One number, repeated to half of the free memory.
         let large = wave(&[1], 1.0).expand([free_memory(device).unwrap() as i64 / 8], false);
         assert!(Arrays::new(&large, &large).unwrap().to_device(device).unwrap().is_none());
 
-        let batches =
-            (1..50).map(|pace| channels_last(&wave(&[8, 3, 32, 32], pace.into())).unwrap());
+        let batches = (1..50)
+            .map(|frequency| channels_last(&wave(&[8, 3, 32, 32], frequency.into())).unwrap());
         let sent: Vec<_> =
             batches.map(|batch| (upload(&batch, device).unwrap() + 0.0, batch)).collect();
         for (found, expected) in sent {

@@ -1,11 +1,12 @@
-//! Which device is chosen on a machine with GPUs that are too old. The GPUs are pretended.
+//! Which device is chosen on a machine with GPUs that are too old. The GPUs are fake.
 
-use gradkiln::backend::gpu::rehearsal::with_gpus;
+use gradkiln::backend::gpu::GpuStatus;
 use gradkiln::backend::internal::{Runtime, device_notice, device_of_rank, device_of_worker};
+use gradkiln::backend::test_support::with_gpus;
 use gradkiln::prelude::DeviceChoice::{Auto, Cpu, Cuda};
 use gradkiln::prelude::*;
 
-use crate::take_turn;
+use crate::lock_generator;
 
 /// Pascal, Ampere, Volta and Hopper.
 const MIXED: [u32; 4] = [61, 86, 70, 90];
@@ -25,6 +26,7 @@ fn auto_takes_the_cpu_and_says_why_if_every_gpu_is_too_old() {
 fn auto_takes_the_first_usable_gpu() {
     with_gpus(&MIXED, || {
         assert_eq!(Auto.resolve().unwrap(), Device::Cuda(1));
+        assert_eq!(GpuStatus::detect().fix(), None);
         assert!(device_notice(Auto).unwrap().ends_with("cuda:0 has 6.1 and cuda:2 has 7.0"));
     });
     let oldest = if cfg!(target_arch = "aarch64") { 80 } else { 75 };
@@ -63,7 +65,7 @@ fn workers_and_processes_take_only_usable_gpus() {
 
 #[test]
 fn the_doctor_names_old_gpus_and_takes_its_step_without_them() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let finding = |gpus: &[u32], subject| {
         let mut diagnoses = with_gpus(gpus, gradkiln::doctor).into_iter();
         diagnoses.find(|diagnosis| diagnosis.subject == subject).unwrap().finding

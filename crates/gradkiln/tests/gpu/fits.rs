@@ -1,16 +1,16 @@
 //! A fit in which the host runs ahead: its records, its checkpoints and its failures.
 
-use gradkiln::backend::gpu::rehearsal::on_gpu;
+use gradkiln::backend::test_support::on_gpu;
 use gradkiln::backend::{Precision, State};
 use gradkiln::optim::rules::Lbfgs;
 use gradkiln::prelude::*;
 use gradkiln::train::{Checkpoints, Error, Every, StopReason};
 
-use crate::{Classifier, loader, take_turn, trainer};
+use crate::{Classifier, loader, lock_generator, trainer};
 
 #[test]
 fn it_reports_what_the_cpu_does_in_the_same_order() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let trainer = || trainer().validate_every(Every::Steps(7)).average_weights(0.9).max_steps(29);
     let expected = Classifier::new(Device::Cpu).fit(trainer()).unwrap();
     let found = on_gpu(|device| Classifier::new(device).fit(trainer()).unwrap());
@@ -20,7 +20,7 @@ fn it_reports_what_the_cpu_does_in_the_same_order() {
 
 #[test]
 fn half_precision_ends_near_full_precision() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let loss = |device, precision| {
         let fitted = Classifier::new(device).fit(trainer().precision(precision)).unwrap();
         assert_eq!(fitted.warnings, [""; 0]);
@@ -36,7 +36,7 @@ fn half_precision_ends_near_full_precision() {
 
 #[test]
 fn fp16_keeps_gradients_that_would_vanish_unscaled() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let grad_size = |device| {
         // The logits' gradients are under 2^-25, which is 0 in `float16`.
         let mut task = Classifier::new(device).with(|loss, _| Ok(loss * 1e-7));
@@ -59,7 +59,7 @@ fn newest_checkpoint(folder: &std::path::Path) -> State {
 
 #[test]
 fn checkpoints_move_between_cpu_and_gpu_in_mid_epoch() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let expected = Classifier::new(Device::Cpu).fit(trainer().average_weights(0.9)).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let fit_until = |device, steps| {
@@ -75,7 +75,7 @@ fn checkpoints_move_between_cpu_and_gpu_in_mid_epoch() {
 
 #[test]
 fn the_loss_scale_and_its_skipped_steps_survive_a_checkpoint() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let check = |device| {
         let fit_until = |folder: &std::path::Path, steps| {
             let trainer = trainer().checkpoints(Checkpoints::new(folder).resume(true));
@@ -97,7 +97,7 @@ fn the_loss_scale_and_its_skipped_steps_survive_a_checkpoint() {
 
 #[test]
 fn a_loss_that_is_not_finite_stops_it_at_the_next_report_and_spoils_no_checkpoint() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     on_gpu(|device| {
         let folder = tempfile::tempdir().unwrap();
         let mut task = Classifier::new(device)
@@ -112,7 +112,7 @@ fn a_loss_that_is_not_finite_stops_it_at_the_next_report_and_spoils_no_checkpoin
 
 #[test]
 fn running_out_of_memory_names_the_batch_size_and_leaves_the_device_usable() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     on_gpu(|device| {
         let mut greedy = Classifier::new(device).with(move |loss, _| {
             drop(Tensor::empty([1 << 57], (Kind::Uint8, device)));
@@ -127,8 +127,8 @@ fn running_out_of_memory_names_the_batch_size_and_leaves_the_device_usable() {
 }
 
 #[test]
-fn precisions_that_cannot_work_are_not_passed_over_in_silence() {
-    let _turn = take_turn();
+fn precisions_that_cannot_work_are_not_silently_ignored() {
+    let _lock = lock_generator();
     let mut task = Classifier::new(Device::Cpu);
     let warnings = task.fit(trainer().max_steps(1).precision(Precision::Tf32)).unwrap().warnings;
     assert!(warnings.len() == 1 && warnings[0].contains("TF32"), "{warnings:?}");

@@ -3,11 +3,12 @@
 use std::process::Command;
 
 use gradkiln::backend::Precision;
-use gradkiln::backend::gpu::{GpuStatus, forbid_waits};
+use gradkiln::backend::gpu::GpuStatus;
 use gradkiln::backend::internal::Runtime;
+use gradkiln::backend::test_support::forbid_synchronization;
 use gradkiln::prelude::*;
 
-use crate::{Classifier, take_turn, trainer, wave};
+use crate::{Classifier, lock_generator, trainer, wave};
 
 fn gpu() -> Device {
     let device = DeviceChoice::Auto.resolve().unwrap();
@@ -18,18 +19,18 @@ fn gpu() -> Device {
 #[test]
 #[ignore = "needs a GPU"]
 fn steps_do_not_wait_for_the_gpu() {
-    let (_turn, device) = (take_turn(), gpu());
+    let (_lock, device) = (lock_generator(), gpu());
     // From the middle of step 3 to the middle of step 10, libtorch refuses to wait for a stream.
     let fit = |reads: bool| {
         let mut task = Classifier::new(device).with(move |loss, cx| {
-            forbid_waits((2..9).contains(&cx.step()));
+            forbid_synchronization((2..9).contains(&cx.step()));
             if reads {
                 loss.f_double_value(&[])?;
             }
             Ok(loss)
         });
         let outcome = task.fit(trainer().replay(false).log_every(50).average_weights(0.9));
-        forbid_waits(false);
+        forbid_synchronization(false);
         outcome.map(drop)
     };
     fit(false).unwrap();
@@ -39,7 +40,7 @@ fn steps_do_not_wait_for_the_gpu() {
 #[test]
 #[ignore = "needs a GPU from Ampere on"]
 fn products_are_rounded_to_tf32_only_when_it_is_asked_for() {
-    let (_turn, device) = (take_turn(), gpu());
+    let (_lock, device) = (lock_generator(), gpu());
     let error = |precision| {
         let matrix = wave(&[256, 256], 0.3).to_device(device);
         let exact = matrix.to_kind(Kind::Double).mm(&matrix.to_kind(Kind::Double));
@@ -57,7 +58,7 @@ fn products_are_rounded_to_tf32_only_when_it_is_asked_for() {
 #[test]
 #[ignore = "needs two GPUs, and the bundle of `cargo xtask gpu-check`"]
 fn two_gpus_end_with_the_loss_of_one() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let command = std::env::current_exe().unwrap().with_file_name("../bin/gradkiln");
     assert!(Runtime::detect().gpus >= 2, "{}", GpuStatus::detect());
     assert!(command.exists(), "{} is missing", command.display());

@@ -1,13 +1,13 @@
 //! Each rule's generated kernel, and the way back to the tensor lists.
 
-use gradkiln::backend::gpu::rehearsal::{Rehearsal, on_gpu};
 use gradkiln::backend::gpu::{Nvrtc, take_warnings};
+use gradkiln::backend::test_support::{Simulation, on_gpu};
 use gradkiln::backend::{Device, Kind, Params, Tensor, channels_last, set_grad};
 use gradkiln::optim::schedules::{Cosine, Schedule};
 use gradkiln::optim::{AnyRule, Optimizer, UpdatePath, rules};
 use serde_json::{Map, Value};
 
-use crate::{distance, flat, take_turn, wave};
+use crate::{distance, flat, lock_generator, wave};
 
 const STEPS: u64 = 8;
 
@@ -69,7 +69,7 @@ fn on_cpu(rule: &AnyRule, start: &[Tensor]) -> Tensor {
 
 #[test]
 fn every_rule_follows_the_cpu_on_both_paths() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let (rules, start) = (every_rule(), odd_tensors());
     let expected: Vec<_> = rules.iter().map(|(_, rule)| on_cpu(rule, &start)).collect();
     on_gpu(|device| {
@@ -87,7 +87,7 @@ fn every_rule_follows_the_cpu_on_both_paths() {
 
 #[test]
 fn many_tensors_of_mixed_types_are_all_updated() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let mut start = Vec::from_iter((0..100).map(|len| wave(&[len * 13], 0.3)));
     start[7] = start[7].to_kind(Kind::Double);
     let rule = rules::AdamW::default().into();
@@ -99,19 +99,19 @@ fn many_tensors_of_mixed_types_are_all_updated() {
 #[test]
 #[cfg_attr(not(unix), ignore = "needs `c++`")]
 fn built_for_the_host_one_kernel_and_one_launch_a_step_give_the_bits_of_the_cpu() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let (rule, start) = (rules::AdamW::default().into(), odd_tensors());
     let expected = on_cpu(&rule, &start);
-    let rehearsal = Rehearsal::start();
+    let simulation = Simulation::start();
     assert_eq!(on_cpu(&rule, &start), expected);
     // The check at first use launches it twice.
-    assert_eq!((rehearsal.sources().len(), rehearsal.launches()), (1, 2 + STEPS as usize));
+    assert_eq!((simulation.sources().len(), simulation.launches()), (1, 2 + STEPS as usize));
 }
 
 #[test]
 #[cfg_attr(not(unix), ignore = "needs `c++`")]
 fn built_for_the_host_a_faulty_kernel_is_refused_once_and_harms_no_weight() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let (rule, start) = (rules::AdamW::default().into(), odd_tensors());
     let expected = train(&rule, &start, Device::Cpu, UpdatePath::TensorList);
     type Edit = fn(&str) -> String;
@@ -122,27 +122,27 @@ fn built_for_the_host_a_faulty_kernel_is_refused_once_and_harms_no_weight() {
         (|source| source.replace("!= 0.0f) return", "!= 0.0f) {}"), "differ"),
     ];
     for (fault, reason) in faults {
-        let rehearsal = Rehearsal::with_faulty_compiler(fault);
+        let simulation = Simulation::with_faulty_compiler(fault);
         assert_eq!(on_cpu(&rule, &start), expected);
         let warnings = take_warnings();
         assert!(warnings.len() == 1 && warnings[0].contains(reason), "{warnings:?}");
-        assert_eq!(rehearsal.sources().len(), 1);
+        assert_eq!(simulation.sources().len(), 1);
     }
 }
 
 #[test]
 #[ignore = "needs NVRTC, which comes with a CUDA libtorch"]
 fn nvrtc_compiles_the_kernel_of_every_rule_for_sm_90() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let nvrtc = Nvrtc::get().unwrap();
     // Only the sources are wanted, so the host's compiler gets nothing.
-    let rehearsal = Rehearsal::with_faulty_compiler(|_| String::new());
+    let simulation = Simulation::with_faulty_compiler(|_| String::new());
     for (_, rule) in every_rule() {
         drop(on_cpu(&rule, &odd_tensors()[..2]));
     }
     drop(take_warnings());
 
-    let sources = rehearsal.sources();
+    let sources = simulation.sources();
     for source in &sources {
         let cubin = nvrtc.compile(source, 90).unwrap_or_else(|error| panic!("{error}\n{source}"));
         assert!(cubin.starts_with(b"\x7fELF") && cubin.windows(6).any(|name| name == b"apply\0"));

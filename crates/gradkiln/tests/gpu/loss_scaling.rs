@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use gradkiln::backend::gpu::rehearsal::on_gpu;
+use gradkiln::backend::test_support::on_gpu;
 use gradkiln::backend::{Device, Kind, Params, State, Tensor};
 use gradkiln::optim::{LossScaler, LossScaling, Optimizer, UpdatePath, rules};
 
-use crate::{distance, flat, take_turn};
+use crate::{distance, flat, lock_generator};
 
 #[derive(serde::Deserialize)]
 struct Expected {
@@ -68,7 +68,7 @@ impl Training {
 
 #[test]
 fn scales_and_weights_are_those_of_pytorch() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let follow = |device| {
         for (rule, steps) in traces() {
             for path in [UpdatePath::Fastest, UpdatePath::TensorList] {
@@ -84,7 +84,7 @@ fn scales_and_weights_are_those_of_pytorch() {
 
 #[test]
 fn state_from_any_step_moves_between_cpu_and_gpu() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let steps = &traces()["adamw"];
     let new = |device| Training::new("adamw", device, UpdatePath::Fastest);
     let stop_at = |device, cut| {
@@ -106,7 +106,7 @@ fn state_from_any_step_moves_between_cpu_and_gpu() {
 
 #[test]
 fn what_cannot_work_is_refused() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let settings = LossScaling::default;
     for (settings, name) in [
         (settings().init_scale(1e39), "init_scale"),

@@ -1,5 +1,5 @@
 //! Updates, data, fits and recipes on a GPU against the CPU. Without a GPU, the same paths are
-//! rehearsed on the CPU, and what only a GPU can show is ignored.
+//! simulated on the CPU, and what only a GPU can show is ignored.
 //!
 //! `cargo xtask gpu-check` runs this on another machine, so it reads no file of the checkout.
 
@@ -30,15 +30,15 @@ use gradkiln::train::{Per, Record, Summary, Values};
 type Pair = (Tensor, Tensor);
 
 /// Every fit seeds libtorch's one generator, so the tests take turns.
-fn take_turn() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock_generator() -> MutexGuard<'static, ()> {
+    static LOCK: Mutex<()> = Mutex::new(());
+    LOCK.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Numbers in -1..1 that are the same on every machine.
-fn wave(shape: &[i64], pace: f64) -> Tensor {
-    let places = Tensor::arange(shape.iter().product::<i64>(), (Kind::Double, Device::Cpu));
-    ((places + 1.0).square() * pace).sin().to_kind(Kind::Float).view(shape)
+fn wave(shape: &[i64], frequency: f64) -> Tensor {
+    let positions = Tensor::arange(shape.iter().product::<i64>(), (Kind::Double, Device::Cpu));
+    ((positions + 1.0).square() * frequency).sin().to_kind(Kind::Float).view(shape)
 }
 
 /// Every element of every parameter and buffer, in order, on the CPU.
@@ -93,11 +93,11 @@ impl Classifier {
     }
 
     fn fit(&mut self, trainer: Trainer) -> gradkiln::train::Result<Fitted> {
-        let (tape, data, mut optimizer) =
-            (Tape::default(), loader(self.params.device()), self.optimizer());
+        let (recorder, data, mut optimizer) =
+            (Recorder::default(), loader(self.params.device()), self.optimizer());
         let summary =
-            trainer.sink(tape.clone()).fit(self, &mut optimizer, &data, &data)?.finish()?;
-        Ok(Fitted::new(&tape, &self.params, summary))
+            trainer.sink(recorder.clone()).fit(self, &mut optimizer, &data, &data)?.finish()?;
+        Ok(Fitted::new(&recorder, &self.params, summary))
     }
 }
 
@@ -138,9 +138,9 @@ fn trainer() -> Trainer {
 }
 
 #[derive(Clone, Default)]
-struct Tape(Rc<RefCell<(Vec<Values>, Vec<String>)>>);
+struct Recorder(Rc<RefCell<(Vec<Values>, Vec<String>)>>);
 
-impl Sink for Tape {
+impl Sink for Recorder {
     fn write(&mut self, record: Record) -> gradkiln::train::Result<()> {
         match record {
             Record::Values(values) => self.0.borrow_mut().0.push(values.clone()),
@@ -160,8 +160,8 @@ struct Fitted {
 }
 
 impl Fitted {
-    fn new(tape: &Tape, params: &Params, summary: Summary) -> Self {
-        let (values, warnings) = tape.0.take();
+    fn new(recorder: &Recorder, params: &Params, summary: Summary) -> Self {
+        let (values, warnings) = recorder.0.take();
         Self { values, warnings, weights: flat(params), summary }
     }
 
@@ -172,8 +172,8 @@ impl Fitted {
         assert!(error <= bound, "the weights are off by {error}");
         assert!(!self.values.is_empty());
         for (found, expected) in self.values.iter().rev().zip(expected.values.iter().rev()) {
-            let place = |of: &Values| (of.kind, of.epoch, of.step, of.lr, of.values.len());
-            assert_eq!(place(found), place(expected));
+            let position = |of: &Values| (of.kind, of.epoch, of.step, of.lr, of.values.len());
+            assert_eq!(position(found), position(expected));
             for (name, value) in &expected.values {
                 let error = (found.value(name).unwrap() - value).abs();
                 assert!(error <= bound, "{name} is off by {error} at step {}", found.step);

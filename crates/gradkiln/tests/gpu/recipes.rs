@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use gradkiln::backend::gpu::rehearsal::on_gpu;
-use gradkiln::backend::gpu::take_replays;
 use gradkiln::backend::internal::device_name;
+use gradkiln::backend::test_support::{on_gpu, take_replays};
 use gradkiln::{Device, Model, Recipe, RecipeBuilder, Run, Search};
 
-use crate::{take_turn, wave};
+use crate::{lock_generator, wave};
 
 fn short(model: &str, device: Device) -> RecipeBuilder {
     let recipe = Recipe::builder().set("model.name", model).set("device", device_name(device));
@@ -40,7 +39,7 @@ fn of_each_kind(folder: &Path, device: Device) -> [RecipeBuilder; 3] {
 
 #[test]
 fn runs_are_replayed_through_all_their_epochs() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let folder = tempfile::tempdir().unwrap();
     on_gpu(|device| {
         let recipes = of_each_kind(folder.path(), device).into_iter().chain([short("cnn", device)]);
@@ -57,7 +56,7 @@ fn runs_are_replayed_through_all_their_epochs() {
 
 #[test]
 fn runs_on_images_text_and_tables_end_as_on_the_cpu() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
     let losses = |device, side: &str| {
@@ -80,7 +79,7 @@ fn runs_on_images_text_and_tables_end_as_on_the_cpu() {
 
 #[test]
 fn a_trial_that_runs_out_of_memory_fails_alone() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("recipe.toml");
     let space =

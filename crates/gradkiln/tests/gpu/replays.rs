@@ -1,7 +1,6 @@
 //! Steps that are replayed as a graph against steps that are not.
 
-use gradkiln::backend::gpu::rehearsal::on_gpu;
-use gradkiln::backend::gpu::take_replays;
+use gradkiln::backend::test_support::{on_gpu, take_replays};
 use gradkiln::backend::{Precision, Random};
 use gradkiln::data::Arrays;
 use gradkiln::metrics::Accuracy;
@@ -10,15 +9,15 @@ use gradkiln::optim::groups::Group;
 use gradkiln::optim::rules::Sgd;
 use gradkiln::prelude::*;
 
-use crate::{Classifier, Fitted, Pair, Tape, loader, take_turn, trainer, wave};
+use crate::{Classifier, Fitted, Pair, Recorder, loader, lock_generator, trainer, wave};
 
 fn with_dropout(device: Device) -> Classifier {
     Classifier { dropout: 0.3, ..Classifier::new(device) }
 }
 
 #[test]
-fn schedules_metrics_buffers_and_dropout_are_those_of_ordinary_steps() {
-    let _turn = take_turn();
+fn schedules_metrics_buffers_and_dropout_are_those_of_eager_steps() {
+    let _lock = lock_generator();
     on_gpu(|device| {
         // Three steps come before the first replay. Each epoch ends with a short batch.
         for (precision, accumulate, replays) in [
@@ -27,19 +26,19 @@ fn schedules_metrics_buffers_and_dropout_are_those_of_ordinary_steps() {
             (Precision::Fp16, 1, 30 - 3),
         ] {
             let trainer = || trainer().precision(precision).accumulate(accumulate);
-            let (mut replayed, mut ordinary) = (with_dropout(device), with_dropout(device));
+            let (mut replayed, mut eager) = (with_dropout(device), with_dropout(device));
             take_replays();
             let found = replayed.fit(trainer()).unwrap();
             assert_eq!(found.warnings, [""; 0]);
-            found.assert_like(&ordinary.fit(trainer().replay(false)).unwrap(), 1e-6);
+            found.assert_like(&eager.fit(trainer().replay(false)).unwrap(), 1e-6);
             assert_eq!((take_replays(), replayed.calls), (replays, 33));
         }
     });
 }
 
 #[test]
-fn a_step_that_cannot_be_replayed_runs_in_the_ordinary_way_with_one_warning() {
-    let _turn = take_turn();
+fn a_step_that_cannot_be_replayed_runs_eagerly_with_one_warning() {
+    let _lock = lock_generator();
     type Extra = fn(Tensor, &mut Context) -> TaskResult<Tensor>;
     let obstacles: [(Extra, &str); 7] = [
         (|loss, _| Ok(&loss / loss.f_double_value(&[])?), "reads a value"),
@@ -71,12 +70,13 @@ fn a_step_that_cannot_be_replayed_runs_in_the_ordinary_way_with_one_warning() {
 
 #[test]
 fn changes_between_steps_take_effect_at_once() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let fit = |device, replay| {
-        let (mut task, tape, data) = (with_dropout(device), Tape::default(), loader(device));
+        let (mut task, recorder, data) =
+            (with_dropout(device), Recorder::default(), loader(device));
         let body = task.params.get("body.weight").unwrap().clone();
         let (mut optimizer, mut trainer) =
-            (task.optimizer(), trainer().replay(replay).sink(tape.clone()));
+            (task.optimizer(), trainer().replay(replay).sink(recorder.clone()));
         let mut fit = trainer.fit(&mut task, &mut optimizer, &data, None).unwrap();
         take_replays();
         while let Some(values) = fit.next_step().unwrap() {
@@ -90,14 +90,14 @@ fn changes_between_steps_take_effect_at_once() {
         }
         let summary = fit.finish().unwrap();
         assert_eq!(take_replays() > 8, replay);
-        Fitted::new(&tape, &task.params, summary)
+        Fitted::new(&recorder, &task.params, summary)
     };
     on_gpu(|device| fit(device, true).assert_like(&fit(device, false), 1e-6));
 }
 
 #[test]
 fn a_trained_tensor_outside_the_tasks_parameters_keeps_getting_gradients() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     on_gpu(|device| {
         let mut outside = Params::new(device);
         let offset = outside.root().parameter("offset", &Tensor::from(0.0_f32)).unwrap();
@@ -116,7 +116,7 @@ fn a_trained_tensor_outside_the_tasks_parameters_keeps_getting_gradients() {
 
 #[test]
 fn a_number_that_changes_now_and_then_is_captured_again_for_as_long_as_that_pays() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let replays = |device, interval: i32, steps: u64| {
         let mut calls = 0;
         let mut task = Classifier::new(device).with(move |loss, _| {
@@ -137,7 +137,7 @@ fn a_number_that_changes_now_and_then_is_captured_again_for_as_long_as_that_pays
 
 #[test]
 fn a_step_with_a_gradient_penalty_is_replayed() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let fit = |device, replay| {
         let task = with_dropout(device);
         let weight = task.params.get("body.weight").unwrap().tensor().shallow_clone();
@@ -176,7 +176,7 @@ impl Task for Network {
 
 #[test]
 fn every_family_of_networks_can_be_replayed() {
-    let _turn = take_turn();
+    let _lock = lock_generator();
     let fit = |name: &str, device, replay| {
         let architecture = networks::catalogue().build(name, &Default::default()).unwrap();
         let whole =
@@ -191,11 +191,11 @@ fn every_family_of_networks_can_be_replayed() {
         let mut optimizer = Optimizer::builder(Sgd::default()).lr(1e-3).build(&params).unwrap();
         let data = Loader::new(Arrays::new(&inputs, &labels).unwrap(), 4).unwrap();
 
-        let (mut task, tape) = (Network(params, network), Tape::default());
-        let mut trainer = trainer().max_epochs(1).replay(replay).sink(tape.clone());
+        let (mut task, recorder) = (Network(params, network), Recorder::default());
+        let mut trainer = trainer().max_epochs(1).replay(replay).sink(recorder.clone());
         let summary =
             trainer.fit(&mut task, &mut optimizer, &data, None).unwrap().finish().unwrap();
-        Fitted::new(&tape, &task.0, summary)
+        Fitted::new(&recorder, &task.0, summary)
     };
     on_gpu(|device| {
         for name in networks::catalogue().names() {

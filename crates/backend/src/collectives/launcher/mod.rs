@@ -1,4 +1,4 @@
-//! Starting the processes of one machine, and seeing that none is left behind.
+//! Starting the processes of one machine, and making sure that none outlives the launcher.
 
 mod system;
 
@@ -10,8 +10,8 @@ use std::time::Instant;
 
 use system::Signals;
 
-use super::meeting::{STORE_FILE, open_store_file};
-use super::roll::{GRACE, POLL, first_failure};
+use super::monitor::{GRACE_PERIOD, POLL_INTERVAL, first_failure};
+use super::rendezvous::{STORE_FILE, open_store_file};
 use crate::{Error, Result};
 
 /// Runs this program `size` times over, and waits for all of them.
@@ -33,12 +33,12 @@ pub(super) fn run(size: usize) -> Result<()> {
     let Some(&(first, _)) = ended.iter().find(|(_, status)| !status.success()) else {
         return Ok(());
     };
-    let (rank, told) = match first_failure(&store)? {
+    let (rank, reported) = match first_failure(&store)? {
         Some(Error::Rank { rank, reason, .. }) => (rank, Some(reason)),
         _ => (first, None),
     };
     let status = ended.iter().find(|ended| ended.0 == rank).map(|ended| ended.1);
-    Err(describe(rank, status, told, signals.last()))
+    Err(describe(rank, status, reported, signals.last()))
 }
 
 fn start(rank: usize, size: usize, store_file: &str) -> std::io::Result<Child> {
@@ -47,15 +47,15 @@ fn start(rank: usize, size: usize, store_file: &str) -> std::io::Result<Child> {
         .args(env::args_os().skip(1))
         .env(STORE_FILE, store_file)
         .env("NCCL_SOCKET_IFNAME", "lo");
-    let places =
+    let variables =
         [("RANK", rank), ("LOCAL_RANK", rank), ("WORLD_SIZE", size), ("LOCAL_WORLD_SIZE", size)];
-    command.envs(places.map(|(name, number)| (name, number.to_string())));
+    command.envs(variables.map(|(name, number)| (name, number.to_string())));
     if env::var_os("OMP_NUM_THREADS").is_none() {
         let allowed = std::thread::available_parallelism().map_or(1, usize::from);
         let cores = allowed.min(tch::get_num_threads() as usize);
         command.env("OMP_NUM_THREADS", (cores / size).max(1).to_string());
     }
-    system::end_with_parent(&mut command);
+    system::kill_on_parent_exit(&mut command);
     command.spawn()
 }
 
@@ -84,19 +84,23 @@ impl Workers {
             let is_killed = ended.iter().any(|(_, status)| status.signal().is_some());
             if ended.len() == self.0.len()
                 || is_killed
-                || failed_at.is_some_and(|at| at.elapsed() >= GRACE)
+                || failed_at.is_some_and(|at| at.elapsed() >= GRACE_PERIOD)
             {
                 return Ok(ended);
             }
-            std::thread::sleep(2 * POLL);
+            std::thread::sleep(2 * POLL_INTERVAL);
         }
     }
 }
 
 impl Drop for Workers {
     fn drop(&mut self) {
-        self.0.iter_mut().for_each(|worker| drop(worker.kill()));
-        self.0.iter_mut().for_each(|worker| drop(worker.wait()));
+        for worker in &mut self.0 {
+            let _ = worker.kill();
+        }
+        for worker in &mut self.0 {
+            let _ = worker.wait();
+        }
     }
 }
 
@@ -104,7 +108,7 @@ impl Drop for Workers {
 fn describe(
     rank: usize,
     status: Option<ExitStatus>,
-    told: Option<String>,
+    reported: Option<String>,
     caught: Option<i32>,
 ) -> Error {
     let (reason, status) = match status.and_then(|status| status.signal()) {
@@ -115,7 +119,7 @@ fn describe(
         None => {
             let status =
                 status.and_then(|status| status.code()).filter(|&code| code != 0).unwrap_or(1);
-            (told.unwrap_or_else(|| format!("it ended with status {status}")), status)
+            (reported.unwrap_or_else(|| format!("it ended with status {status}")), status)
         }
     };
     Error::Rank { rank, reason, status: status as u8 }

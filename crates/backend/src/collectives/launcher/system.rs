@@ -18,7 +18,7 @@ pub(super) fn inherited_file() -> io::Result<OwnedFd> {
 }
 
 /// Has the kernel kill the child when this thread ends, also if it is stopped or stuck.
-pub(super) fn end_with_parent(command: &mut Command) {
+pub(super) fn kill_on_parent_exit(command: &mut Command) {
     let parent = std::process::id();
     let ask = move || {
         // SAFETY: this option takes one number.
@@ -41,19 +41,19 @@ pub(super) fn send(child: &Child, signal: i32) {
 static LAST: AtomicI32 = AtomicI32::new(0);
 static IS_NEW: AtomicBool = AtomicBool::new(false);
 
-/// Notes SIGINT and SIGTERM. Dropping it puts the program's own handlers back.
+/// Records SIGINT and SIGTERM. Dropping it puts the program's own handlers back.
 pub(super) struct Signals([(i32, libc::sigaction); 2]);
 
 impl Signals {
     pub(super) fn catch() -> Self {
-        extern "C" fn note(signal: i32) {
+        extern "C" fn handler(signal: i32) {
             LAST.store(signal, SeqCst);
             IS_NEW.store(true, SeqCst);
         }
         // SAFETY: zeros are a valid `sigaction`, and the handler only stores to atomics.
         Self([libc::SIGINT, libc::SIGTERM].map(|signal| unsafe {
             let (mut action, mut before): (libc::sigaction, libc::sigaction) = mem::zeroed();
-            action.sa_sigaction = note as extern "C" fn(i32) as libc::sighandler_t;
+            action.sa_sigaction = handler as extern "C" fn(i32) as libc::sighandler_t;
             action.sa_flags = libc::SA_RESTART;
             libc::sigaction(signal, &action, &mut before);
             (signal, before)

@@ -1,8 +1,8 @@
 //! Convolution of channels-last images as matrix products. The shapes alone choose the method.
 
-mod patches;
+mod chunks;
+mod im2col;
 mod points;
-mod slabs;
 mod transforms;
 mod winograd;
 
@@ -10,12 +10,12 @@ use std::ffi::CStr;
 
 use super::MaxPool2d;
 use super::autograd::{Inputs, Node, Operation, apply};
-use super::memory::{Fresh, Layout, Scratch, fresh, read, sides};
+use super::memory::{Layout, NewTensor, Scratch, dims, empty, read};
 use super::simd::Vector;
 use super::windows::Windows;
 use crate::Tensor;
-use patches::Patches;
-use slabs::{Backward, Forward};
+use chunks::{Backward, Forward};
+use im2col::Im2col;
 use winograd::Winograd;
 
 /// `torch.nn.functional.conv2d`, with no dilation and one group.
@@ -50,17 +50,17 @@ const WEIGHT: usize = 1;
 const BIAS: usize = 2;
 
 /// The floats that a thread expands its images to at a time, which its caches have to hold.
-const SLAB: usize = 1 << 17;
+const CHUNK: usize = 1 << 17;
 
 /// A way to convolve a few images, on the threads that are free.
 trait Method {
     /// A thread takes images of its own only if they have so many pixels of output.
-    const LEAST_PIXELS: usize;
+    const MIN_PIXELS: usize;
 
-    fn suits(shape: Shape) -> bool;
+    fn supports(shape: Shape) -> bool;
 
     /// How many images one thread should take at a time.
-    fn slab_images(shape: Shape) -> usize;
+    fn chunk_images(shape: Shape) -> usize;
 
     /// The weights as `forward` wants them, or as `input_grad` does, if not as they are.
     fn prepare<V: Vector>(_shape: Shape, _weight: &[f32], _is_backward: bool) -> Option<Scratch> {
@@ -77,7 +77,7 @@ trait Method {
 
     fn input_grad<V: Vector>(shape: Shape, grad: &[f32], filters: &[f32], out: &mut [f32]);
 
-    /// Room to sum the weights' gradient in, if not in its own form.
+    /// A buffer to sum the weights' gradient in, if not in its own form.
     fn weight_sums(_shape: Shape) -> Option<Scratch> {
         None
     }
@@ -90,7 +90,7 @@ trait Method {
         is_first: bool,
     );
 
-    /// Turns what was summed in that room, if there is one, into the gradient.
+    /// Turns what was summed in that buffer, if there is one, into the gradient.
     fn finish_weight_grad<V: Vector>(_shape: Shape, _sums: &[f32], _out: &mut [f32]) {}
 }
 
@@ -121,15 +121,15 @@ impl Shape {
 
 impl Convolution {
     fn shape(&self, images: &Tensor, weight: &Tensor) -> Option<Shape> {
-        let [filters, channels, height, width] = sides(weight)?;
-        let windows = Windows::over(sides(images)?, [height, width], self.stride, self.padding)?;
+        let [filters, channels, height, width] = dims(weight)?;
+        let windows = Windows::over(dims(images)?, [height, width], self.stride, self.padding)?;
         let maps = windows.output_shape(filters).map(|side| side as usize);
         let pool = match self.pool {
             Some(pool) => Some((pool, pool.windows(maps)?)),
             None => None,
         };
         let shape = Shape { windows, filters, pool };
-        let is_possible = Winograd::suits(shape) || Patches::suits(shape);
+        let is_possible = Winograd::supports(shape) || Im2col::supports(shape);
         (windows.channels == channels && is_possible).then_some(shape)
     }
 }
@@ -145,22 +145,22 @@ impl Operation<3> for Convolution {
     fn forward<V: Vector>(&self, inputs: Inputs<3>) -> Option<(Tensor, Vec<Tensor>)> {
         let shape = self.shape(&inputs[INPUT], &inputs[WEIGHT])?;
         let fits = Layout::ChannelsLast.holds(&inputs[WEIGHT])
-            && inputs.get(BIAS).is_none_or(|bias| sides(bias) == Some([shape.filters]));
+            && inputs.get(BIAS).is_none_or(|bias| dims(bias) == Some([shape.filters]));
         if !fits {
             return None;
         }
         let [input, weight] =
             [INPUT, WEIGHT].map(|index| Layout::ChannelsLast.read(&inputs[index]));
         let bias = inputs.get(BIAS).map(read);
-        let mut out = Layout::ChannelsLast.fresh(&shape.result());
-        let mut places = self.pool.map(|_| Layout::ChannelsLast.fresh(&shape.result()));
+        let mut out = Layout::ChannelsLast.empty(&shape.result());
+        let mut indices = self.pool.map(|_| Layout::ChannelsLast.empty(&shape.result()));
 
         let pass = Forward { shape, input: &input, weight: &weight, bias: bias.as_deref() };
-        match Winograd::suits(shape) {
-            true => pass.run::<V, Winograd>(&mut out, places.as_deref_mut()),
-            false => pass.run::<V, Patches>(&mut out, places.as_deref_mut()),
+        match Winograd::supports(shape) {
+            true => pass.run::<V, Winograd>(&mut out, indices.as_deref_mut()),
+            false => pass.run::<V, Im2col>(&mut out, indices.as_deref_mut()),
         }
-        Some((out.into_tensor(), Vec::from_iter(places.map(Fresh::into_tensor))))
+        Some((out.into_tensor(), Vec::from_iter(indices.map(NewTensor::into_tensor))))
     }
 
     fn backward<V: Vector>(&self, node: &Node<3>, grad: &Tensor) -> [Option<Tensor>; 3] {
@@ -170,21 +170,21 @@ impl Operation<3> for Convolution {
         };
         let [input, weight, grad] =
             [&operands[INPUT], &operands[WEIGHT], grad].map(|all| Layout::ChannelsLast.read(all));
-        let places = self.pool.map(|_| Layout::ChannelsLast.read(&node.kept(0)));
+        let indices = self.pool.map(|_| Layout::ChannelsLast.read(&node.saved(0)));
         let mut grads = [INPUT, WEIGHT, BIAS].map(|index| {
-            node.wants(index).then(|| match operands.get(index) {
-                Some(operand) => Layout::ChannelsLast.fresh(&operand.size()),
-                None => fresh([shape.filters]),
+            node.needs_grad(index).then(|| match operands.get(index) {
+                Some(operand) => Layout::ChannelsLast.empty(&operand.size()),
+                None => empty([shape.filters]),
             })
         });
 
-        let places = places.as_deref();
-        let pass = Backward { shape, input: &input, weight: &weight, grad: &grad, places };
+        let indices = indices.as_deref();
+        let pass = Backward { shape, input: &input, weight: &weight, grad: &grad, indices };
         let outs = grads.each_mut().map(Option::as_deref_mut);
-        match Winograd::suits(shape) {
+        match Winograd::supports(shape) {
             true => pass.run::<V, Winograd>(outs),
-            false => pass.run::<V, Patches>(outs),
+            false => pass.run::<V, Im2col>(outs),
         }
-        grads.map(|grad| grad.map(Fresh::into_tensor))
+        grads.map(|grad| grad.map(NewTensor::into_tensor))
     }
 }

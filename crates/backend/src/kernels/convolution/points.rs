@@ -5,8 +5,9 @@ use std::ops::{Deref, DerefMut, Range};
 use super::transforms::{
     FILTER, FilterGrads, Filters, Map, Outputs, POINTS, Square, TILE, transform,
 };
-use crate::kernels::memory::{Scratch, spread};
-use crate::kernels::product::{Finish, Matrix, MatrixMut, Product};
+use crate::kernels::gemm::{Epilogue, Product};
+use crate::kernels::matrix::{Matrix, MatrixMut};
+use crate::kernels::memory::{Scratch, padded_stride};
 use crate::kernels::simd::Vector;
 use crate::kernels::threads::{for_each, pieces, task_rows};
 
@@ -49,13 +50,13 @@ pub(super) struct Points<S> {
 
 impl Points<Scratch> {
     pub(super) fn new(count: usize, channels: usize) -> Self {
-        Self { values: Scratch::new(count * PRODUCTS * spread(channels)), channels }
+        Self { values: Scratch::new(count * PRODUCTS * padded_stride(channels)), channels }
     }
 }
 
 #[inline(always)]
 fn square_of_points(values: &mut [f32], channels: usize) -> Square<'_> {
-    let stride = spread(channels);
+    let stride = padded_stride(channels);
     Square {
         values,
         rows: POINTS,
@@ -67,12 +68,12 @@ fn square_of_points(values: &mut [f32], channels: usize) -> Square<'_> {
 
 impl<S: Deref<Target = [f32]> + Sync> Points<S> {
     fn stride(&self) -> usize {
-        PRODUCTS * spread(self.channels)
+        PRODUCTS * padded_stride(self.channels)
     }
 
     /// The first `count` rows of one point's matrix.
     pub(super) fn at(&self, point: usize, count: usize) -> Matrix<'_> {
-        let values = &self.values[point * spread(self.channels)..];
+        let values = &self.values[point * padded_stride(self.channels)..];
         Matrix::strided(values, count, self.channels, self.stride())
     }
 
@@ -85,7 +86,8 @@ impl<S: Deref<Target = [f32]> + Sync> Points<S> {
             |(points, out)| {
                 for (points, values) in points.chunks_exact(stride).zip(out.chunks_exact_mut(size))
                 {
-                    let pixel = |row, column| &points[(row * POINTS + column) * spread(channels)..];
+                    let pixel =
+                        |row, column| &points[(row * POINTS + column) * padded_stride(channels)..];
                     let (row_stride, column_stride) = (FILTER * channels, channels);
                     let to =
                         Square { values, rows: FILTER, columns: FILTER, row_stride, column_stride };
@@ -113,7 +115,8 @@ impl<S: Deref<Target = [f32]> + Sync> Points<S> {
                 let (row_stride, column_stride) = (width * channels, channels);
                 let rows = out.len() / row_stride;
                 for (columns, points) in pieces(width, TILE).zip(points.chunks_exact(stride)) {
-                    let pixel = |row, column| &points[(row * POINTS + column) * spread(channels)..];
+                    let pixel =
+                        |row, column| &points[(row * POINTS + column) * padded_stride(channels)..];
                     let values = &mut out[columns.start * channels..];
                     let to =
                         Square { values, rows, columns: columns.len(), row_stride, column_stride };
@@ -129,18 +132,23 @@ impl<S: DerefMut<Target = [f32]> + Sync> Points<S> {
     pub(super) fn multiply<'a, V: Vector>(
         &mut self,
         count: usize,
-        finish: Finish,
+        epilogue: Epilogue,
         operands: impl Fn(usize) -> (Matrix<'a>, Matrix<'a>) + Sync,
     ) {
         let (channels, stride) = (self.channels, self.stride());
         let points = MatrixMut::strided(&mut self.values, count, stride, stride);
-        for_each::<V, _>(points.into_bands(spread(channels)).enumerate(), |(point, mut out)| {
-            let (left, right) = operands(point);
-            Product::new(left, right, out.block(0..count, 0..channels)).finished(finish).run::<V>();
-        });
+        for_each::<V, _>(
+            points.into_bands(padded_stride(channels)).enumerate(),
+            |(point, mut out)| {
+                let (left, right) = operands(point);
+                Product::new(left, right, out.block(0..count, 0..channels))
+                    .with_epilogue(epilogue)
+                    .run::<V>();
+            },
+        );
     }
 
-    pub(super) fn read_filters<V: Vector>(&mut self, weight: &[f32], is_turned: bool) {
+    pub(super) fn read_filters<V: Vector>(&mut self, weight: &[f32], is_flipped: bool) {
         let (channels, stride) = (self.channels, self.stride());
         let (size, count) = (FILTER * FILTER * channels, task_rows(stride));
         for_each::<V, _>(
@@ -149,7 +157,7 @@ impl<S: DerefMut<Target = [f32]> + Sync> Points<S> {
             |(filters, out)| {
                 for (filter, out) in filters.chunks_exact(size).zip(out.chunks_exact_mut(stride)) {
                     let pixel = |row, column| match row * FILTER + column {
-                        index if is_turned => &filter[size - (index + 1) * channels..],
+                        index if is_flipped => &filter[size - (index + 1) * channels..],
                         index => &filter[index * channels..],
                     };
                     transform::<V, Filters, _, _>(

@@ -1,13 +1,14 @@
 //! 3×3 convolution at stride 1 with a quarter of the multiplications.
 //!
 //! Each 4×4 tile of outputs is a sum over channels at 36 points, which makes 36 matrix products.
-//! The gradient of the input is the same convolution, with the filters turned round.
+//! The gradient of the input is the same convolution, with the filters flipped.
 
 use super::points::{Images, PRODUCTS, Points};
 use super::transforms::{FILTER, Inputs, OutputGrads, TILE};
-use super::{Method, SLAB, Shape};
-use crate::kernels::memory::{LINE, Scratch};
-use crate::kernels::product::{Finish, Matrix};
+use super::{CHUNK, Method, Shape};
+use crate::kernels::gemm::Epilogue;
+use crate::kernels::matrix::Matrix;
+use crate::kernels::memory::{CACHE_LINE, Scratch};
 use crate::kernels::simd::Vector;
 use crate::kernels::threads::{self, even_size, pieces};
 use crate::kernels::windows::Windows;
@@ -26,17 +27,17 @@ impl Images {
     }
 
     /// How many bands, or rows of tiles, to take at a time. Only a large image has to be cut.
-    fn slab_bands(self, shape: Shape) -> usize {
-        let tiles = 2 * slab_tiles(shape) * threads::count();
+    fn chunk_bands(self, shape: Shape) -> usize {
+        let tiles = 2 * chunk_tiles(shape) * threads::count();
         even_size(self.bands(), tiles.div_ceil(self.tiles_across()), 1)
     }
 }
 
 /// The tiles that one thread should take at a time.
-fn slab_tiles(Shape { windows, filters, .. }: Shape) -> usize {
+fn chunk_tiles(Shape { windows, filters, .. }: Shape) -> usize {
     // More channels make larger filters, and it takes more tiles to pay for reading those.
     let least = windows.channels.min(filters).clamp(48, 256);
-    (SLAB / (PRODUCTS * (windows.channels + filters))).max(least)
+    (CHUNK / (PRODUCTS * (windows.channels + filters))).max(least)
 }
 
 fn tiles_per_image(Shape { windows, .. }: Shape) -> usize {
@@ -52,13 +53,13 @@ fn convolve<'a, V: Vector>(
     bias: Option<&[f32]>,
     (out, grid): (&mut [f32], Images),
 ) {
-    let size = grid.slab_bands(shape);
+    let size = grid.chunk_bands(shape);
     let [mut tiles, mut sums] =
         [input.1, grid].map(|images| Points::new(size * grid.tiles_across(), images.channels));
     for bands in pieces(grid.bands(), size) {
         let count = bands.len() * grid.tiles_across();
         tiles.read_tiles::<V, Inputs, _>(input, padding, grid, bands.clone());
-        sums.multiply::<V>(count, Finish::default(), |point| {
+        sums.multiply::<V>(count, Epilogue::default(), |point| {
             (tiles.at(point, count), filters(point))
         });
         sums.write_tiles::<V>(bias, (out, grid), bands);
@@ -67,19 +68,19 @@ fn convolve<'a, V: Vector>(
 
 impl Method for Winograd {
     // A thread with images of its own reads all of the filters.
-    const LEAST_PIXELS: usize = 2048;
+    const MIN_PIXELS: usize = 2048;
 
     /// With few channels the transforms cost more than they save, and with few tiles the filters' do.
-    fn suits(shape: Shape) -> bool {
+    fn supports(shape: Shape) -> bool {
         let Windows { images, channels, down, across } = shape.windows;
         (down.size, across.size, down.stride) == (FILTER, FILTER, 1)
-            && channels.min(shape.filters) >= LINE
+            && channels.min(shape.filters) >= CACHE_LINE
             && images * tiles_per_image(shape) >= 24
             && shape.pixels() >= 8 * tiles_per_image(shape)
     }
 
-    fn slab_images(shape: Shape) -> usize {
-        slab_tiles(shape).div_ceil(tiles_per_image(shape))
+    fn chunk_images(shape: Shape) -> usize {
+        chunk_tiles(shape).div_ceil(tiles_per_image(shape))
     }
 
     fn prepare<V: Vector>(shape: Shape, weight: &[f32], is_backward: bool) -> Option<Scratch> {
@@ -124,7 +125,7 @@ impl Method for Winograd {
         let ([images, grid], padding) =
             (Images::around(shape, grad.len()), shape.windows.down.padding);
         let (mut sums, size) =
-            (Points { values: sums, channels: images.channels }, grid.slab_bands(shape));
+            (Points { values: sums, channels: images.channels }, grid.chunk_bands(shape));
         let [mut tiles, mut grads] =
             [images, grid].map(|images| Points::new(size * grid.tiles_across(), images.channels));
         for bands in pieces(grid.bands(), size) {
@@ -133,7 +134,7 @@ impl Method for Winograd {
             grads.read_tiles::<V, OutputGrads, _>((grad, grid), 0, grid, bands.clone());
             sums.multiply::<V>(
                 shape.filters,
-                Finish::summing(is_first && bands.start == 0),
+                Epilogue::summing(is_first && bands.start == 0),
                 |point| (grads.at(point, count).transposed(), tiles.at(point, count)),
             );
         }

@@ -142,7 +142,7 @@ pub(super) trait Vector:
     #[inline(always)]
     fn exp(self) -> Self {
         // Smaller results count for nothing beside 1, and would lead to slow subnormal products.
-        const LEAST: f32 = -60.0;
+        const MIN: f32 = -60.0;
         // Adding 1.5 × 2²³ rounds to a whole number, and 127 is the bias of an exponent.
         const ROUNDER: f32 = 12_582_912.0 + 127.0;
         // The first part has so few bits that its multiples are exact.
@@ -154,7 +154,7 @@ pub(super) trait Vector:
         let twos = rounded - Self::splat(ROUNDER);
         let rest = twos.scale_add(-LN_2[1], twos.scale_add(-LN_2[0], self));
         let power = rest.polynomial(TAYLOR) * rounded.low_bits_as_exponent();
-        self.if_less(Self::splat(LEAST), Self::zero(), power)
+        self.if_less(Self::splat(MIN), Self::zero(), power)
     }
 }
 

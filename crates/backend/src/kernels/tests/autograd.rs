@@ -2,7 +2,7 @@
 
 use super::products::attention_formula;
 use super::{Choice, error, is_from_a_kernel, leaf, noise};
-use crate::internal::catch_panic;
+use crate::error::catch_panic;
 use crate::kernels::{self, Activation, BatchNormTensors, KernelMode, MaxPool2d};
 use crate::{Autocast, Device, Kind, Params, Precision, Tensor, channels_last};
 

@@ -88,7 +88,7 @@ fn attention_matches_its_formula() {
         for causal in [false, true] {
             let formula = |x: &[Tensor]| attention_formula(&x[0], heads, causal);
             let inputs = [noise(&[count, length, 3 * heads * depth], 1) * 1.5];
-            let what = format!("{length} places of {heads}×{depth}, causal: {causal}");
+            let what = format!("{length} positions of {heads}×{depth}, causal: {causal}");
             check(&what, &inputs, 5e-6, |x| self_attention(&x[0], heads, causal), formula);
         }
     }

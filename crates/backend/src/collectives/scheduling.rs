@@ -6,7 +6,7 @@
 /// Runs `start`. The threads that it makes will not preempt another when they wake.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-pub(super) fn with_yielding_threads<T>(start: impl FnOnce() -> T) -> T {
+pub(super) fn with_batch_scheduling<T>(start: impl FnOnce() -> T) -> T {
     // SAFETY: zeros are the valid parameters of both policies, and 0 means this thread.
     let set = |policy| unsafe { libc::sched_setscheduler(0, policy, &std::mem::zeroed()) } == 0;
     // SAFETY: it touches no memory.
@@ -22,6 +22,6 @@ pub(super) fn with_yielding_threads<T>(start: impl FnOnce() -> T) -> T {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(super) fn with_yielding_threads<T>(start: impl FnOnce() -> T) -> T {
+pub(super) fn with_batch_scheduling<T>(start: impl FnOnce() -> T) -> T {
     start()
 }

@@ -1,40 +1,41 @@
 //! Any convolution, by copying each window into a row of a matrix.
 
-use super::{Method, SLAB, Shape};
+use super::{CHUNK, Method, Shape};
+use crate::kernels::gemm::{Epilogue, Product, multiply};
+use crate::kernels::matrix::{Matrix, MatrixMut};
 use crate::kernels::memory::Scratch;
-use crate::kernels::product::{Finish, Matrix, MatrixMut, Product, multiply};
 use crate::kernels::simd::Vector;
 use crate::kernels::sums::add_row;
 use crate::kernels::threads::{for_each, for_each_row, task_rows};
 use crate::kernels::windows::Windows;
 
-pub(super) struct Patches;
+pub(super) struct Im2col;
 
 /// The floats of a window.
 fn patch_size(Windows { channels, down, across, .. }: Windows) -> usize {
     down.size * across.size * channels
 }
 
-/// Room for the windows of `images`, unless those are that matrix already.
-fn room_for(shape: Shape, images: &[f32]) -> Option<Scratch> {
+/// A buffer for the windows of `images`, unless those are that matrix already.
+fn scratch_for(shape: Shape, images: &[f32]) -> Option<Scratch> {
     let (windows, patch) = (shape.windows, patch_size(shape.windows));
     let count = images.len() / (windows.down.inputs * windows.input_row());
     let is_pointwise = patch == windows.channels && windows.down.stride == 1;
     (!is_pointwise).then(|| Scratch::new(count * shape.pixels() * patch))
 }
 
-impl Method for Patches {
+impl Method for Im2col {
     // Enough to pay for packing the weights.
-    const LEAST_PIXELS: usize = 384;
+    const MIN_PIXELS: usize = 384;
 
     /// The windows of a whole image are held at once, so libtorch takes very large ones.
-    fn suits(shape: Shape) -> bool {
+    fn supports(shape: Shape) -> bool {
         patch_size(shape.windows).saturating_mul(shape.pixels()) <= 1 << 24
     }
 
-    fn slab_images(shape: Shape) -> usize {
-        let fitting = SLAB / 2 / (patch_size(shape.windows) + shape.filters);
-        fitting.max(Self::LEAST_PIXELS).div_ceil(shape.pixels())
+    fn chunk_images(shape: Shape) -> usize {
+        let fitting = CHUNK / 2 / (patch_size(shape.windows) + shape.filters);
+        fitting.max(Self::MIN_PIXELS).div_ceil(shape.pixels())
     }
 
     fn forward<V: Vector>(
@@ -49,18 +50,18 @@ impl Method for Patches {
             .map(|values| Matrix::new(values, patch_size(shape.windows)));
         let product =
             Product::new(patches, filters.transposed(), MatrixMut::new(out, shape.filters));
-        multiply::<V>([product.finished(Finish { bias, ..Finish::default() })]);
+        multiply::<V>([product.with_epilogue(Epilogue { bias, ..Epilogue::default() })]);
     }
 
     fn input_grad<V: Vector>(shape: Shape, grad: &[f32], filters: &[f32], out: &mut [f32]) {
-        let (mut room, patch) = (room_for(shape, out), patch_size(shape.windows));
-        let patches = MatrixMut::new(room.as_deref_mut().unwrap_or(out), patch);
+        let (mut buffer, patch) = (scratch_for(shape, out), patch_size(shape.windows));
+        let patches = MatrixMut::new(buffer.as_deref_mut().unwrap_or(out), patch);
         multiply::<V>([Product::new(
             Matrix::new(grad, shape.filters),
             Matrix::new(filters, patch),
             patches,
         )]);
-        if let Some(patches) = room {
+        if let Some(patches) = buffer {
             fold::<V>(shape.windows, &patches, out);
         }
     }
@@ -76,12 +77,12 @@ impl Method for Patches {
         let patches = Matrix::new(unfolded.as_deref().unwrap_or(input), patch);
         let grad = Matrix::new(grad, shape.filters).transposed();
         let product = Product::new(grad, patches, MatrixMut::new(sums, patch));
-        multiply::<V>([product.finished(Finish::summing(is_first))]);
+        multiply::<V>([product.with_epilogue(Epilogue::summing(is_first))]);
     }
 }
 
 fn unfold<V: Vector>(shape: Shape, input: &[f32]) -> Option<Scratch> {
-    let (mut patches, windows) = (room_for(shape, input)?, shape.windows);
+    let (mut patches, windows) = (scratch_for(shape, input)?, shape.windows);
     let width = windows.across.outputs * patch_size(windows);
     let rows = task_rows(width);
     for_each::<V, _>(

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Method, Shape};
-use crate::kernels::memory::{Scratch, fresh};
+use crate::kernels::memory::{Scratch, empty};
 use crate::kernels::simd::Vector;
 use crate::kernels::sums::{add_columns, add_row};
 use crate::kernels::threads::{self, TASK_ELEMENTS, even_size, for_each, pieces};
@@ -15,17 +15,17 @@ impl Shape {
         [self.windows.down.inputs * self.windows.input_row(), self.pixels() * self.filters, result]
     }
 
-    /// The images in each thread's share of the batch. If that would be too little work, or
-    /// uneven, it is all of them, and the threads share each stage instead.
-    fn share<M: Method>(self) -> usize {
+    /// The images in each thread's shard of the batch. If that would be too little work, or
+    /// uneven, it is all of them, and the threads split each stage instead.
+    fn shard<M: Method>(self) -> usize {
         let (images, threads) = (self.windows.images, threads::count());
-        let share = images.div_ceil(threads);
-        let is_even = 8 * share * threads <= 9 * images;
-        if is_even && share * self.pixels() >= M::LEAST_PIXELS { share } else { images }
+        let shard = images.div_ceil(threads);
+        let is_even = 8 * shard * threads <= 9 * images;
+        if is_even && shard * self.pixels() >= M::MIN_PIXELS { shard } else { images }
     }
 
-    fn slab<M: Method>(self, images: usize) -> usize {
-        even_size(images, M::slab_images(self) * threads::count(), 1)
+    fn chunk<M: Method>(self, images: usize) -> usize {
+        even_size(images, M::chunk_images(self) * threads::count(), 1)
     }
 }
 
@@ -50,29 +50,29 @@ pub(super) struct Forward<'a> {
 }
 
 impl Forward<'_> {
-    /// With pooling, `places` gets each winner's place in its window.
-    pub(super) fn run<V: Vector, M: Method>(self, out: &mut [f32], places: Option<&mut [f32]>) {
+    /// With pooling, `indices` gets the index of each maximum in its window.
+    pub(super) fn run<V: Vector, M: Method>(self, out: &mut [f32], indices: Option<&mut [f32]>) {
         let Self { shape, input, weight, bias } = self;
         let prepared = M::prepare::<V>(shape, weight, false);
         let filters = prepared.as_deref().unwrap_or(weight);
         let [input_size, maps_size, out_size] = shape.image_sizes();
-        let (images, share) = (shape.windows.images, shape.share::<M>());
-        let slab = match share < images {
-            true => even_size(share, M::slab_images(shape), 1),
-            false => shape.slab::<M>(images),
+        let (images, shard) = (shape.windows.images, shape.shard::<M>());
+        let chunk = match shard < images {
+            true => even_size(shard, M::chunk_images(shape), 1),
+            false => shape.chunk::<M>(images),
         };
 
-        let slabs = input.chunks(slab * input_size).zip(out.chunks_mut(slab * out_size));
-        let slabs = slabs.zip(optional_chunks(places, slab * out_size));
-        let convolve = |((input, out), places): ((&[f32], &mut [f32]), _)| {
-            let Some(((pool, windows), places)) = shape.pool.zip(places) else {
+        let chunks = input.chunks(chunk * input_size).zip(out.chunks_mut(chunk * out_size));
+        let chunks = chunks.zip(optional_chunks(indices, chunk * out_size));
+        let convolve = |((input, out), indices): ((&[f32], &mut [f32]), _)| {
+            let Some(((pool, windows), indices)) = shape.pool.zip(indices) else {
                 return M::forward::<V>(shape, input, filters, bias, out);
             };
             let mut maps = Scratch::new(input.len() / input_size * maps_size);
             M::forward::<V>(shape, input, filters, bias, &mut maps);
-            pool.pool::<V>(windows, &maps, out, places);
+            pool.pool::<V>(windows, &maps, out, indices);
         };
-        if share < images { for_each::<V, _>(slabs, convolve) } else { slabs.for_each(convolve) }
+        if shard < images { for_each::<V, _>(chunks, convolve) } else { chunks.for_each(convolve) }
     }
 }
 
@@ -82,32 +82,32 @@ pub(super) struct Backward<'a> {
     pub(super) input: &'a [f32],
     pub(super) weight: &'a [f32],
     pub(super) grad: &'a [f32],
-    pub(super) places: Option<&'a [f32]>,
+    pub(super) indices: Option<&'a [f32]>,
 }
 
 impl Backward<'_> {
-    /// Writes the gradients of the input, the weight and the bias, as far as there is room for each.
+    /// Writes the gradients of the input, the weight and the bias, where each is asked for.
     pub(super) fn run<V: Vector, M: Method>(self, outs: [Option<&mut [f32]>; 3]) {
         let ([input_grad, mut weight_grad, mut bias_grad], shape) = (outs, self.shape);
         let prepared = input_grad.as_ref().and_then(|_| M::prepare::<V>(shape, self.weight, true));
         let filters = prepared.as_deref().unwrap_or(self.weight);
-        let (images, share) = (shape.windows.images, shape.share::<M>());
+        let (images, shard) = (shape.windows.images, shape.shard::<M>());
 
-        // The first share sums into the results, and each other into room of its own.
-        let room = |out: &Option<&mut [f32]>| {
-            out.as_ref().map(|out| fresh([images.div_ceil(share) - 1, out.len()]))
+        // The first shard sums into the results, and each other into a buffer of its own.
+        let buffer = |out: &Option<&mut [f32]>| {
+            out.as_ref().map(|out| empty([images.div_ceil(shard) - 1, out.len()]))
         };
-        let (mut other_weights, mut other_biases) = (room(&weight_grad), room(&bias_grad));
+        let (mut other_weights, mut other_biases) = (buffer(&weight_grad), buffer(&bias_grad));
         let weights = [weight_grad.as_deref_mut()].into_iter();
         let weights =
             weights.chain(optional_chunks(other_weights.as_deref_mut(), self.weight.len()));
         let biases = [bias_grad.as_deref_mut()].into_iter();
         let biases = biases.chain(optional_chunks(other_biases.as_deref_mut(), shape.filters));
-        let inputs = optional_chunks(input_grad, share * shape.image_sizes()[0]);
+        let inputs = optional_chunks(input_grad, shard * shape.image_sizes()[0]);
         for_each::<V, _>(
-            pieces(images, share).zip(inputs.zip(weights.zip(biases))),
+            pieces(images, shard).zip(inputs.zip(weights.zip(biases))),
             |(images, (input, (weight, bias)))| {
-                self.of_share::<V, M>(images, filters, [input, weight, bias])
+                self.run_shard::<V, M>(images, filters, [input, weight, bias])
             },
         );
 
@@ -127,9 +127,9 @@ impl Backward<'_> {
         }
     }
 
-    fn of_share<V: Vector, M: Method>(
+    fn run_shard<V: Vector, M: Method>(
         self,
-        share: Range<usize>,
+        shard: Range<usize>,
         filters: &[f32],
         outs: [Option<&mut [f32]>; 3],
     ) {
@@ -138,16 +138,16 @@ impl Backward<'_> {
         let mut sums = weight_grad.as_ref().and_then(|_| M::weight_sums(shape));
         bias_grad.iter_mut().for_each(|sums| sums.fill(0.0));
 
-        let slab = shape.slab::<M>(share.len());
+        let chunk = shape.chunk::<M>(shard.len());
         for (images, input_grad) in
-            pieces(share.len(), slab).zip(optional_chunks(input_grad, slab * input_size))
+            pieces(shard.len(), chunk).zip(optional_chunks(input_grad, chunk * input_size))
         {
             let (is_first, images) =
-                (images.start == 0, share.start + images.start..share.start + images.end);
+                (images.start == 0, shard.start + images.start..shard.start + images.end);
             let grad = some(self.grad, &images, out_size);
-            let unpooled = shape.pool.zip(self.places).map(|((pool, windows), places)| {
+            let unpooled = shape.pool.zip(self.indices).map(|((pool, windows), indices)| {
                 let mut maps = Scratch::new(images.len() * maps_size);
-                pool.spread::<V>(windows, grad, some(places, &images, out_size), &mut maps);
+                pool.unpool::<V>(windows, grad, some(indices, &images, out_size), &mut maps);
                 maps
             });
             let grad = unpooled.as_deref().unwrap_or(grad);

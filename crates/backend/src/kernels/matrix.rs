@@ -6,7 +6,7 @@ use std::ops::Range;
 
 /// Each row is adjacent in memory, or each column if it is transposed.
 #[derive(Clone, Copy)]
-pub(in crate::kernels) struct Matrix<'a> {
+pub(super) struct Matrix<'a> {
     values: &'a [f32],
     rows: usize,
     columns: usize,
@@ -20,28 +20,23 @@ fn check_bounds(len: usize, rows: usize, columns: usize, stride: usize) {
 
 impl<'a> Matrix<'a> {
     /// All of `values`, in rows of `columns`.
-    pub(in crate::kernels) fn new(values: &'a [f32], columns: usize) -> Self {
+    pub(super) fn new(values: &'a [f32], columns: usize) -> Self {
         Self::strided(values, values.len() / columns, columns, columns)
     }
 
     #[inline]
-    pub(in crate::kernels) fn strided(
-        values: &'a [f32],
-        rows: usize,
-        columns: usize,
-        stride: usize,
-    ) -> Self {
+    pub(super) fn strided(values: &'a [f32], rows: usize, columns: usize, stride: usize) -> Self {
         check_bounds(values.len(), rows, columns, stride);
         Self { values, rows, columns, stride, is_transposed: false }
     }
 
     #[inline(always)]
-    pub(in crate::kernels) fn rows(&self) -> usize {
+    pub(super) fn rows(&self) -> usize {
         self.rows
     }
 
     #[inline(always)]
-    pub(in crate::kernels) fn columns(&self) -> usize {
+    pub(super) fn columns(&self) -> usize {
         self.columns
     }
 
@@ -62,31 +57,31 @@ impl<'a> Matrix<'a> {
     }
 
     #[inline(always)]
-    pub(in crate::kernels) fn transposed(self) -> Self {
+    pub(super) fn transposed(self) -> Self {
         Self { rows: self.columns, columns: self.rows, is_transposed: !self.is_transposed, ..self }
     }
 
     #[inline(always)]
-    pub(in crate::kernels) fn row(&self, index: usize) -> &'a [f32] {
+    pub(super) fn row(&self, index: usize) -> &'a [f32] {
         assert!(!self.is_transposed);
         &self.values[index * self.stride..][..self.columns]
     }
 
     #[inline(always)]
-    pub(in crate::kernels) fn some_rows(self, rows: Range<usize>) -> Self {
+    pub(super) fn slice_rows(self, rows: Range<usize>) -> Self {
         assert!(rows.start < rows.end && rows.end <= self.rows);
         let start = if self.is_transposed { rows.start } else { rows.start * self.stride };
         Self { values: &self.values[start..], rows: rows.len(), ..self }
     }
 
     #[inline(always)]
-    pub(in crate::kernels) fn some_columns(self, columns: Range<usize>) -> Self {
-        self.transposed().some_rows(columns).transposed()
+    pub(super) fn slice_columns(self, columns: Range<usize>) -> Self {
+        self.transposed().slice_rows(columns).transposed()
     }
 }
 
 /// Rows to write. It can be split along either side, which a slice cannot.
-pub(in crate::kernels) struct MatrixMut<'a> {
+pub(super) struct MatrixMut<'a> {
     start: *mut f32,
     rows: usize,
     columns: usize,
@@ -99,12 +94,12 @@ unsafe impl Send for MatrixMut<'_> {}
 
 impl<'a> MatrixMut<'a> {
     /// All of `values`, in rows of `columns`.
-    pub(in crate::kernels) fn new(values: &'a mut [f32], columns: usize) -> Self {
+    pub(super) fn new(values: &'a mut [f32], columns: usize) -> Self {
         Self::strided(values, values.len() / columns, columns, columns)
     }
 
     #[inline]
-    pub(in crate::kernels) fn strided(
+    pub(super) fn strided(
         values: &'a mut [f32],
         rows: usize,
         columns: usize,
@@ -115,12 +110,12 @@ impl<'a> MatrixMut<'a> {
     }
 
     #[inline(always)]
-    pub(in crate::kernels) fn rows(&self) -> usize {
+    pub(super) fn rows(&self) -> usize {
         self.rows
     }
 
     #[inline(always)]
-    pub(in crate::kernels) fn columns(&self) -> usize {
+    pub(super) fn columns(&self) -> usize {
         self.columns
     }
 
@@ -135,28 +130,24 @@ impl<'a> MatrixMut<'a> {
     }
 
     #[inline(always)]
-    pub(in crate::kernels) fn row(&mut self, index: usize) -> &mut [f32] {
+    pub(super) fn row(&mut self, index: usize) -> &mut [f32] {
         assert!(index < self.rows);
         // SAFETY: the row is within the bounds that were checked, and borrows `self`.
         unsafe { std::slice::from_raw_parts_mut(self.start.add(index * self.stride), self.columns) }
     }
 
     #[inline(always)]
-    pub(in crate::kernels) fn block(
-        &mut self,
-        rows: Range<usize>,
-        columns: Range<usize>,
-    ) -> MatrixMut<'_> {
+    pub(super) fn block(&mut self, rows: Range<usize>, columns: Range<usize>) -> MatrixMut<'_> {
         self.part(rows, columns)
     }
 
     #[inline(always)]
-    pub(in crate::kernels) fn some_rows(&mut self, rows: Range<usize>) -> MatrixMut<'_> {
+    pub(super) fn slice_rows(&mut self, rows: Range<usize>) -> MatrixMut<'_> {
         self.part(rows, 0..self.columns)
     }
 
-    /// Blocks of up to this many rows and columns, row by row, each with its place.
-    pub(in crate::kernels) fn into_blocks(
+    /// Blocks of up to this many rows and columns, row by row, each with its position.
+    pub(super) fn into_blocks(
         self,
         height: usize,
         width: usize,
@@ -171,7 +162,7 @@ impl<'a> MatrixMut<'a> {
     }
 
     /// Bands of `width` columns.
-    pub(in crate::kernels) fn into_bands(self, width: usize) -> impl Iterator<Item = Self> {
+    pub(super) fn into_bands(self, width: usize) -> impl Iterator<Item = Self> {
         let rows = self.rows;
         self.into_blocks(rows, width).map(|(.., band)| band)
     }

@@ -4,8 +4,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::Matrix;
-use super::tile::ROWS;
+use super::{Matrix, ROWS};
 use crate::kernels::simd::{SQUARE, Vector};
 
 /// The floats of an operand that take half of the nearest cache.
@@ -35,12 +34,12 @@ impl<'a, V: Vector> Panels<'a, V> {
     pub(in crate::kernels) const WIDTH: usize = V::LANES * V::TILE_VECTORS;
 
     /// The floats that a matrix of this size takes.
-    pub(in crate::kernels) fn room(rows: usize, columns: usize) -> usize {
+    pub(in crate::kernels) fn packed_len(rows: usize, columns: usize) -> usize {
         rows * columns.next_multiple_of(Self::WIDTH)
     }
 
     pub(in crate::kernels) fn pack(matrix: Matrix, memory: &'a mut [f32]) -> Self {
-        let memory = &mut memory[..Self::room(matrix.rows(), matrix.columns())];
+        let memory = &mut memory[..Self::packed_len(matrix.rows(), matrix.columns())];
         V::run(
             #[inline(always)]
             || match matrix.is_transposed() {
@@ -53,7 +52,7 @@ impl<'a, V: Vector> Panels<'a, V> {
 
     /// Memory that was packed before, perhaps some panels at a time.
     pub(super) fn packed(values: &'a [f32], rows: usize, columns: usize) -> Self {
-        assert!(Self::room(rows, columns) <= values.len());
+        assert!(Self::packed_len(rows, columns) <= values.len());
         let (row_stride, stride) = (Self::WIDTH, rows * Self::WIDTH);
         Self { values, rows, columns, row_stride, stride, vector: PhantomData }
     }

@@ -6,27 +6,24 @@
 
 use std::slice;
 
-use super::{Addend, Finish, Matrix, MatrixMut, Panels};
-use crate::kernels::memory::LINE;
+use super::{Addend, Epilogue, Matrix, MatrixMut, Panels, ROWS};
+use crate::kernels::memory::CACHE_LINE;
 use crate::kernels::simd::{Vector, prefetch};
-
-/// The rows of a tile.
-pub(in crate::kernels) const ROWS: usize = 6;
 
 /// Multiplies operands that fit the cache, on this thread.
 pub(in crate::kernels) fn multiply_panels<V: Vector>(
     left: Matrix,
     right: Panels<V>,
     mut out: MatrixMut,
-    finish: Finish,
+    epilogue: Epilogue,
 ) {
     let (rows, columns) = (out.rows(), out.columns());
     assert!(left.rows() == rows && right.shape() == (left.columns(), columns));
-    let Finish { bias, addend, relu } = finish.block(0..rows, 0..columns);
+    let Epilogue { bias, addend, relu } = epilogue.block(0..rows, 0..columns);
     let of = |matrix: Matrix| Rows { start: matrix.values().as_ptr(), stride: matrix.stride() };
     let out = Rows { start: out.start().cast_const(), stride: out.stride() };
     let (panel, panel_step) = right.layout();
-    let place = Place {
+    let cursor = Cursor {
         left: of(left),
         panel: of(panel),
         out,
@@ -45,8 +42,8 @@ pub(in crate::kernels) fn multiply_panels<V: Vector>(
     // SAFETY: every operand was checked above to have its part of this shape.
     unsafe {
         match left.is_transposed() {
-            true => place.all_rows::<V, true>(rows),
-            false => place.all_rows::<V, false>(rows),
+            true => cursor.all_rows::<V, true>(rows),
+            false => cursor.all_rows::<V, false>(rows),
         }
     }
 }
@@ -72,7 +69,7 @@ impl Rows {
 /// The operands from some tile on. Each unsafe method needs them to hold the rows that it is told
 /// of, with `columns` columns and `depth` terms.
 #[derive(Clone, Copy)]
-struct Place {
+struct Cursor {
     left: Rows,
     panel: Rows,
     out: Rows,
@@ -84,8 +81,8 @@ struct Place {
     panel_step: usize,
 }
 
-#[expect(unsafe_op_in_unsafe_fn, reason = "all rest on the one condition that `Place` states")]
-impl Place {
+#[expect(unsafe_op_in_unsafe_fn, reason = "all rest on the one condition that `Cursor` states")]
+impl Cursor {
     #[inline(always)]
     fn down<const TRANSPOSED: bool>(self, rows: usize) -> Self {
         Self {
@@ -118,25 +115,26 @@ impl Place {
             || {
                 let width = Panels::<V>::WIDTH;
                 // Each tile fetches its share of the next strip's rows.
-                let share = self.depth.div_ceil(LINE).div_ceil(self.columns.div_ceil(width)) * LINE;
+                let share = self.depth.div_ceil(CACHE_LINE).div_ceil(self.columns.div_ceil(width))
+                    * CACHE_LINE;
                 for strip in 0..count {
-                    let place = self.down::<TRANSPOSED>(strip * HEIGHT);
+                    let cursor = self.down::<TRANSPOSED>(strip * HEIGHT);
                     let (mut panel, mut column, mut ahead) = (self.panel, 0, 0);
                     while column < self.columns {
                         let end = if TRANSPOSED { 0 } else { self.depth.min(ahead + share) };
                         while ahead < end {
                             (HEIGHT..2 * HEIGHT)
-                                .for_each(|row| prefetch(place.left.at(row, ahead)));
-                            ahead += LINE;
+                                .for_each(|row| prefetch(cursor.left.at(row, ahead)));
+                            ahead += CACHE_LINE;
                         }
                         match self.columns - column {
                             rest if rest < width => {
-                                place.edge::<V, HEIGHT, TRANSPOSED>(panel, column)
+                                cursor.edge::<V, HEIGHT, TRANSPOSED>(panel, column)
                             }
                             _ if V::TILE_VECTORS == 2 => {
-                                place.tile::<V, HEIGHT, 2, TRANSPOSED>(panel, column, V::LANES);
+                                cursor.tile::<V, HEIGHT, 2, TRANSPOSED>(panel, column, V::LANES);
                             }
-                            _ => place.tile::<V, HEIGHT, 4, TRANSPOSED>(panel, column, V::LANES),
+                            _ => cursor.tile::<V, HEIGHT, 4, TRANSPOSED>(panel, column, V::LANES),
                         }
                         (panel, column) = (panel.from(0, self.panel_step), column + width);
                     }
@@ -180,8 +178,8 @@ impl Place {
     ) {
         const UNROLLED: usize = 4;
         for row in 0..HEIGHT {
-            for line in 0..(VECTORS * V::LANES).div_ceil(LINE) {
-                prefetch(self.out.at(row, column + line * LINE));
+            for line in 0..(VECTORS * V::LANES).div_ceil(CACHE_LINE) {
+                prefetch(self.out.at(row, column + line * CACHE_LINE));
             }
         }
 

@@ -22,25 +22,25 @@ unsafe extern "C" {
         timeout_ms: i64,
         out: &mut Object,
     ) -> Failure;
-    fn gradkiln_store_below(store: Object, prefix: Text, out: &mut Object) -> Failure;
+    fn gradkiln_store_with_prefix(store: Object, prefix: Text, out: &mut Object) -> Failure;
     fn gradkiln_store_close(store: Object) -> Failure;
     fn gradkiln_store_increment(store: Object, key: Text, count: &mut i64) -> Failure;
     fn gradkiln_store_set(store: Object, key: Text, value: Text) -> Failure;
-    fn gradkiln_store_claim(store: Object, key: Text, value: Text) -> Failure;
+    fn gradkiln_store_set_if_absent(store: Object, key: Text, value: Text) -> Failure;
     fn gradkiln_store_get(store: Object, key: Text, value: &mut Text) -> Failure;
     fn gradkiln_group_open(
         store: Object,
         rank: c_int,
         size: c_int,
-        place: Text,
+        endpoint: Text,
         is_interface: bool,
         timeout_ms: i64,
         out: &mut Object,
     ) -> Failure;
     fn gradkiln_group_close(group: Object) -> Failure;
-    fn gradkiln_group_sum(group: Object, tensor: Handle) -> Failure;
+    fn gradkiln_group_all_reduce(group: Object, tensor: Handle) -> Failure;
     fn gradkiln_group_broadcast(group: Object, tensor: Handle) -> Failure;
-    fn gradkiln_group_gather(group: Object, own: Handle, all: Handle) -> Failure;
+    fn gradkiln_group_all_gather(group: Object, own: Handle, all: Handle) -> Failure;
     fn gradkiln_reducer_open(
         group: Object,
         parameters: *const Handle,
@@ -51,8 +51,8 @@ unsafe extern "C" {
     ) -> Failure;
     fn gradkiln_reducer_close(reducer: Object) -> Failure;
     fn gradkiln_reducer_begin(reducer: Object, examples: f64, expected: f64) -> Failure;
-    fn gradkiln_reducer_listen(reducer: Object, listens: bool) -> Failure;
-    fn gradkiln_reducer_finish(reducer: Object, votes: &mut u8) -> Failure;
+    fn gradkiln_reducer_set_hooks(reducer: Object, enabled: bool) -> Failure;
+    fn gradkiln_reducer_finish(reducer: Object, flags: &mut u8) -> Failure;
 }
 
 fn text(text: &str) -> CString {
@@ -67,7 +67,7 @@ fn milliseconds(timeout: Duration) -> i64 {
 /// What a process is to a store.
 pub(super) enum Role {
     Client,
-    /// It listens on all interfaces.
+    /// It enabled on all interfaces.
     Server,
     /// The store takes over this listening socket.
     ServerOn(c_int),
@@ -106,10 +106,10 @@ impl Store {
     }
 
     /// The keys that start with `prefix`, over the same connection.
-    pub(super) fn below(&self, prefix: &str) -> Result<Self> {
+    pub(super) fn with_prefix(&self, prefix: &str) -> Result<Self> {
         let mut store = ptr::null_mut();
         // SAFETY: the store is live, and the prefix outlives the call.
-        check(unsafe { gradkiln_store_below(self.0, text(prefix).as_ptr(), &mut store) })?;
+        check(unsafe { gradkiln_store_with_prefix(self.0, text(prefix).as_ptr(), &mut store) })?;
         Ok(Self(store))
     }
 
@@ -127,9 +127,11 @@ impl Store {
     }
 
     /// Sets `key`, unless it has a value.
-    pub(super) fn claim(&self, key: &str, value: &str) -> Result<()> {
+    pub(super) fn set_if_absent(&self, key: &str, value: &str) -> Result<()> {
         // SAFETY: the store is live, and both strings outlive the call.
-        check(unsafe { gradkiln_store_claim(self.0, text(key).as_ptr(), text(value).as_ptr()) })
+        check(unsafe {
+            gradkiln_store_set_if_absent(self.0, text(key).as_ptr(), text(value).as_ptr())
+        })
     }
 
     pub(super) fn get(&self, key: &str) -> Result<Option<String>> {
@@ -148,8 +150,8 @@ impl Drop for Store {
     }
 }
 
-/// Where Gloo listens.
-pub(super) enum Place {
+/// Where Gloo enabled.
+pub(super) enum Endpoint {
     Address(String),
     Interface(String),
 }
@@ -161,11 +163,11 @@ impl Group {
     pub(super) fn open(
         store: &Store,
         (rank, size): (usize, usize),
-        place: &Place,
+        endpoint: &Endpoint,
         timeout: Duration,
     ) -> Result<Self> {
-        let (Place::Address(name) | Place::Interface(name)) = place;
-        let (name, is_interface) = (text(name), matches!(place, Place::Interface(_)));
+        let (Endpoint::Address(name) | Endpoint::Interface(name)) = endpoint;
+        let (name, is_interface) = (text(name), matches!(endpoint, Endpoint::Interface(_)));
         let (rank, size, timeout) = (rank as c_int, size as c_int, milliseconds(timeout));
         let mut group = ptr::null_mut();
         // SAFETY: the store is live, and the name outlives the call.
@@ -183,9 +185,10 @@ impl Group {
         Ok(Self(group))
     }
 
-    pub(super) fn sum(&self, tensor: &Tensor) -> Result<()> {
+    /// Sums it in place.
+    pub(super) fn all_reduce(&self, tensor: &Tensor) -> Result<()> {
         // SAFETY: the group and the tensor are live.
-        check(unsafe { gradkiln_group_sum(self.0, tensor.as_ptr()) })
+        check(unsafe { gradkiln_group_all_reduce(self.0, tensor.as_ptr()) })
     }
 
     /// From rank 0.
@@ -195,9 +198,9 @@ impl Group {
     }
 
     /// Fills a row of `all` from each rank.
-    pub(super) fn gather(&self, own: &Tensor, all: &Tensor) -> Result<()> {
+    pub(super) fn all_gather(&self, own: &Tensor, all: &Tensor) -> Result<()> {
         // SAFETY: the group and the tensors are live.
-        check(unsafe { gradkiln_group_gather(self.0, own.as_ptr(), all.as_ptr()) })
+        check(unsafe { gradkiln_group_all_gather(self.0, own.as_ptr(), all.as_ptr()) })
     }
 }
 
@@ -241,14 +244,14 @@ impl Buckets {
         check(unsafe { gradkiln_reducer_begin(self.reducer, examples as f64, expected as f64) })
     }
 
-    pub(super) fn listen(&mut self, listens: bool) -> Result<()> {
+    pub(super) fn set_hooks(&mut self, enabled: bool) -> Result<()> {
         // SAFETY: the reducer is live, and takes its hooks back when it is closed.
-        check(unsafe { gradkiln_reducer_listen(self.reducer, listens) })
+        check(unsafe { gradkiln_reducer_set_hooks(self.reducer, enabled) })
     }
 
-    pub(super) fn finish(&mut self, mut votes: u8) -> Result<u8> {
+    pub(super) fn finish(&mut self, mut flags: u8) -> Result<u8> {
         // SAFETY: the reducer is live.
-        check(unsafe { gradkiln_reducer_finish(self.reducer, &mut votes) }).map(|()| votes)
+        check(unsafe { gradkiln_reducer_finish(self.reducer, &mut flags) }).map(|()| flags)
     }
 }
 

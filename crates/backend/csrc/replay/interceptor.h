@@ -12,7 +12,6 @@
 #include <typeinfo>
 #include <unordered_map>
 
-#include "recording.h"
 #include "trace.h"
 
 namespace replay {
@@ -22,28 +21,30 @@ constexpr auto kKey = c10::DispatchKey::Fake;
 
 using WeakStorage = c10::weak_intrusive_ptr<c10::StorageImpl>;
 
-// Thrown at what a graph cannot do. The step then goes on in the ordinary way.
-struct Obstacle {
+// Thrown at what a graph cannot do. The step then goes on eagerly.
+struct Unsupported {
   const char* reason;
 };
 
-class Watcher {
+class Interceptor {
  public:
-  // The watcher of this thread, unless there is none or it has given up.
-  static Watcher* active() { return current_ && !current_->has_given_up_ ? current_ : nullptr; }
+  // The interceptor of this thread, unless there is none or it has fallen back.
+  static Interceptor* active() {
+    return current_ && !current_->has_fallen_back_ ? current_ : nullptr;
+  }
 
-  void give_up(const char* reason) {
+  void fall_back(const char* reason) {
     c10::impl::ExcludeDispatchKeyGuard unseen(kKey);
-    has_given_up_ = true;
-    on_giving_up(reason);
+    has_fallen_back_ = true;
+    on_fall_back(reason);
   }
 
   void backward(const at::Tensor& loss) {
     try {
       on_backward(loss);
       first_node_ = at::sequence_number::peek();
-    } catch (const Obstacle& obstacle) {
-      give_up(obstacle.reason);
+    } catch (const Unsupported& unsupported) {
+      fall_back(unsupported.reason);
       loss.backward();
     }
   }
@@ -58,21 +59,22 @@ class Watcher {
     std::vector<at::Tensor> leaves;
   };
 
-  explicit Watcher(c10::Device device)
-      : device_(device),
+  Interceptor(const Platform& platform, c10::Device device)
+      : platform_(platform),
+        device_(device),
         generator_(at::globalContext().defaultGenerator(device)),
         seed_(generator_.current_seed()) {}
-  ~Watcher() = default;
+  ~Interceptor() = default;
 
-  // Both may throw an `Obstacle`, but only before they have done the work.
+  // Both may throw an `Unsupported`, but only before they have done the work.
   virtual void on_call(const c10::OperatorHandle& op, Arguments arguments, Stack& stack,
                        Run run) = 0;
   virtual void on_backward(const at::Tensor& loss) = 0;
-  // Meets a storage that was there before the step, and is about to get the next slot.
+  // Called with a storage that was there before the step, and is about to get the next slot.
   virtual void on_external(const c10::Storage& storage) = 0;
-  virtual void on_giving_up(const char* reason) = 0;
+  virtual void on_fall_back(const char* reason) = 0;
 
-  void watch(const std::function<void()>& body) {
+  void run_intercepted(const std::function<void()>& body) {
     static const torch::Library registration = [] {
       torch::Library library(torch::Library::IMPL, "_", kKey, __FILE__, __LINE__);
       library.fallback(torch::CppFunction::makeFromBoxedFunction<&intercept>());
@@ -101,9 +103,9 @@ class Watcher {
     } else if (!value.isTensor() || !value.toTensor().defined()) {
       operand.value = value;
     } else if (const auto& tensor = value.toTensor(); !is_plain(tensor)) {
-      throw Obstacle{"`step` uses a sparse, nested, quantized or conjugated tensor"};
+      throw Unsupported{"`step` uses a sparse, nested, quantized or conjugated tensor"};
     } else if (is_on_host(tensor)) {
-      if (!tensor.is_contiguous()) throw Obstacle{"`step` uses a CPU tensor that has gaps"};
+      if (!tensor.is_contiguous()) throw Unsupported{"`step` uses a non-contiguous CPU tensor"};
       operand.kind = Operand::Kind::HostTensor;
       operand.value = value;
     } else {
@@ -130,7 +132,7 @@ class Watcher {
         graph.leaves.push_back(leaf->variable);
         tensors.push_back(describe(leaf->variable));
         if (tensors.back().kind != Operand::Kind::DeviceTensor) {
-          throw Obstacle{"a CPU tensor needs a gradient"};
+          throw Unsupported{"a CPU tensor needs a gradient"};
         }
         tensors.push_back(describe(leaf->variable.grad()));
         structure.push_back(0);
@@ -161,9 +163,8 @@ class Watcher {
   }
 
   bool is_on_host(const at::Tensor& tensor) const {
-    if (!tensor.is_cpu()) return false;
-    if (!tensor.has_storage()) return !device_.is_cpu();
-    return !has_slot(tensor.storage()) && (!device_.is_cpu() || is_marked_as_host(tensor));
+    if (!platform_.is_host_tensor(tensor)) return false;
+    return !tensor.has_storage() || !has_slot(tensor.storage());
   }
 
   void give_slot(const c10::Storage& storage, size_t slot) {
@@ -181,10 +182,11 @@ class Watcher {
   int64_t nodes_so_far() const { return at::sequence_number::peek() - first_node_; }
   bool is_reseeded() const { return generator_.current_seed() != seed_; }
 
+  const Platform& platform_;
   c10::Device device_;
   at::Generator generator_;
-  bool has_given_up_ = false;
-  // Weak, so that memory is freed and reused as in an ordinary step, and no address is.
+  bool has_fallen_back_ = false;
+  // Weak, so that memory is freed and reused as in an eager step, and no address is.
   std::vector<std::optional<WeakStorage>> storages_;
 
  private:
@@ -222,27 +224,24 @@ class Watcher {
     if (!self->involves_device(values)) {
       // The host's own work is done at once in every step.
       run();
-      if (!self->device_.is_cpu()) return;
-      for (const auto& result : torch::jit::last(*stack, op.schema().returns().size())) {
-        each_tensor(result, [](const at::Tensor& it) { if (it.has_storage()) mark_as_host(it); });
-      }
+      self->platform_.on_host_values(torch::jit::last(*stack, op.schema().returns().size()));
       return;
     }
     try {
       if (op.hasTag(at::Tag::nondeterministic_seeded) && self->is_reseeded()) {
-        throw Obstacle{"`step` seeds the random numbers"};
+        throw Unsupported{"`step` seeds the random numbers"};
       }
       Arguments arguments;
       arguments.reserve(values.size());
       for (const auto& value : values) arguments.push_back(self->describe(value));
       self->on_call(op, std::move(arguments), *stack, run);
-    } catch (const Obstacle& obstacle) {
-      self->give_up(obstacle.reason);
+    } catch (const Unsupported& unsupported) {
+      self->fall_back(unsupported.reason);
       run();
     }
   }
 
-  static inline thread_local Watcher* current_ = nullptr;
+  static inline thread_local Interceptor* current_ = nullptr;
   uint64_t seed_, first_node_ = 0;
   std::unordered_map<c10::StorageImpl*, size_t> slots_;
 };

@@ -1,37 +1,10 @@
-//! Guards for libtorch's per-thread modes. Each restores the mode when dropped, also in a panic.
+//! Mixed precision.
 
 use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Device, Error, Result, shim};
-
-/// Keeps a guard on the thread whose mode it changed.
-type ThisThread = PhantomData<*const ()>;
-
-/// Turns the recording of gradients on or off until it is dropped.
-#[must_use]
-#[derive(Debug)]
-pub struct GradMode(bool, ThisThread);
-
-impl GradMode {
-    /// Records gradients, or does not.
-    pub fn set(enabled: bool) -> Self {
-        Self(shim::swap_grad_mode(enabled), PhantomData)
-    }
-
-    pub(crate) fn unchanged() -> Self {
-        let guard = Self::set(true);
-        shim::swap_grad_mode(guard.0);
-        guard
-    }
-}
-
-impl Drop for GradMode {
-    fn drop(&mut self) {
-        shim::swap_grad_mode(self.0);
-    }
-}
 
 /// The type in which a forward pass computes. Weights and updates stay as they are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,15 +23,15 @@ pub enum Precision {
     Fp16,
 }
 
-/// Computes in a [`Precision`] until it is dropped.
+/// Makes this thread compute in a [`Precision`] until it is dropped, also in a panic.
 #[must_use]
 #[derive(Debug)]
-pub struct Autocast(shim::Autocast, ThisThread);
+pub struct Autocast(shim::Autocast, PhantomData<*const ()>);
 
 impl Autocast {
     /// Enters `precision` for tensors on devices of the type of `device`, which is a CPU or CUDA.
     ///
-    /// TF32 is set apart, by a [`Tf32`](crate::Tf32) guard that lasts through the backward pass.
+    /// TF32 is set separately, by a [`Tf32`](crate::Tf32) guard that lasts through the backward pass.
     pub fn enter(device: Device, precision: Precision) -> Result<Self> {
         const HALF: i8 = 5;
         const BFLOAT16: i8 = 15;

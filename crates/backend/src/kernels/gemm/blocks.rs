@@ -1,7 +1,7 @@
 //! One thread's product, in blocks that fit its caches.
 
 use super::pack::{IN_PLACE, STRIP_STRIDE, pack_strips};
-use super::{Finish, Matrix, MatrixMut, Panels, Product, ROWS, multiply_panels};
+use super::{Epilogue, Matrix, MatrixMut, Panels, Product, ROWS, multiply_panels};
 use crate::kernels::activation::gelu_in_place;
 use crate::kernels::memory::Scratch;
 use crate::kernels::simd::Vector;
@@ -28,13 +28,13 @@ impl Product<'_> {
         let block_depth = even_size(depth, DEPTH, 8).min(depth);
         // If all of `left` fits the nearest cache, so should each block of `right`, unpacked.
         let is_short = rows * depth <= IN_PLACE && !self.right.is_transposed();
-        let room = if is_short { IN_PLACE } else { CACHED };
-        let width = even_size(columns, room / block_depth, Panels::<V>::WIDTH);
+        let capacity = if is_short { IN_PLACE } else { CACHED };
+        let width = even_size(columns, capacity / block_depth, Panels::<V>::WIDTH);
         let mut memory = None;
 
         for columns in pieces(columns, width) {
             for terms in pieces(depth, block_depth) {
-                let unpacked = self.right.some_rows(terms.clone()).some_columns(columns.clone());
+                let unpacked = self.right.slice_rows(terms.clone()).slice_columns(columns.clone());
                 let packed = panels.map(|panels| panels.block(terms.clone(), columns.clone()));
                 let right = match packed.or_else(|| Panels::in_place(unpacked)) {
                     Some(right) => right,
@@ -45,22 +45,22 @@ impl Product<'_> {
                     }
                 };
                 let is_last = terms.end == depth;
-                let finish = match terms.start {
-                    0 => self.finish.block(0..rows, columns.clone()),
-                    _ => Finish::summing(false),
+                let epilogue = match terms.start {
+                    0 => self.epilogue.block(0..rows, columns.clone()),
+                    _ => Epilogue::summing(false),
                 };
-                let finish = Finish { relu: self.finish.relu && is_last, ..finish };
-                let left = self.left.some_columns(terms);
+                let epilogue = Epilogue { relu: self.epilogue.relu && is_last, ..epilogue };
+                let left = self.left.slice_columns(terms);
                 let mut out = self.out.block(0..rows, columns.clone());
 
                 let Some(slopes) = self.gelu.as_mut().filter(|_| is_last) else {
-                    multiply_block(left, right, out, finish);
+                    multiply_block(left, right, out, epilogue);
                     continue;
                 };
                 for strip in pieces(rows, ROWS) {
-                    let finish = finish.block(strip.clone(), 0..columns.len());
-                    let left = left.some_rows(strip.clone());
-                    multiply_block(left, right, out.some_rows(strip.clone()), finish);
+                    let epilogue = epilogue.block(strip.clone(), 0..columns.len());
+                    let left = left.slice_rows(strip.clone());
+                    multiply_block(left, right, out.slice_rows(strip.clone()), epilogue);
                     for row in strip {
                         let slopes = slopes.as_mut().map(|all| &mut all.row(row)[columns.clone()]);
                         gelu_in_place::<V>(out.row(row), slopes);
@@ -71,23 +71,28 @@ impl Product<'_> {
     }
 }
 
-fn multiply_block<V: Vector>(left: Matrix, right: Panels<V>, mut out: MatrixMut, finish: Finish) {
+fn multiply_block<V: Vector>(
+    left: Matrix,
+    right: Panels<V>,
+    mut out: MatrixMut,
+    epilogue: Epilogue,
+) {
     // Columns that are close together, few or read only once gain nothing from a copy.
     let (depth, stride) = (left.columns(), left.stride());
     let is_scattered = stride * depth > CACHED / 8 && (depth > 96 || stride.is_multiple_of(128));
     if !left.is_transposed() || !is_scattered || out.columns() <= Panels::<V>::WIDTH {
-        return multiply_panels(left, right, out, finish);
+        return multiply_panels(left, right, out, epilogue);
     }
     let mut memory = Scratch::new(BAND / ROWS * left.columns() * STRIP_STRIDE);
     for band in pieces(out.rows(), BAND) {
         let strips = V::run(
             #[inline(always)]
-            || pack_strips(left.some_rows(band.clone()), &mut memory),
+            || pack_strips(left.slice_rows(band.clone()), &mut memory),
         );
         for (strip, top) in strips.zip(band.step_by(ROWS)) {
             let rows = top..top + strip.rows();
-            let finish = finish.block(rows.clone(), 0..out.columns());
-            multiply_panels(strip, right, out.some_rows(rows), finish);
+            let epilogue = epilogue.block(rows.clone(), 0..out.columns());
+            multiply_panels(strip, right, out.slice_rows(rows), epilogue);
         }
     }
 }

@@ -6,17 +6,32 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/core/LegacyTypeDispatch.h>
 #include <c10/util/ScopeExit.h>
+#ifdef GRADKILN_CUDA
+#include <c10/cuda/CUDAFunctions.h>
+#endif
 
 #include <cstring>
 #include <unordered_map>
 
 #include "boundary.h"
-#include "recording.h"
+#include "platform.h"
 
 namespace {
 
 // The weak reference keeps the address from being used again.
 thread_local std::unordered_map<c10::StorageImpl*, c10::weak_intrusive_ptr<c10::StorageImpl>> marks;
+
+void mark_as_host(const at::Tensor& tensor) {
+  for (auto mark = marks.begin(); mark != marks.end();) {
+    mark = mark->second.expired() ? marks.erase(mark) : std::next(mark);
+  }
+  marks.emplace(tensor.storage().unsafeGetStorageImpl(), tensor.storage().getWeakStorageImpl());
+}
+
+bool is_marked_as_host(const at::Tensor& tensor) {
+  return tensor.unsafeGetTensorImpl()->is_wrapped_number() ||
+         marks.count(tensor.storage().unsafeGetStorageImpl()) > 0;
+}
 
 // The values with new handles to their tensors' memory, which no later reshaping in place affects.
 torch::jit::Stack aliases(c10::ArrayRef<c10::IValue> values) {
@@ -27,7 +42,7 @@ torch::jit::Stack aliases(c10::ArrayRef<c10::IValue> values) {
   return copies;
 }
 
-std::vector<at::Tensor> tensors_in(const torch::jit::Stack& values) {
+std::vector<at::Tensor> tensors_in(c10::ArrayRef<c10::IValue> values) {
   std::vector<at::Tensor> tensors;
   auto add = [&](const c10::IValue& value) {
     if (value.isTensor() && value.toTensor().defined()) tensors.push_back(value.toTensor());
@@ -40,7 +55,7 @@ std::vector<at::Tensor> tensors_in(const torch::jit::Stack& values) {
   return tensors;
 }
 
-class RehearsedGraph final : public Recording {
+class SimulatedGraph final : public Recording {
  public:
   void capture(const std::function<void()>& body) override {
     auto generator = at::detail::getDefaultCPUGenerator();
@@ -91,9 +106,9 @@ class RehearsedGraph final : public Recording {
   };
 
   void remember(const c10::Storage& storage) {
-    auto [place, is_new] = memory_.try_emplace(storage.unsafeGetStorageImpl());
+    auto [entry, is_new] = memory_.try_emplace(storage.unsafeGetStorageImpl());
     if (!is_new || storage.data() == nullptr) return;
-    place->second = {storage, {static_cast<const char*>(storage.data()), storage.nbytes()}};
+    entry->second = {storage, {static_cast<const char*>(storage.data()), storage.nbytes()}};
   }
 
   std::vector<Call> calls_;
@@ -101,22 +116,43 @@ class RehearsedGraph final : public Recording {
   std::unordered_map<c10::StorageImpl*, Contents> memory_;
 };
 
+// The CPU plays the GPU, so the host's tensors have to be marked.
+struct Simulator final : Platform {
+  c10::Device device(int) const override { return at::kCPU; }
+
+  std::unique_ptr<Recording> new_recording(c10::Device) const override {
+    return std::make_unique<SimulatedGraph>();
+  }
+
+  bool is_host_tensor(const at::Tensor& tensor) const override {
+    return tensor.is_cpu() && tensor.has_storage() && is_marked_as_host(tensor);
+  }
+
+  void on_host_values(c10::ArrayRef<c10::IValue> values) const override {
+    for (const auto& tensor : tensors_in(values)) {
+      if (tensor.has_storage()) mark_as_host(tensor);
+    }
+  }
+};
+
 }  // namespace
 
-std::unique_ptr<Recording> new_rehearsed_graph() { return std::make_unique<RehearsedGraph>(); }
+extern "C" {
 
-void mark_as_host(const at::Tensor& tensor) {
-  for (auto mark = marks.begin(); mark != marks.end();) {
-    mark = mark->second.expired() ? marks.erase(mark) : std::next(mark);
-  }
-  marks.emplace(tensor.storage().unsafeGetStorageImpl(), tensor.storage().getWeakStorageImpl());
+const Platform* gradkiln_simulated_platform() noexcept {
+  static const Simulator simulator;
+  return &simulator;
 }
 
-bool is_marked_as_host(const at::Tensor& tensor) {
-  return tensor.unsafeGetTensorImpl()->is_wrapped_number() ||
-         marks.count(tensor.storage().unsafeGetStorageImpl()) > 0;
-}
-
-extern "C" const char* gradkiln_mark_as_host(const at::Tensor* tensor) noexcept {
+const char* gradkiln_mark_as_host(const at::Tensor* tensor) noexcept {
   return guarded([&] { mark_as_host(*tensor); });
 }
+
+void gradkiln_forbid_synchronization([[maybe_unused]] bool is_forbidden) noexcept {
+#ifdef GRADKILN_CUDA
+  using Mode = c10::cuda::SyncDebugMode;
+  c10::cuda::warning_state().set_sync_debug_mode(is_forbidden ? Mode::L_ERROR : Mode::L_DISABLED);
+#endif
+}
+
+}  // extern "C"

@@ -6,22 +6,22 @@ use std::str::FromStr;
 use std::time::Duration;
 use std::{env, io};
 
-use super::calls::{Place, Role, Store};
-use super::roll::Roll;
+use super::c10d::{Endpoint, Role, Store};
+use super::monitor::Monitor;
 use super::{World, generation};
 use crate::{Error, Result};
 
 /// Names the store of processes that our launcher has started.
 pub(super) const STORE_FILE: &str = "GRADKILN_STORE_FILE";
 
-pub(super) struct Meeting {
+pub(super) struct Rendezvous {
     rank: usize,
     size: usize,
     local_rank: usize,
     store_file: Option<String>,
 }
 
-impl Meeting {
+impl Rendezvous {
     pub(super) fn from_environment() -> Result<Option<Self>> {
         let Some(size) = variable::<u16>("WORLD_SIZE")?.filter(|&size| size != 1) else {
             return Ok(None);
@@ -36,30 +36,30 @@ impl Meeting {
         Ok(Some(Self { rank, size, local_rank, store_file: variable(STORE_FILE)? }))
     }
 
-    pub(super) fn is_ours(&self) -> bool {
+    pub(super) fn is_from_our_launcher(&self) -> bool {
         self.store_file.is_some()
     }
 
-    pub(super) fn attend(self, timeout: Duration) -> Result<World> {
-        let (roll, place) = match &self.store_file {
+    pub(super) fn join(self, timeout: Duration) -> Result<World> {
+        let (monitor, endpoint) = match &self.store_file {
             Some(path) => {
                 let store = open_store_file(path)?;
-                let roll = Roll { store, rank: self.rank, size: self.size, timeout };
-                roll.arrive()?;
-                (roll, Place::Address(Ipv4Addr::LOCALHOST.to_string()))
+                let monitor = Monitor { store, rank: self.rank, size: self.size, timeout };
+                monitor.wait_for_all()?;
+                (monitor, Endpoint::Address(Ipv4Addr::LOCALHOST.to_string()))
             }
-            None => self.meet_at_master(timeout)?,
+            None => self.join_at_master(timeout)?,
         };
-        World::connect(roll, &place, self.local_rank, self.is_ours())
+        World::connect(monitor, &endpoint, self.local_rank, self.is_from_our_launcher())
     }
 
-    fn meet_at_master(&self, timeout: Duration) -> Result<(Roll, Place)> {
+    fn join_at_master(&self, timeout: Duration) -> Result<(Monitor, Endpoint)> {
         let (host, port): (String, u16) = (required("MASTER_ADDR")?, required("MASTER_PORT")?);
         if port == 0 {
             return Err(Error::BadArgument("MASTER_PORT cannot be 0".into()));
         }
         let unreachable = |cause: &dyn std::fmt::Display| {
-            Error::Cluster(format!("cannot meet the other processes at {host}:{port}: {cause}"))
+            Error::Cluster(format!("cannot reach the other processes at {host}:{port}: {cause}"))
         };
         let (master, own) = route_to(&host, port).map_err(|cause| unreachable(&cause))?;
 
@@ -76,36 +76,36 @@ impl Meeting {
         };
         let store = Store::open((&master.ip().to_string(), port), role, "gradkiln", timeout)
             .map_err(|cause| unreachable(&cause))?;
-        let roll = generation::join(&store, self.rank, self.size, timeout).map_err(|error| {
+        let monitor = generation::join(&store, self.rank, self.size, timeout).map_err(|error| {
             if matches!(error, Error::Rank { .. }) { error } else { unreachable(&error) }
         })?;
-        roll.store.set(&format!("address/{}", self.rank), &own.to_string())?;
-        roll.arrive()?;
+        monitor.store.set(&format!("address/{}", self.rank), &own.to_string())?;
+        monitor.wait_for_all()?;
 
         let interfaces = variable::<String>("GLOO_SOCKET_IFNAME")?;
-        let place = match interfaces.as_ref().and_then(|list| list.split(',').next()) {
-            Some(interface) => Place::Interface(interface.into()),
-            None => Place::Address(reachable_address(&roll, own, port)?.to_string()),
+        let endpoint = match interfaces.as_ref().and_then(|list| list.split(',').next()) {
+            Some(interface) => Endpoint::Interface(interface.into()),
+            None => Endpoint::Address(reachable_address(&monitor, own, port)?.to_string()),
         };
-        Ok((roll, place))
+        Ok((monitor, endpoint))
     }
 }
 
 /// Where the others can reach a process that reaches the master from `own`. On the master's machine
-/// that may be loopback, and then it is our end of the way to a rank on another machine.
-fn reachable_address(roll: &Roll, own: IpAddr, port: u16) -> Result<IpAddr> {
+/// that may be loopback, and then it is our end of the route to a rank on another machine.
+fn reachable_address(monitor: &Monitor, own: IpAddr, port: u16) -> Result<IpAddr> {
     if !own.is_loopback() {
         return Ok(own);
     }
-    for rank in 0..roll.size {
-        let address = roll.store.get(&format!("address/{rank}"))?;
-        let is_outer = |text: &String| text.parse().is_ok_and(|ip: IpAddr| !ip.is_loopback());
-        if let Some(address) = address.filter(is_outer) {
+    for rank in 0..monitor.size {
+        let address = monitor.store.get(&format!("address/{rank}"))?;
+        let is_external = |text: &String| text.parse().is_ok_and(|ip: IpAddr| !ip.is_loopback());
+        if let Some(address) = address.filter(is_external) {
             return route_to(&address, port).map(|(_, own)| own).map_err(|cause| {
                 Error::Cluster(format!(
-                    "rank {} finds no way to rank {rank} at {address}; GLOO_SOCKET_IFNAME chooses \
+                    "rank {} has no route to rank {rank} at {address}; GLOO_SOCKET_IFNAME chooses \
                      the network: {cause}",
-                    roll.rank
+                    monitor.rank
                 ))
             });
         }
@@ -117,7 +117,7 @@ pub(super) fn open_store_file(path: &str) -> Result<Store> {
     Store::open((path, 0), Role::Client, "gradkiln", Duration::ZERO)
 }
 
-/// The address of `host`, and ours on the way to it. Our own host name often stands for loopback,
+/// The address of `host`, and ours on the route to it. Our own host name often stands for loopback,
 /// which makes it a poor guess of where other machines can reach us.
 fn route_to(host: &str, port: u16) -> io::Result<(SocketAddr, IpAddr)> {
     let master = (host, port).to_socket_addrs()?.min_by_key(SocketAddr::is_ipv6);

@@ -4,27 +4,29 @@
 //! libtorch's threads, reuse a packed operand or add a bias, and the other kernels need all three.
 
 mod blocks;
-mod matrix;
 mod pack;
 mod tile;
 
 use std::ops::Range;
 
-pub(super) use matrix::{Matrix, MatrixMut};
 pub(super) use pack::Panels;
-pub(super) use tile::{ROWS, multiply_panels};
+pub(super) use tile::multiply_panels;
 
-use super::memory::{Fresh, fresh};
+use super::matrix::{Matrix, MatrixMut};
+use super::memory::{NewTensor, empty};
 use super::simd::Vector;
 use super::sums::add_up;
 use super::threads::{self, even_size, for_each, pieces};
 
+/// The rows of a tile.
+pub(super) const ROWS: usize = 6;
+
 /// Below about this many multiplications, a product is not worth splitting.
-const LEAST_TASK: usize = 1 << 19;
+const MIN_TASK: usize = 1 << 19;
 
 /// What is done to the product before it is stored, in this order.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Finish<'a> {
+pub(super) struct Epilogue<'a> {
     /// Added to each row.
     pub(super) bias: Option<&'a [f32]>,
     pub(super) addend: Addend<'a>,
@@ -40,7 +42,7 @@ pub(super) enum Addend<'a> {
     Matrix(Matrix<'a>),
 }
 
-impl Finish<'_> {
+impl Epilogue<'_> {
     /// Adds to the output, unless this is the first of several products.
     pub(super) fn summing(is_first: bool) -> Self {
         Self { addend: if is_first { Addend::None } else { Addend::Output }, ..Self::default() }
@@ -51,7 +53,7 @@ impl Finish<'_> {
         let addend = match self.addend {
             Addend::Matrix(matrix) => {
                 assert!(!matrix.is_transposed());
-                Addend::Matrix(matrix.some_rows(rows).some_columns(columns.clone()))
+                Addend::Matrix(matrix.slice_rows(rows).slice_columns(columns.clone()))
             }
             other => other,
         };
@@ -59,12 +61,12 @@ impl Finish<'_> {
     }
 }
 
-/// `out = left × right`, finished.
+/// `out = left × right`, and then the epilogue.
 pub(super) struct Product<'a> {
     pub(super) left: Matrix<'a>,
     pub(super) right: Matrix<'a>,
     pub(super) out: MatrixMut<'a>,
-    pub(super) finish: Finish<'a>,
+    pub(super) epilogue: Epilogue<'a>,
     /// Whether GELU follows, and where its slopes go if they are wanted.
     pub(super) gelu: Option<Option<MatrixMut<'a>>>,
 }
@@ -73,11 +75,11 @@ impl<'a> Product<'a> {
     pub(super) fn new(left: Matrix<'a>, right: Matrix<'a>, out: MatrixMut<'a>) -> Self {
         assert_eq!((left.rows(), right.columns()), (out.rows(), out.columns()));
         assert_eq!(left.columns(), right.rows());
-        Self { left, right, out, finish: Finish::default(), gelu: None }
+        Self { left, right, out, epilogue: Epilogue::default(), gelu: None }
     }
 
-    pub(super) fn finished(self, finish: Finish<'a>) -> Self {
-        Self { finish, ..self }
+    pub(super) fn with_epilogue(self, epilogue: Epilogue<'a>) -> Self {
+        Self { epilogue, ..self }
     }
 
     fn multiplications(&self) -> usize {
@@ -91,7 +93,7 @@ impl<'a> Product<'a> {
 
     /// Whether it is a long sum into a small result, whose terms threads should share out.
     fn is_deep(&self) -> bool {
-        let Finish { bias, addend, relu } = self.finish;
+        let Epilogue { bias, addend, relu } = self.epilogue;
         let is_plain = bias.is_none() && !matches!(addend, Addend::Matrix(_)) && !relu;
         let is_small = self.out.rows() * self.out.columns() <= 1 << 14;
         is_plain && self.gelu.is_none() && is_small && self.left.columns() >= 1024
@@ -99,13 +101,13 @@ impl<'a> Product<'a> {
 
     /// Blocks of up to `height` by `width`.
     fn split(self, height: usize, width: usize) -> impl Iterator<Item = Self> {
-        let Self { left, right, out, finish, gelu } = self;
+        let Self { left, right, out, epilogue, gelu } = self;
         let mut gelu = gelu.map(|slopes| slopes.map(|slopes| slopes.into_blocks(height, width)));
         out.into_blocks(height, width).map(move |(rows, columns, out)| Self {
-            left: left.some_rows(rows.clone()),
-            right: right.some_columns(columns.clone()),
+            left: left.slice_rows(rows.clone()),
+            right: right.slice_columns(columns.clone()),
             out,
-            finish: finish.block(rows, columns),
+            epilogue: epilogue.block(rows, columns),
             gelu: gelu.as_mut().map(|slopes| Some(slopes.as_mut()?.next()?.2)),
         })
     }
@@ -115,11 +117,11 @@ impl<'a> Product<'a> {
     /// Where it can, a thread gets whole rows of the weights, or of their gradient. The update
     /// shares them out in that way too, so they stay in one cache from step to step.
     fn share_among(&self, threads: usize) -> (usize, usize) {
-        const LEAST_SIDE: usize = 32;
+        const MIN_SIDE: usize = 32;
         let (rows, columns) = (self.out.rows(), self.out.columns());
-        let threads = threads.min(self.multiplications().div_ceil(LEAST_TASK));
+        let threads = threads.min(self.multiplications().div_ceil(MIN_TASK));
         let parts = |side: usize| {
-            let most = threads.min(side / LEAST_SIDE);
+            let most = threads.min(side / MIN_SIDE);
             (1..=most).rfind(|&parts| threads.is_multiple_of(parts)).unwrap_or(1)
         };
         let down = if self.left.is_transposed() { parts(rows) } else { threads / parts(columns) };
@@ -130,16 +132,16 @@ impl<'a> Product<'a> {
 /// What has to outlive the tasks of one product.
 enum Shared<'a> {
     Nothing,
-    Panels(Fresh),
+    Panels(NewTensor),
     /// The sum of each part of the depth, and where their total goes.
-    Partial(Fresh, MatrixMut<'a>, bool),
+    Partial(NewTensor, MatrixMut<'a>, bool),
 }
 
 /// Computes independent products on all threads. Those that split coarsely should come first, so
 /// that the others fill the gaps.
 pub(super) fn multiply<'a, V: Vector>(products: impl IntoIterator<Item = Product<'a>>) {
     let (products, threads) = (Vec::from_iter(products), threads::count());
-    if threads == 1 || products.iter().map(Product::multiplications).sum::<usize>() <= LEAST_TASK {
+    if threads == 1 || products.iter().map(Product::multiplications).sum::<usize>() <= MIN_TASK {
         return products.into_iter().for_each(Product::run::<V>);
     }
     let mut products: Vec<_> =
@@ -155,17 +157,17 @@ pub(super) fn multiply<'a, V: Vector>(products: impl IntoIterator<Item = Product
             let panels = Panels::<V>::packed(memory, depth, columns);
             // Enough rows to be worth a task, and to pay for bringing large panels into the cache.
             let least = if memory.len() > blocks::CACHED { 144 } else { 48 };
-            let height = (2 * LEAST_TASK / (depth * columns)).max(least);
+            let height = (2 * MIN_TASK / (depth * columns)).max(least);
             let parts = product.split(even_size(rows, height, ROWS), columns);
             tasks.extend(parts.map(|part| (part, Some(panels))));
         } else if product.is_deep() {
             let size = even_size(depth, depth.div_ceil(2 * threads).max(256), 1);
-            let Product { left, right, out, finish, .. } = product;
-            let adds = matches!(finish.addend, Addend::Output);
-            *shared = Shared::Partial(fresh([depth.div_ceil(size), rows, columns]), out, adds);
+            let Product { left, right, out, epilogue, .. } = product;
+            let adds = matches!(epilogue.addend, Addend::Output);
+            *shared = Shared::Partial(empty([depth.div_ceil(size), rows, columns]), out, adds);
             let Shared::Partial(sums, ..) = shared else { continue };
             for (terms, sum) in pieces(depth, size).zip(sums.chunks_exact_mut(rows * columns)) {
-                let (left, right) = (left.some_columns(terms.clone()), right.some_rows(terms));
+                let (left, right) = (left.slice_columns(terms.clone()), right.slice_rows(terms));
                 tasks.push((Product::new(left, right, MatrixMut::new(sum, columns)), None));
             }
         } else {
@@ -182,13 +184,13 @@ pub(super) fn multiply<'a, V: Vector>(products: impl IntoIterator<Item = Product
     }
 }
 
-fn pack_on_all_threads<V: Vector>(right: Matrix) -> Fresh {
+fn pack_on_all_threads<V: Vector>(right: Matrix) -> NewTensor {
     let (depth, columns) = (right.rows(), right.columns());
-    let mut memory = fresh([Panels::<V>::room(depth, columns)]);
+    let mut memory = empty([Panels::<V>::packed_len(depth, columns)]);
     let width = threads::task_rows(depth).next_multiple_of(Panels::<V>::WIDTH);
     let tasks = pieces(columns, width).zip(memory.chunks_mut(depth * width));
     for_each::<V, _>(tasks, |(columns, memory)| {
-        Panels::<V>::pack(right.some_columns(columns), memory);
+        Panels::<V>::pack(right.slice_columns(columns), memory);
     });
     memory
 }
