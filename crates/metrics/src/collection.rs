@@ -56,7 +56,7 @@ impl Collection {
     {
         let key = key.into();
         if self.groups.iter().flatten().any(|member| member.key == key) {
-            return Err(repeated_key(&key));
+            return Err(duplicate_key(&key));
         }
         let shares = metric.sharing_key().map(|shared| (TypeId::of::<M::State>(), shared));
         let layout = format!("{} {}", metric.name(), metric.layout()).trim_end().to_owned();
@@ -90,7 +90,7 @@ impl Metric for Collection {
                 let entries = metric.entries(key, state).map_err(|error| error.in_metric(key))?;
                 for (key, value) in entries {
                     if values.insert(format!("{}{key}", self.prefix), value).is_some() {
-                        return Err(repeated_key(&key));
+                        return Err(duplicate_key(&key));
                     }
                 }
             }
@@ -108,10 +108,11 @@ impl Metric for Collection {
     }
 }
 
-fn repeated_key(key: &str) -> Error {
+fn duplicate_key(key: &str) -> Error {
     Error::Setting(format!("two metrics have the key `{key}`: give one another, by `with_key`"))
 }
 
+#[derive(Clone)]
 struct Member {
     key: String,
     layout: String,
@@ -119,14 +120,9 @@ struct Member {
     metric: Box<dyn AnyMetric>,
 }
 
-impl Clone for Member {
+impl Clone for Box<dyn AnyMetric> {
     fn clone(&self) -> Self {
-        Self {
-            key: self.key.clone(),
-            layout: self.layout.clone(),
-            shares: self.shares.clone(),
-            metric: self.metric.boxed(),
-        }
+        (**self).boxed()
     }
 }
 

@@ -50,7 +50,7 @@ pub trait Metric: Clone + 'static {
     /// What the metric reports.
     type Value: Value;
 
-    /// The state of one batch. It should not read values from a GPU, which waits for it.
+    /// The state of one batch. It should not read values from a GPU, which synchronizes with it.
     fn observe(&self, input: Self::Input<'_>) -> Result<Self::State>;
 
     /// The value of a state, or [`Error::NoData`](crate::Error::NoData) if it holds no example.
@@ -61,7 +61,7 @@ pub trait Metric: Clone + 'static {
         snake_case(std::any::type_name::<Self>())
     }
 
-    /// The settings that decide where things lie in the state, such as a number of bins, in words.
+    /// The settings that decide the layout of the state, such as a number of bins, in words.
     ///
     /// It is saved with the state, and one with another layout is refused. The default is empty.
     fn layout(&self) -> String {

@@ -22,24 +22,24 @@ impl<M: Metric> Running<M> {
 
     /// Accumulates a batch, and returns the value of that batch alone.
     ///
-    /// A batch that is at fault is left out, so the value so far is unharmed. One whose examples
+    /// An invalid batch is left out, so the value so far is unchanged. One whose examples
     /// are all ignored gives [`Error::NoData`].
     pub fn forward(&mut self, input: M::Input<'_>) -> Result<M::Value> {
         let batch = self.named(self.metric.observe(input))?;
         let value = self.named(self.metric.value(&batch));
         if matches!(value, Ok(_) | Err(Error::NoData)) {
-            self.absorb(batch.pack())?;
+            self.accumulate(batch.pack())?;
         }
         value
     }
 
-    /// Accumulates a batch without waiting for its device.
+    /// Accumulates a batch without synchronizing with its device.
     ///
-    /// A bad shape is reported here. A bad value, such as a label out of range, is noted in the
+    /// A bad shape is reported here. A bad value, such as a label out of range, is recorded in the
     /// state and reported by [`compute`](Self::compute).
     pub fn update(&mut self, input: M::Input<'_>) -> Result<()> {
         let batch = self.named(self.metric.observe(input))?;
-        self.absorb(batch.pack())
+        self.accumulate(batch.pack())
     }
 
     /// The value of all batches so far, as if they had been one.
@@ -62,8 +62,8 @@ impl<M: Metric> Running<M> {
         }
         let merged = match (&mut self.seen, &other.seen) {
             (_, None) => Ok(()),
-            (Some(ours), Some(theirs)) => ours.absorb_copy(theirs),
-            (None, Some(theirs)) => theirs.copied().map(|copy| self.seen = Some(copy)),
+            (Some(ours), Some(theirs)) => ours.merge_copy(theirs),
+            (None, Some(theirs)) => theirs.deep_clone().map(|copy| self.seen = Some(copy)),
         };
         self.named(merged)
     }
@@ -102,12 +102,12 @@ impl<M: Metric> Running<M> {
         Ok(Some(M::State::from_state(&saved.part("seen"))?.pack()))
     }
 
-    fn absorb(&mut self, batch: Packed) -> Result<()> {
+    fn accumulate(&mut self, batch: Packed) -> Result<()> {
         let Some(seen) = &mut self.seen else {
             self.seen = Some(batch);
             return Ok(());
         };
-        let merged = seen.absorb(batch);
+        let merged = seen.merge_from(batch);
         self.named(merged)
     }
 

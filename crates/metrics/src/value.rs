@@ -26,8 +26,8 @@ impl<V: Value> Value for Vec<V> {
 
 impl<V: Value> Value for BTreeMap<String, V> {
     fn entries(&self, name: &str) -> Vec<(String, f64)> {
-        let joint = if name.is_empty() { "" } else { "_" };
-        self.iter().flat_map(|(key, item)| item.entries(&format!("{name}{joint}{key}"))).collect()
+        let joiner = if name.is_empty() { "" } else { "_" };
+        self.iter().flat_map(|(key, item)| item.entries(&format!("{name}{joiner}{key}"))).collect()
     }
 }
 

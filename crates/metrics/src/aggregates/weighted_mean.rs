@@ -1,6 +1,6 @@
 use gradkiln_backend::Tensor;
 
-use crate::matrix::Matrix;
+use crate::numbers::Numbers;
 use crate::{Error, Metric, Result, Sum};
 
 /// The mean of `(values, weights)`, two tensors of one shape.
@@ -16,9 +16,10 @@ impl Metric for WeightedMean {
     type Value = f64;
 
     fn observe(&self, input: Self::Input<'_>) -> Result<Self::State> {
-        let (values, weights) = Matrix::columns(input, ["values", "weights"])?;
-        let weighted = values.times(&weights)?.where_or(&weights, 0.0)?;
-        Ok([Sum::of_matrix(&weighted)?, Sum::of_matrix(&weights)?])
+        let (values, weights) = Numbers::columns(input, ["values", "weights"])?;
+        let weighted =
+            values.zip_map(&weights, |a, b| a * b, Tensor::f_mul)?.masked(&weights, 0.0)?;
+        Ok([Sum(weighted.sum()?), Sum(weights.sum()?)])
     }
 
     fn value(&self, [weighted, weight]: &Self::State) -> Result<f64> {

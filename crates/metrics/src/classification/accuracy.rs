@@ -1,27 +1,18 @@
-use super::class_wise::{ClassWise, class_wise_metric};
+use super::class_wise::{ClassWise, simple_metric};
 use super::outcomes::{OutcomeCounter, OutcomeState, Outcomes, ratio};
-use crate::{Average, Problem};
+use crate::Average;
 
-/// The share of decisions that are right.
-///
-/// `Accuracy::default()` is multi-class, from logits `[.., C]` against labels `[..]`. The default
-/// average is [`Average::Micro`]; with many classes, [`Average::Macro`] gives balanced accuracy.
-/// In a multi-label problem, each label of each example is one decision.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Accuracy {
-    observer: OutcomeCounter,
-    average: Option<Average>,
-}
-
-impl Accuracy {
-    /// Accuracy in `problem`.
-    pub fn new(problem: Problem) -> Self {
-        Self { observer: OutcomeCounter::new(problem), average: None }
-    }
+simple_metric! {
+    /// The fraction of predictions that are right.
+    ///
+    /// `Accuracy::default()` is multi-class, from logits `[.., C]` against labels `[..]`.
+    /// The default average is [`Average::Micro`]; with many classes, [`Average::Macro`] gives
+    /// balanced accuracy. In a multi-label problem, each label of each example is one prediction.
+    Accuracy, "accuracy", OutcomeCounter, OutcomeState
 }
 
 impl ClassWise for Accuracy {
-    type Tally = Outcomes;
+    type Stats = Outcomes;
 
     const DEFAULT_AVERAGE: Average = Average::Micro;
 
@@ -33,5 +24,3 @@ impl ClassWise for Accuracy {
         }
     }
 }
-
-class_wise_metric!(Accuracy, "accuracy", OutcomeState);

@@ -1,11 +1,11 @@
-use super::average::Tally;
-use super::faults::Health;
+use super::average::ClassStats;
+use super::invalid_inputs::Predictions;
 use super::outcomes::{OutcomeCounter, OutcomeState, Outcomes};
 use crate::Result;
 
-/// How far labels and decisions agree beyond chance.
+/// How far labels and predictions agree beyond chance.
 ///
-/// Each field is a probability times the squared number of decisions. They are worked out in
+/// Each field is a probability times the squared number of predictions. They are worked out in
 /// integers, since each is a difference of large and nearly equal numbers.
 pub(super) struct Agreement {
     /// That the two agree, less the chance of it were they independent.
@@ -14,15 +14,15 @@ pub(super) struct Agreement {
     pub(super) chance_disagreement: f64,
     /// That two labels drawn at random differ.
     pub(super) label_spread: f64,
-    /// That two decisions drawn at random differ.
-    pub(super) decision_spread: f64,
+    /// That two predictions drawn at random differ.
+    pub(super) prediction_spread: f64,
 }
 
 impl Agreement {
     /// `None` if the model diverged. A multi-label problem is pooled into one binary problem.
     pub(super) fn of(counter: &OutcomeCounter, state: &OutcomeState) -> Result<Option<Self>> {
-        let (mut classes, health) = counter.outcomes(state)?;
-        if health == Health::Diverged {
+        let (mut classes, predictions) = counter.outcomes(state)?;
+        if predictions == Predictions::HaveNan {
             return Ok(None);
         }
         if !counter.problem.is_multiclass() {
@@ -45,7 +45,44 @@ impl Agreement {
             beyond_chance: (agreeing - by_chance) as f64,
             chance_disagreement: (pairs - by_chance) as f64,
             label_spread: (pairs - dot(Outcomes::actual, Outcomes::actual)) as f64,
-            decision_spread: (pairs - dot(Outcomes::predicted, Outcomes::predicted)) as f64,
+            prediction_spread: (pairs - dot(Outcomes::predicted, Outcomes::predicted)) as f64,
         }))
     }
 }
+
+/// Declares a metric whose value is a function `$score` of the [`Agreement`].
+macro_rules! agreement_metric {
+    ($(#[$doc:meta])* $metric:ident, $key:literal, $score:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default)]
+        pub struct $metric(super::outcomes::OutcomeCounter);
+
+        impl $metric {
+            /// The metric for `problem`.
+            pub fn new(problem: $crate::Problem) -> Self {
+                Self(super::outcomes::OutcomeCounter::new(problem))
+            }
+        }
+
+        impl $crate::Metric for $metric {
+            const KEY: &str = $key;
+            type Input<'a> = (&'a $crate::tch::Tensor, &'a $crate::tch::Tensor);
+            type State = super::outcomes::OutcomeState;
+            type Value = f64;
+
+            fn observe(&self, input: Self::Input<'_>) -> $crate::Result<Self::State> {
+                self.0.observe(input)
+            }
+
+            fn value(&self, state: &Self::State) -> $crate::Result<f64> {
+                Ok(Agreement::of(&self.0, state)?.map_or(f64::NAN, $score))
+            }
+
+            fn sharing_key(&self) -> Option<String> {
+                Some(format!("{:?}", self.0))
+            }
+        }
+    };
+}
+
+pub(super) use agreement_metric;

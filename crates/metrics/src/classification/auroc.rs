@@ -1,25 +1,17 @@
-use super::class_wise::{ClassWise, class_wise_metric};
+use super::class_wise::{ClassWise, simple_metric};
 use super::curve::Curve;
 use super::ranking::{Ranker, RankingState};
-use crate::{Average, Problem};
 
-/// The area under the ROC curve: the chance that a positive example outscores a negative one.
-///
-/// A tie counts as half. A class needs both kinds of example to have a score.
-/// The default average is [`Average::Macro`]. It is exact, and keeps every score, unless
-/// [`bins`](Self::bins) is set.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Auroc {
-    observer: Ranker,
-    average: Option<Average>,
+simple_metric! {
+    /// The area under the ROC curve: the chance that a positive example outscores a negative one.
+    ///
+    /// A tie counts as half. A class needs both kinds of example to have a score.
+    /// The default average is [`Macro`](crate::Average::Macro). It needs scores as predictions.
+    /// It is exact, and keeps every score, unless [`bins`](Self::bins) is set.
+    Auroc, "auroc", Ranker, RankingState
 }
 
 impl Auroc {
-    /// The area in `problem`, whose predictions must be scores.
-    pub fn new(problem: Problem) -> Self {
-        Self { observer: Ranker { problem, bins: None }, average: None }
-    }
-
     /// Uses constant memory, by taking probabilities in each of `bins` equal ranges to be tied.
     #[must_use]
     pub fn bins(mut self, bins: usize) -> Self {
@@ -29,11 +21,7 @@ impl Auroc {
 }
 
 impl ClassWise for Auroc {
-    type Tally = Curve;
-
-    fn bin_count(&self) -> Option<usize> {
-        self.observer.bins
-    }
+    type Stats = Curve;
 
     fn score(&self, curve: &Curve) -> f64 {
         let (mut positives, mut negatives, mut won_pairs) = (0.0, 0.0, 0.0);
@@ -45,5 +33,3 @@ impl ClassWise for Auroc {
         won_pairs / (positives * negatives)
     }
 }
-
-class_wise_metric!(Auroc, "auroc", RankingState);

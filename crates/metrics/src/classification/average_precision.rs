@@ -1,26 +1,18 @@
-use super::average::Tally;
-use super::class_wise::{ClassWise, class_wise_metric};
+use super::average::ClassStats;
+use super::class_wise::{ClassWise, simple_metric};
 use super::curve::Curve;
 use super::ranking::{Ranker, RankingState};
-use crate::{Average, Problem};
 
-/// The mean of the precision at each positive example's score, with no interpolation.
-///
-/// A class needs a positive example to have a score.
-/// The default average is [`Average::Macro`]. It is exact, and keeps every score, unless
-/// [`bins`](Self::bins) is set.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct AveragePrecision {
-    observer: Ranker,
-    average: Option<Average>,
+simple_metric! {
+    /// The mean of the precision at each positive example's score, with no interpolation.
+    ///
+    /// A class needs a positive example to have a score.
+    /// The default average is [`Macro`](crate::Average::Macro). It needs scores as predictions.
+    /// It is exact, and keeps every score, unless [`bins`](Self::bins) is set.
+    AveragePrecision, "average_precision", Ranker, RankingState
 }
 
 impl AveragePrecision {
-    /// Average precision in `problem`, whose predictions must be scores.
-    pub fn new(problem: Problem) -> Self {
-        Self { observer: Ranker { problem, bins: None }, average: None }
-    }
-
     /// Uses constant memory, by taking probabilities in each of `bins` equal ranges to be tied.
     #[must_use]
     pub fn bins(mut self, bins: usize) -> Self {
@@ -30,11 +22,7 @@ impl AveragePrecision {
 }
 
 impl ClassWise for AveragePrecision {
-    type Tally = Curve;
-
-    fn bin_count(&self) -> Option<usize> {
-        self.observer.bins
-    }
+    type Stats = Curve;
 
     fn score(&self, curve: &Curve) -> f64 {
         let (mut found, mut predicted, mut precisions) = (0, 0, 0.0);
@@ -46,5 +34,3 @@ impl ClassWise for AveragePrecision {
         precisions / curve.support()
     }
 }
-
-class_wise_metric!(AveragePrecision, "average_precision", RankingState);

@@ -1,8 +1,10 @@
 use gradkiln_backend::Tensor;
 
 use super::batch::Batch;
-use super::faults::{Faults, Health};
+use super::invalid_inputs::{InvalidInputs, Predictions};
 use super::ranking::bin_of;
+use super::scores::gather;
+use crate::histogram::histogram;
 use crate::{Count, Metric, Problem, Result, Sum};
 
 /// How the gaps of a [`CalibrationError`]'s bins become one number.
@@ -19,7 +21,7 @@ pub enum Norm {
 
 /// The gap between how likely the model says that something is, and how often it is so.
 ///
-/// With many classes, the claim is that the best class is right. Otherwise it is that a label is 1,
+/// With many classes, the confidence is that of the best class. Otherwise it is that a label is 1,
 /// and the labels of a multi-label problem are pooled.
 #[derive(Clone, Copy, Debug)]
 pub struct CalibrationError {
@@ -58,34 +60,38 @@ impl Default for CalibrationError {
 impl Metric for CalibrationError {
     const KEY: &str = "calibration_error";
     type Input<'a> = (&'a Tensor, &'a Tensor);
-    /// For each bin, the sum of probability less outcome, and the number of claims.
-    type State = (Sum, Count, Faults);
+    /// For each bin, the sum of confidence minus outcome, and the number of predictions.
+    type State = (Sum, Count, InvalidInputs);
     type Value = f64;
 
     fn observe(&self, input: Self::Input<'_>) -> Result<Self::State> {
         let batch = Batch::read(&self.problem, input)?;
         let probabilities = batch.probabilities()?;
-        let (claims, outcomes) = match self.problem.is_multiclass() {
-            true => (probabilities.pick(&batch.decisions)?, batch.decisions.equals(&batch.labels)?),
-            false => (probabilities, batch.labels),
+        let (confidences, outcomes) = if self.problem.is_multiclass() {
+            let Batch { predicted, labels, .. } = &batch;
+            let is_right =
+                predicted.zip_map(labels, |a, b| f64::from(a == b), Tensor::f_eq_tensor)?;
+            (gather(&probabilities, predicted)?, is_right)
+        } else {
+            (probabilities, batch.labels)
         };
-        let (bins, shape) = (bin_of(&claims, self.bins)?, [self.bins, 1]);
-        let excess = claims.minus(&outcomes)?.where_or(&batch.kept, 0.0)?;
-        let counts = Count::histogram(&bins, &batch.kept, shape)?;
-        Ok((Sum(bins.histogram(&excess, shape)?), counts, batch.faults))
+        let bins = bin_of(&confidences, self.bins)?;
+        let excess = confidences.zip_map(&outcomes, |a, b| a - b, Tensor::f_sub)?;
+        let sums = histogram(&bins, &excess.masked(&batch.mask, 0.0)?, [self.bins, 1])?;
+        Ok((Sum(sums), Count::histogram(&bins, &batch.mask, [self.bins, 1])?, batch.invalid))
     }
 
-    fn value(&self, (excess, counts, faults): &Self::State) -> Result<f64> {
-        if faults.check(&self.problem)? == Health::Diverged {
+    fn value(&self, (excess, counts, invalid): &Self::State) -> Result<f64> {
+        if invalid.check(&self.problem)? == Predictions::HaveNan {
             return Ok(f64::NAN);
         }
         counts.require_data()?;
-        let (total, excess) = (counts.get()? as f64, excess.0.to_vec()?);
+        let (total, excess) = (counts.get()? as f64, excess.0.to_array()?);
         let bins = counts.rows()?.into_iter().zip(excess.iter()).filter(|([count], _)| *count > 0);
         let gaps = bins.map(|([count], sum)| (count as f64 / total, sum.abs() / count as f64));
         Ok(match self.norm {
-            Norm::L1 => gaps.map(|(share, gap)| share * gap).sum(),
-            Norm::L2 => gaps.map(|(share, gap)| share * gap * gap).sum::<f64>().sqrt(),
+            Norm::L1 => gaps.map(|(weight, gap)| weight * gap).sum(),
+            Norm::L2 => gaps.map(|(weight, gap)| weight * gap * gap).sum::<f64>().sqrt(),
             Norm::Max => gaps.map(|(_, gap)| gap).fold(0.0, f64::max),
         })
     }

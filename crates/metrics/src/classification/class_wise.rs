@@ -1,6 +1,6 @@
 //! What the metrics that score each class have in common. Each adds only its formula.
 
-use super::average::Tally;
+use super::average::ClassStats;
 use crate::{Average, Result};
 
 /// A metric's score for each class in place of their average, from its `per_class` method.
@@ -10,16 +10,12 @@ use crate::{Average, Result};
 pub struct PerClass<M>(pub(super) M);
 
 pub(super) trait ClassWise {
-    type Tally: Tally;
+    type Stats: ClassStats;
 
     const DEFAULT_AVERAGE: Average = Average::Macro;
 
     /// The score of one class, or NaN if it has none.
-    fn score(&self, tally: &Self::Tally) -> f64;
-
-    fn bin_count(&self) -> Option<usize> {
-        None
-    }
+    fn score(&self, stats: &Self::Stats) -> f64;
 
     /// Checks the metric's own settings.
     fn check(&self) -> Result<()> {
@@ -30,13 +26,13 @@ pub(super) trait ClassWise {
 /// Makes a [`ClassWise`] struct a metric, alone and inside [`PerClass`].
 ///
 /// Its `average` field is an `Option<Average>`, and its `observer` turns batches into a `$state`
-/// and that into tallies.
+/// and that into statistics for each class.
 macro_rules! class_wise_metric {
     ($metric:ident, $key:literal, $state:ty) => {
         const _: () = {
             use gradkiln_backend::Tensor;
             use $crate::classification::class_wise::{ClassWise, PerClass};
-            use $crate::classification::problem::bad_option;
+            use $crate::classification::problem::bad_setting;
             use $crate::{Average, Metric, Result};
 
             impl $metric {
@@ -67,11 +63,11 @@ macro_rules! class_wise_metric {
                     self.check()?;
                     Average::check(self.average, &self.observer.problem)?;
                     let average = self.average.unwrap_or(Self::DEFAULT_AVERAGE);
-                    Ok(average.of(self.observer.tallies(state)?, |tally| self.score(tally)))
+                    Ok(average.of(self.observer.class_stats(state)?, |stats| self.score(stats)))
                 }
 
                 fn layout(&self) -> String {
-                    self.bin_count().map_or(String::new(), |bins| format!("{bins} bins"))
+                    self.observer.layout()
                 }
 
                 fn sharing_key(&self) -> Option<String> {
@@ -92,10 +88,10 @@ macro_rules! class_wise_metric {
                 fn value(&self, state: &Self::State) -> Result<Vec<f64>> {
                     self.0.check()?;
                     if self.0.average.is_some() {
-                        return bad_option("`average` has no effect with `per_class`");
+                        return bad_setting("`average` has no effect with `per_class`");
                     }
-                    let tallies = self.0.observer.tallies(state)?.into_iter();
-                    Ok(tallies.map(|it| it.map_or(f64::NAN, |it| self.0.score(&it))).collect())
+                    let class_stats = self.0.observer.class_stats(state)?.into_iter();
+                    Ok(class_stats.map(|it| it.map_or(f64::NAN, |it| self.0.score(&it))).collect())
                 }
 
                 fn name(&self) -> String {
@@ -114,4 +110,25 @@ macro_rules! class_wise_metric {
     };
 }
 
-pub(super) use class_wise_metric;
+/// Declares a [`class_wise_metric`] that is made from a problem alone.
+macro_rules! simple_metric {
+    ($(#[$doc:meta])* $metric:ident, $key:literal, $observer:ident, $state:ty) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default)]
+        pub struct $metric {
+            observer: $observer,
+            average: Option<$crate::Average>,
+        }
+
+        impl $metric {
+            /// The metric for `problem`.
+            pub fn new(problem: $crate::Problem) -> Self {
+                Self { observer: $observer::new(problem), average: None }
+            }
+        }
+
+        super::class_wise::class_wise_metric!($metric, $key, $state);
+    };
+}
+
+pub(super) use {class_wise_metric, simple_metric};

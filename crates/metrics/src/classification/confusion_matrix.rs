@@ -2,12 +2,12 @@ use gradkiln_backend::Tensor;
 use gradkiln_backend::ndarray::ArrayD;
 
 use super::batch::Batch;
-use super::faults::{Faults, Health};
+use super::invalid_inputs::{InvalidInputs, Predictions};
 use super::outcomes::OutcomeCounter;
 use super::problem::Task;
 use crate::{Count, Error, Metric, Problem, Result};
 
-/// How often each label (the row) met each decision (the column).
+/// How often each label (the row) got each prediction (the column).
 ///
 /// Its shape is `[2, 2]` in a binary problem, `[C, C]` in a multi-class one, and `[C, 2, 2]` in a
 /// multi-label one. Counts cannot be NaN, so a NaN prediction is an error here.
@@ -26,7 +26,7 @@ impl ConfusionMatrix {
 impl Metric for ConfusionMatrix {
     const KEY: &str = "confusion_matrix";
     type Input<'a> = (&'a Tensor, &'a Tensor);
-    type State = (Count, Faults);
+    type State = (Count, InvalidInputs);
     type Value = ArrayD<i64>;
 
     fn observe(&self, input: Self::Input<'_>) -> Result<Self::State> {
@@ -34,12 +34,17 @@ impl Metric for ConfusionMatrix {
             return OutcomeCounter::new(self.problem).observe(input);
         }
         let batch = Batch::read(&self.problem, input)?;
-        let cells = batch.labels.times(batch.classes as f64)?.plus(&batch.decisions)?;
-        Ok((Count::histogram(&cells, &batch.kept, [batch.classes; 2])?, batch.faults))
+        let width = batch.classes as f64;
+        let indices = batch.labels.zip_map(
+            &batch.predicted,
+            |label, predicted| label * width + predicted,
+            |labels, predicted| labels.f_mul_scalar(width)?.f_add(predicted),
+        )?;
+        Ok((Count::histogram(&indices, &batch.mask, [batch.classes; 2])?, batch.invalid))
     }
 
-    fn value(&self, (counts, faults): &Self::State) -> Result<ArrayD<i64>> {
-        if faults.check(&self.problem)? == Health::Diverged {
+    fn value(&self, (counts, invalid): &Self::State) -> Result<ArrayD<i64>> {
+        if invalid.check(&self.problem)? == Predictions::HaveNan {
             return Err(Error::BadInput("a prediction is not a number".to_owned()));
         }
         counts.require_data()?;
@@ -49,7 +54,11 @@ impl Metric for ConfusionMatrix {
             Task::Multiclass => vec![classes, classes],
             Task::Multilabel => vec![classes, 2, 2],
         };
-        ArrayD::from_shape_vec(shape, counts.0.to_vec()?.into_owned())
+        counts
+            .0
+            .to_array()?
+            .into_owned()
+            .into_shape_with_order(shape)
             .map_err(|_| Error::BadState("the counts are of another kind of problem".to_owned()))
     }
 }

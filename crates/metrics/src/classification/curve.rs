@@ -1,4 +1,4 @@
-use super::average::Tally;
+use super::average::ClassStats;
 
 /// The examples that have one score.
 #[derive(Clone, Copy, Debug)]
@@ -8,7 +8,7 @@ pub(crate) struct Step {
     pub(crate) positives: i64,
 }
 
-/// What a falling threshold lets through for one class.
+/// The negatives and positives of one class at each threshold.
 ///
 /// Equal scores make one step, so the order of the examples cannot matter.
 #[derive(Debug)]
@@ -33,12 +33,12 @@ impl Curve {
     }
 }
 
-impl Tally for Curve {
+impl ClassStats for Curve {
     fn support(&self) -> f64 {
         self.steps.iter().map(|step| step.positives).sum::<i64>() as f64
     }
 
-    fn pooled(tallies: Vec<Self>) -> Self {
-        Self::new(tallies.into_iter().flat_map(|curve| curve.steps))
+    fn pooled(classes: Vec<Self>) -> Self {
+        Self::new(classes.into_iter().flat_map(|curve| curve.steps))
     }
 }

@@ -1,6 +1,6 @@
 use super::class_wise::{ClassWise, class_wise_metric};
 use super::outcomes::{OutcomeCounter, OutcomeState, Outcomes};
-use super::problem::bad_option;
+use super::problem::bad_setting;
 use crate::{Average, Problem, Result};
 
 /// The harmonic mean of precision and recall, with recall `beta` times as important.
@@ -21,7 +21,7 @@ impl FBeta {
 }
 
 impl ClassWise for FBeta {
-    type Tally = Outcomes;
+    type Stats = Outcomes;
 
     fn score(&self, class: &Outcomes) -> f64 {
         if class.true_positives == 0 {
@@ -34,7 +34,7 @@ impl ClassWise for FBeta {
 
     fn check(&self) -> Result<()> {
         if !(0.0..f64::INFINITY).contains(&self.beta) {
-            return bad_option(format!(
+            return bad_setting(format!(
                 "`beta` is {}, but must be finite and at least 0",
                 self.beta
             ));

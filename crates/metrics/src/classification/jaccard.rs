@@ -1,29 +1,17 @@
-use super::class_wise::{ClassWise, class_wise_metric};
+use super::class_wise::{ClassWise, simple_metric};
 use super::outcomes::{OutcomeCounter, OutcomeState, Outcomes, ratio};
-use crate::{Average, Problem};
 
-/// The intersection over union of a class's examples and its predictions.
-///
-/// The default average is [`Average::Macro`].
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Jaccard {
-    observer: OutcomeCounter,
-    average: Option<Average>,
-}
-
-impl Jaccard {
-    /// The Jaccard index in `problem`.
-    pub fn new(problem: Problem) -> Self {
-        Self { observer: OutcomeCounter::new(problem), average: None }
-    }
+simple_metric! {
+    /// The intersection over union of a class's examples and its predictions.
+    ///
+    /// The default average is [`Macro`](crate::Average::Macro).
+    Jaccard, "jaccard", OutcomeCounter, OutcomeState
 }
 
 impl ClassWise for Jaccard {
-    type Tally = Outcomes;
+    type Stats = Outcomes;
 
     fn score(&self, class: &Outcomes) -> f64 {
         ratio(class.true_positives, class.actual() + class.false_positives)
     }
 }
-
-class_wise_metric!(Jaccard, "jaccard", OutcomeState);

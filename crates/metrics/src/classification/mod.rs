@@ -1,7 +1,7 @@
 //! Metrics of classifiers, and the shared layers that they are built from.
 //!
 //! A [`Problem`] says how inputs become a [`Batch`]. An observer (`outcomes` or `ranking`) reduces
-//! that to a state and then to a tally for each class, which a metric scores and averages.
+//! that to a state and then to statistics for each class, which a metric scores and averages.
 
 mod accuracy;
 mod agreement;
@@ -16,7 +16,7 @@ mod confusion_matrix;
 mod curve;
 mod f1;
 mod f_beta;
-mod faults;
+mod invalid_inputs;
 mod jaccard;
 mod matthews;
 mod outcomes;
@@ -24,6 +24,7 @@ mod precision;
 mod problem;
 mod ranking;
 mod recall;
+pub(crate) mod scores;
 mod specificity;
 mod top_k_accuracy;
 
@@ -38,7 +39,7 @@ pub use cohen_kappa::CohenKappa;
 pub use confusion_matrix::ConfusionMatrix;
 pub use f_beta::FBeta;
 pub use f1::F1;
-pub(crate) use faults::{Faults, Health};
+pub(crate) use invalid_inputs::{InvalidInputs, Predictions};
 pub use jaccard::Jaccard;
 pub use matthews::Matthews;
 pub use precision::Precision;

@@ -1,18 +1,21 @@
-//! The true and false positives and negatives of each class, which most metrics of decisions share.
+//! The true and false positives and negatives of each class, which most metrics share.
 
-use gradkiln_backend::Tensor;
+use gradkiln_backend::ndarray::Zip;
+use gradkiln_backend::{Kind, Tensor};
 
-use super::average::Tally;
+use super::average::ClassStats;
 use super::batch::Batch;
-use super::faults::{Faults, Health};
-use super::problem::bad_option;
-use crate::matrix::Matrix;
+use super::invalid_inputs::{InvalidInputs, Predictions};
+use super::problem::bad_setting;
+use super::scores::class_indices;
+use crate::histogram::{bincount, zeros};
+use crate::numbers::{Numbers, Operands};
 use crate::{Count, Problem, Result};
 
 /// A row for each class, whose four columns are indexed by `2 × is true + is predicted`.
 ///
 /// Unlike a confusion matrix, this is small even for a language model's vocabulary.
-pub(crate) type OutcomeState = (Count, Faults);
+pub(crate) type OutcomeState = (Count, InvalidInputs);
 
 /// The outcomes of one class.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,6 +27,11 @@ pub(crate) struct Outcomes {
 }
 
 impl Outcomes {
+    fn from_row(row: [i64; 4]) -> Self {
+        let [true_negatives, false_positives, false_negatives, true_positives] = row;
+        Self { true_negatives, false_positives, false_negatives, true_positives }
+    }
+
     pub(crate) fn actual(&self) -> i64 {
         self.true_positives + self.false_negatives
     }
@@ -37,13 +45,13 @@ impl Outcomes {
     }
 }
 
-impl Tally for Outcomes {
+impl ClassStats for Outcomes {
     fn support(&self) -> f64 {
         self.actual() as f64
     }
 
-    fn pooled(tallies: Vec<Self>) -> Self {
-        tallies.iter().fold(Self::default(), |sum, class| Self {
+    fn pooled(classes: Vec<Self>) -> Self {
+        classes.iter().fold(Self::default(), |sum, class| Self {
             true_negatives: sum.true_negatives + class.true_negatives,
             false_positives: sum.false_positives + class.false_positives,
             false_negatives: sum.false_negatives + class.false_negatives,
@@ -61,7 +69,7 @@ pub(crate) fn ratio(part: i64, whole: i64) -> f64 {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct OutcomeCounter {
     pub(crate) problem: Problem,
-    /// If set, an example is decided rightly when its class is among this many best scores.
+    /// If set, an example counts as right when its class is among this many best scores.
     pub(crate) top_k: Option<usize>,
 }
 
@@ -70,74 +78,134 @@ impl OutcomeCounter {
         Self { problem, top_k: None }
     }
 
-    pub(crate) fn observe(&self, input: (&Tensor, &Tensor)) -> Result<OutcomeState> {
-        let batch = Batch::read(&self.problem, input)?;
-        let Batch { labels, decisions, kept, .. } = &batch;
-        let shape = [batch.classes, 4];
-        let is_right = match self.top_k {
-            Some(k) => self.is_in_top(k, &batch)?,
-            None => decisions.equals(labels)?,
-        };
-        let counts = if self.problem.is_multiclass() {
-            // An example touches at most two classes. The rest are true negatives, found later.
-            let of_label = labels.times(4.0)?.plus(2.0)?.plus(&is_right)?.histogram(kept, shape)?;
-            let is_wrong = kept.exceeds(&is_right)?;
-            of_label.plus(&decisions.times(4.0)?.plus(1.0)?.histogram(&is_wrong, shape)?)?
-        } else {
-            let row_starts = labels.column_indices()?.times(4.0)?;
-            labels.times(2.0)?.plus(decisions)?.plus(&row_starts)?.histogram(kept, shape)?
-        };
-        Ok((Count(counts.into_integers()), batch.faults))
+    /// No setting changes the layout of the state.
+    pub(crate) fn layout(&self) -> String {
+        String::new()
     }
 
-    /// Equal scores rank in the order of their classes, as they do when deciding.
-    fn is_in_top(&self, k: usize, Batch { scores, labels, classes, .. }: &Batch) -> Result<Matrix> {
+    pub(crate) fn observe(&self, input: (&Tensor, &Tensor)) -> Result<OutcomeState> {
+        let mut batch = Batch::read(&self.problem, input)?;
+        if let Some(k) = self.top_k {
+            batch.predicted = self.predict_top_k(k, &batch)?;
+        }
+        let counts = match self.problem.is_multiclass() {
+            true => count_multiclass(&batch)?,
+            false => count_binary(&batch)?,
+        };
+        Ok((Count(counts), batch.invalid))
+    }
+
+    /// Each label that is among the `k` best scores, and the best class in place of any other.
+    ///
+    /// Equal scores rank in the order of their classes, as they do in an argmax.
+    fn predict_top_k(&self, k: usize, batch: &Batch) -> Result<Numbers> {
+        let Batch { scores, labels, predicted, classes, .. } = batch;
         self.problem.require_scores()?;
         if !self.problem.is_multiclass() {
-            return bad_option("it needs a multi-class problem");
+            return bad_setting("it needs a multi-class problem");
         }
         if !(1..=*classes).contains(&k) {
-            return bad_option(format!("`k` is {k}, but must be from 1 to the {classes} classes"));
+            return bad_setting(format!("`k` is {k}, but must be from 1 to the {classes} classes"));
         }
-        let own = scores.pick(labels)?;
-        let earlier_ties =
-            scores.equals(&own)?.times(&labels.exceeds(&scores.column_indices()?)?)?;
-        Matrix::scalar(k as f64).exceeds(&scores.exceeds(&own)?.plus(&earlier_ties)?.row_sum()?)
+        match Operands::of([scores, labels, predicted])? {
+            Operands::Arrays([scores, labels, best]) => {
+                let rows =
+                    scores.outer_iter().zip(labels).zip(best).map(|((row, &label), &best)| {
+                        let own = row[label as usize];
+                        let is_ahead = |&(class, &score): &(usize, &f64)| {
+                            (score > own) | (score == own) & (class < label as usize)
+                        };
+                        if row.iter().enumerate().filter(is_ahead).count() < k {
+                            label
+                        } else {
+                            best
+                        }
+                    });
+                Ok(Numbers::from_vec(predicted.shape(), rows.collect()))
+            }
+            Operands::Tensors([scores, labels, best]) => {
+                let own = scores.f_gather(1, &labels.f_to_kind(Kind::Int64)?, false)?;
+                let is_earlier = labels.f_gt_tensor(&class_indices(&scores)?)?;
+                let wins_tie = scores.f_eq_tensor(&own)?.f_logical_and(&is_earlier)?;
+                let is_ahead = scores.f_gt_tensor(&own)?.f_logical_or(&wins_tie)?;
+                let is_in_top = is_ahead.f_sum_dim_intlist(1, true, None)?.f_lt(k as i64)?;
+                Numbers::read(&labels.f_where_self(&is_in_top, &best)?, predicted.shape())
+            }
+        }
     }
 
     /// The outcomes of every class, and whether they can be trusted.
-    pub(crate) fn outcomes(&self, state: &OutcomeState) -> Result<(Vec<Outcomes>, Health)> {
-        let (counts, faults) = state;
-        let health = faults.check(&self.problem)?;
+    pub(crate) fn outcomes(&self, state: &OutcomeState) -> Result<(Vec<Outcomes>, Predictions)> {
+        let (counts, invalid) = state;
+        let predictions = invalid.check(&self.problem)?;
         counts.require_data()?;
-        let class = |[true_negatives, false_positives, false_negatives, true_positives]: [i64;
-                         4]| {
-            Outcomes { true_negatives, false_positives, false_negatives, true_positives }
-        };
-        let mut classes: Vec<_> = counts.rows()?.into_iter().map(class).collect();
+        let mut classes: Vec<_> = counts.rows()?.into_iter().map(Outcomes::from_row).collect();
         if self.problem.is_multiclass() {
             let examples: i64 = classes.iter().map(Outcomes::actual).sum();
             for class in &mut classes {
                 class.true_negatives = examples - class.actual() - class.false_positives;
             }
         }
-        Ok((classes, health))
+        Ok((classes, predictions))
     }
 
     /// The outcomes of the classes that have a score.
     ///
-    /// A multi-class class must occur as a label or a decision, so that declaring more classes
+    /// A multi-class class must occur as a label or a prediction, so that declaring more classes
     /// changes no average.
-    pub(crate) fn tallies(&self, state: &OutcomeState) -> Result<Vec<Option<Outcomes>>> {
-        let (classes, health) = self.outcomes(state)?;
-        let tallies = classes.into_iter().enumerate().map(|(index, class)| {
+    pub(crate) fn class_stats(&self, state: &OutcomeState) -> Result<Vec<Option<Outcomes>>> {
+        let (classes, predictions) = self.outcomes(state)?;
+        let class_stats = classes.into_iter().enumerate().map(|(index, class)| {
             let occurs = match self.problem.is_multiclass() {
                 true => class.actual() + class.predicted() > 0,
                 false => class.total() > 0,
             };
-            (health == Health::Sound && occurs && !self.problem.ignores_class(index))
+            (predictions == Predictions::Valid && occurs && !self.problem.ignores_class(index))
                 .then_some(class)
         });
-        Ok(tallies.collect())
+        Ok(class_stats.collect())
+    }
+}
+
+/// An example touches at most two classes. The rest are true negatives, which are derived later.
+fn count_multiclass(batch: &Batch) -> Result<Numbers<i64>> {
+    let shape = [batch.classes, 4];
+    match Operands::of([&batch.labels, &batch.predicted, &batch.mask])? {
+        Operands::Arrays([labels, predicted, mask]) => {
+            let mut counts = zeros(shape)?;
+            Zip::from(labels).and(predicted).and(mask).for_each(|&label, &predicted, &mask| {
+                let (is_right, weight) = (label == predicted, i64::from(mask != 0.0));
+                counts[[label as usize, 2 + usize::from(is_right)]] += weight;
+                counts[[predicted as usize, 1]] += weight * i64::from(!is_right);
+            });
+            Ok(Numbers::Array(counts))
+        }
+        Operands::Tensors([labels, predicted, mask]) => {
+            let is_right = labels.f_eq_tensor(&predicted)?;
+            let of_label = labels.f_mul_scalar(4.0)?.f_add_scalar(2.0)?.f_add(&is_right)?;
+            let of_prediction = predicted.f_mul_scalar(4.0)?.f_add_scalar(1.0)?;
+            let false_positives = bincount(&of_prediction, &mask.f_gt_tensor(&is_right)?, shape)?;
+            Ok(Numbers::Tensor(bincount(&of_label, &mask, shape)?.f_add(&false_positives)?))
+        }
+    }
+}
+
+/// Each column is a binary problem.
+fn count_binary(batch: &Batch) -> Result<Numbers<i64>> {
+    let shape = [batch.classes, 4];
+    match Operands::of([&batch.labels, &batch.predicted, &batch.mask])? {
+        Operands::Arrays([labels, predicted, mask]) => {
+            let (mut counts, mut class) = (zeros(shape)?, 0);
+            for ((&label, &predicted), &mask) in labels.iter().zip(predicted).zip(mask) {
+                counts[[class, (2.0 * label + predicted) as usize]] += i64::from(mask != 0.0);
+                class = if class + 1 == batch.classes { 0 } else { class + 1 };
+            }
+            Ok(Numbers::Array(counts))
+        }
+        Operands::Tensors([labels, predicted, mask]) => {
+            let row_starts = class_indices(&labels)?.f_mul_scalar(4.0)?;
+            let indices = labels.f_mul_scalar(2.0)?.f_add(&predicted)?.f_add(&row_starts)?;
+            Ok(Numbers::Tensor(bincount(&indices, &mask, shape)?))
+        }
     }
 }

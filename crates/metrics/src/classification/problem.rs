@@ -8,7 +8,7 @@ pub enum PredictionKind {
     Logits,
     /// Scores from 0 to 1.
     Probabilities,
-    /// Decisions, in the form and shape of the labels.
+    /// Predicted labels, in the form and shape of the labels.
     Labels,
 }
 
@@ -85,23 +85,25 @@ impl Problem {
 
     pub(crate) fn require_scores(&self) -> Result<()> {
         match self.predictions {
-            PredictionKind::Labels => bad_option("it needs logits or probabilities, not labels"),
+            PredictionKind::Labels => bad_setting("it needs logits or probabilities, not labels"),
             _ => Ok(()),
         }
     }
 
     pub(crate) fn check(&self) -> Result<()> {
         match (self.task, self.classes) {
-            (_, Some(0)) => return bad_option("`classes` is 0"),
-            (Task::Binary, Some(1 | 3..)) => return bad_option("a binary problem has 2 `classes`"),
+            (_, Some(0)) => return bad_setting("`classes` is 0"),
+            (Task::Binary, Some(1 | 3..)) => {
+                return bad_setting("a binary problem has 2 `classes`");
+            }
             _ => {}
         }
         match self.threshold {
             Some(_) if self.is_multiclass() || self.predictions == PredictionKind::Labels => {
-                bad_option("`threshold` applies only to binary and multi-label scores")
+                bad_setting("`threshold` applies only to binary and multi-label scores")
             }
             Some(threshold) if !(0.0..=1.0).contains(&threshold) => {
-                bad_option(format!("`threshold` is {threshold}, but must be from 0 to 1"))
+                bad_setting(format!("`threshold` is {threshold}, but must be from 0 to 1"))
             }
             _ => Ok(()),
         }
@@ -114,6 +116,6 @@ impl Default for Problem {
     }
 }
 
-pub(crate) fn bad_option<T>(reason: impl Into<String>) -> Result<T> {
+pub(crate) fn bad_setting<T>(reason: impl Into<String>) -> Result<T> {
     Err(Error::Setting(reason.into()))
 }

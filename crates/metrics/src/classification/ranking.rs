@@ -1,19 +1,21 @@
 //! The order in which the scores put each class's examples, for metrics over every threshold.
 
 use gradkiln_backend::Tensor;
-use gradkiln_backend::ndarray::ArrayViewMut1;
+use gradkiln_backend::ndarray::{ArrayViewMut1, Zip};
 
 use super::batch::Batch;
 use super::curve::{Curve, Step};
-use super::faults::{Faults, Health};
-use super::problem::bad_option;
-use crate::matrix::Matrix;
+use super::invalid_inputs::{InvalidInputs, Predictions};
+use super::problem::bad_setting;
+use super::scores::{class_indices, to_indices};
+use crate::histogram::{bincount, zeros};
+use crate::numbers::{Numbers, Operands};
 use crate::{Concat, Count, Error, PredictionKind, Problem, Result};
 
 /// Scores and labels if the ranking is exact, or the negatives and positives of each class and bin.
-pub(crate) type RankingState = ([Concat; 2], Count, Faults);
+pub(crate) type RankingState = ([Concat; 2], Count, InvalidInputs);
 
-/// Stands for an ignored label among those stored. Dropping its row would wait for a GPU.
+/// Stands for an ignored label among those stored. Dropping its row would synchronize with a GPU.
 const IGNORED: f64 = -1.0;
 
 /// Gathers the [`Curve`] of each class, against all the others.
@@ -24,28 +26,53 @@ pub(crate) struct Ranker {
 }
 
 impl Ranker {
+    pub(crate) fn new(problem: Problem) -> Self {
+        Self { problem, bins: None }
+    }
+
+    pub(crate) fn layout(&self) -> String {
+        self.bins.map_or(String::new(), |bins| format!("{bins} bins"))
+    }
+
     pub(crate) fn observe(&self, input: (&Tensor, &Tensor)) -> Result<RankingState> {
         self.problem.require_scores()?;
         let batch = Batch::read(&self.problem, input)?;
         let Some(bins) = self.bins else {
-            let labels = Concat::of_matrix(batch.labels.where_or(&batch.kept, IGNORED)?)?;
-            return Ok(([Concat::of_matrix(batch.scores)?, labels], Count::new(0), batch.faults));
+            let labels = Concat::of_numbers(batch.labels.masked(&batch.mask, IGNORED)?)?;
+            return Ok(([Concat::of_numbers(batch.scores)?, labels], Count::new(0), batch.invalid));
         };
-        let class = batch.scores.column_indices()?;
-        let is_positive = match self.problem.is_multiclass() {
-            true => batch.labels.equals(&class)?,
-            false => batch.labels.clone(),
-        };
-        let row = bin_of(&batch.probabilities()?, bins)?.plus(&class.times(bins as f64)?)?;
-        let cells = row.times(2.0)?.plus(&is_positive)?;
-        let kept = batch.kept.repeated_like(&cells)?;
-        let counts = Count::histogram(&cells, &kept, [batch.classes.saturating_mul(bins), 2])?;
-        Ok((Default::default(), counts, batch.faults))
+        Ok((Default::default(), Count(self.count_bins(&batch, bins)?), batch.invalid))
     }
 
-    pub(crate) fn tallies(&self, state: &RankingState) -> Result<Vec<Option<Curve>>> {
-        let ([scores, labels], counts, faults) = state;
-        let health = faults.check(&self.problem)?;
+    /// A row for each class and bin, with its negatives and its positives.
+    fn count_bins(&self, batch: &Batch, bins: usize) -> Result<Numbers<i64>> {
+        let is_multiclass = self.problem.is_multiclass();
+        let indices = bin_of(&batch.probabilities()?, bins)?;
+        let shape = [batch.classes.saturating_mul(bins), 2];
+        match Operands::of([&indices, &batch.labels, &batch.mask])? {
+            Operands::Arrays([indices, labels, mask]) => {
+                let mut counts = zeros(shape)?;
+                let all = Zip::indexed(indices).and_broadcast(labels).and_broadcast(mask);
+                all.for_each(|(_, class), &bin, &label, &mask| {
+                    let is_positive = label == if is_multiclass { class as f64 } else { 1.0 };
+                    let row = class * bins + bin as usize;
+                    counts[[row, usize::from(is_positive)]] += i64::from(mask != 0.0);
+                });
+                Ok(Numbers::Array(counts))
+            }
+            Operands::Tensors([indices, labels, mask]) => {
+                let class = class_indices(&indices)?;
+                let is_positive = if is_multiclass { labels.f_eq_tensor(&class)? } else { labels };
+                let rows = indices.f_add(&class.f_mul_scalar(bins as f64)?)?;
+                let indices = rows.f_mul_scalar(2.0)?.f_add(&is_positive)?;
+                Ok(Numbers::Tensor(bincount(&indices, &mask.f_expand_as(&indices)?, shape)?))
+            }
+        }
+    }
+
+    pub(crate) fn class_stats(&self, state: &RankingState) -> Result<Vec<Option<Curve>>> {
+        let ([scores, labels], counts, invalid) = state;
+        let predictions = invalid.check(&self.problem)?;
         let curves = match self.bins {
             Some(bins) => binned_curves(counts, bins)?,
             None => self.exact_curves(scores, labels)?,
@@ -53,7 +80,8 @@ impl Ranker {
         if curves.iter().all(|curve| curve.steps.is_empty()) {
             return Err(Error::NoData);
         }
-        let is_scored = |class| health == Health::Sound && !self.problem.ignores_class(class);
+        let is_scored =
+            |class| predictions == Predictions::Valid && !self.problem.ignores_class(class);
         Ok(curves.into_iter().enumerate().map(|(at, it)| is_scored(at).then_some(it)).collect())
     }
 
@@ -79,13 +107,13 @@ impl Ranker {
 }
 
 /// The index of each probability among `bins` equal ranges, of which the last includes 1.
-pub(super) fn bin_of(probabilities: &Matrix, bins: usize) -> Result<Matrix> {
+pub(super) fn bin_of(probabilities: &Numbers, bins: usize) -> Result<Numbers> {
     check_bins(bins)?;
-    probabilities.times(bins as f64)?.to_indices(bins)
+    to_indices(probabilities, bins as f64, bins)
 }
 
 fn check_bins(bins: usize) -> Result<()> {
-    if bins == 0 { bad_option("`bins` is 0") } else { Ok(()) }
+    if bins == 0 { bad_setting("`bins` is 0") } else { Ok(()) }
 }
 
 fn binned_curves(counts: &Count, bins: usize) -> Result<Vec<Curve>> {

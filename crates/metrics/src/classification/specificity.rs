@@ -1,29 +1,17 @@
-use super::class_wise::{ClassWise, class_wise_metric};
+use super::class_wise::{ClassWise, simple_metric};
 use super::outcomes::{OutcomeCounter, OutcomeState, Outcomes, ratio};
-use crate::{Average, Problem};
 
-/// The share of the examples outside a class that are kept out of it.
-///
-/// The default average is [`Average::Macro`].
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Specificity {
-    observer: OutcomeCounter,
-    average: Option<Average>,
-}
-
-impl Specificity {
-    /// Specificity in `problem`.
-    pub fn new(problem: Problem) -> Self {
-        Self { observer: OutcomeCounter::new(problem), average: None }
-    }
+simple_metric! {
+    /// The fraction of the examples outside a class that are kept out of it.
+    ///
+    /// The default average is [`Macro`](crate::Average::Macro).
+    Specificity, "specificity", OutcomeCounter, OutcomeState
 }
 
 impl ClassWise for Specificity {
-    type Tally = Outcomes;
+    type Stats = Outcomes;
 
     fn score(&self, class: &Outcomes) -> f64 {
         ratio(class.true_negatives, class.true_negatives + class.false_positives)
     }
 }
-
-class_wise_metric!(Specificity, "specificity", OutcomeState);

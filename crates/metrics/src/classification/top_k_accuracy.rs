@@ -2,7 +2,7 @@ use super::class_wise::{ClassWise, class_wise_metric};
 use super::outcomes::{OutcomeCounter, OutcomeState, Outcomes};
 use crate::{Average, Problem};
 
-/// The share of examples whose class is among the `k` best scores, in a multi-class problem.
+/// The fraction of examples whose class is among the `k` best scores, in a multi-class problem.
 ///
 /// Of equal scores, the lower class ranks first. The default average is [`Average::Micro`].
 #[derive(Clone, Copy, Debug)]
@@ -19,7 +19,7 @@ impl TopKAccuracy {
 }
 
 impl ClassWise for TopKAccuracy {
-    type Tally = Outcomes;
+    type Stats = Outcomes;
 
     const DEFAULT_AVERAGE: Average = Average::Micro;
 

@@ -1,10 +1,10 @@
 use gradkiln_backend::Tensor;
 
 use super::pair;
-use super::r2::share_explained;
+use super::r2::fraction_explained;
 use crate::{Metric, Moments, R2, Result};
 
-/// The share of one output's variance that is explained. Unlike [`R2`], it forgives a fixed bias.
+/// The fraction of one output's variance that is explained. Unlike [`R2`], it ignores a bias.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ExplainedVariance;
 
@@ -20,7 +20,7 @@ impl Metric for ExplainedVariance {
 
     fn value(&self, moments: &Moments) -> Result<f64> {
         let (_, [[error_variance, _], [_, variance]]) = pair::bivariate(moments)?;
-        Ok(share_explained(error_variance, variance))
+        Ok(fraction_explained(error_variance, variance))
     }
 
     fn sharing_key(&self) -> Option<String> {

@@ -14,9 +14,8 @@ impl Metric for Mae {
     type Value = f64;
 
     fn observe(&self, input: Self::Input<'_>) -> Result<Self::State> {
-        let (predictions, targets) = pair::elements(input)?;
-        let errors = predictions.minus(&targets)?.abs()?;
-        Ok((Sum::of_matrix(&errors)?, Count::new(errors.len())))
+        let error = |y: f64, target: f64| (y - target).abs();
+        pair::sum_errors(input, error, |y, target| y.f_sub(target)?.f_abs())
     }
 
     fn value(&self, (sum, count): &Self::State) -> Result<f64> {

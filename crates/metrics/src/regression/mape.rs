@@ -16,10 +16,11 @@ impl Metric for Mape {
     type Value = f64;
 
     fn observe(&self, input: Self::Input<'_>) -> Result<Self::State> {
-        let (predictions, targets) = pair::elements(input)?;
-        let scales = targets.abs()?.at_least(f64::EPSILON)?;
-        let errors = predictions.minus(&targets)?.abs()?.over(&scales)?;
-        Ok((Sum::of_matrix(&errors)?, Count::new(errors.len())))
+        let on_tensors = |y: &Tensor, target: &Tensor| {
+            y.f_sub(target)?.f_abs()?.f_div(&target.f_abs()?.f_clamp_min(f64::EPSILON)?)
+        };
+        let error = |y: f64, target: f64| (y - target).abs() / target.abs().max(f64::EPSILON);
+        pair::sum_errors(input, error, on_tensors)
     }
 
     fn value(&self, (sum, count): &Self::State) -> Result<f64> {

@@ -14,9 +14,8 @@ impl Metric for Mse {
     type Value = f64;
 
     fn observe(&self, input: Self::Input<'_>) -> Result<Self::State> {
-        let (predictions, targets) = pair::elements(input)?;
-        let errors = predictions.minus(&targets)?;
-        Ok((Sum::of_matrix(&errors.times(&errors)?)?, Count::new(errors.len())))
+        let error = |y: f64, target: f64| (y - target) * (y - target);
+        pair::sum_errors(input, error, |y, target| y.f_sub(target)?.f_square())
     }
 
     fn value(&self, (sum, count): &Self::State) -> Result<f64> {

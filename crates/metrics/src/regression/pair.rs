@@ -2,17 +2,28 @@
 
 use gradkiln_backend::Tensor;
 
-use crate::matrix::Matrix;
-use crate::{Error, Moments, Result};
+use crate::numbers::{Numbers, TensorResult};
+use crate::{Count, Error, Moments, Result, Sum};
 
 /// Every element of the predictions and of the targets. Their shapes must be equal, since
 /// broadcasting `[N, 1]` against `[N]` would silently compare every pair.
-pub(super) fn elements(input: (&Tensor, &Tensor)) -> Result<(Matrix, Matrix)> {
-    Matrix::columns(input, ["predictions", "targets"])
+fn elements(input: (&Tensor, &Tensor)) -> Result<(Numbers, Numbers)> {
+    Numbers::columns(input, ["predictions", "targets"])
+}
+
+/// The sum of an `error` of each prediction and its target, and how many there are.
+pub(super) fn sum_errors(
+    input: (&Tensor, &Tensor),
+    error: impl Fn(f64, f64) -> f64,
+    tensor_error: impl FnOnce(&Tensor, &Tensor) -> TensorResult,
+) -> Result<(Sum, Count)> {
+    let (predictions, targets) = elements(input)?;
+    let errors = predictions.zip_map(&targets, error, tensor_error)?;
+    Ok((Sum(errors.sum()?), Count::new(errors.len())))
 }
 
 /// As [`elements`], for metrics that would be wrong if several outputs were pooled.
-pub(super) fn single_output(input: (&Tensor, &Tensor)) -> Result<(Matrix, Matrix)> {
+pub(super) fn single_output(input: (&Tensor, &Tensor)) -> Result<(Numbers, Numbers)> {
     let pair = elements(input)?;
     match input.1.size()[..] {
         [] | [_] | [.., 1] => Ok(pair),

@@ -3,7 +3,7 @@ use gradkiln_backend::Tensor;
 use super::pair;
 use crate::{Metric, Moments, Result};
 
-/// The coefficient of determination of one output: 1 less the squared error over the variance.
+/// The coefficient of determination of one output: 1 minus the squared error over the variance.
 ///
 /// As in scikit-learn, one example gives NaN, and constant targets give 1 if they are met and 0
 /// if not.
@@ -18,7 +18,8 @@ impl Metric for R2 {
 
     fn observe(&self, input: Self::Input<'_>) -> Result<Moments> {
         let (predictions, targets) = pair::single_output(input)?;
-        Moments::of_columns(&[predictions.minus(&targets)?, targets])
+        let errors = predictions.zip_map(&targets, |y, target| y - target, Tensor::f_sub)?;
+        Moments::of_columns(&[errors, targets])
     }
 
     fn value(&self, moments: &Moments) -> Result<f64> {
@@ -26,7 +27,7 @@ impl Metric for R2 {
         if moments.count() == 1 {
             return Ok(f64::NAN);
         }
-        Ok(share_explained(error_variance + bias * bias, variance))
+        Ok(fraction_explained(error_variance + bias * bias, variance))
     }
 
     fn sharing_key(&self) -> Option<String> {
@@ -34,7 +35,7 @@ impl Metric for R2 {
     }
 }
 
-pub(super) fn share_explained(unexplained: f64, variance: f64) -> f64 {
+pub(super) fn fraction_explained(unexplained: f64, variance: f64) -> f64 {
     if variance == 0.0 && !unexplained.is_nan() {
         f64::from(unexplained == 0.0)
     } else {

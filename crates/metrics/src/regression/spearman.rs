@@ -17,12 +17,13 @@ impl Metric for Spearman {
 
     fn observe(&self, input: Self::Input<'_>) -> Result<Self::State> {
         let (predictions, targets) = pair::single_output(input)?;
-        Ok([Concat::of_matrix(predictions)?, Concat::of_matrix(targets)?])
+        Ok([Concat::of_numbers(predictions)?, Concat::of_numbers(targets)?])
     }
 
     fn value(&self, [predictions, targets]: &Self::State) -> Result<f64> {
-        let ranked =
-            |values: &Concat| Result::<_>::Ok(Tensor::f_from_slice(&ranks(&values.cells()?))?);
+        let ranked = |values: &Concat| -> Result<Tensor> {
+            Ok(Tensor::f_from_slice(&ranks(&values.rows()?.into_raw_vec_and_offset().0))?)
+        };
         Pearson.value(&Pearson.observe((&ranked(predictions)?, &ranked(targets)?))?)
     }
 }

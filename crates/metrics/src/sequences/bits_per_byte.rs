@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use gradkiln_backend::Tensor;
 
-use super::surprise::{Surprise, SurpriseState};
+use super::log_likelihood::{LogLikelihood, LogLikelihoodState};
 use crate::{Error, Metric, Problem, Result};
 
 /// The cross-entropy in bits for each byte of text, which compares models across tokenizers.
@@ -11,14 +11,14 @@ use crate::{Error, Metric, Problem, Result};
 /// `BitsPerByte::default()` takes logits `[.., V]` against tokens `[..]` of one byte each.
 #[derive(Clone, Debug, Default)]
 pub struct BitsPerByte {
-    observer: Surprise,
+    observer: LogLikelihood,
     token_bytes: Option<Arc<[u32]>>,
 }
 
 impl BitsPerByte {
     /// Bits per byte in `problem`, which is multi-class over the vocabulary and may ignore padding.
     pub fn new(problem: Problem) -> Self {
-        Self { observer: Surprise(problem), token_bytes: None }
+        Self { observer: LogLikelihood(problem), token_bytes: None }
     }
 
     /// Gives the length in bytes of each token of the vocabulary. The default is 1 for all.
@@ -47,7 +47,7 @@ impl BitsPerByte {
 impl Metric for BitsPerByte {
     const KEY: &str = "bits_per_byte";
     type Input<'a> = (&'a Tensor, &'a Tensor);
-    type State = SurpriseState;
+    type State = LogLikelihoodState;
     type Value = f64;
 
     fn observe(&self, input: Self::Input<'_>) -> Result<Self::State> {
@@ -55,7 +55,7 @@ impl Metric for BitsPerByte {
     }
 
     fn value(&self, state @ (_, tokens, _): &Self::State) -> Result<f64> {
-        let bits = self.observer.nats(state)? / LN_2;
+        let bits = self.observer.total_nll(state)? / LN_2;
         match self.bytes(&tokens.rows()?)? {
             0 => Err(Error::NoData),
             bytes => Ok(bits / bytes as f64),

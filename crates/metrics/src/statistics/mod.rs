@@ -31,7 +31,7 @@ pub trait Statistic: Sized + 'static {
     /// The statistic of the data of both.
     fn merge(self, other: Self) -> Result<Self> {
         let mut packed = self.pack();
-        packed.absorb(other.pack())?;
+        packed.merge_from(other.pack())?;
         Self::unpack(packed)
     }
 

@@ -1,7 +1,8 @@
-use gradkiln_backend::State;
+use gradkiln_backend::internal::tensor_from_array;
+use gradkiln_backend::{State, Tensor};
 
 use super::{Concat, Count, Max, Min, Moments, Statistic, Sum};
-use crate::matrix::{Matrix, Shape};
+use crate::numbers::{Numbers, Shape, maximum};
 use crate::{Error, Result};
 
 /// Any [`Statistic`], with its type erased.
@@ -28,7 +29,7 @@ impl Packed {
     pub(crate) fn parts(&self, len: usize) -> Result<&[Self]> {
         match &self.0 {
             Node::Group(parts) if parts.len() == len => Ok(parts),
-            _ => Err(self.is_not(&format!("a group of {len}"))),
+            _ => Err(self.type_error(&format!("a group of {len}"))),
         }
     }
 
@@ -40,39 +41,39 @@ impl Packed {
             },
             node => Self(node),
         };
-        Err(other.is_not(&format!("a group of {N}")))
+        Err(other.type_error(&format!("a group of {N}")))
     }
 
     /// Merges `other` into this. If the two do not match, nothing changes.
-    pub(crate) fn absorb(&mut self, other: Self) -> Result<()> {
+    pub(crate) fn merge_from(&mut self, other: Self) -> Result<()> {
         self.check_matches(&other)?;
-        self.absorb_matching(other)
+        self.merge_matching(other)
     }
 
-    /// As [`absorb`](Self::absorb), but keeps none of the memory of `other`.
-    pub(crate) fn absorb_copy(&mut self, other: &Self) -> Result<()> {
-        self.absorb(if other.is_kept_when_absorbed() { other.copied()? } else { other.clone() })
+    /// As [`merge_from`](Self::merge_from), but keeps none of the memory of `other`.
+    pub(crate) fn merge_copy(&mut self, other: &Self) -> Result<()> {
+        self.merge_from(if other.is_kept_by_merge() { other.deep_clone()? } else { other.clone() })
     }
 
-    fn is_kept_when_absorbed(&self) -> bool {
+    fn is_kept_by_merge(&self) -> bool {
         match &self.0 {
             Node::Sum(_) | Node::Count(_) | Node::Min(_) | Node::Max(_) => false,
             Node::Moments(_) | Node::Concat(_) => true,
-            Node::Group(parts) => parts.iter().any(Self::is_kept_when_absorbed),
+            Node::Group(parts) => parts.iter().any(Self::is_kept_by_merge),
         }
     }
 
     /// A copy that shares no memory with this, whose tensors a CUDA graph may overwrite.
-    pub(crate) fn copied(&self) -> Result<Self> {
+    pub(crate) fn deep_clone(&self) -> Result<Self> {
         Ok(Self(match &self.0 {
-            Node::Sum(Sum(cells)) => Node::Sum(Sum(cells.clone().into_owned()?)),
-            Node::Count(Count(cells)) => Node::Count(Count(cells.clone().into_owned()?)),
-            Node::Min(Min(Max(cells))) => Node::Min(Min(Max(cells.clone().into_owned()?))),
-            Node::Max(Max(cells)) => Node::Max(Max(cells.clone().into_owned()?)),
-            Node::Moments(moments) => Node::Moments(moments.copied()?),
-            Node::Concat(concat) => Node::Concat(concat.copied()?),
+            Node::Sum(Sum(numbers)) => Node::Sum(Sum(numbers.clone().into_owned()?)),
+            Node::Count(Count(numbers)) => Node::Count(Count(numbers.clone().into_owned()?)),
+            Node::Min(Min(Max(numbers))) => Node::Min(Min(Max(numbers.clone().into_owned()?))),
+            Node::Max(Max(numbers)) => Node::Max(Max(numbers.clone().into_owned()?)),
+            Node::Moments(moments) => Node::Moments(moments.deep_clone()?),
+            Node::Concat(concat) => Node::Concat(concat.deep_clone()?),
             Node::Group(parts) => {
-                Node::Group(parts.iter().map(Self::copied).collect::<Result<_>>()?)
+                Node::Group(parts.iter().map(Self::deep_clone).collect::<Result<_>>()?)
             }
         }))
     }
@@ -91,18 +92,22 @@ impl Packed {
         }
     }
 
-    fn absorb_matching(&mut self, other: Self) -> Result<()> {
+    fn merge_matching(&mut self, other: Self) -> Result<()> {
         match (&mut self.0, other.0) {
-            (Node::Sum(ours), Node::Sum(theirs)) => ours.0 = ours.0.plus(&theirs.0)?,
-            (Node::Count(ours), Node::Count(theirs)) => ours.0 = ours.0.plus(&theirs.0)?,
-            (Node::Min(Min(ours)), Node::Min(Min(theirs)))
-            | (Node::Max(ours), Node::Max(theirs)) => {
-                ours.0 = ours.0.at_least(&theirs.0)?;
+            (Node::Sum(Sum(ours)), Node::Sum(Sum(theirs))) => {
+                ours.combine(&theirs, |a, b| a + b, Tensor::f_add)?;
             }
-            (Node::Moments(ours), Node::Moments(theirs)) => ours.absorb(theirs)?,
-            (Node::Concat(ours), Node::Concat(theirs)) => ours.absorb(theirs),
+            (Node::Count(Count(ours)), Node::Count(Count(theirs))) => {
+                ours.combine(&theirs, i64::wrapping_add, Tensor::f_add)?;
+            }
+            (Node::Min(Min(Max(ours))), Node::Min(Min(Max(theirs))))
+            | (Node::Max(Max(ours)), Node::Max(Max(theirs))) => {
+                ours.combine(&theirs, maximum, Tensor::f_maximum)?;
+            }
+            (Node::Moments(ours), Node::Moments(theirs)) => ours.merge_from(theirs)?,
+            (Node::Concat(ours), Node::Concat(theirs)) => ours.merge_from(theirs),
             (Node::Group(ours), Node::Group(theirs)) => {
-                ours.iter_mut().zip(theirs).try_for_each(|(a, b)| a.absorb_matching(b))?;
+                ours.iter_mut().zip(theirs).try_for_each(|(a, b)| a.merge_matching(b))?;
             }
             _ => unreachable!("the layouts were checked"),
         }
@@ -113,12 +118,14 @@ impl Packed {
         let mut saved = State::new();
         saved.put("kind", &self.layout().0)?;
         match &self.0 {
-            Node::Sum(Sum(cells)) | Node::Min(Min(Max(cells))) | Node::Max(Max(cells)) => {
-                saved.put_tensor("cells", &cells.to_cpu()?)?;
+            Node::Sum(Sum(numbers)) | Node::Min(Min(Max(numbers))) | Node::Max(Max(numbers)) => {
+                saved.put_tensor("cells", &numbers.to_cpu()?)?;
             }
-            Node::Count(Count(cells)) => saved.put_tensor("cells", &cells.to_cpu()?)?,
+            Node::Count(Count(numbers)) => saved.put_tensor("cells", &numbers.to_cpu()?)?,
             Node::Moments(moments) => moments.write(&mut saved)?,
-            Node::Concat(concat) => saved.put_tensor("cells", &concat.to_cpu()?)?,
+            Node::Concat(concat) => {
+                saved.put_tensor("cells", &tensor_from_array(&concat.rows()?)?)?
+            }
             Node::Group(parts) => {
                 saved.put("parts", &parts.len())?;
                 for (index, part) in parts.iter().enumerate() {
@@ -130,14 +137,14 @@ impl Packed {
     }
 
     pub(super) fn from_state(saved: &State) -> Result<Self> {
-        let cells = || Matrix::from_saved(saved.tensor("cells")?);
+        let numbers = || Numbers::from_saved(saved.tensor("cells")?);
         Ok(Self(match saved.get::<String>("kind")?.as_str() {
-            "sum" => Node::Sum(Sum(cells()?)),
-            "count" => Node::Count(Count(Matrix::from_saved(saved.tensor("cells")?)?)),
-            "min" => Node::Min(Min(Max(cells()?))),
-            "max" => Node::Max(Max(cells()?)),
+            "sum" => Node::Sum(Sum(numbers()?)),
+            "count" => Node::Count(Count(Numbers::from_saved(saved.tensor("cells")?)?)),
+            "min" => Node::Min(Min(Max(numbers()?))),
+            "max" => Node::Max(Max(numbers()?)),
             "moments" => Node::Moments(Moments::read(saved)?),
-            "concat" => Node::Concat(Concat::of_matrix(cells()?)?),
+            "concat" => Node::Concat(Concat::of_numbers(numbers()?)?),
             "group" => {
                 let part = |index: usize| Self::from_state(&saved.part(&index.to_string()));
                 Node::Group((0..saved.get("parts")?).map(part).collect::<Result<_>>()?)
@@ -149,10 +156,10 @@ impl Packed {
     /// What two statistics must have in common to merge.
     fn layout(&self) -> (&'static str, Shape) {
         match &self.0 {
-            Node::Sum(Sum(cells)) => ("sum", cells.shape()),
-            Node::Count(Count(cells)) => ("count", cells.shape()),
-            Node::Min(Min(Max(cells))) => ("min", cells.shape()),
-            Node::Max(Max(cells)) => ("max", cells.shape()),
+            Node::Sum(Sum(numbers)) => ("sum", numbers.shape()),
+            Node::Count(Count(numbers)) => ("count", numbers.shape()),
+            Node::Min(Min(Max(numbers))) => ("min", numbers.shape()),
+            Node::Max(Max(numbers)) => ("max", numbers.shape()),
             Node::Moments(moments) => ("moments", [1, moments.variables()]),
             Node::Concat(concat) => ("concat", [1, concat.width()]),
             Node::Group(parts) => ("group", [1, parts.len()]),
@@ -166,7 +173,7 @@ impl Packed {
         }
     }
 
-    fn is_not(&self, expected: &str) -> Error {
+    fn type_error(&self, expected: &str) -> Error {
         Error::BadState(format!("the state holds {} in place of {expected}", self.describe()))
     }
 }
@@ -191,7 +198,7 @@ macro_rules! leaf_statistics {
             fn unpack(packed: Packed) -> Result<Self> {
                 match packed.0 {
                     Node::$leaf(leaf) => Ok(leaf),
-                    _ => Err(packed.is_not(concat!("a `", stringify!($leaf), "`"))),
+                    _ => Err(packed.type_error(concat!("a `", stringify!($leaf), "`"))),
                 }
             }
         }

@@ -1,25 +1,22 @@
 use gradkiln_backend::Tensor;
 
-use crate::matrix::Matrix;
-use crate::{Count, Error, Result};
+use super::Count;
+use crate::numbers::Numbers;
+use crate::{Error, Result};
 
 /// A sum, kept as a 64-bit float on the device of its data.
 #[derive(Clone, Debug)]
-pub struct Sum(pub(crate) Matrix);
+pub struct Sum(pub(crate) Numbers);
 
 impl Sum {
     /// The sum of all the elements of `values`.
     pub fn of(values: &Tensor) -> Result<Self> {
-        Self::of_matrix(&Matrix::column(values, "values")?)
+        Numbers::column(values)?.sum().map(Self)
     }
 
-    pub(crate) fn of_matrix(values: &Matrix) -> Result<Self> {
-        values.sum().map(Self)
-    }
-
-    /// The sum. This waits for the device.
+    /// The sum. This synchronizes with the device.
     pub fn get(&self) -> Result<f64> {
-        Ok(self.0.to_vec()?.iter().sum())
+        Ok(self.0.to_array()?.iter().sum())
     }
 
     /// The sum divided by `count`, or [`Error::NoData`] if that is 0.

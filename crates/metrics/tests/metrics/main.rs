@@ -2,8 +2,8 @@
 
 mod bad_input;
 mod collections;
+mod edge_cases;
 mod every_metric;
-mod known_faults;
 mod running;
 mod table;
 
