@@ -1,27 +1,28 @@
-//! The ranges of options. Each check names the option at fault, and hands a good value back.
+//! The ranges of options. Each check names the option at fault, and returns a valid value.
+
+use std::fmt::Display;
 
 use gradkiln_backend::{Error, Result, Tensor};
 
 /// Far past any useful network, and small enough that no product of two sizes overflows.
-const MOST_UNITS: i64 = 1 << 20;
+const MAX_UNITS: i64 = 1 << 20;
 /// Each layer may be small, so no limit on one tensor would catch a mistyped count.
-const MOST_LAYERS: usize = 256;
+const MAX_LAYERS: usize = 256;
 
-fn require<T: ToString>(holds: bool, option: &str, rule: &str, value: T) -> Result<T> {
-    if !holds {
-        let value = value.to_string();
-        return Err(Error::BadArgument(format!("`{option}` must be {rule}, not {value}")));
+fn require<T: Display>(holds: bool, option: &str, expected: &str, value: T) -> Result<T> {
+    match holds {
+        true => Ok(value),
+        false => Err(Error::BadArgument(format!("`{option}` must be {expected}, not {value}"))),
     }
-    Ok(value)
 }
 
 /// A number of units, channels or pixels.
 pub(crate) fn size(option: &str, value: i64) -> Result<i64> {
-    require((1..=MOST_UNITS).contains(&value), option, &format!("from 1 to {MOST_UNITS}"), value)
+    require((1..=MAX_UNITS).contains(&value), option, &format!("from 1 to {MAX_UNITS}"), value)
 }
 
 pub(crate) fn padding(value: i64) -> Result<i64> {
-    require((0..=MOST_UNITS).contains(&value), "padding", &format!("from 0 to {MOST_UNITS}"), value)
+    require((0..=MAX_UNITS).contains(&value), "padding", &format!("from 0 to {MAX_UNITS}"), value)
 }
 
 /// Returns its rows and columns.
@@ -32,17 +33,20 @@ pub(crate) fn matrix(name: &str, tensor: &Tensor) -> Result<[i64; 2]> {
 }
 
 pub(crate) fn vector(name: &str, tensor: &Tensor, length: i64) -> Result<()> {
-    let (shape, rule) = (tensor.size(), format!("of the shape [{length}]"));
-    require(shape == [length], name, &rule, format!("{shape:?}")).map(drop)
+    let (shape, expected) = (tensor.size(), format!("of the shape [{length}]"));
+    require(shape == [length], name, &expected, format!("{shape:?}")).map(drop)
 }
 
 /// A number of layers.
 pub(crate) fn depth(option: &str, value: usize) -> Result<usize> {
-    require((1..=MOST_LAYERS).contains(&value), option, &format!("from 1 to {MOST_LAYERS}"), value)
+    require((1..=MAX_LAYERS).contains(&value), option, &format!("from 1 to {MAX_LAYERS}"), value)
 }
 
-/// The share of something that is dropped.
-pub(crate) fn share(option: &str, value: f64) -> Result<f64> {
+pub(crate) fn dropout(value: f64) -> Result<f64> {
+    probability("dropout", value)
+}
+
+pub(crate) fn probability(option: &str, value: f64) -> Result<f64> {
     require((0.0..1.0).contains(&value), option, "at least 0 and below 1", value)
 }
 

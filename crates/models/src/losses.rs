@@ -7,7 +7,7 @@ pub fn cross_entropy(logits: &Tensor, targets: &Tensor) -> Tensor {
     smoothed_cross_entropy(logits, targets, 0.0)
 }
 
-/// As [`cross_entropy`], with the share `smoothing` of each target spread over all classes.
+/// As [`cross_entropy`], with the fraction `smoothing` of each target spread over all classes.
 pub fn smoothed_cross_entropy(logits: &Tensor, targets: &Tensor, smoothing: f64) -> Tensor {
     kernels::cross_entropy(logits, targets, smoothing)
 }

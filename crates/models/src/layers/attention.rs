@@ -7,10 +7,9 @@ use crate::checks;
 options! {
     /// The settings of a [`MultiheadAttention`], with PyTorch's defaults.
     pub struct AttentionOptions {
-        /// Whether a place attends only to itself and to earlier ones.
+        /// Whether a position attends only to itself and to earlier ones.
         causal: bool = false,
-        /// The share of attention weights that each training step drops. Above zero, a CPU cannot
-        /// train with a fused kernel.
+        /// The dropout probability for attention weights. Above zero, a CPU has no fused kernel.
         dropout: f64 = 0.0,
     }
 }
@@ -43,7 +42,7 @@ impl MultiheadAttention {
         gain: f64,
     ) -> Result<Self> {
         checks::divisible_width(("width", width), ("heads", heads))?;
-        checks::share("dropout", options.dropout)?;
+        checks::dropout(options.dropout)?;
 
         // PyTorch draws in this order, and then zeroes the bias that it drew.
         let out_weight = uniform(&[width, width], width)?.f_mul_scalar_(gain)?;
@@ -67,10 +66,10 @@ impl MultiheadAttention {
             .map(|packed| packed.split_with_sizes([self.width, 2 * self.width], 0));
         let queries = kernels::linear(sequence, &weights[0], Some(&biases[0]));
         let pairs = kernels::linear(memory, &weights[1], Some(&biases[1])).chunk(2, -1);
-        self.mix([&queries, &pairs[0], &pairs[1]], train)
+        self.attention([&queries, &pairs[0], &pairs[1]], train)
     }
 
-    fn mix(&self, projections: [&Tensor; 3], train: bool) -> Tensor {
+    fn attention(&self, projections: [&Tensor; 3], train: bool) -> Tensor {
         let dropout = if train { self.options.dropout } else { 0.0 };
         attend(projections, self.heads, self.options.causal, dropout).apply(&self.out_proj)
     }
@@ -84,6 +83,6 @@ impl ModuleT for MultiheadAttention {
             return mixed.apply(&self.out_proj);
         }
         let parts = packed.chunk(3, -1);
-        self.mix([&parts[0], &parts[1], &parts[2]], train)
+        self.attention([&parts[0], &parts[1], &parts[2]], train)
     }
 }

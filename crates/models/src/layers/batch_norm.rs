@@ -33,7 +33,7 @@ impl BatchNorm {
 
     /// This layer, plus `shortcut` if there is one, and then ReLU, in one pass.
     pub fn forward_relu(&self, inputs: &Tensor, shortcut: Option<&Tensor>, train: bool) -> Tensor {
-        kernels::batch_norm_relu(inputs, self.tensors(), shortcut, self.count(inputs, train))
+        kernels::batch_norm_relu(inputs, self.tensors(), shortcut, self.track(inputs, train))
     }
 
     fn tensors(&self) -> BatchNormTensors<'_> {
@@ -41,7 +41,7 @@ impl BatchNorm {
     }
 
     /// Counts a batch that will move the statistics, and says whether this is one.
-    fn count(&self, inputs: &Tensor, train: bool) -> bool {
+    fn track(&self, inputs: &Tensor, train: bool) -> bool {
         // One value per channel has no variance: PyTorch refuses it, and libtorch would store a NaN.
         let train = train && inputs.numel() > self.weight.numel();
         if train {
@@ -53,6 +53,6 @@ impl BatchNorm {
 
 impl ModuleT for BatchNorm {
     fn forward_t(&self, inputs: &Tensor, train: bool) -> Tensor {
-        kernels::batch_norm(inputs, self.tensors(), self.count(inputs, train))
+        kernels::batch_norm(inputs, self.tensors(), self.track(inputs, train))
     }
 }

@@ -3,7 +3,7 @@ use gradkiln_backend::{Module, Result, Scope, Tensor};
 use super::uniform;
 use crate::checks;
 
-/// A convolution along a sequence, in which no place sees a later one.
+/// A convolution along a sequence, in which no position sees a later one.
 ///
 /// It has the weights of `torch.nn.Conv1d`, and pads with zeros on the left. Sequences are
 /// `[N, T, channels]`, as for [`Linear`](super::Linear) and [`LayerNorm`](super::LayerNorm).
@@ -16,7 +16,7 @@ pub struct CausalConv1d {
 }
 
 impl CausalConv1d {
-    /// Registers `weight` and `bias` for windows of `size` places, which lie `dilation` apart.
+    /// Registers `weight` and `bias` for windows of `size` positions, which lie `dilation` apart.
     pub fn new(
         mut scope: Scope,
         inputs: i64,

@@ -13,11 +13,8 @@ pub struct Linear {
 impl Linear {
     /// Registers `weight` and `bias`, drawn at random.
     pub fn new(scope: Scope, inputs: i64, outputs: i64) -> Result<Self> {
-        Self::from_values(
-            scope,
-            &uniform(&[outputs, inputs], inputs)?,
-            &uniform(&[outputs], inputs)?,
-        )
+        let weight = uniform(&[outputs, inputs], inputs)?;
+        Self::from_values(scope, &weight, &uniform(&[outputs], inputs)?)
     }
 
     /// Registers `weight` and `bias`, both zero.
@@ -34,10 +31,8 @@ impl Linear {
     pub fn from_values(mut scope: Scope, weight: &Tensor, bias: &Tensor) -> Result<Self> {
         let [outputs, _] = checks::matrix("weight", weight)?;
         checks::vector("bias", bias, outputs)?;
-        Ok(Self {
-            weight: scope.parameter("weight", weight)?,
-            bias: scope.parameter("bias", bias)?,
-        })
+        let weight = scope.parameter("weight", weight)?;
+        Ok(Self { weight, bias: scope.parameter("bias", bias)? })
     }
 
     /// This layer and then `activation`, in one pass.

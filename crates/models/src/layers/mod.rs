@@ -26,17 +26,17 @@ pub use embedding::Embedding;
 pub use gradkiln_backend::kernels::{Activation, MaxPool2d};
 pub use layer_norm::LayerNorm;
 pub use linear::Linear;
-pub(crate) use transformer_block::{BlockPlan, TransformerBlock};
+pub(crate) use transformer_block::{BlockConfig, TransformerBlock};
 
-/// Past this, a mistyped size would exhaust memory before any message.
-const MOST_ELEMENTS: i64 = 1 << 31;
+/// Past this, a typo in a size would exhaust memory instead of giving an error.
+const MAX_ELEMENTS: i64 = 1 << 31;
 
 /// An `f32` tensor of `value`, for a layer's sizes that are not yet checked.
 pub(crate) fn filled(shape: &[i64], value: f64) -> Result<Tensor> {
     let elements = shape
         .iter()
         .try_fold(1_i64, |elements, &side| elements.checked_mul(side).filter(|_| side >= 1));
-    if elements.is_none_or(|elements| elements > MOST_ELEMENTS) {
+    if elements.is_none_or(|elements| elements > MAX_ELEMENTS) {
         return Err(Error::BadArgument(format!(
             "a layer cannot have the shape {shape:?}: each size must be at least 1, and their product at most 2^31"
         )));

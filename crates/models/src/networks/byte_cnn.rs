@@ -1,7 +1,7 @@
 use gradkiln_backend::tch::nn;
-use gradkiln_backend::{LayerPattern, ModuleT, Params, Result, options};
+use gradkiln_backend::{ModuleT, Params, Result, options};
 
-use super::{Architecture, bytes, checked_dropout};
+use super::{Architecture, bytes, mark_blocks};
 use crate::checks;
 use crate::layers::{Activation, CausalConv1d, Embedding, LayerNorm};
 
@@ -9,15 +9,15 @@ options! {
     /// Next-byte prediction by causal convolutions: `embed`, a `stem` convolution, residual
     /// `blocks` of `norm`, the activation and a dilated `conv`, then `norm` and `head`.
     pub struct ByteCnn {
-        /// The width of a byte's vector.
+        /// The width of a byte's embedding.
         embed_dim: i64 = 64,
         /// The channels of each convolution.
         hidden_dim: i64 = 192,
         /// The number of blocks. Their dilations are 1, 2, 4 and 8, and then start again.
         num_layers: usize = 4,
-        /// The places that each convolution reads.
+        /// The positions that each convolution reads.
         kernel_size: i64 = 3,
-        /// The share of each block's outputs that a training step drops.
+        /// The dropout probability for each block's outputs.
         dropout: f64 = 0.0,
         /// The function before each block's convolution.
         activation: Activation = Activation::Gelu,
@@ -33,7 +33,7 @@ impl Architecture for ByteCnn {
         let width = checks::size("hidden_dim", self.hidden_dim)?;
         let depth = checks::depth("num_layers", self.num_layers)?;
         let size = checks::size("kernel_size", self.kernel_size)?;
-        let (dropout, activation) = (checked_dropout(self.dropout)?, self.activation);
+        let (dropout, activation) = (checks::dropout(self.dropout)?, self.activation);
 
         let embed = Embedding::new(params.scope("embed"), bytes::VOCABULARY, embed_dim)?;
         let stem = CausalConv1d::new(params.scope("stem"), embed_dim, width, size, 1)?;
@@ -48,18 +48,14 @@ impl Architecture for ByteCnn {
         let norm = LayerNorm::new(params.scope("norm"), width)?;
         let head = bytes::head(params, width)?;
         bytes::mark_embedding(params, "embed");
-        params.hints_mut().layers = vec![
-            LayerPattern::new("embed|stem"),
-            LayerPattern::new(r"blocks\.(\d+)"),
-            LayerPattern::joining_previous("norm"),
-        ];
+        mark_blocks(params, "embed|stem");
 
         Ok(Box::new(nn::func_t(move |bytes, train| {
-            let features = bytes.apply(&embed).apply(&stem);
-            let features = blocks.iter().fold(features, |features, (norm, conv)| {
+            let mut features = bytes.apply(&embed).apply(&stem);
+            for (norm, conv) in &blocks {
                 let branch = features.apply(norm).apply(&activation).apply(conv);
-                features + branch.dropout(dropout, train)
-            });
+                features = &features + branch.dropout(dropout, train);
+            }
             features.apply(&norm).apply(&head)
         })))
     }

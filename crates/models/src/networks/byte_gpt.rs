@@ -1,16 +1,16 @@
 use gradkiln_backend::tch::nn;
-use gradkiln_backend::{LayerPattern, ModuleT, Params, Result, options};
+use gradkiln_backend::{ModuleT, Params, Result, options};
 
-use super::bytes::{self, PlacedBytes};
-use super::{Architecture, checked_dropout};
+use super::bytes::{self, ByteEmbeddings};
+use super::{Architecture, mark_blocks};
 use crate::checks;
-use crate::layers::{Activation, BlockPlan, DropPath, LayerNorm, TransformerBlock};
+use crate::layers::{Activation, BlockConfig, LayerNorm, TransformerBlock};
 
 options! {
     /// Next-byte prediction by a pre-norm causal transformer: `embed` and `pos_embed`, `blocks`
     /// with the names of timm's, then `norm` and `head`.
     pub struct ByteGpt {
-        /// The width of the vector at each place.
+        /// The width of the vector at each position.
         d_model: i64 = 128,
         /// The number of attention heads, which must divide `d_model`.
         nhead: i64 = 4,
@@ -18,7 +18,7 @@ options! {
         num_layers: usize = 4,
         /// The hidden units of each feed-forward network.
         dim_feedforward: i64 = 512,
-        /// The share of the embeddings, and of each branch's outputs, that a training step drops.
+        /// The dropout probability for the embeddings and each branch's outputs.
         dropout: f64 = 0.0,
         /// The function inside each feed-forward network.
         activation: Activation = Activation::Gelu,
@@ -30,36 +30,29 @@ impl Architecture for ByteGpt {
         let context = bytes::context("byte-gpt", input, outputs)?;
         let width = checks::divisible_width(("d_model", self.d_model), ("nhead", self.nhead))?;
         let depth = checks::depth("num_layers", self.num_layers)?;
-        // The deviation of PyTorch's default, which unlike GPT-2's 0.02 follows the width.
+        // The standard deviation of PyTorch's default, which unlike GPT-2's 0.02 follows the width.
         let std = (3.0 * width as f64).sqrt().recip();
-        let plan = BlockPlan {
+        let config = BlockConfig {
             width,
             heads: self.nhead,
             hidden: checks::size("dim_feedforward", self.dim_feedforward)?,
             activation: self.activation,
             causal: true,
             eps: LayerNorm::EPS,
-            dropout: checked_dropout(self.dropout)?,
+            dropout: checks::dropout(self.dropout)?,
+            drop_path_rate: 0.0,
             input_std: std,
             output_std: std * bytes::branch_gain(2 * depth),
         };
 
-        let embeddings = PlacedBytes::new(params, context, width)?;
-        let mut blocks = nn::seq_t();
-        for index in 0..depth {
-            let scope = params.scope(format!("blocks.{index}"));
-            blocks = blocks.add(TransformerBlock::new(scope, plan, DropPath::default())?);
-        }
+        let embeddings = ByteEmbeddings::new(params, context, width)?;
+        let blocks = TransformerBlock::stack(params, depth, config)?;
         let norm = LayerNorm::new(params.scope("norm"), width)?;
         let head = bytes::head(params, width)?;
-        params.hints_mut().layers = vec![
-            LayerPattern::new("embed|pos_embed"),
-            LayerPattern::new(r"blocks\.(\d+)"),
-            LayerPattern::joining_previous("norm"),
-        ];
+        mark_blocks(params, "embed|pos_embed");
 
         Ok(Box::new(nn::func_t(move |bytes, train| {
-            let tokens = bytes.apply(&embeddings).dropout(plan.dropout, train);
+            let tokens = bytes.apply(&embeddings).dropout(config.dropout, train);
             tokens.apply_t(&blocks, train).apply(&norm).apply(&head)
         })))
     }

@@ -1,8 +1,8 @@
 use gradkiln_backend::tch::nn;
 use gradkiln_backend::{LayerPattern, ModuleT, Params, Result, Scope, Tensor, options};
 
-use super::bytes::{self, PlacedBytes};
-use super::{Architecture, checked_dropout};
+use super::Architecture;
+use super::bytes::{self, ByteEmbeddings};
 use crate::checks;
 use crate::layers::{Activation, AttentionOptions, LayerNorm, Linear, MultiheadAttention};
 
@@ -11,7 +11,7 @@ options! {
     /// `embed` and `pos_embed` and a `head`. Both read the same window, and all three attentions
     /// are causal.
     pub struct ByteTransformer {
-        /// The width of the vector at each place.
+        /// The width of the vector at each position.
         d_model: i64 = 128,
         /// The number of attention heads, which must divide `d_model`.
         nhead: i64 = 4,
@@ -21,7 +21,7 @@ options! {
         num_decoder_layers: usize = 2,
         /// The hidden units of each feed-forward network.
         dim_feedforward: i64 = 256,
-        /// The share that a training step drops, of the embeddings and wherever PyTorch does.
+        /// The dropout probability, for the embeddings and wherever PyTorch has dropout.
         dropout: f64 = 0.0,
         /// The function inside each feed-forward network.
         activation: Activation = Activation::Relu,
@@ -41,9 +41,9 @@ impl Architecture for ByteTransformer {
         let decoder_depth = checks::depth("num_decoder_layers", self.num_decoder_layers)?;
         checks::size("dim_feedforward", self.dim_feedforward)?;
         checks::positive("layer_norm_eps", self.layer_norm_eps)?;
-        let dropout = checked_dropout(self.dropout)?;
+        let dropout = checks::dropout(self.dropout)?;
 
-        let embeddings = PlacedBytes::new(params, context, width)?;
+        let embeddings = ByteEmbeddings::new(params, context, width)?;
         let encoder = Stack::new(params.scope("encoder"), self, encoder_depth, false)?;
         let decoder = Stack::new(params.scope("decoder"), self, decoder_depth, true)?;
         let head = bytes::head(params, width)?;
@@ -78,11 +78,13 @@ impl Stack {
         mut scope: Scope,
         options: &ByteTransformer,
         depth: usize,
-        decodes: bool,
+        is_decoder: bool,
     ) -> Result<Self> {
-        let gain = bytes::branch_gain(depth * if decodes { 3 } else { 2 });
+        let gain = bytes::branch_gain(depth * if is_decoder { 3 } else { 2 });
         let layers = (0..depth)
-            .map(|index| Layer::new(scope.scope(format!("layers.{index}")), options, decodes, gain))
+            .map(|index| {
+                Layer::new(scope.scope(format!("layers.{index}")), options, is_decoder, gain)
+            })
             .collect::<Result<_>>()?;
         let norm =
             LayerNorm::with_eps(scope.scope("norm"), options.d_model, options.layer_norm_eps)?;
@@ -108,20 +110,19 @@ struct Layer {
 
 impl Layer {
     /// The initial outputs of its branches are multiplied by `gain`.
-    fn new(mut scope: Scope, options: &ByteTransformer, decodes: bool, gain: f64) -> Result<Self> {
-        let (width, hidden) = (options.d_model, options.dim_feedforward);
+    fn new(
+        mut scope: Scope,
+        options: &ByteTransformer,
+        is_decoder: bool,
+        gain: f64,
+    ) -> Result<Self> {
+        let (width, hidden, heads) = (options.d_model, options.dim_feedforward, options.nhead);
         let mut attention = |name| {
             let causal = AttentionOptions::default().causal(true).dropout(options.dropout);
-            MultiheadAttention::with_output_gain(
-                scope.scope(name),
-                width,
-                options.nhead,
-                causal,
-                gain,
-            )
+            MultiheadAttention::with_output_gain(scope.scope(name), width, heads, causal, gain)
         };
         let self_attn = attention("self_attn")?;
-        let multihead_attn = decodes.then(|| attention("multihead_attn")).transpose()?;
+        let multihead_attn = is_decoder.then(|| attention("multihead_attn")).transpose()?;
 
         let xavier_std = (2.0 / (width + hidden) as f64).sqrt();
         let linear1 = Linear::normal(scope.scope("linear1"), width, hidden, xavier_std)?;

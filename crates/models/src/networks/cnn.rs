@@ -18,13 +18,13 @@ options! {
 
 impl Architecture for Cnn {
     fn build(&self, params: &mut Params, input: &[i64], outputs: i64) -> Result<Box<dyn ModuleT>> {
-        let ([colours, height, width], [first, second]) =
+        let ([in_channels, height, width], [first, second]) =
             (image_sides("cnn", input, 4)?, self.channels);
         checks::size("channels", first).and(checks::size("channels", second))?;
         checks::size("hidden_dim", self.hidden_dim)?;
-        let same_size = Conv2dOptions::default().padding(1);
-        let conv1 = Conv2d::new(params.scope("conv1"), colours, first, 3, same_size.clone())?;
-        let conv2 = Conv2d::new(params.scope("conv2"), first, second, 3, same_size)?;
+        let padded = Conv2dOptions::default().padding(1);
+        let conv1 = Conv2d::new(params.scope("conv1"), in_channels, first, 3, padded.clone())?;
+        let conv2 = Conv2d::new(params.scope("conv2"), first, second, 3, padded)?;
         let fc1 =
             Linear::new(params.scope("fc1"), second * (height / 4) * (width / 4), self.hidden_dim)?;
         let fc2 = Linear::new(params.scope("fc2"), self.hidden_dim, outputs)?;

@@ -1,6 +1,7 @@
-use gradkiln_backend::{Error, LayerPattern, ModuleT, Params, Result, Tensor, options};
+use gradkiln_backend::tch::nn;
+use gradkiln_backend::{Error, LayerPattern, ModuleT, Params, Result, options};
 
-use super::{Architecture, checked_dropout, image_sides, mark_head};
+use super::{Architecture, image_sides, mark_head};
 use crate::checks;
 use crate::layers::{BatchNorm, Conv2d, Conv2dOptions, Linear, MaxPool2d};
 
@@ -12,35 +13,19 @@ options! {
         widths: Vec<i64> = vec![24, 48, 64, 96],
         /// The blocks, from 0, that halve the maps.
         pools: Vec<usize> = vec![0, 2, 3],
-        /// The share of the head's inputs that each training step drops.
+        /// The dropout probability for the head's inputs.
         dropout: f64 = 0.0,
     }
 }
 
-/// The head reads at most this many places along each side, so its size does not follow a photo's.
+/// Larger maps are averaged down to this side, so that the head does not grow with the images.
 const GRID: i64 = 4;
-
-#[derive(Debug)]
-struct Block {
-    conv: Conv2d,
-    pools: bool,
-    norm: BatchNorm,
-}
-
-#[derive(Debug)]
-struct Network {
-    blocks: Vec<Block>,
-    /// The size to average the last maps down to, if they are larger.
-    grid: Option<[i64; 2]>,
-    dropout: f64,
-    head: Linear,
-}
 
 impl Architecture for ConvNet {
     fn build(&self, params: &mut Params, input: &[i64], outputs: i64) -> Result<Box<dyn ModuleT>> {
-        if let Some(stray) = self.pools.iter().find(|&&block| block >= self.widths.len()) {
+        if let Some(block) = self.pools.iter().find(|&&index| index >= self.widths.len()) {
             return Err(Error::BadArgument(format!(
-                "`pools` names block {stray}, but `widths` has only {} blocks, counted from 0",
+                "`pools` names block {block}, but `widths` has only {} blocks, counted from 0",
                 self.widths.len()
             )));
         }
@@ -50,15 +35,11 @@ impl Architecture for ConvNet {
         let mut blocks = Vec::new();
         for (index, &outputs) in self.widths.iter().enumerate() {
             let mut scope = params.scope(format!("blocks.{index}"));
-            let conv = Conv2d::new(
-                scope.scope("conv"),
-                channels,
-                checks::size("widths", outputs)?,
-                3,
-                Conv2dOptions::default().padding(1).bias(false),
-            )?;
+            checks::size("widths", outputs)?;
+            let options = Conv2dOptions::default().padding(1).bias(false);
+            let conv = Conv2d::new(scope.scope("conv"), channels, outputs, 3, options)?;
             let pools = self.pools.contains(&index);
-            blocks.push(Block { conv, pools, norm: BatchNorm::new(scope.scope("norm"), outputs)? });
+            blocks.push((conv, pools, BatchNorm::new(scope.scope("norm"), outputs)?));
             (channels, height, width) =
                 (outputs, height >> u8::from(pools), width >> u8::from(pools));
         }
@@ -67,24 +48,20 @@ impl Architecture for ConvNet {
         params.hints_mut().layers = vec![LayerPattern::new(r"blocks\.(\d+)")];
         mark_head(params, "head");
 
-        let grid = (grid != [height, width]).then_some(grid);
-        Ok(Box::new(Network { blocks, grid, dropout: checked_dropout(self.dropout)?, head }))
-    }
-}
-
-impl ModuleT for Network {
-    fn forward_t(&self, images: &Tensor, train: bool) -> Tensor {
-        let mut maps = images.shallow_clone();
-        for block in &self.blocks {
-            maps = match block.pools {
-                true => block.conv.forward_pooled(&maps, MaxPool2d::new(2)),
-                false => maps.apply(&block.conv),
-            };
-            maps = block.norm.forward_relu(&maps, None, train);
-        }
-        if let Some(grid) = self.grid {
-            maps = maps.adaptive_avg_pool2d(grid);
-        }
-        maps.flatten(1, -1).dropout(self.dropout, train).apply(&self.head)
+        let (is_larger, dropout) = (grid != [height, width], checks::dropout(self.dropout)?);
+        Ok(Box::new(nn::func_t(move |images, train| {
+            let mut maps = images.shallow_clone();
+            for (conv, pools, norm) in &blocks {
+                maps = match pools {
+                    true => conv.forward_pooled(&maps, MaxPool2d::new(2)),
+                    false => maps.apply(conv),
+                };
+                maps = norm.forward_relu(&maps, None, train);
+            }
+            if is_larger {
+                maps = maps.adaptive_avg_pool2d(grid);
+            }
+            maps.flatten(1, -1).dropout(dropout, train).apply(&head)
+        })))
     }
 }

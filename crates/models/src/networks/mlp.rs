@@ -1,7 +1,7 @@
 use gradkiln_backend::tch::nn;
 use gradkiln_backend::{LayerPattern, ModuleT, Params, Result, options};
 
-use super::{Architecture, checked_dropout, mark_head};
+use super::{Architecture, mark_head};
 use crate::checks;
 use crate::layers::{Activation, Linear};
 
@@ -10,14 +10,14 @@ options! {
     pub struct Mlp {
         /// The number of hidden units.
         hidden_dim: i64 = 100,
-        /// The share of hidden units that each training step drops.
+        /// The dropout probability for hidden units.
         dropout: f64 = 0.0,
     }
 }
 
 impl Architecture for Mlp {
     fn build(&self, params: &mut Params, input: &[i64], outputs: i64) -> Result<Box<dyn ModuleT>> {
-        let dropout = checked_dropout(self.dropout)?;
+        let dropout = checks::dropout(self.dropout)?;
         checks::size("hidden_dim", self.hidden_dim)?;
         let ln1 = Linear::new(params.scope("ln1"), input.iter().product(), self.hidden_dim)?;
         let ln2 = Linear::new(params.scope("ln2"), self.hidden_dim, outputs)?;

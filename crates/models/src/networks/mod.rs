@@ -11,9 +11,7 @@ mod mlp;
 mod resnet;
 mod vit;
 
-use gradkiln_backend::{Catalogue, Error, ModuleT, Params, Result};
-
-use crate::checks;
+use gradkiln_backend::{Catalogue, Error, LayerPattern, ModuleT, Params, Result};
 
 pub use byte_cnn::ByteCnn;
 pub use byte_gpt::ByteGpt;
@@ -34,8 +32,8 @@ pub trait Architecture: std::fmt::Debug + Send + Sync {
     /// Whether it predicts the next byte, rather than reading floating-point examples.
     ///
     /// Such a network is built with `input = [context]` and 256 outputs. It maps `i64` bytes
-    /// `[N, T]`, for any `T` from 1 to the context, to logits `[N, T, 256]`, and those at a place
-    /// depend only on the bytes up to that place.
+    /// `[N, T]`, for any `T` from 1 to the context, to logits `[N, T, 256]`, and those at a position
+    /// depend only on the bytes up to that position.
     fn reads_bytes(&self) -> bool {
         false
     }
@@ -62,23 +60,26 @@ pub fn catalogue() -> Catalogue<Box<dyn Architecture>> {
         .with("byte-gpt", ByteGpt::default(), boxed)
 }
 
-/// Names the module that makes the outputs: it is the last layer, and no matrix for Muon.
+/// Names the module that makes the outputs: it is the last layer, and Muon leaves it to AdamW.
 fn mark_head(params: &mut Params, module: &str) {
     let hints = params.hints_mut();
     hints.head.push(format!("{module}."));
     hints.fallback.push(format!("{module}.*"));
 }
 
-/// The channels, height and width of `input`, if it is an image of at least `least` pixels a side.
-fn image_sides(model: &str, input: &[i64], least: i64) -> Result<[i64; 3]> {
-    match *input {
-        [channels, height, width] if height.min(width) >= least => Ok([channels, height, width]),
-        _ => Err(Error::BadArgument(format!(
-            "`{model}` needs images of at least {least}×{least} pixels, and the examples have the shape {input:?}: try `mlp`"
-        ))),
-    }
+/// Names the layers of a network that has a `stem`, numbered `blocks` and a final `norm`.
+fn mark_blocks(params: &mut Params, stem: &str) {
+    let (blocks, norm) =
+        (LayerPattern::new(r"blocks\.(\d+)"), LayerPattern::joining_previous("norm"));
+    params.hints_mut().layers = vec![LayerPattern::new(stem), blocks, norm];
 }
 
-fn checked_dropout(dropout: f64) -> Result<f64> {
-    checks::share("dropout", dropout)
+/// The channels, height and width of `input`, if it is an image of at least `min_side` pixels a side.
+fn image_sides(model: &str, input: &[i64], min_side: i64) -> Result<[i64; 3]> {
+    match *input {
+        [channels, height, width] if height.min(width) >= min_side => Ok([channels, height, width]),
+        _ => Err(Error::BadArgument(format!(
+            "`{model}` needs images of at least {min_side}×{min_side} pixels, and the examples have the shape {input:?}: try `mlp`"
+        ))),
+    }
 }

@@ -1,7 +1,7 @@
 use gradkiln_backend::tch::nn;
 use gradkiln_backend::{LayerPattern, ModuleT, Params, Result, Scope, Tensor, options};
 
-use super::{Architecture, checked_dropout, image_sides, mark_head};
+use super::{Architecture, image_sides, mark_head};
 use crate::checks;
 use crate::layers::{BatchNorm, Conv2d, Conv2dOptions, DropPath, Linear, MaxPool2d, normal};
 
@@ -13,9 +13,9 @@ options! {
         layers: [usize; 4] = [2, 2, 2, 2],
         /// Whether a block is 1×1, 3×3 and a four times wider 1×1, rather than 3×3 twice.
         bottleneck: bool = false,
-        /// The share of the inputs of `fc` that each training step drops.
+        /// The dropout probability for the inputs of `fc`.
         dropout: f64 = 0.0,
-        /// The share of examples that skip the last block in training. Earlier blocks skip fewer.
+        /// The stochastic depth of the last block. Earlier blocks have less.
         drop_path_rate: f64 = 0.0,
         /// Whether each block's last scale starts at zero, so that only its shortcut acts at first.
         zero_init_last: bool = true,
@@ -45,11 +45,8 @@ impl ResNet {
     fn branch(&self, inputs: i64, width: i64, stride: i64) -> Vec<Shape> {
         let shape = |inputs, outputs, size, stride| Shape { inputs, outputs, size, stride };
         if self.bottleneck {
-            vec![
-                shape(inputs, width, 1, 1),
-                shape(width, width, 3, stride),
-                shape(width, 4 * width, 1, 1),
-            ]
+            let (reduce, expand) = (shape(inputs, width, 1, 1), shape(width, 4 * width, 1, 1));
+            vec![reduce, shape(width, width, 3, stride), expand]
         } else {
             vec![shape(inputs, width, 3, stride), shape(width, width, 3, 1)]
         }
@@ -58,34 +55,23 @@ impl ResNet {
 
 impl Architecture for ResNet {
     fn build(&self, params: &mut Params, input: &[i64], outputs: i64) -> Result<Box<dyn ModuleT>> {
-        let [colours, ..] = image_sides("resnet", input, 8)?;
-        let dropout = checked_dropout(self.dropout)?;
+        let [in_channels, ..] = image_sides("resnet", input, 8)?;
+        let dropout = checks::dropout(self.dropout)?;
         let depths = self.layers.iter().map(|&depth| checks::depth("layers", depth));
         let total_depth = depths.sum::<Result<usize>>()?;
 
-        let shape = Shape { inputs: colours, outputs: STEM_WIDTH, size: 7, stride: 2 };
-        let stem = NormedConv::new(&mut params.root(), ["conv1", "bn1"], shape, 1.0)?;
+        let shape = Shape { inputs: in_channels, outputs: STEM_WIDTH, size: 7, stride: 2 };
+        let stem = ConvNorm::new(&mut params.root(), ["conv1", "bn1"], shape, 1.0)?;
         let (mut blocks, mut channels) = (Vec::new(), STEM_WIDTH);
         for (stage, (depth, width)) in (1..).zip(self.layers.into_iter().zip(STAGE_WIDTHS)) {
             for index in 0..depth {
                 let stride = if stage > 1 && index == 0 { 2 } else { 1 };
                 let branch = self.branch(channels, width, stride);
                 let outputs = branch.last().map_or(channels, |last| last.outputs);
-                let downsample = (stride > 1 || outputs != channels).then_some(Shape {
-                    inputs: channels,
-                    outputs,
-                    size: 1,
-                    stride,
-                });
+                let shortcut = Shape { inputs: channels, outputs, size: 1, stride };
                 let drop_path = DropPath::of_block(blocks.len(), total_depth, self.drop_path_rate)?;
                 let scope = params.scope(format!("layer{stage}.{index}"));
-                blocks.push(Block::new(
-                    scope,
-                    &branch,
-                    downsample,
-                    drop_path,
-                    self.zero_init_last,
-                )?);
+                blocks.push(Block::new(scope, &branch, shortcut, drop_path, self.zero_init_last)?);
                 channels = outputs;
             }
         }
@@ -113,9 +99,9 @@ struct Shape {
 
 /// A convolution with He's initialisation, and its batch normalisation.
 #[derive(Debug)]
-struct NormedConv(Conv2d, BatchNorm);
+struct ConvNorm(Conv2d, BatchNorm);
 
-impl NormedConv {
+impl ConvNorm {
     fn new(scope: &mut Scope, [conv, norm]: [&str; 2], shape: Shape, scale: f64) -> Result<Self> {
         let Shape { inputs, outputs, size, stride } = shape;
         let fan_out = (outputs * size * size) as f64;
@@ -132,7 +118,7 @@ impl NormedConv {
     }
 }
 
-impl ModuleT for NormedConv {
+impl ModuleT for ConvNorm {
     fn forward_t(&self, maps: &Tensor, train: bool) -> Tensor {
         maps.apply(&self.0).apply_t(&self.1, train)
     }
@@ -140,8 +126,8 @@ impl ModuleT for NormedConv {
 
 #[derive(Debug)]
 struct Block {
-    branch: Vec<NormedConv>,
-    downsample: Option<NormedConv>,
+    branch: Vec<ConvNorm>,
+    downsample: Option<ConvNorm>,
     drop_path: DropPath,
 }
 
@@ -149,7 +135,7 @@ impl Block {
     fn new(
         mut scope: Scope,
         shapes: &[Shape],
-        downsample: Option<Shape>,
+        shortcut: Shape,
         drop_path: DropPath,
         zero_init_last: bool,
     ) -> Result<Self> {
@@ -157,10 +143,10 @@ impl Block {
         for (number, &shape) in (1..).zip(shapes) {
             let scale = if zero_init_last && number == shapes.len() { 0.0 } else { 1.0 };
             let (conv, norm) = (format!("conv{number}"), format!("bn{number}"));
-            branch.push(NormedConv::new(&mut scope, [&conv, &norm], shape, scale)?);
+            branch.push(ConvNorm::new(&mut scope, [&conv, &norm], shape, scale)?);
         }
-        let downsample = downsample
-            .map(|shape| NormedConv::new(&mut scope.scope("downsample"), ["0", "1"], shape, 1.0))
+        let downsample = (shortcut.stride > 1 || shortcut.outputs != shortcut.inputs)
+            .then(|| ConvNorm::new(&mut scope.scope("downsample"), ["0", "1"], shortcut, 1.0))
             .transpose()?;
         Ok(Self { branch, downsample, drop_path })
     }
@@ -169,7 +155,7 @@ impl Block {
 impl ModuleT for Block {
     fn forward_t(&self, inputs: &Tensor, train: bool) -> Tensor {
         let Some((last, earlier)) = self.branch.split_last() else { return inputs.relu() };
-        let step = |maps: Tensor, conv: &NormedConv| conv.forward_relu(&maps, None, train);
+        let step = |maps: Tensor, conv: &ConvNorm| conv.forward_relu(&maps, None, train);
         let maps = earlier.iter().fold(inputs.shallow_clone(), step);
         let shortcut = inputs.apply_opt_t(&self.downsample, train);
         if self.drop_path.drops(train) {

@@ -1,11 +1,10 @@
 use gradkiln_backend::tch::nn;
-use gradkiln_backend::{Error, LayerPattern, ModuleT, Params, Result, Tensor, options};
+use gradkiln_backend::{Error, ModuleT, Params, Result, Tensor, options};
 
-use super::{Architecture, checked_dropout, image_sides, mark_head};
+use super::{Architecture, image_sides, mark_blocks, mark_head};
 use crate::checks;
 use crate::layers::{
-    Activation, BlockPlan, Conv2d, Conv2dOptions, DropPath, LayerNorm, Linear, TransformerBlock,
-    normal,
+    Activation, BlockConfig, Conv2d, Conv2dOptions, LayerNorm, Linear, TransformerBlock, normal,
 };
 
 options! {
@@ -22,14 +21,14 @@ options! {
         num_heads: i64 = 12,
         /// The hidden units of each feed-forward network, as a multiple of `embed_dim`.
         mlp_ratio: f64 = 4.0,
-        /// The share of the head's inputs that each training step drops.
+        /// The dropout probability for the head's inputs.
         dropout: f64 = 0.0,
-        /// The share of examples that skip the last block in training. Earlier blocks skip fewer.
+        /// The stochastic depth of the last block. Earlier blocks have less.
         drop_path_rate: f64 = 0.0,
     }
 }
 
-/// timm cuts this distribution off at ±2, a hundred deviations out, so a plain one is the same.
+/// timm truncates this distribution at ±2, a hundred standard deviations out, which changes nothing.
 const STD: f64 = 0.02;
 const CLS_TOKEN_STD: f64 = 1e-6;
 const EPS: f64 = 1e-6;
@@ -50,11 +49,11 @@ impl Vit {
         Self::default()
     }
 
-    fn block_plan(&self) -> Result<BlockPlan> {
+    fn block_config(&self) -> Result<BlockConfig> {
         let width =
             checks::divisible_width(("embed_dim", self.embed_dim), ("num_heads", self.num_heads))?;
         let hidden = (width as f64 * checks::positive("mlp_ratio", self.mlp_ratio)?) as i64;
-        Ok(BlockPlan {
+        Ok(BlockConfig {
             width,
             heads: self.num_heads,
             hidden: checks::size("mlp_ratio × embed_dim", hidden)?,
@@ -62,48 +61,48 @@ impl Vit {
             causal: false,
             eps: EPS,
             dropout: 0.0,
+            drop_path_rate: self.drop_path_rate,
             input_std: STD,
             output_std: STD,
         })
     }
 
     /// The channels of `input`, and the number of its patches.
-    fn colours_and_patches(&self, input: &[i64]) -> Result<(i64, i64)> {
+    fn channels_and_patches(&self, input: &[i64]) -> Result<(i64, i64)> {
         let patch = checks::size("patch_size", self.patch_size)?;
-        let [colours, height, width] = image_sides("vit", input, 2)?;
-        // timm would leave the remaining pixels out in silence.
+        let [channels, height, width] = image_sides("vit", input, 2)?;
+        // timm would silently drop the remaining pixels.
         if height % patch != 0 || width % patch != 0 {
             return Err(Error::BadArgument(format!(
                 "`patch_size` must divide both sides of the {height}×{width} images, and {patch} does not: change it, or resize them"
             )));
         }
-        Ok((colours, (height / patch).saturating_mul(width / patch)))
+        Ok((channels, (height / patch).saturating_mul(width / patch)))
     }
 }
 
 impl Architecture for Vit {
     fn build(&self, params: &mut Params, input: &[i64], outputs: i64) -> Result<Box<dyn ModuleT>> {
-        let (colours, patches) = self.colours_and_patches(input)?;
-        let plan @ BlockPlan { width, .. } = self.block_plan()?;
+        let (channels, patches) = self.channels_and_patches(input)?;
+        let config @ BlockConfig { width, .. } = self.block_config()?;
         let depth = checks::depth("depth", self.depth)?;
-        let dropout = checked_dropout(self.dropout)?;
+        let dropout = checks::dropout(self.dropout)?;
 
         let mut root = params.root();
         let cls_token = root.parameter("cls_token", &normal(&[1, 1, width], CLS_TOKEN_STD)?)?;
-        let places = patches.saturating_add(1);
-        let pos_embed = root.parameter("pos_embed", &normal(&[1, places, width], STD)?)?;
-        let apart = Conv2dOptions::default().stride(self.patch_size);
+        let positions = patches.saturating_add(1);
+        let pos_embed = root.parameter("pos_embed", &normal(&[1, positions, width], STD)?)?;
+        let strided = Conv2dOptions::default().stride(self.patch_size);
         let patch_embed =
-            Conv2d::new(root.scope("patch_embed.proj"), colours, width, self.patch_size, apart)?;
-        let mut blocks = nn::seq_t();
-        for index in 0..depth {
-            let scope = root.scope(format!("blocks.{index}"));
-            let drop_path = DropPath::of_block(index, depth, self.drop_path_rate)?;
-            blocks = blocks.add(TransformerBlock::new(scope, plan, drop_path)?);
-        }
-        let norm = LayerNorm::with_eps(root.scope("norm"), width, EPS)?;
-        let head = Linear::normal(root.scope("head"), width, outputs, STD)?;
-        add_hints(params);
+            Conv2d::new(root.scope("patch_embed.proj"), channels, width, self.patch_size, strided)?;
+        let blocks = TransformerBlock::stack(params, depth, config)?;
+        let norm = LayerNorm::with_eps(params.scope("norm"), width, EPS)?;
+        let head = Linear::normal(params.scope("head"), width, outputs, STD)?;
+        mark_blocks(params, "cls_token|pos_embed|patch_embed");
+        let hints = params.hints_mut();
+        hints.no_weight_decay.extend(["cls_token", "pos_embed"].map(String::from));
+        hints.fallback.extend(["cls_token", "pos_embed", "patch_embed.*"].map(String::from));
+        mark_head(params, "head");
 
         Ok(Box::new(nn::func_t(move |images, train| {
             let patches = images.apply(&patch_embed).flatten(2, -1).transpose(1, 2);
@@ -112,16 +111,4 @@ impl Architecture for Vit {
             tokens.select(1, 0).apply(&norm).dropout(dropout, train).apply(&head)
         })))
     }
-}
-
-fn add_hints(params: &mut Params) {
-    let hints = params.hints_mut();
-    hints.layers = vec![
-        LayerPattern::new("cls_token|pos_embed|patch_embed"),
-        LayerPattern::new(r"blocks\.(\d+)"),
-        LayerPattern::joining_previous("norm"),
-    ];
-    hints.no_weight_decay.extend(["cls_token", "pos_embed"].map(String::from));
-    hints.fallback.extend(["cls_token", "pos_embed", "patch_embed.*"].map(String::from));
-    mark_head(params, "head");
 }

@@ -24,8 +24,8 @@ pub enum Head {
 pub struct Changes {
     /// The head kept its initial values.
     pub new_head: bool,
-    /// The first convolution's three colours were summed, for grey images.
-    pub summed_colours: bool,
+    /// The first convolution's three input channels were summed, for grey images.
+    pub summed_channels: bool,
     /// A ViT's position embedding was resampled, for images of another size.
     pub resampled_positions: bool,
 }
@@ -44,7 +44,7 @@ pub(super) fn supply_batch_counts(tensors: &mut Tensors, params: &Params) {
     }
 }
 
-/// Puts the network's own head in place of the stored one, if that is unwanted, absent or misshapen.
+/// Keeps the network's own head if the stored one is unwanted, absent or of another shape.
 pub(super) fn replace_head(tensors: &mut Tensors, params: &Params, head: Head) -> bool {
     let prefixes = &params.hints().head;
     let in_head = |param: &&Param| prefixes.iter().any(|prefix| param.name().starts_with(prefix));
@@ -58,8 +58,8 @@ pub(super) fn replace_head(tensors: &mut Tensors, params: &Params, head: Head) -
     replace
 }
 
-/// After this, a grey image gives what its copy in three equal colours would have given.
-pub(super) fn sum_colours(tensors: &mut Tensors, params: &Params, name: &str) -> Result<bool> {
+/// After this, a grey image gives what its copy in three equal channels would have given.
+pub(super) fn sum_channels(tensors: &mut Tensors, params: &Params, name: &str) -> Result<bool> {
     let (Some(stored), Some(param)) = (tensors.get_mut(name), params.get(name)) else {
         return Ok(false);
     };
@@ -70,7 +70,7 @@ pub(super) fn sum_colours(tensors: &mut Tensors, params: &Params, name: &str) ->
     Ok(true)
 }
 
-/// Resizes a ViT's grid of position vectors, from images of the `trained` sides to the `wanted`.
+/// Resizes a ViT's position embedding, from images of the `trained` sides to the `wanted`.
 pub(super) fn resample_positions(
     tensors: &mut Tensors,
     trained: [i64; 2],
@@ -84,7 +84,8 @@ pub(super) fn resample_positions(
     };
     let [old_grid, new_grid] = [trained, wanted].map(|sides| sides.map(|side| side / patch));
     let patches = old_grid[0] * old_grid[1];
-    let is_class_and_grid = matches!(stored.size()[..], [1, places, _] if places == 1 + patches);
+    let is_class_and_grid =
+        matches!(stored.size()[..], [1, positions, _] if positions == 1 + patches);
     if old_grid == new_grid || !is_class_and_grid {
         return Ok(false);
     }

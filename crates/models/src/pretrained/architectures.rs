@@ -14,43 +14,43 @@ const KNOWN: &str = "resnet18, resnet34, resnet50, resnet101, resnet152, \
     and vit_{tiny,small,base}_patch{N}_{SIZE}";
 
 #[derive(Clone, Debug)]
-pub(super) struct Equivalent {
+pub(super) struct NetworkSpec {
     pub(super) model: &'static str,
     pub(super) options: Options,
     /// The weight that reads the pixels.
     pub(super) first_conv: &'static str,
-    /// timm's name for the way that it sums an image up.
+    /// timm's name for its global pooling.
     global_pool: &'static str,
 }
 
-impl Equivalent {
-    /// An error says what we lack.
+impl NetworkSpec {
+    /// An error says what is not supported.
     pub(super) fn of(config: &Config) -> Result<Self, String> {
         let name = config.architecture.as_str();
-        let mut equivalent = resnet(name)
+        let mut spec = resnet(name)
             .or_else(|| vit(name))
             .ok_or_else(|| format!("gradkiln lacks the architecture `{name}`; it has {KNOWN}"))?;
         for (key, value) in &config.model_args {
             match key.as_str() {
-                "global_pool" if value == equivalent.global_pool => {}
+                "global_pool" if value == spec.global_pool => {}
                 "global_pool" => {
-                    let ours = equivalent.global_pool;
+                    let ours = spec.global_pool;
                     return Err(format!(
                         "`global_pool` is {value}, and `{name}` has only {ours:?}"
                     ));
                 }
                 key if IGNORED_ARGUMENTS.contains(&key) => {}
-                _ => drop(equivalent.options.insert(key.clone(), value.clone())),
+                _ => drop(spec.options.insert(key.clone(), value.clone())),
             }
         }
         catalogue()
-            .options(equivalent.model, &equivalent.options)
+            .options(spec.model, &spec.options)
             .map_err(|error| format!("in `model_args`, {error}"))?;
-        Ok(equivalent)
+        Ok(spec)
     }
 }
 
-fn resnet(name: &str) -> Option<Equivalent> {
+fn resnet(name: &str) -> Option<NetworkSpec> {
     let (model, options) = match name {
         "resnet18" => ("resnet18", Options::new()),
         "resnet34" => ("resnet34", Options::new()),
@@ -59,11 +59,11 @@ fn resnet(name: &str) -> Option<Equivalent> {
         "resnet152" => ("resnet50", one_option("layers", json!([3, 8, 36, 3]))),
         _ => return None,
     };
-    Some(Equivalent { model, options, first_conv: "conv1.weight", global_pool: "avg" })
+    Some(NetworkSpec { model, options, first_conv: "conv1.weight", global_pool: "avg" })
 }
 
 /// Further words in a name, as in `vit_base_patch16_clip_224`, mean other layers.
-fn vit(name: &str) -> Option<Equivalent> {
+fn vit(name: &str) -> Option<NetworkSpec> {
     let ["vit", scale, patch, side] = name.split('_').collect::<Vec<_>>()[..] else { return None };
     let model = match scale {
         "tiny" => "vit-tiny",
@@ -72,7 +72,7 @@ fn vit(name: &str) -> Option<Equivalent> {
         _ => return None,
     };
     let patch_size: u32 = patch.strip_prefix("patch")?.parse().ok()?;
-    side.parse::<u32>().is_ok().then(|| Equivalent {
+    side.parse::<u32>().is_ok().then(|| NetworkSpec {
         model,
         options: one_option("patch_size", patch_size.into()),
         first_conv: "patch_embed.proj.weight",

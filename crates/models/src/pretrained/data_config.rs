@@ -12,7 +12,7 @@ pub struct DataConfig {
     pub mean: Vec<f64>,
     /// What each channel is then divided by.
     pub std: Vec<f64>,
-    /// The share of a resized image's shorter side that the central crop keeps, for evaluation.
+    /// The fraction of a resized image's shorter side that the central crop keeps, for evaluation.
     #[serde(rename = "crop_pct")]
     pub crop_fraction: f64,
     /// How an image of another shape is fitted.
@@ -34,16 +34,17 @@ impl Default for DataConfig {
     }
 }
 
-impl DataConfig {
-    const LONGEST_SIDE: i64 = 1 << 14;
+const MAX_SIDE: i64 = 1 << 14;
 
+impl DataConfig {
     /// An error names the key at fault.
     pub(super) fn check(&self) -> Result<(), String> {
         let Self { input_size, mean, std, crop_fraction, .. } = self;
         let channels = input_size[0];
-        if !input_size.iter().all(|side| (1..=Self::LONGEST_SIDE).contains(side)) {
-            let most = Self::LONGEST_SIDE;
-            return Err(format!("`input_size` must be from 1 to {most} each, not {input_size:?}"));
+        if !input_size.iter().all(|side| (1..=MAX_SIDE).contains(side)) {
+            return Err(format!(
+                "`input_size` must be from 1 to {MAX_SIDE} each, not {input_size:?}"
+            ));
         }
         for (key, values) in [("mean", mean), ("std", std)] {
             if values.len() as i64 != channels {

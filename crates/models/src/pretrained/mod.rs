@@ -27,7 +27,7 @@ use std::path::{Path, PathBuf};
 use gradkiln_backend::{Error, Options, Params, Result};
 
 pub use adapt::{Changes, Head};
-use architectures::Equivalent;
+use architectures::NetworkSpec;
 use config::Config;
 pub use data_config::DataConfig;
 #[doc(inline)]
@@ -40,7 +40,7 @@ const WEIGHTS: &str = "model.safetensors";
 #[derive(Clone, Debug)]
 pub struct Pretrained {
     weights: PathBuf,
-    equivalent: Equivalent,
+    spec: NetworkSpec,
     data_config: DataConfig,
 }
 
@@ -52,20 +52,20 @@ impl Pretrained {
         let path = folder.join(CONFIG);
         let json = fs::read(&path).map_err(Error::unreadable(&path))?;
 
-        let at_fault = |reason: String| Error::bad_file(&path, reason);
-        let config = Config::parse(&json).map_err(at_fault)?;
-        let equivalent = Equivalent::of(&config).map_err(at_fault)?;
-        Ok(Self { weights, equivalent, data_config: config.data_config })
+        let bad_config = |reason: String| Error::bad_file(&path, reason);
+        let config = Config::parse(&json).map_err(bad_config)?;
+        let spec = NetworkSpec::of(&config).map_err(bad_config)?;
+        Ok(Self { weights, spec, data_config: config.data_config })
     }
 
     /// The network's name in the [`catalogue`](crate::networks::catalogue).
     pub fn model(&self) -> &'static str {
-        self.equivalent.model
+        self.spec.model
     }
 
     /// The options to put on top of that network's defaults.
     pub fn options(&self) -> &Options {
-        &self.equivalent.options
+        &self.spec.options
     }
 
     /// How the images that it learned from were prepared.
@@ -84,17 +84,13 @@ impl Pretrained {
                 self.model()
             )));
         };
-        let [_, trained_height, trained_width] = self.data_config.input_size;
+        let [_, trained @ ..] = self.data_config.input_size;
         params.load_adapted(&self.weights, |tensors| {
             adapt::supply_batch_counts(tensors, params);
             Ok(Changes {
                 new_head: adapt::replace_head(tensors, params, head),
-                summed_colours: adapt::sum_colours(tensors, params, self.equivalent.first_conv)?,
-                resampled_positions: adapt::resample_positions(
-                    tensors,
-                    [trained_height, trained_width],
-                    [height, width],
-                )?,
+                summed_channels: adapt::sum_channels(tensors, params, self.spec.first_conv)?,
+                resampled_positions: adapt::resample_positions(tensors, trained, [height, width])?,
             })
         })
     }

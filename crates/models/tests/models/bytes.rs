@@ -1,4 +1,4 @@
-//! The logits at a place predict the next byte, so they may depend only on the bytes up to that place.
+//! The logits at a position predict the next byte, so they may depend on no later byte.
 
 use gradkiln_backend::{ModuleT, Result, Tensor, tch};
 use gradkiln_models::cross_entropy;
@@ -29,11 +29,14 @@ fn a_byte_changes_every_later_prediction_and_no_other() {
                 let other = bytes.copy();
                 other.select(1, changed).copy_(&(255 - bytes.select(1, changed)));
                 let after = logits(&other);
-                for place in 0..CONTEXT {
+                for position in 0..CONTEXT {
                     let effect =
-                        largest_difference(&before.select(1, place), &after.select(1, place));
-                    let is_causal = if place < changed { effect == 0.0 } else { effect > 1e-4 };
-                    assert!(is_causal, "{model}: byte {changed} moves place {place} by {effect}");
+                        largest_difference(&before.select(1, position), &after.select(1, position));
+                    let is_causal = if position < changed { effect == 0.0 } else { effect > 1e-4 };
+                    assert!(
+                        is_causal,
+                        "{model}: byte {changed} moves position {position} by {effect}"
+                    );
                 }
             }
         }

@@ -139,7 +139,7 @@ fn every_parameter_gets_a_finite_gradient_under_bf16() -> Result<()> {
 }
 
 #[test]
-fn hints_place_everything_but_the_head_in_a_layer() -> Result<()> {
+fn hints_put_everything_but_the_head_in_a_layer() -> Result<()> {
     let _generator = seeded(0);
     for case in Case::shallow().filter(|case| case.model != "linear") {
         let (params, _) = case.build()?;

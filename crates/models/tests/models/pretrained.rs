@@ -61,7 +61,7 @@ fn weights_are_adapted_to_other_images_as_timm_does() -> Result<()> {
 
         let resized_vit = model.model() == "vit-tiny" && input != VIT_INPUT;
         assert_eq!(
-            (changes.new_head, changes.summed_colours, changes.resampled_positions),
+            (changes.new_head, changes.summed_channels, changes.resampled_positions),
             (false, input[0] == 1, resized_vit)
         );
         let found = network.forward_t(&formula::floats(2, &input), false);
