@@ -6,7 +6,7 @@ use gradkiln_backend::{GradMode, Param, Tensor, gpu};
 use crate::Result;
 use crate::error::positive;
 
-/// Scales the gradients down so that their joint Euclidean norm is at most `max_norm`.
+/// Scales the gradients down so that their total Euclidean norm is at most `max_norm`.
 ///
 /// Returns the norm from before, on the device, as `torch.nn.utils.clip_grad_norm_` does.
 pub fn clip_grad_norm<'a>(
@@ -16,7 +16,7 @@ pub fn clip_grad_norm<'a>(
     positive("max_grad_norm", max_norm)?;
     let _no_grad = GradMode::set(false);
     let grads: Vec<_> = params.into_iter().filter_map(Param::grad).collect();
-    let norm = joint_norm(&grads)?;
+    let norm = total_norm(&grads)?;
     let scale =
         norm.f_add_scalar(1e-6)?.f_reciprocal()?.f_mul_scalar(max_norm)?.f_clamp_max(1.0)?;
     gpu::scale_all(&grads, &scale)?;
@@ -36,7 +36,7 @@ pub fn clip_grad_value<'a>(
     Ok(())
 }
 
-pub(crate) fn joint_norm(grads: &[Tensor]) -> Result<Tensor> {
+pub(crate) fn total_norm(grads: &[Tensor]) -> Result<Tensor> {
     if grads.is_empty() {
         return Ok(Tensor::from(0.0_f32));
     }

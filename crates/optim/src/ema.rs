@@ -25,7 +25,7 @@ impl Formula for MoveToward {
 }
 
 impl Ema {
-    /// Starts at the present weights. Each update keeps the share `decay` of the average.
+    /// Starts at the present weights. Each update keeps the fraction `decay` of the average.
     pub fn new(params: &Params, decay: f64) -> Result<Self> {
         decays("decay", &[decay])?;
         let _no_grad = GradMode::set(false);
@@ -78,15 +78,13 @@ impl Ema {
         Ok(state)
     }
 
-    /// Goes on from a [`state`](Self::state). Unless all of it fits, nothing changes.
+    /// Resumes from a [`state`](Self::state). Unless all of it fits, nothing changes.
     pub fn load_state(&mut self, state: &State) -> Result<()> {
         let updates = state.get("updates")?;
         for (param, average) in &self.averages {
             if state.tensor(param.name())?.size() != average.size() {
-                return Err(Error::BadState(format!(
-                    "the average of `{}` has another shape",
-                    param.name()
-                )));
+                let problem = format!("the average of `{}` has another shape", param.name());
+                return Err(Error::BadState(problem));
             }
         }
         for (param, average) in &mut self.averages {

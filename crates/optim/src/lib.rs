@@ -1,7 +1,7 @@
 //! PyTorch's and timm's optimizers for `tch` models, with their numbers, in one pass over memory.
 //!
-//! An [`Optimizer`] applies one of the [`rules`] to [`groups`] of parameters, at a rate that one of
-//! the [`schedules`] scales. It works on any `VarStore`, in your own loop:
+//! An [`Optimizer`] applies one of the update [`rules`] to [`groups`] of parameters, at a learning
+//! rate that one of the [`schedules`] scales. It works on any `VarStore`, in your own loop:
 //!
 //! ```
 //! use gradkiln_optim::groups::WeightDecayGroups;
@@ -27,7 +27,7 @@
 //! # Ok::<(), gradkiln_optim::Error>(())
 //! ```
 //!
-//! A rule of your own implements [`Rule`], and runs on the same fused path as the built-in ones.
+//! An optimizer of your own implements [`Rule`], and is fused as the built-in ones are.
 
 pub mod groups;
 pub mod rules;
@@ -37,12 +37,14 @@ mod any_rule;
 mod clip;
 mod ema;
 mod error;
+mod lbfgs;
 mod loss_scaler;
 mod optimizer;
 mod rule;
 mod tensor_rule;
+mod tick;
 
-pub use any_rule::AnyRule;
+pub use any_rule::{AnyRule, Fallback};
 pub use clip::{clip_grad_norm, clip_grad_value};
 pub use ema::Ema;
 pub use error::{Error, Result};
@@ -51,7 +53,8 @@ pub use gradkiln_backend::{
 };
 pub use loss_scaler::{LossScaler, LossScaling};
 #[doc(hidden)]
-pub use optimizer::GroupRates;
+pub use optimizer::GroupSettings;
 pub use optimizer::{Optimizer, OptimizerBuilder};
-pub use rule::{Defaults, Rule, Slot, Step, Tick};
-pub use tensor_rule::{Fallback, TensorRule};
+pub use rule::{Rule, Slot, Step};
+pub use tensor_rule::TensorRule;
+pub use tick::{Defaults, Tick};

@@ -8,7 +8,7 @@ use crate::{Error, Optimizer, Result};
 options! {
     /// How a [`LossScaler`] moves its scale. The names and defaults are `torch.amp.GradScaler`'s.
     pub struct LossScaling {
-        /// The first scale.
+        /// The initial scale.
         init_scale: f64 = 65536.0,
         /// What multiplies the scale after `growth_interval` steps without an overflow.
         growth_factor: f64 = 2.0,
@@ -70,8 +70,8 @@ impl LossScaler {
 
     /// Divides the gradients by the scale, steps `optimizer`, and adjusts the scale.
     ///
-    /// Clipping sees the divided gradients. If any is infinite or NaN, the weights and the rule's
-    /// state stay as they are, and only the schedule moves on.
+    /// Clipping sees the divided gradients. If any is infinite or NaN, the weights and the
+    /// optimizer's state stay as they are, and only the schedule moves on.
     pub fn step(&mut self, optimizer: &mut Optimizer) -> Result<()> {
         if optimizer.evaluates_repeatedly() {
             return Err(Error::Lbfgs("cannot work with a scaled loss".into()));
@@ -112,7 +112,7 @@ impl LossScaler {
         Ok(state)
     }
 
-    /// Goes on from a [`state`](Self::state), which may be from another device.
+    /// Resumes from a [`state`](Self::state), which may be from another device.
     pub fn load_state(&mut self, state: &State) -> Result<()> {
         let (scale, good_steps): (f64, i32) = (state.get("scale")?, state.get("good_steps")?);
         drop(self.scale.f_fill_(scale)?);

@@ -1,9 +1,11 @@
 //! Element-wise update rules.
 
 use gradkiln_backend::internal::{Formula, Operands, apply_formula_unless, widened};
-use gradkiln_backend::{Real, Tensor, UpdatePath};
+use gradkiln_backend::{Real, Tensor};
 
-use crate::{Error, Result};
+use crate::any_rule::{PerParameter, Target};
+use crate::error::require;
+use crate::{AnyRule, Defaults, Result, Tick};
 
 const MAX_FACTORS: usize = 6;
 
@@ -53,12 +55,12 @@ pub trait Rule: Clone + Send + Sync + 'static {
         String::new()
     }
 
-    /// The rate and weight decay to use when none is given.
+    /// The learning rate and weight decay to use when none is given.
     fn defaults(&self) -> Defaults {
         Defaults::lr(1e-3)
     }
 
-    /// Refuses options that are out of range, with [`Error::setting`].
+    /// Refuses options that are out of range, with [`Error::setting`](crate::Error::setting).
     fn check(&self) -> Result<()> {
         Ok(())
     }
@@ -83,59 +85,11 @@ impl Slot {
     }
 }
 
-/// A rule's own rate and weight decay.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Defaults {
-    /// The learning rate.
-    pub lr: f64,
-    /// The weight decay.
-    pub weight_decay: f64,
-}
-
-impl Defaults {
-    /// This rate, and no weight decay.
-    pub fn lr(lr: f64) -> Self {
-        Self { lr, weight_decay: 0.0 }
-    }
-
-    /// With this weight decay.
-    #[must_use]
-    pub fn weight_decay(self, weight_decay: f64) -> Self {
-        Self { weight_decay, ..self }
-    }
-}
-
-/// One update of one parameter, as the host sees it.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Tick {
-    /// Which update of this parameter it is, from 1.
-    pub count: u64,
-    /// The rate, after the schedule and the group's scale.
-    pub lr: f64,
-    /// The group's weight decay.
-    pub weight_decay: f64,
-    pub(crate) path: UpdatePath,
-}
-
-impl Tick {
-    /// `1 - beta^count`: the share of its full size that a moving average from zero has reached.
-    pub fn bias_correction(&self, beta: f64) -> f64 {
-        1.0 - beta.powf(self.count as f64)
-    }
-
-    /// `1 - lr * weight_decay`, by which decoupled weight decay multiplies a weight.
-    pub fn shrink(&self) -> f64 {
-        1.0 - self.lr * self.weight_decay
-    }
-}
-
 /// One update, as a formula sees it.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Step<R> {
-    /// The rate, after the schedule and the group's scale.
+    /// The learning rate, after the schedule and the group's scale.
     pub lr: R,
     /// The group's weight decay.
     pub weight_decay: R,
@@ -148,7 +102,7 @@ impl<R: Real> Step<R> {
     /// What [`Rule::factors`] returned, followed by zeros: `let [size, unbias] = step.factors();`
     #[inline(always)]
     pub fn factors<const N: usize>(&self) -> [R; N] {
-        const { assert!(N <= MAX_FACTORS, "a rule has at most six factors") };
+        const { assert!(N <= MAX_FACTORS, "a `Rule` has at most six factors") };
         let mut first = [self.lr; N];
         first.copy_from_slice(&self.factors[..N]);
         first
@@ -174,6 +128,15 @@ struct Bound<T> {
     factors: [f64; MAX_FACTORS],
 }
 
+impl<T: Rule> Bound<T> {
+    fn new(rule: &T, tick: &Tick) -> Result<Self> {
+        let (given, mut factors) = (rule.factors(tick), [0.0; MAX_FACTORS]);
+        require(given.len() <= MAX_FACTORS, "factors", given.len(), "at most 6 numbers")?;
+        factors[..given.len()].copy_from_slice(&given);
+        Ok(Self { rule: rule.clone(), tick: *tick, factors })
+    }
+}
+
 impl<T: Rule> Formula for Bound<T> {
     #[inline(always)]
     fn apply<R: Real>(&self, weight: &mut R, grad: R, state: &mut [R]) {
@@ -196,24 +159,33 @@ impl<T: Rule> Formula for Bound<T> {
     }
 }
 
-pub(crate) fn run_rule(rule: &impl Rule, tick: &Tick, operands: &[Operands]) -> Result<()> {
-    run_rule_unless(rule, tick, operands, None)
+impl<T: Rule> From<T> for AnyRule {
+    fn from(rule: T) -> Self {
+        Self::new(rule.name(), rule.defaults(), ElementWise(rule))
+    }
 }
 
-/// Changes nothing if the number in `skip` is not zero.
-pub(crate) fn run_rule_unless(
-    rule: &impl Rule,
-    tick: &Tick,
-    operands: &[Operands],
-    skip: Option<&Tensor>,
-) -> Result<()> {
-    let mut bound = Bound { rule: rule.clone(), tick: *tick, factors: [0.0; MAX_FACTORS] };
-    let factors = rule.factors(tick);
-    let Some(places) = bound.factors.get_mut(..factors.len()) else {
-        return Err(Error::setting("factors", factors.len(), "at most 6 numbers"));
-    };
-    places.copy_from_slice(&factors);
-    Ok(apply_formula_unless(&bound, operands, tick.path, skip)?)
+struct ElementWise<T>(T);
+
+impl<T: Rule> PerParameter for ElementWise<T> {
+    fn check(&self) -> Result<()> {
+        self.0.check()
+    }
+
+    fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
+        initial_state(&self.0, weight)
+    }
+
+    fn update(&self, tick: &Tick, targets: &mut [Target], skip: Option<&Tensor>) -> Result<()> {
+        let operands = targets.iter().map(|it| Operands::new(it.weight, &it.grad, it.state));
+        let operands: Vec<_> = operands.collect();
+        Ok(apply_formula_unless(&Bound::new(&self.0, tick)?, &operands, tick.path, skip)?)
+    }
+}
+
+/// Updates one tensor.
+pub(crate) fn run_rule(rule: &impl Rule, tick: &Tick, operands: Operands) -> Result<()> {
+    Ok(apply_formula_unless(&Bound::new(rule, tick)?, &[operands], tick.path, None)?)
 }
 
 /// The state of a half-precision weight is `f32`: in `bfloat16`, an average with beta 0.999 stalls.

@@ -1,8 +1,10 @@
 //! Update rules that need a whole tensor.
 
-use gradkiln_backend::Tensor;
+use gradkiln_backend::internal::{catch_panic, widened};
+use gradkiln_backend::{Tensor, gpu};
 
-use crate::{AnyRule, Defaults, Result, Tick};
+use crate::any_rule::{PerParameter, Target};
+use crate::{AnyRule, Defaults, Fallback, Result, Tick};
 
 /// An optimizer that looks at a whole tensor, for a norm or a matrix product.
 ///
@@ -27,7 +29,7 @@ pub trait TensorRule: Send + Sync + 'static {
         String::new()
     }
 
-    /// The rate and weight decay to use when none is given.
+    /// The learning rate and weight decay to use when none is given.
     fn defaults(&self) -> Defaults {
         Defaults::lr(1e-3)
     }
@@ -37,29 +39,59 @@ pub trait TensorRule: Send + Sync + 'static {
         Ok(())
     }
 
-    /// The most that the norm of all the optimizer's gradients may be when `update` gets them.
+    /// The total norm to which all the optimizer's gradients are clipped before `update`.
     fn max_grad_norm(&self) -> Option<f64> {
         None
     }
 
-    /// Where to send the tensors that this rule cannot or should not update.
+    /// Where to send the tensors that it cannot or should not update.
     fn fallback(&self) -> Option<Fallback> {
         None
     }
 }
 
-/// A second rule, for the tensors that a [`TensorRule`] does not suit and for groups marked
-/// [`use_fallback`](crate::groups::Group::use_fallback).
-#[derive(Clone, Debug)]
-pub struct Fallback {
-    pub(crate) rule: AnyRule,
-    pub(crate) lr_scale: f64,
-    pub(crate) is_needed: fn(&[i64]) -> bool,
+impl AnyRule {
+    /// Wraps a [`TensorRule`] of your own. Every other optimizer converts with `into`.
+    pub fn from_tensor_rule<T: TensorRule>(rule: T) -> Self {
+        Self::new(rule.name(), rule.defaults(), WholeTensor(rule))
+    }
 }
 
-impl Fallback {
-    /// `rule` at `lr_scale` times the rate, for the shapes that `is_needed` picks.
-    pub fn new(rule: impl Into<AnyRule>, lr_scale: f64, is_needed: fn(&[i64]) -> bool) -> Self {
-        Self { rule: rule.into(), lr_scale, is_needed }
+struct WholeTensor<T>(T);
+
+impl<T: TensorRule> PerParameter for WholeTensor<T> {
+    fn check(&self) -> Result<()> {
+        self.0.check()
+    }
+
+    fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
+        let weight = widened(weight)?;
+        catch_panic(|| self.0.initial_state(&weight))?
+    }
+
+    fn update(&self, tick: &Tick, targets: &mut [Target], skip: Option<&Tensor>) -> Result<()> {
+        for target in targets {
+            let (mut weight, grad) = (widened(target.weight)?, widened(&target.grad)?);
+            let written = std::iter::once(&weight).chain(&*target.state);
+            let before = skip.map(|_| catch_panic(|| Vec::from_iter(written.map(Tensor::copy))));
+            catch_panic(|| self.0.update(tick, &mut weight, &grad, target.state))??;
+            if let Some((skip, before)) = skip.zip(before.transpose()?) {
+                let written = std::iter::once(&mut weight).chain(&mut *target.state);
+                for (now, before) in written.zip(&before) {
+                    gpu::undo_if(skip, now, before)?;
+                }
+            }
+            // libtorch skips this when both are one tensor.
+            target.weight.shallow_clone().f_copy_(&weight)?;
+        }
+        Ok(())
+    }
+
+    fn max_grad_norm(&self) -> Option<f64> {
+        self.0.max_grad_norm()
+    }
+
+    fn fallback(&self) -> Option<Fallback> {
+        self.0.fallback()
     }
 }

@@ -45,7 +45,7 @@ impl Checkpoints {
         Self { every_time, ..self }
     }
 
-    /// How many of the newest to keep. The second is the way back from a damaged one.
+    /// How many of the newest to keep. The second is the fallback if the newest is damaged.
     pub fn keep_last(self, keep_last: usize) -> Self {
         Self { keep_last, ..self }
     }
@@ -55,7 +55,7 @@ impl Checkpoints {
         Self { keep_best, ..self }
     }
 
-    /// Whether to go on from the newest. Without this, a folder that has any is refused.
+    /// Whether to resume from the newest. Without this, a folder that has any is refused.
     pub fn resume(self, resume: bool) -> Self {
         Self { resume, ..self }
     }
@@ -78,20 +78,17 @@ pub(crate) struct Store<'a> {
 
 impl<'a> Store<'a> {
     pub(crate) fn open(settings: &'a Checkpoints) -> Result<Self> {
-        let store = Self {
-            _lock: FolderLock::acquire(&settings.folder)?,
-            settings,
-            saved_at: Instant::now(),
-        };
-        let complaint = format!(
+        let _lock = FolderLock::acquire(&settings.folder)?;
+        let store = Self { settings, saved_at: Instant::now(), _lock };
+        let message = format!(
             "{} already holds checkpoints: resume from them, or choose another folder",
             settings.folder.display()
         );
-        require(settings.resume || store.files(".safetensors")?.is_empty(), complaint)?;
+        require(settings.resume || store.files(".safetensors")?.is_empty(), message)?;
         Ok(store)
     }
 
-    /// The newest checkpoint that is whole. Each damaged one before it adds a warning.
+    /// The newest checkpoint that is intact. Each newer, damaged one adds a warning.
     pub(crate) fn newest(&self, warnings: &mut Vec<String>) -> Result<Option<(PathBuf, State)>> {
         let mut damaged = Vec::new();
         for (_, path) in self.files(".safetensors")? {
@@ -118,14 +115,20 @@ impl<'a> Store<'a> {
         self.saved_at.elapsed() >= self.settings.every_time
     }
 
-    /// Writes the checkpoint of `step`, and only then removes those that are neither new nor `best`.
-    pub(crate) fn save(&mut self, step: u64, state: &State, best: &[u64]) -> Result<()> {
+    /// Writes the checkpoint of `step`, and only then removes the old ones, except for the best.
+    pub(crate) fn save(
+        &mut self,
+        step: u64,
+        state: &State,
+        is_among_best: impl Fn(u64) -> bool,
+    ) -> Result<()> {
         state.save(self.settings.folder.join(format!("step-{step:09}.safetensors")))?;
         self.saved_at = Instant::now();
 
         let old = self.files(".safetensors")?.into_iter().skip(self.settings.keep_last);
-        let cut_short_by_kills = self.files(".safetensors.partial")?;
-        let mut unwanted = old.filter(|(step, _)| !best.contains(step)).chain(cut_short_by_kills);
+        // A kill during a write leaves one of these.
+        let partial = self.files(".safetensors.partial")?;
+        let mut unwanted = old.filter(|(step, _)| !is_among_best(*step)).chain(partial);
         unwanted.try_for_each(|(_, path)| fs::remove_file(&path).map_err(unwritable(&path)))
     }
 
@@ -134,18 +137,11 @@ impl<'a> Store<'a> {
         let folder = &self.settings.folder;
         let entries = fs::read_dir(folder).map_err(backend::Error::unreadable(folder))?;
         let step_of = |path: &Path| {
-            path.file_name()?
-                .to_str()?
-                .trim_start_matches('.')
-                .strip_prefix("step-")?
-                .strip_suffix(ending)?
-                .parse()
-                .ok()
+            let name = path.file_name()?.to_str()?.trim_start_matches('.');
+            name.strip_prefix("step-")?.strip_suffix(ending)?.parse().ok()
         };
-        let mut files: Vec<_> = entries
-            .flatten()
-            .filter_map(|entry| Some((step_of(&entry.path())?, entry.path())))
-            .collect();
+        let paths = entries.flatten().map(|entry| entry.path());
+        let mut files: Vec<_> = paths.filter_map(|path| Some((step_of(&path)?, path))).collect();
         files.sort_unstable_by(|a, b| b.cmp(a));
         Ok(files)
     }

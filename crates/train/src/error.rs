@@ -25,9 +25,9 @@ pub enum Error {
     BadLog { name: String, reason: String },
 
     /// An error or a panic in the task's own code.
-    #[error("{place}: {cause}")]
+    #[error("{location}: {cause}")]
     #[non_exhaustive]
-    Task { place: String, cause: Box<dyn std::error::Error + Send + Sync> },
+    Task { location: String, cause: Box<dyn std::error::Error + Send + Sync> },
 
     #[error("out of memory at a batch size of {batch_size}: {}\n{cause}", smaller_batches(*batch_size, *accumulate))]
     #[non_exhaustive]
@@ -55,7 +55,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// Says so if this is libtorch running out of memory, whichever way that has arrived.
+    /// Says so if this is libtorch running out of memory, whichever error carries it.
     pub(crate) fn or_out_of_memory(self, batch_size: usize, accumulate: usize) -> Self {
         let cause = self.to_string();
         if matches!(self, Self::OutOfMemory { .. }) || !gpu::is_out_of_memory(&cause) {
@@ -82,6 +82,18 @@ impl From<TchError> for Error {
     }
 }
 
+/// Why the forward and backward passes of a step gave no loss.
+pub(crate) enum StepError {
+    NonFiniteLoss,
+    Failed(Error),
+}
+
+impl<E: Into<Error>> From<E> for StepError {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
 /// The value of `name`, or an error that says what is logged instead.
 pub(crate) fn look_up(values: &BTreeMap<String, f64>, name: &str) -> Result<f64> {
     values.get(name).copied().ok_or_else(|| Error::NotLogged {
@@ -90,8 +102,8 @@ pub(crate) fn look_up(values: &BTreeMap<String, f64>, name: &str) -> Result<f64>
     })
 }
 
-pub(crate) fn require(holds: bool, complaint: impl Into<String>) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Setting(complaint.into())) }
+pub(crate) fn require(holds: bool, message: impl Into<String>) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Setting(message.into())) }
 }
 
 pub(crate) fn unwritable(path: &std::path::Path) -> impl Fn(std::io::Error) -> Error {

@@ -9,8 +9,8 @@ use crate::identity::Identity;
 use crate::sinks::file_name;
 use crate::{Error, Result};
 
-/// More than any fit has had.
-const MOST_SINKS: usize = 64;
+/// Format 1 did not store the number of sinks.
+const MAX_SINKS: usize = 64;
 
 /// Brings a checkpoint to format 2, unless it has that. `sinks` are the names of the fit's own.
 pub(crate) fn upgrade(checkpoint: &mut State, sinks: &[String]) -> Result<()> {
@@ -22,7 +22,7 @@ pub(crate) fn upgrade(checkpoint: &mut State, sinks: &[String]) -> Result<()> {
     checkpoint.put("identity", &identity(&facts).ok_or_else(damaged)?)?;
     checkpoint.put("scales_loss", &facts.contains_key("the scaling of the loss"))?;
     checkpoint.put("sinks", &sink_names(checkpoint, sinks))?;
-    // It has no record of the rates, so there is nothing to compare or restore.
+    // It has no record of the learning rates, so there is nothing to compare or restore.
     checkpoint.put("rates", &[(); 0])?;
     Ok(checkpoint.put("trainable", &BTreeMap::<String, bool>::new())?)
 }
@@ -60,10 +60,10 @@ pub fn loader_identity(sentence: &str) -> Option<LoaderIdentity> {
 fn sink_names(checkpoint: &State, sinks: &[String]) -> Vec<String> {
     let has_length =
         |index, sink: &str| checkpoint.contains(&format!("sink.{index}/{}", file_name(sink)));
-    let is_log = |sink: &str| (0..MOST_SINKS).any(|index| has_length(index, sink));
+    let is_log = |sink: &str| (0..MAX_SINKS).any(|index| has_length(index, sink));
     let name = |index| match sinks.iter().find(|sink| has_length(index, sink)) {
         Some(log) => file_name(log).to_owned(),
         None => sinks.get(index).filter(|sink| !is_log(sink)).cloned().unwrap_or("gone".into()),
     };
-    (0..MOST_SINKS).map(name).collect()
+    (0..MAX_SINKS).map(name).collect()
 }

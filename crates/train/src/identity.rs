@@ -1,7 +1,10 @@
 //! The data and settings that a resumed fit, and every other process, must share with a fit.
 
-use gradkiln_data::LoaderIdentity;
+use gradkiln_data::{Batch, Loader, LoaderIdentity};
 use serde::{Deserialize, Serialize};
+
+use crate::trainer::Settings;
+use crate::{Optimizers, Watch};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Identity {
@@ -18,6 +21,27 @@ pub(crate) struct Identity {
 }
 
 impl Identity {
+    pub(crate) fn new<B: Batch>(
+        settings: &Settings,
+        train: &Loader<B>,
+        val: Option<&Loader<B>>,
+        optimizers: &Optimizers,
+    ) -> Self {
+        let Watch { name: watched, maximize } = settings.watch(val.is_some());
+        Self {
+            train: train.identity(),
+            val: val.map(Loader::identity),
+            batches_per_epoch: settings.batches_per_epoch(train.batches()),
+            accumulate: settings.accumulate,
+            seed: settings.seed,
+            optimizers: optimizers.iter().map(|optimizer| optimizer.name.clone()).collect(),
+            watched,
+            maximize,
+            averages_weights: settings.average_weights.is_some(),
+            restores_best: settings.restores_best(),
+        }
+    }
+
     /// Each field in words, for messages.
     pub(crate) fn described(&self) -> [(&'static str, String); 9] {
         let on_or_off = |is_on| if is_on { "on" } else { "off" }.to_owned();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use gradkiln_backend::Float;
 use serde::{Deserialize, Serialize};
 
 use crate::error::look_up;
@@ -43,7 +44,7 @@ pub struct Plan {
     pub steps_per_epoch: u64,
     /// The number of steps at which the fit ends at the latest.
     pub last_step: u64,
-    /// Whether a stopping rule or a time limit may end it sooner.
+    /// Whether early stopping or a time limit may end it sooner.
     pub may_stop_early: bool,
     /// The steps that an earlier launch has done.
     pub resumed_at: u64,
@@ -70,7 +71,7 @@ pub struct Values {
     pub epoch: u64,
     /// The number of optimizer steps so far.
     pub step: u64,
-    /// The rate of the first optimizer's latest step.
+    /// The learning rate of the first optimizer's latest step.
     pub lr: f64,
     /// The values, by names such as `train/loss` and `val/accuracy`.
     #[serde(flatten)]
@@ -78,7 +79,7 @@ pub struct Values {
     /// The wall time of an epoch's training pass, with loading, logging and metrics.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub train_seconds: Option<f64>,
-    /// Under a stopping rule, the epoch or validation at which it ends the fit without a gain.
+    /// Under early stopping, the epoch or validation at which the fit ends unless it improves.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patience: Option<f64>,
 }
@@ -88,4 +89,13 @@ impl Values {
     pub fn value(&self, name: &str) -> Result<f64> {
         look_up(&self.values, name)
     }
+}
+
+/// Values in the form in which JSON keeps NaN and infinity.
+pub(crate) fn to_stored(values: &BTreeMap<String, f64>) -> BTreeMap<String, Float> {
+    values.iter().map(|(name, value)| (name.clone(), Float(*value))).collect()
+}
+
+pub(crate) fn from_stored(values: &BTreeMap<String, Float>) -> BTreeMap<String, f64> {
+    values.iter().map(|(name, value)| (name.clone(), value.0)).collect()
 }

@@ -1,13 +1,12 @@
 //! Early stopping, and the best score so far.
 
-use gradkiln_backend::Float;
-use gradkiln_backend::options;
+use gradkiln_backend::{Float, options};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
 use crate::{Result, StopReason};
 
-/// The value that stopping, best checkpoints and plateau schedules follow.
+/// The value that early stopping, best checkpoints and plateau schedules follow.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Watch {
     pub(crate) name: String,
@@ -26,38 +25,38 @@ impl Watch {
     }
 }
 
-/// A rule for ending a fit early. Its "epochs" are validations when those come at other intervals.
+/// When to end a fit early. Its "epochs" are validations when those come at other intervals.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Stop {
     /// Only the limits end the fit.
     #[default]
     Never,
-    /// A patience that grows with each clear gain.
+    /// A patience that grows with each significant improvement.
     Patience(GrowingPatience),
-    /// A fixed number of epochs without a gain.
+    /// A fixed number of epochs without improvement.
     Plateau(NoImprovement),
 }
 
 options! {
-    /// Stops at the epoch that equals the patience, which each clear gain pushes out in proportion
-    /// to the time spent so far.
+    /// Stops at the epoch that equals the patience, which each significant improvement raises in
+    /// proportion to the epochs so far.
     pub struct GrowingPatience {
         /// The patience at the start.
         min_epochs: u64 = 5,
-        /// A gain is clear when it exceeds `1 - improvement_thresh` of the best score's size.
+        /// An improvement is significant above `1 - improvement_thresh` of the best score's size.
         improvement_thresh: f64 = 0.995,
-        /// A clear gain at epoch `n` raises the patience to `n` times this.
+        /// A significant improvement at epoch `n` raises the patience to `n` times this.
         patience_incr: f64 = 1.5,
     }
 }
 
 options! {
-    /// Stops after a run of epochs without a gain, as Lightning's `EarlyStopping`.
+    /// Stops after a run of epochs without improvement, as Lightning's `EarlyStopping`.
     pub struct NoImprovement {
         /// The length of that run.
         patience: u64 = 3,
-        /// What a gain must exceed to count.
+        /// What an improvement must exceed to count.
         min_delta: f64 = 0.0,
         /// The epoch before which it never stops.
         min_epochs: u64 = 0,
@@ -68,19 +67,19 @@ impl Stop {
     pub(crate) fn check(&self) -> Result<()> {
         match self {
             Self::Never => Ok(()),
-            Self::Patience(rule) => {
+            Self::Patience(options) => {
                 require(
-                    rule.improvement_thresh > 0.0 && rule.improvement_thresh <= 1.0,
+                    options.improvement_thresh > 0.0 && options.improvement_thresh <= 1.0,
                     "`improvement_thresh` must be above 0 and at most 1",
                 )?;
                 require(
-                    rule.patience_incr > 1.0 && rule.patience_incr.is_finite(),
+                    options.patience_incr > 1.0 && options.patience_incr.is_finite(),
                     "`patience_incr` must be above 1",
                 )
             }
-            Self::Plateau(rule) => {
-                require(rule.patience >= 1, "`patience` must be at least 1")?;
-                require(rule.min_delta >= 0.0, "`min_delta` must be at least 0")
+            Self::Plateau(options) => {
+                require(options.patience >= 1, "`patience` must be at least 1")?;
+                require(options.min_delta >= 0.0, "`min_delta` must be at least 0")
             }
         }
     }
@@ -88,27 +87,31 @@ impl Stop {
 
 /// The history of the watched value, as far as stopping needs it. Here lower is always better.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Judge {
+pub(crate) struct EarlyStopping {
+    /// The number of scores so far.
     rounds: u64,
     best: Option<Float>,
-    /// The round and score of the latest gain that the rule counted.
-    clear_gain: Option<(u64, Float)>,
+    /// The round and score of the latest significant improvement.
+    #[serde(rename = "clear_gain")]
+    improvement: Option<(u64, Float)>,
 }
 
-impl Judge {
+impl EarlyStopping {
     /// Takes in the next score, and says whether it is the best so far. NaN never is.
     pub(crate) fn observe(&mut self, score: f64, stop: &Stop) -> bool {
         self.rounds = self.rounds.saturating_add(1);
         let best = self.best.map_or(f64::INFINITY, |best| best.0);
-        let is_clear = match (stop, self.clear_gain) {
+        let is_significant = match (stop, self.improvement) {
             (Stop::Never, _) | (_, None) => score < best,
-            (Stop::Patience(rule), _) => {
-                best - score > (1.0 - rule.improvement_thresh) * best.abs()
+            (Stop::Patience(options), _) => {
+                best - score > (1.0 - options.improvement_thresh) * best.abs()
             }
-            (Stop::Plateau(rule), Some((_, reference))) => score < reference.0 - rule.min_delta,
+            (Stop::Plateau(options), Some((_, reference))) => {
+                score < reference.0 - options.min_delta
+            }
         };
-        if is_clear {
-            self.clear_gain = Some((self.rounds, Float(score)));
+        if is_significant {
+            self.improvement = Some((self.rounds, Float(score)));
         }
         if score < best {
             self.best = Some(Float(score));
@@ -116,26 +119,23 @@ impl Judge {
         score < best
     }
 
-    /// The round at which the rule stops the fit, unless there is a clear gain first.
+    /// The round at which the fit stops, unless there is a significant improvement first.
     pub(crate) fn patience(&self, stop: &Stop) -> Option<f64> {
-        let latest_gain = self.clear_gain.map_or(0, |(round, _)| round) as f64;
+        let improved_at = self.improvement.map_or(0, |(round, _)| round) as f64;
         match stop {
             Stop::Never => None,
-            Stop::Patience(rule) => {
-                Some((latest_gain * rule.patience_incr).max(rule.min_epochs as f64))
+            Stop::Patience(options) => {
+                Some((improved_at * options.patience_incr).max(options.min_epochs as f64))
             }
-            Stop::Plateau(rule) => {
-                Some((latest_gain + rule.patience as f64).max(rule.min_epochs as f64))
+            Stop::Plateau(options) => {
+                Some((improved_at + options.patience as f64).max(options.min_epochs as f64))
             }
         }
     }
 
-    pub(crate) fn verdict(&self, stop: &Stop) -> Option<StopReason> {
-        let reason = if matches!(stop, Stop::Plateau(_)) {
-            StopReason::Plateau
-        } else {
-            StopReason::Patience
-        };
+    pub(crate) fn reason_to_stop(&self, stop: &Stop) -> Option<StopReason> {
+        let is_plateau = matches!(stop, Stop::Plateau(_));
+        let reason = if is_plateau { StopReason::Plateau } else { StopReason::Patience };
         (self.rounds > 0 && self.patience(stop)? <= self.rounds as f64).then_some(reason)
     }
 }

@@ -38,7 +38,7 @@ pub trait Task {
         Ok(())
     }
 
-    /// Runs after each such pass, and can read values and log further ones for stopping to watch.
+    /// Runs after each such pass, and can read values and log more for early stopping to watch.
     /// A training epoch ends after its validation.
     fn epoch_end(&mut self, _cx: &mut Context) -> TaskResult<()> {
         Ok(())
@@ -49,17 +49,17 @@ pub trait Task {
         Ok(State::new())
     }
 
-    /// Goes on from what [`save_state`](Self::save_state) gave. Its tensors are on the CPU.
+    /// Resumes from what [`save_state`](Self::save_state) gave. Its tensors are on the CPU.
     fn load_state(&mut self, _state: &State) -> TaskResult<()> {
         Ok(())
     }
 }
 
-/// Runs a task's own code, and names the `place` if it fails or panics.
+/// Runs a task's own code, and names the `location` if it fails or panics.
 pub(crate) fn guarded<T>(
-    place: impl FnOnce() -> String,
+    location: impl FnOnce() -> String,
     code: impl FnOnce() -> TaskResult<T>,
 ) -> Result<T> {
     let outcome = catch_panic(code).unwrap_or_else(|panic| Err(panic.into()));
-    outcome.map_err(|cause| Error::Task { place: place(), cause })
+    outcome.map_err(|cause| Error::Task { location: location(), cause })
 }

@@ -1,12 +1,12 @@
 use gradkiln_backend::{Params, options};
 
-use super::patterns::Marks;
-use super::{Group, blank_group, file_under, layers};
+use super::patterns::exceptions;
+use super::{Group, add_to_group, empty_group, layers};
 use crate::error::{at_least_one, fraction, non_negative, require};
 use crate::{Error, Result};
 
 options! {
-    /// Lowers the rate layer by layer toward the input, as timm's `param_groups_layer_decay`.
+    /// Layer-wise learning rate decay, as timm's `param_groups_layer_decay`.
     ///
     /// Layer `i` of `n` has the scale `max(min_scale, layer_decay^(n - 1 - i))`, and its groups are
     /// named `layer_<i>_<decay|no_decay>[_fallback]`. Layers come from the model's
@@ -14,7 +14,7 @@ options! {
     pub struct LayerDecayGroups {
         /// Each layer's scale over the next one's.
         layer_decay: f64 = 0.75,
-        /// The least scale.
+        /// The minimum scale.
         min_scale: f64 = 0.0,
         /// Layers with a lower scale are frozen.
         no_opt_scale: f64 = 0.0,
@@ -40,36 +40,29 @@ impl LayerDecayGroups {
     /// Sorts the trainable parameters into groups, and freezes those below `no_opt_scale`.
     pub fn build(&self, params: &Params) -> Result<Vec<Group>> {
         self.check()?;
-        let marks = Marks::new(
-            params,
-            &self.no_weight_decay_list,
-            &self.fallback_list,
-            self.fallback_no_weight_decay,
-        )?;
+        let lists = [&self.no_weight_decay_list[..], &self.fallback_list];
+        let (no_decay, fallback) = exceptions(params, lists, self.fallback_no_weight_decay)?;
         let layers = match params.hints().layers.is_empty() {
             true => layers::by_count(params, self.tensors_per_layer, self.num_groups)?,
             false => layers::by_pattern(params)?,
         };
         let Some(&last @ 1..) = layers.iter().max() else {
-            return Err(Error::Groups(
-                "layer decay would do nothing, as the model has only one layer".into(),
-            ));
+            let problem = "layer decay would do nothing, as the model has only one layer";
+            return Err(Error::Groups(problem.into()));
         };
 
         let mut groups = Vec::new();
-        for (param, layer) in
-            params.parameters().zip(layers).filter(|(param, _)| param.is_trainable())
-        {
+        for (param, layer) in params.parameters().zip(layers).filter(|(it, _)| it.is_trainable()) {
             let scale = self.layer_decay.powf((last - layer) as f64).max(self.min_scale);
             if scale < self.no_opt_scale {
                 param.set_trainable(false)?;
                 continue;
             }
             let is_exempt = (self.weight_decay_exclude_1d && param.tensor().dim() <= 1)
-                || marks.has_no_weight_decay(param);
+                || no_decay.contains(param);
             let decay = (!is_exempt).then_some(self.weight_decay);
-            let blank = blank_group(&format!("layer_{layer}_"), decay, marks.uses_fallback(param));
-            file_under(&mut groups, blank.lr_scale(scale), param);
+            let empty = empty_group(&format!("layer_{layer}_"), decay, fallback.contains(param));
+            add_to_group(&mut groups, empty.lr_scale(scale), param);
         }
         Ok(groups)
     }

@@ -18,25 +18,20 @@ pub(super) fn by_pattern(params: &Params) -> Result<Vec<usize>> {
         // The pattern is first compiled alone, as `a)|(b` would break out of the brackets.
         let anchored = Regex::new(&pattern.regex)
             .and_then(|_| Regex::new(&format!("^(?:{})", pattern.regex)))
-            .map_err(|error| bad_pattern(index, format!("is no regular expression: {error}")))?;
+            .map_err(|error| bad_pattern(index, format!("is not a regular expression: {error}")))?;
         regexes.push(anchored);
     }
 
     // A layer's key is its pattern's index and the captured numbers. The head's sorts last.
     let key_of = |param: &Param| {
-        let found = regexes
-            .iter()
-            .enumerate()
-            .find_map(|(index, regex)| Some((index, regex.captures(param.name())?)));
+        let mut numbered = regexes.iter().enumerate();
+        let found =
+            numbered.find_map(|(index, regex)| Some((index, regex.captures(param.name())?)));
         let Some((index, captures)) = found else { return Ok((patterns.len(), Vec::new())) };
         let numbers = captures.iter().skip(1).flatten().map(|capture| {
-            let text = capture.as_str();
-            text.parse::<u64>().map_err(|_| {
-                bad_pattern(
-                    index,
-                    format!("captures `{text}` of `{}`, which is no number", param.name()),
-                )
-            })
+            let (text, name) = (capture.as_str(), param.name());
+            let reason = || format!("captures `{text}` of `{name}`, which is not a number");
+            text.parse::<u64>().map_err(|_| bad_pattern(index, reason()))
         });
         Ok((index, numbers.collect::<Result<Vec<_>>>()?))
     };
@@ -58,13 +53,13 @@ pub(super) fn by_count(
     num_groups: Option<usize>,
 ) -> Result<Vec<usize>> {
     let in_head = head_flags(params)?;
-    let trunk = in_head.iter().filter(|&&in_head| !in_head).count();
-    let per_layer = num_groups.map_or(tensors_per_layer, |layers| trunk.div_ceil(layers)).max(1);
+    let backbone = in_head.iter().filter(|&&in_head| !in_head).count();
+    let per_layer = num_groups.map_or(tensors_per_layer, |layers| backbone.div_ceil(layers)).max(1);
 
     let mut seen = 0;
     let layer_of = |in_head: bool| {
         seen += usize::from(!in_head);
-        if in_head { trunk.div_ceil(per_layer) } else { (seen - 1) / per_layer }
+        if in_head { backbone.div_ceil(per_layer) } else { (seen - 1) / per_layer }
     };
     Ok(in_head.into_iter().map(layer_of).collect())
 }
@@ -72,13 +67,10 @@ pub(super) fn by_count(
 fn head_flags(params: &Params) -> Result<Vec<bool>> {
     let names: Vec<_> = params.parameters().map(Param::name).collect();
     let prefixes = &params.hints().head;
-    if let Some(unused) =
-        prefixes.iter().find(|prefix| !names.iter().any(|name| name.starts_with(*prefix)))
-    {
-        return Err(Error::Pattern {
-            pattern: unused.clone(),
-            reason: "is the prefix of a head, but starts no parameter's name".into(),
-        });
+    let is_unused = |prefix: &&String| !names.iter().any(|name| name.starts_with(*prefix));
+    if let Some(unused) = prefixes.iter().find(is_unused) {
+        let reason = "is the prefix of a head, but starts no parameter's name".into();
+        return Err(Error::Pattern { pattern: unused.clone(), reason });
     }
 
     // With no prefix the head is the last module. In timm it is then the whole model.

@@ -16,6 +16,7 @@ use crate::{AnyRule, Error, Result};
 
 /// Parameters that share their settings. What a group leaves out is the optimizer's.
 #[derive(Clone, Debug)]
+#[must_use]
 #[non_exhaustive]
 pub struct Group {
     /// The name by which the optimizer finds it.
@@ -24,29 +25,22 @@ pub struct Group {
     pub params: Vec<Param>,
     /// Its own learning rate.
     pub lr: Option<f64>,
-    /// What multiplies its rate, with any schedule or none.
+    /// What multiplies its learning rate, with any schedule or none.
     pub lr_scale: f64,
     /// Its own weight decay.
     pub weight_decay: Option<f64>,
-    /// Whether it goes to its rule's fallback, as Muon's heads and embeddings go to AdamW.
+    /// Whether it goes to the fallback optimizer, as Muon's heads and embeddings go to AdamW.
     pub use_fallback: bool,
-    /// Its own rule, or the same rule with other options.
+    /// Its own optimizer, or the same one with other options.
     pub rule: Option<AnyRule>,
 }
 
 impl Group {
     /// A group with no settings of its own.
     pub fn new<'a>(name: impl Into<String>, params: impl IntoIterator<Item = &'a Param>) -> Self {
-        let params = params.into_iter().cloned().collect();
-        Self {
-            name: name.into(),
-            params,
-            lr: None,
-            lr_scale: 1.0,
-            weight_decay: None,
-            use_fallback: false,
-            rule: None,
-        }
+        let (name, params) = (name.into(), params.into_iter().cloned().collect());
+        let (lr, weight_decay, rule) = (None, None, None);
+        Self { name, params, lr, lr_scale: 1.0, weight_decay, use_fallback: false, rule }
     }
 
     /// A group of the parameters that [`matching`] finds.
@@ -59,31 +53,26 @@ impl Group {
     }
 
     /// With its own learning rate.
-    #[must_use]
     pub fn lr(self, lr: f64) -> Self {
         Self { lr: Some(lr), ..self }
     }
 
-    /// With its rate multiplied.
-    #[must_use]
+    /// With its learning rate multiplied.
     pub fn lr_scale(self, lr_scale: f64) -> Self {
         Self { lr_scale, ..self }
     }
 
     /// With its own weight decay.
-    #[must_use]
     pub fn weight_decay(self, weight_decay: f64) -> Self {
         Self { weight_decay: Some(weight_decay), ..self }
     }
 
-    /// Sent to its rule's fallback, or not.
-    #[must_use]
+    /// Sent to the fallback optimizer, or not.
     pub fn use_fallback(self, use_fallback: bool) -> Self {
         Self { use_fallback, ..self }
     }
 
-    /// With its own rule.
-    #[must_use]
+    /// With its own optimizer.
     pub fn rule(self, rule: impl Into<AnyRule>) -> Self {
         Self { rule: Some(rule.into()), ..self }
     }
@@ -91,13 +80,10 @@ impl Group {
     /// Checks its settings, and that it can join `others`.
     pub(crate) fn check(&self, others: &[Group]) -> Result<()> {
         let refuse = |reason: String| Err(Error::Groups(format!("`{}` {reason}", self.name)));
-        for (setting, value) in [
-            ("lr", self.lr),
-            ("lr_scale", Some(self.lr_scale)),
-            ("weight_decay", self.weight_decay),
-        ] {
-            non_negative(&format!("{}.{setting}", self.name), value.unwrap_or(0.0))?;
-        }
+        let key = |setting| format!("{}.{setting}", self.name);
+        non_negative(&key("lr"), self.lr.unwrap_or(0.0))?;
+        non_negative(&key("lr_scale"), self.lr_scale)?;
+        non_negative(&key("weight_decay"), self.weight_decay.unwrap_or(0.0))?;
         if self.params.is_empty() {
             return refuse("has no parameters".into());
         }
@@ -105,19 +91,16 @@ impl Group {
             return refuse("is the name of two groups".into());
         }
         for (index, param) in self.params.iter().enumerate() {
+            let name = param.name();
             let earlier = others.iter().map(|other| (&other.name, &other.params[..]));
             for (group, params) in earlier.chain([(&self.name, &self.params[..index])]) {
                 if params.iter().any(|other| other.is_same(param)) {
-                    return refuse(format!(
-                        "has `{}`, which is already in `{group}`",
-                        param.name()
-                    ));
+                    return refuse(format!("has `{name}`, which is already in `{group}`"));
                 }
                 // State is saved by name.
-                if params.iter().any(|other| other.name() == param.name()) {
+                if params.iter().any(|other| other.name() == name) {
                     return refuse(format!(
-                        "has a second tensor named `{}`, after the one in `{group}`",
-                        param.name()
+                        "has a second tensor named `{name}`, after the one in `{group}`"
                     ));
                 }
             }
@@ -139,17 +122,16 @@ pub fn split_off_fallback<'a>(
     both.into_iter().filter(|group| !group.params.is_empty()).collect()
 }
 
-/// Adds `param` to the group that has the name of `blank`, which starts that group if it is new.
-fn file_under(groups: &mut Vec<Group>, blank: Group, param: &Param) {
-    let index = groups.iter().position(|group| group.name == blank.name).unwrap_or(groups.len());
-    if index == groups.len() {
-        groups.push(blank);
+/// Adds `param` to the group that has the name of `empty`, which becomes that group if it is new.
+fn add_to_group(groups: &mut Vec<Group>, empty: Group, param: &Param) {
+    match groups.iter_mut().find(|group| group.name == empty.name) {
+        Some(group) => group.params.push(param.clone()),
+        None => groups.push(Group { params: vec![param.clone()], ..empty }),
     }
-    groups[index].params.push(param.clone());
 }
 
 /// An empty group named `{prefix}{decay|no_decay}[_fallback]`.
-fn blank_group(prefix: &str, weight_decay: Option<f64>, use_fallback: bool) -> Group {
+fn empty_group(prefix: &str, weight_decay: Option<f64>, use_fallback: bool) -> Group {
     let decay = if weight_decay.is_some() { "decay" } else { "no_decay" };
     let name = format!("{prefix}{decay}{}", if use_fallback { "_fallback" } else { "" });
     Group::new(name, []).weight_decay(weight_decay.unwrap_or(0.0)).use_fallback(use_fallback)

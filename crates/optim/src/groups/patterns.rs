@@ -14,8 +14,7 @@ pub fn matching<'a>(params: &'a Params, patterns: &[impl AsRef<str>]) -> Result<
     Ok(params.parameters().filter(|param| patterns.contains(param)).collect())
 }
 
-#[derive(Clone)]
-struct Patterns(Vec<Pattern>);
+pub(super) struct Patterns(Vec<Pattern>);
 
 impl Patterns {
     fn new(patterns: &[impl AsRef<str>]) -> Result<Self> {
@@ -41,7 +40,7 @@ impl Patterns {
         Ok(compiled)
     }
 
-    fn contains(&self, param: &Param) -> bool {
+    pub(super) fn contains(&self, param: &Param) -> bool {
         self.0.iter().any(|pattern| pattern.matches(param.name()))
     }
 }
@@ -58,34 +57,18 @@ fn no_match(pattern: &str, params: &Params) -> Error {
     Error::Pattern { pattern: pattern.into(), reason: format!("matches no parameter: {advice}") }
 }
 
-/// The two lists that both kinds of grouping take.
-pub(super) struct Marks {
-    no_weight_decay: Patterns,
-    fallback: Patterns,
-}
-
-impl Marks {
-    pub(super) fn new(
-        params: &Params,
-        no_weight_decay: &[String],
-        fallback: &[String],
-        fallback_no_weight_decay: bool,
-    ) -> Result<Self> {
-        let mut no_weight_decay = Patterns::required(no_weight_decay, params)?;
-        // A model's own list may name tensors that only some of its variants have.
-        no_weight_decay.0.extend(Patterns::new(&params.hints().no_weight_decay)?.0);
-        let mut fallback = Patterns::required(fallback, params)?;
-        if fallback_no_weight_decay {
-            fallback.0.extend(no_weight_decay.0.clone());
-        }
-        Ok(Self { no_weight_decay, fallback })
+/// The patterns of the parameters without weight decay, and of those for the fallback optimizer.
+pub(super) fn exceptions(
+    params: &Params,
+    [no_weight_decay, fallback]: [&[String]; 2],
+    fallback_no_weight_decay: bool,
+) -> Result<(Patterns, Patterns)> {
+    let mut no_weight_decay = Patterns::required(no_weight_decay, params)?;
+    // A model's own list may name tensors that only some of its variants have.
+    no_weight_decay.0.extend(Patterns::new(&params.hints().no_weight_decay)?.0);
+    let mut fallback = Patterns::required(fallback, params)?;
+    if fallback_no_weight_decay {
+        fallback.0.extend(no_weight_decay.0.clone());
     }
-
-    pub(super) fn has_no_weight_decay(&self, param: &Param) -> bool {
-        self.no_weight_decay.contains(param)
-    }
-
-    pub(super) fn uses_fallback(&self, param: &Param) -> bool {
-        self.fallback.contains(param)
-    }
+    Ok((no_weight_decay, fallback))
 }

@@ -1,7 +1,7 @@
 use gradkiln_backend::{Params, options};
 
-use super::patterns::Marks;
-use super::{Group, blank_group, file_under};
+use super::patterns::exceptions;
+use super::{Group, add_to_group, empty_group};
 use crate::Result;
 use crate::error::non_negative;
 
@@ -29,20 +29,15 @@ impl WeightDecayGroups {
     /// Sorts the trainable parameters into groups.
     pub fn build(&self, params: &Params) -> Result<Vec<Group>> {
         non_negative("weight_decay", self.weight_decay)?;
-        let marks = Marks::new(
-            params,
-            &self.no_weight_decay_list,
-            &self.fallback_list,
-            self.fallback_no_weight_decay,
-        )?;
+        let lists = [&self.no_weight_decay_list[..], &self.fallback_list];
+        let (no_decay, fallback) = exceptions(params, lists, self.fallback_no_weight_decay)?;
 
         let mut groups = Vec::new();
         for param in params.parameters().filter(|param| param.is_trainable()) {
             let is_1d = param.tensor().dim() <= 1 || param.name().ends_with(".bias");
-            let is_exempt =
-                (self.weight_decay_exclude_1d && is_1d) || marks.has_no_weight_decay(param);
+            let is_exempt = (self.weight_decay_exclude_1d && is_1d) || no_decay.contains(param);
             let decay = (!is_exempt && self.weight_decay > 0.0).then_some(self.weight_decay);
-            file_under(&mut groups, blank_group("", decay, marks.uses_fallback(param)), param);
+            add_to_group(&mut groups, empty_group("", decay, fallback.contains(param)), param);
         }
         groups.sort_by_key(|group| (group.use_fallback, group.weight_decay != Some(0.0)));
         Ok(groups)

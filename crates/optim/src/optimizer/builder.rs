@@ -6,7 +6,7 @@ use crate::groups::{Group, matching, split_off_fallback};
 use crate::schedules::{Constant, Schedule};
 use crate::{AnyRule, Error, Result};
 
-/// The settings of an [`Optimizer`]. What is left out is the rule's default.
+/// The settings of an [`Optimizer`]. What is left out has its default.
 #[must_use]
 pub struct OptimizerBuilder {
     pub(super) rule: AnyRule,
@@ -45,12 +45,12 @@ impl OptimizerBuilder {
         Self { weight_decay: Some(weight_decay), ..self }
     }
 
-    /// What scales every group's rate from step to step.
+    /// What scales every group's learning rate from step to step.
     pub fn schedule(self, schedule: impl Schedule) -> Self {
         Self { schedule: Box::new(schedule), ..self }
     }
 
-    /// Whether to climb the objective instead of descending it.
+    /// Whether to maximize the objective instead of minimizing it.
     pub fn maximize(self, maximize: bool) -> Self {
         Self { maximize, ..self }
     }
@@ -65,12 +65,12 @@ impl OptimizerBuilder {
         Self { max_grad_value: Some(max_value), ..self }
     }
 
-    /// How element-wise rules run. Set it to test a rule on the path that a GPU falls back to.
+    /// How element-wise updates run. Set it to test a `Rule` on the path that a GPU falls back to.
     pub fn path(self, path: UpdatePath) -> Self {
         Self { path, ..self }
     }
 
-    /// An optimizer with every parameter in one group, named `all`. For a rule with a fallback, as
+    /// An optimizer with every parameter in one group, named `all`. With a fallback, as
     /// Muon has, those that the model's hints name for it form a second, named `fallback`.
     pub fn build(self, params: &Params) -> Result<Optimizer> {
         let hinted = if self.rule.has_fallback() { &params.hints().fallback[..] } else { &[] };
@@ -87,16 +87,32 @@ impl OptimizerBuilder {
         self.max_grad_norm.map_or(Ok(()), |norm| positive("max_grad_norm", norm))?;
         self.max_grad_value.map_or(Ok(()), |value| positive("max_grad_value", value))?;
 
-        let mut optimizer = Optimizer::without_groups(self);
+        let mut optimizer = Optimizer {
+            settings: self,
+            groups: Vec::new(),
+            subgroups: Vec::new(),
+            lbfgs_memory: Default::default(),
+            steps: 0,
+            reports: Vec::new(),
+            unread_skip: None,
+            schedules_set: 0,
+        };
         groups.into_iter().try_for_each(|group| optimizer.add_group(group))?;
         if optimizer.groups.is_empty() {
             return Err(Error::Groups("there is no parameter to optimize".into()));
         }
-        let is_decay_idle = optimizer.groups.iter().all(|group| group.weight_decay.is_some());
-        if is_decay_idle && optimizer.settings.weight_decay.is_some() {
+        let is_decay_unused = optimizer.groups.iter().all(|group| group.weight_decay.is_some());
+        if is_decay_unused && optimizer.settings.weight_decay.is_some() {
             let advice = "each has its own `weight_decay`, so the optimizer's would do nothing";
             return Err(Error::Groups(advice.into()));
         }
         Ok(optimizer)
+    }
+
+    /// A group's scaled learning rate before the schedule, and its weight decay.
+    pub(super) fn lr_and_decay(&self, group: &Group) -> (f64, f64) {
+        let defaults = group.rule.as_ref().unwrap_or(&self.rule).defaults();
+        let lr = group.lr.or(self.lr).unwrap_or(defaults.lr) * group.lr_scale;
+        (lr, group.weight_decay.or(self.weight_decay).unwrap_or(defaults.weight_decay))
     }
 }

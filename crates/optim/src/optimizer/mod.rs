@@ -1,67 +1,55 @@
-//! The optimizer: groups, their rates, and the step.
+//! The optimizer: groups, their learning rates, and the step.
 
 mod builder;
-mod cohort;
-mod rates;
+mod learning_rates;
 mod skipping;
 mod state;
+mod subgroup;
 
-use std::fmt;
-
+use gradkiln_backend::gpu::Marker;
 use gradkiln_backend::internal::widened;
-use gradkiln_backend::{GradMode, Param, Params, Tensor};
+use gradkiln_backend::{Float, GradMode, Param, Params, Tensor};
 
 pub use builder::OptimizerBuilder;
-use cohort::Cohort;
-pub use rates::GroupRates;
-use skipping::Doubt;
+pub use learning_rates::GroupSettings;
+use subgroup::Subgroup;
 
 use crate::any_rule::Kind;
-use crate::clip::joint_norm;
+use crate::clip::total_norm;
 use crate::error::non_negative;
 use crate::groups::Group;
-use crate::rules::LbfgsMemory;
+use crate::lbfgs::Memory;
 use crate::schedules::{Position, Report, Schedule};
 use crate::{AnyRule, Error, Result, Tick, clip_grad_norm, clip_grad_value};
 
-/// Updates groups of parameters by a rule, on a schedule.
+/// Updates groups of parameters by an update rule, on a schedule.
 ///
-/// A group's rate is its learning rate, times its `lr_scale`, times the schedule's factor.
+/// A group steps at its `lr`, times its `lr_scale`, times the schedule's factor.
 /// Parameters without a gradient are skipped.
 pub struct Optimizer {
     settings: OptimizerBuilder,
     groups: Vec<Group>,
     /// Empty under L-BFGS, which treats all parameters as one vector.
-    cohorts: Vec<Cohort>,
-    lbfgs_memory: LbfgsMemory,
+    subgroups: Vec<Subgroup>,
+    lbfgs_memory: Memory,
     steps: u64,
     reports: Vec<Report>,
-    doubt: Option<Doubt>,
+    /// Whether a GPU skipped the latest update, and the point at which it has computed that.
+    unread_skip: Option<(Tensor, Marker)>,
     schedules_set: u64,
 }
 
+gradkiln_backend::debug_fields!([] Optimizer { settings, steps });
+
 impl Optimizer {
-    /// An optimizer for every parameter, at the rule's default rate and weight decay.
+    /// An optimizer for every parameter, with its default learning rate and weight decay.
     pub fn new(rule: impl Into<AnyRule>, params: &Params) -> Result<Self> {
         Self::builder(rule).build(params)
     }
 
-    /// Starts an optimizer with a rate, a schedule, clipping or groups.
+    /// Starts an optimizer with a learning rate, a schedule, clipping or groups.
     pub fn builder(rule: impl Into<AnyRule>) -> OptimizerBuilder {
         OptimizerBuilder::new(rule.into())
-    }
-
-    fn without_groups(settings: OptimizerBuilder) -> Self {
-        Self {
-            settings,
-            groups: Vec::new(),
-            cohorts: Vec::new(),
-            lbfgs_memory: LbfgsMemory::default(),
-            steps: 0,
-            reports: Vec::new(),
-            doubt: None,
-            schedules_set: 0,
-        }
     }
 
     /// Drops the gradients of its parameters.
@@ -76,39 +64,32 @@ impl Optimizer {
 
     fn update(&mut self, skip: Option<&Tensor>) -> Result<()> {
         if self.evaluates_repeatedly() {
-            return Err(Error::Lbfgs(
-                "evaluates the loss several times in a step: call `step_with`".into(),
-            ));
+            let advice = "evaluates the loss several times in a step: call `step_with`";
+            return Err(Error::Lbfgs(advice.into()));
         }
         let _no_grad = GradMode::set(false);
         let factor = self.checked_factor()?;
-        self.settle_doubt()?;
+        self.confirm_updates()?;
         if let Some(max_value) = self.settings.max_grad_value {
             clip_grad_value(self.parameters(), max_value)?;
         }
         if let Some(max_norm) = self.settings.max_grad_norm {
             drop(clip_grad_norm(self.parameters(), max_norm)?);
         }
-        let norm = match self.cohorts.iter().any(|cohort| cohort.rule.max_grad_norm().is_some()) {
-            true => {
-                Some(joint_norm(&self.parameters().filter_map(Param::grad).collect::<Vec<_>>())?)
-            }
-            false => None,
-        };
+        // LAMB clips by the norm of all gradients, and leaves the gradients themselves alone.
+        let needs_norm = self.subgroups.iter().any(|it| it.rule.max_grad_norm().is_some());
+        let grads = || Vec::from_iter(self.parameters().filter_map(Param::grad));
+        let norm = if needs_norm { Some(total_norm(&grads())?) } else { None };
 
-        for cohort in &mut self.cohorts {
-            let group = &self.groups[cohort.group];
-            let (lr, weight_decay) = self.settings.rates_of(group);
-            let tick = Tick {
-                count: 0,
-                lr: lr * factor * cohort.lr_scale,
-                weight_decay,
-                path: self.settings.path,
+        for subgroup in &mut self.subgroups {
+            let (lr, weight_decay) = self.settings.lr_and_decay(&self.groups[subgroup.group]);
+            let lr = lr * factor * subgroup.lr_scale;
+            let tick = Tick { count: 0, lr, weight_decay, path: self.settings.path };
+            let excess = match (&norm, subgroup.rule.max_grad_norm()) {
+                (Some(norm), Some(limit)) => Some(norm.f_div_scalar(limit)?.f_clamp_min(1.0)?),
+                _ => None,
             };
-            let excess = norm.as_ref().zip(cohort.rule.max_grad_norm());
-            let excess =
-                excess.map(|(norm, most)| norm.f_div_scalar(most)?.f_clamp_min(1.0)).transpose()?;
-            cohort.update(tick, skip, |grad| {
+            subgroup.update(tick, skip, |grad| {
                 let grad = if self.settings.maximize { grad.f_neg()? } else { grad };
                 Ok(if let Some(excess) = &excess { widened(&grad)?.f_div(excess)? } else { grad })
             })?;
@@ -124,10 +105,10 @@ impl Optimizer {
         self.step()
     }
 
-    /// Steps with any rule, and returns the loss from before the step.
+    /// Steps with any optimizer, and returns the loss from before the step.
     ///
     /// `evaluate` computes the loss, runs its backward pass and returns it. Gradients are dropped
-    /// before each call. L-BFGS calls it several times, and every other rule once.
+    /// before each call. L-BFGS calls it several times, and every other optimizer once.
     pub fn step_with<E: From<Error>>(
         &mut self,
         mut evaluate: impl FnMut() -> Result<Tensor, E>,
@@ -138,7 +119,7 @@ impl Optimizer {
             self.step()?;
             return Ok(loss);
         };
-        let lr = self.settings.rates_of(&self.groups[0]).0 * self.checked_factor()?;
+        let lr = self.settings.lr_and_decay(&self.groups[0]).0 * self.checked_factor()?;
         let loss = lbfgs.step(&mut self.lbfgs_memory, &self.groups[0].params, lr, &mut evaluate)?;
         self.steps = self.steps.saturating_add(1);
         Ok(loss)
@@ -154,14 +135,14 @@ impl Optimizer {
         self.steps
     }
 
-    /// The rate of the next step for a group with no rate or scale of its own.
+    /// The learning rate of the next step for a group with no `lr` or scale of its own.
     pub fn lr(&self) -> f64 {
         self.base_lr() * self.factor()
     }
 
-    /// The rate of the next step for one group.
+    /// The learning rate of the next step for one group.
     pub fn group_lr(&self, name: &str) -> Result<f64> {
-        Ok(self.settings.rates_of(&self.groups[self.index_of(name)?]).0 * self.factor())
+        Ok(self.settings.lr_and_decay(&self.groups[self.index_of(name)?]).0 * self.factor())
     }
 
     /// Changes the learning rate of groups that have none of their own.
@@ -181,7 +162,7 @@ impl Optimizer {
 
     /// Tells the schedule a validation score, of which lower is better, for [`Plateau`](crate::schedules::Plateau).
     pub fn report(&mut self, score: f64) {
-        self.reports.push(Report::new(self.steps, score));
+        self.reports.push(Report { steps: self.steps, score: Float(score) });
     }
 
     /// The groups, in the order in which they were added.
@@ -201,7 +182,7 @@ impl Optimizer {
             self.check_lbfgs_group(&group)?;
         } else {
             let rule = group.rule.as_ref().unwrap_or(&self.settings.rule);
-            self.cohorts.extend(Cohort::of_group(self.groups.len(), &group, rule)?);
+            self.subgroups.extend(Subgroup::of_group(self.groups.len(), &group, rule)?);
         }
         self.groups.push(group);
         Ok(())
@@ -243,7 +224,7 @@ impl Optimizer {
         let settings = &self.settings;
         let problem = if !self.groups.is_empty() || group.rule.is_some() {
             "takes a single group of parameters"
-        } else if settings.rates_of(group).1 != 0.0 {
+        } else if settings.lr_and_decay(group).1 != 0.0 {
             "has no weight decay: add the penalty to the loss"
         } else if settings.max_grad_norm.or(settings.max_grad_value).is_some() {
             "cannot work with clipped gradients"
@@ -253,28 +234,5 @@ impl Optimizer {
             return Ok(());
         };
         Err(Error::Lbfgs(problem.into()))
-    }
-}
-
-impl OptimizerBuilder {
-    /// A group's scaled rate before the schedule, and its weight decay.
-    fn rates_of(&self, group: &Group) -> (f64, f64) {
-        let defaults = group.rule.as_ref().unwrap_or(&self.rule).defaults();
-        let lr = group.lr.or(self.lr).unwrap_or(defaults.lr);
-        (
-            lr * group.lr_scale,
-            group.weight_decay.or(self.weight_decay).unwrap_or(defaults.weight_decay),
-        )
-    }
-}
-
-impl fmt::Debug for Optimizer {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = out.debug_struct("Optimizer");
-        fields
-            .field("rule", &self.settings.rule)
-            .field("lr", &self.lr())
-            .field("steps", &self.steps)
-            .finish_non_exhaustive()
     }
 }

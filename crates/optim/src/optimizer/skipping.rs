@@ -1,8 +1,8 @@
-//! Steps that the device may skip.
+//! Steps that a GPU may skip, after an overflow under loss scaling.
 //!
 //! Bias corrections are worked out on the host, from the number of updates that really happened. So
-//! the host counts an update at once, and reads its fate just before the next one. By then the next
-//! backward pass is queued, and the GPU does not run dry.
+//! the host counts an update at once, and reads whether it was skipped just before the next one. By
+//! then the next backward pass is queued, so the GPU stays busy.
 
 use gradkiln_backend::Tensor;
 use gradkiln_backend::gpu::Marker;
@@ -10,12 +10,6 @@ use gradkiln_backend::internal::ready_value;
 
 use super::Optimizer;
 use crate::{Error, Result};
-
-/// The latest update's flag, which the host has not read yet.
-pub(super) struct Doubt {
-    skip: Tensor,
-    written: Marker,
-}
 
 impl Optimizer {
     /// As [`step`](Self::step), but only the schedule moves if the one `f32` in `skip` is not zero.
@@ -26,24 +20,24 @@ impl Optimizer {
             None => {
                 let written = Marker::now(skip.device())?;
                 self.update(Some(&skip))?;
-                self.doubt = Some(Doubt { skip, written });
+                self.unread_skip = Some((skip, written));
             }
         }
         Ok(())
     }
 
-    /// Whether an update is in doubt, and was skipped.
+    /// Whether the latest update is unconfirmed, and was skipped.
     pub(super) fn was_skipped(&self) -> Result<bool> {
-        let Some(Doubt { skip, written }) = &self.doubt else { return Ok(false) };
+        let Some((skip, written)) = &self.unread_skip else { return Ok(false) };
         written.read(|| Ok::<_, Error>(f64::try_from(skip)? != 0.0))
     }
 
-    pub(super) fn settle_doubt(&mut self) -> Result<()> {
+    pub(super) fn confirm_updates(&mut self) -> Result<()> {
         let was_skipped = self.was_skipped()?;
-        if self.doubt.take().is_some() {
-            for member in self.cohorts.iter_mut().flat_map(|cohort| &mut cohort.members) {
-                member.history.updates = member.history.settled_updates(was_skipped);
-                member.history.is_in_doubt = false;
+        if self.unread_skip.take().is_some() {
+            for (_, state) in self.subgroups.iter_mut().flat_map(|subgroup| &mut subgroup.params) {
+                state.updates = state.confirmed_updates(was_skipped);
+                state.is_unconfirmed = false;
             }
         }
         Ok(())

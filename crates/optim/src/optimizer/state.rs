@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use gradkiln_backend::{Device, GradMode, State};
+use gradkiln_backend::{Device, GradMode, Param, State};
 use serde::{Deserialize, Serialize};
 
 use super::Optimizer;
-use super::cohort::{Cohort, History, Member};
-use crate::rules::LbfgsMemory;
+use super::subgroup::{ParamState, Subgroup};
+use crate::lbfgs::Memory;
 use crate::{Error, Result};
 
 #[derive(Serialize, Deserialize)]
@@ -17,127 +17,103 @@ struct Entry {
 }
 
 impl Optimizer {
-    /// A copy of what the optimizer has learnt, with the schedule's position.
+    /// A copy of the optimizer's state, with the schedule's position: PyTorch's `state_dict`.
     ///
-    /// Settings are not part of it: the rate, groups and schedule stay as you build them.
+    /// Settings are not part of it: the learning rate, groups and schedule stay as you build them.
     pub fn state(&self) -> Result<State> {
-        let mut state = State::new();
-        state.put("steps", &self.steps)?;
-        state.put("reports", &self.reports)?;
-        state.put("parameters", &self.entries(self.was_skipped()?))?;
-        for Member { param, history } in self.cohorts.iter().flat_map(|cohort| &cohort.members) {
-            for (slot, tensor) in history.slot_names.iter().zip(&history.slots) {
+        let mut saved = State::new();
+        saved.put("steps", &self.steps)?;
+        saved.put("reports", &self.reports)?;
+        saved.put("parameters", &self.entries(self.was_skipped()?))?;
+        for (param, state) in self.subgroups.iter().flat_map(|subgroup| &subgroup.params) {
+            for (slot, tensor) in state.slot_names.iter().zip(&state.slots) {
                 // A GPU may have no room for a second copy.
                 let tensor = tensor.f_to_device(Device::Cpu)?;
-                state.put_tensor(format!("{}/{slot}", param.name()), &tensor)?;
+                saved.put_tensor(format!("{}/{slot}", param.name()), &tensor)?;
             }
         }
         if self.evaluates_repeatedly() {
-            state.put_part("lbfgs", &self.lbfgs_memory.state(&self.groups[0].params)?);
+            saved.put_part("lbfgs", &self.lbfgs_memory.state(&self.groups[0].params)?);
         }
-        Ok(state)
+        Ok(saved)
     }
 
-    /// Goes on from a [`state`](Self::state). Unless all of it fits, nothing changes.
+    /// Resumes from a [`state`](Self::state). Unless all of it fits, nothing changes.
     ///
     /// Parameters are found by name, so their order and grouping may differ.
     pub fn load_state(&mut self, state: &State) -> Result<()> {
         let _no_grad = GradMode::set(false);
         let (steps, reports) = (state.get("steps")?, state.get("reports")?);
-        let saved: BTreeMap<String, Entry> = state.get("parameters")?;
-        compare(&saved, &self.entries(false))?;
+        let entries: BTreeMap<String, Entry> = state.get("parameters")?;
+        compare(&entries, &self.entries(false)).map_err(Error::BadState)?;
 
-        let mut histories = Vec::new();
-        for cohort in &self.cohorts {
-            for member in &cohort.members {
-                histories.push(load_history(
-                    cohort,
-                    member,
-                    saved[member.param.name()].updates,
-                    state,
-                )?);
+        let mut loaded = Vec::new();
+        for subgroup in &self.subgroups {
+            for (param, _) in &subgroup.params {
+                loaded.push(load_param(subgroup, param, entries[param.name()].updates, state)?);
             }
         }
         if self.evaluates_repeatedly() {
-            self.lbfgs_memory =
-                LbfgsMemory::from_state(&state.part("lbfgs"), &self.groups[0].params)?;
+            self.lbfgs_memory = Memory::from_state(&state.part("lbfgs"), &self.groups[0].params)?;
         }
 
-        let members = self.cohorts.iter_mut().flat_map(|cohort| &mut cohort.members);
-        members.zip(histories).for_each(|(member, history)| member.history = history);
-        (self.steps, self.reports, self.doubt) = (steps, reports, None);
+        let params = self.subgroups.iter_mut().flat_map(|subgroup| &mut subgroup.params);
+        params.zip(loaded).for_each(|((_, state), loaded)| *state = loaded);
+        (self.steps, self.reports, self.unread_skip) = (steps, reports, None);
         Ok(())
     }
 
     fn entries(&self, was_skipped: bool) -> BTreeMap<String, Entry> {
-        let entry = |rule: &String, updates| Entry { rule: rule.clone(), updates };
+        let mut entries = BTreeMap::new();
+        let mut add = |param: &Param, rule: &str, updates| {
+            entries.insert(param.name().to_owned(), Entry { rule: rule.into(), updates });
+        };
         if self.evaluates_repeatedly() {
-            let rule = &self.settings.rule.name;
-            return self
-                .parameters()
-                .map(|param| (param.name().to_owned(), entry(rule, self.steps)))
-                .collect();
+            self.parameters().for_each(|param| add(param, &self.settings.rule.name, self.steps));
         }
-        let members = self
-            .cohorts
-            .iter()
-            .flat_map(|cohort| cohort.members.iter().map(move |member| (cohort, member)));
-        members
-            .map(|(cohort, member)| {
-                let updates = member.history.settled_updates(was_skipped);
-                (member.param.name().to_owned(), entry(&cohort.rule_name, updates))
-            })
-            .collect()
+        for subgroup in &self.subgroups {
+            for (param, state) in &subgroup.params {
+                add(param, &subgroup.rule_name, state.confirmed_updates(was_skipped));
+            }
+        }
+        entries
     }
 }
 
-fn compare(saved: &BTreeMap<String, Entry>, ours: &BTreeMap<String, Entry>) -> Result<()> {
+fn compare(saved: &BTreeMap<String, Entry>, ours: &BTreeMap<String, Entry>) -> Result<(), String> {
     if let Some(name) = saved.keys().find(|name| !ours.contains_key(*name)) {
-        return Err(Error::BadState(format!("it has `{name}`, which this optimizer lacks")));
+        return Err(format!("it has `{name}`, which this optimizer lacks"));
     }
-    ours.iter().try_for_each(|(name, entry)| match saved.get(name) {
-        None => Err(Error::BadState(format!("it lacks `{name}`"))),
-        Some(other) if are_other_rules(&other.rule, &entry.rule) => Err(Error::BadState(format!(
-            "`{name}` was updated by {}, and is now by {}",
-            other.rule, entry.rule
-        ))),
-        Some(_) => Ok(()),
-    })
+    for (name, Entry { rule: now, .. }) in ours {
+        let before = &saved.get(name).ok_or_else(|| format!("it lacks `{name}`"))?.rule;
+        if before != now && !before.is_empty() && !now.is_empty() {
+            return Err(format!("`{name}` was updated by {before}, and is now by {now}"));
+        }
+    }
+    Ok(())
 }
 
-fn are_other_rules(saved: &str, ours: &str) -> bool {
-    saved != ours && !saved.is_empty() && !ours.is_empty()
-}
-
-fn load_history(cohort: &Cohort, member: &Member, updates: u64, state: &State) -> Result<History> {
+fn load_param(subgroup: &Subgroup, param: &Param, updates: u64, all: &State) -> Result<ParamState> {
     if updates == 0 {
-        return Ok(History::default());
+        return Ok(ParamState::default());
     }
-    let name = member.param.name();
+    let (name, saved) = (param.name(), all.part(param.name()));
+    let other_options = |verb: &str, slot: &str| {
+        Error::BadState(format!("it {verb} `{slot}` of `{name}`: the optimizer's options differ"))
+    };
     // Copying into new slots gives them the weight's device and layout.
-    let mut history = History { updates, ..History::start(&*cohort.rule, member.param.tensor())? };
-    let saved = state.part(name);
-    for (slot, tensor) in history.slot_names.iter().zip(&mut history.slots) {
-        match saved.tensors().get(*slot) {
-            Some(found) if found.size() == tensor.size() => tensor.f_copy_(found)?,
-            Some(found) => {
-                return Err(Error::BadState(format!(
-                    "`{slot}` of `{name}` has shape {:?}, not {:?}",
-                    found.size(),
-                    tensor.size()
-                )));
-            }
-            None => {
-                return Err(Error::BadState(format!(
-                    "it lacks `{slot}` of `{name}`: the rule's options differ"
-                )));
-            }
+    let mut state = ParamState { updates, ..ParamState::new(&*subgroup.rule, param.tensor())? };
+    for (slot, tensor) in state.slot_names.iter().zip(&mut state.slots) {
+        let found = saved.tensors().get(*slot).ok_or_else(|| other_options("lacks", slot))?;
+        let (shape, expected) = (found.size(), tensor.size());
+        if shape != expected {
+            let problem = format!("`{slot}` of `{name}` has shape {shape:?}, not {expected:?}");
+            return Err(Error::BadState(problem));
         }
+        tensor.f_copy_(found)?;
     }
-    match saved.tensors().keys().find(|slot| !history.slot_names.contains(&slot.as_str())) {
-        Some(slot) => {
-            Err(Error::BadState(format!("it has `{slot}` of `{name}`: the rule's options differ")))
-        }
-        None => Ok(history),
+    match saved.tensors().keys().find(|slot| !state.slot_names.contains(&slot.as_str())) {
+        Some(slot) => Err(other_options("has", slot)),
+        None => Ok(state),
     }
 }

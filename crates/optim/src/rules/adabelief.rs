@@ -5,9 +5,9 @@ use crate::error::{decays, non_negative, require};
 use crate::{Real, Result, Rule, Slot, Step, Tick};
 
 options! {
-    /// Adam on the gradient's surprise, as timm's `AdaBelief`. The default rate is 1e-3.
+    /// Adam with the gradient's variance, as timm's `AdaBelief`. The default learning rate is 1e-3.
     pub struct AdaBelief {
-        /// The decays of the averages of the gradient and of its squared surprise.
+        /// The decays of the averages of the gradient and of its squared deviation.
         betas: [f64; 2] = [0.9, 0.999],
         /// Added to the variance at each step, and to the denominator.
         eps: f64 = 1e-16,
@@ -15,7 +15,7 @@ options! {
         amsgrad: bool = false,
         /// Whether weight decay shrinks the weight directly.
         decoupled_weight_decay: bool = true,
-        /// Whether decoupled decay is independent of the rate.
+        /// Whether decoupled decay is independent of the learning rate.
         fixed_decay: bool = false,
         /// Whether to hold back the first steps, as RAdam does.
         rectify: bool = true,
@@ -51,8 +51,8 @@ impl Rule for AdaBelief {
         let ([step_size, unbias, shrink], [beta1, beta2]) = (step.factors(), self.betas);
         let grad = Step { shrink, ..*step }.decay(weight, grad, self.decoupled_weight_decay);
         let mean = state[0].lerp(grad, 1.0 - beta1);
-        let surprise = grad - mean;
-        let mut variance = state[1] * beta2 + surprise * surprise * (1.0 - beta2) + self.eps;
+        let deviation = grad - mean;
+        let mut variance = state[1] * beta2 + deviation * deviation * (1.0 - beta2) + self.eps;
         (state[0], state[1]) = (mean, variance);
         if self.amsgrad {
             state[2] = state[2].max(variance);
@@ -64,11 +64,7 @@ impl Rule for AdaBelief {
 
     fn check(&self) -> Result<()> {
         decays("betas", &self.betas).and(non_negative("eps", self.eps))?;
-        require(
-            !(self.amsgrad && self.rectify),
-            "amsgrad",
-            true,
-            "false while `rectify` is on, which ignores it",
-        )
+        let expected = "false while `rectify` is on, which ignores it";
+        require(!(self.amsgrad && self.rectify), "amsgrad", true, expected)
     }
 }

@@ -4,7 +4,7 @@ use crate::error::{fraction, non_negative};
 use crate::{Defaults, Real, Result, Rule, Slot, Step};
 
 options! {
-    /// Adadelta, as `torch.optim.Adadelta`. The default rate is 1.
+    /// Adadelta, as `torch.optim.Adadelta`. The default learning rate is 1.
     pub struct Adadelta {
         /// The decay of both averages.
         rho: f64 = 0.9,

@@ -1,17 +1,17 @@
 use gradkiln_backend::{Kind, Tensor, options};
 
 use crate::error::{non_negative, require};
-use crate::{AnyRule, Defaults, Result, TensorRule, Tick};
+use crate::{Defaults, Result, TensorRule, Tick};
 
 options! {
     /// Adafactor, as `torch.optim.Adafactor`: a matrix's state is one row and one column.
-    /// The default rate is 0.01.
+    /// The default learning rate is 0.01.
     pub struct Adafactor {
-        /// Update `n` gives the newest square the share `n^beta2_decay`.
+        /// Update `n` gives the newest square the fraction `n^beta2_decay`.
         beta2_decay: f64 = -0.8,
-        /// The least root mean square of a gradient. By default it is the type's epsilon.
+        /// The minimum root mean square of a gradient. By default it is the type's epsilon.
         eps1: Option<f64> = None,
-        /// The least root mean square of a weight, which sizes its step.
+        /// The minimum root mean square of a weight, which sizes its step.
         eps2: f64 = 1e-3,
         /// The limit on the root mean square of the direction.
         d: f64 = 1.0,
@@ -74,12 +74,6 @@ impl TensorRule for Adafactor {
         require(self.beta2_decay <= 0.0, "beta2_decay", self.beta2_decay, "at most 0")?;
         require(self.d >= 1.0, "d", self.d, "at least 1")?;
         non_negative("eps1", self.eps1.unwrap_or(0.0)).and(non_negative("eps2", self.eps2))
-    }
-}
-
-impl From<Adafactor> for AnyRule {
-    fn from(rule: Adafactor) -> Self {
-        Self::from_tensor_rule(rule)
     }
 }
 

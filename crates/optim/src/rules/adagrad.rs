@@ -4,9 +4,9 @@ use crate::error::non_negative;
 use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
 
 options! {
-    /// Adagrad, as `torch.optim.Adagrad`. The default rate is 0.01.
+    /// Adagrad, as `torch.optim.Adagrad`. The default learning rate is 0.01.
     pub struct Adagrad {
-        /// Update `n` divides the rate by `1 + (n - 1) * lr_decay`.
+        /// Update `n` divides the learning rate by `1 + (n - 1) * lr_decay`.
         lr_decay: f64 = 0.0,
         /// Where the sum of squares starts.
         initial_accumulator_value: f64 = 0.0,

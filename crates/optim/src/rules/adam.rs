@@ -4,7 +4,7 @@ use crate::error::{decays, non_negative};
 use crate::{Real, Result, Rule, Slot, Step, Tick};
 
 options! {
-    /// Adam, as `torch.optim.Adam`. The default rate is 1e-3.
+    /// Adam, as `torch.optim.Adam`. The default learning rate is 1e-3.
     pub struct Adam {
         /// The decays of the averages of the gradient and of its square.
         betas: [f64; 2] = [0.9, 0.999],

@@ -4,7 +4,7 @@ use crate::error::{decays, non_negative};
 use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
 
 options! {
-    /// Adam with the infinity norm, as `torch.optim.Adamax`. The default rate is 2e-3.
+    /// Adam with the infinity norm, as `torch.optim.Adamax`. The default learning rate is 2e-3.
     pub struct Adamax {
         /// The decays of the gradient's average and of its largest size.
         betas: [f64; 2] = [0.9, 0.999],

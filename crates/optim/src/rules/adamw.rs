@@ -5,7 +5,7 @@ use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
 
 options! {
     /// Adam with decoupled weight decay, as `torch.optim.AdamW`.
-    /// The default rate is 1e-3, and the default weight decay 0.01.
+    /// The default learning rate is 1e-3, and the default weight decay 0.01.
     pub struct AdamW {
         /// The decays of the averages of the gradient and of its square.
         betas: [f64; 2] = [0.9, 0.999],

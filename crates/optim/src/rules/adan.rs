@@ -4,7 +4,7 @@ use crate::error::{decays, non_negative};
 use crate::{Real, Result, Rule, Slot, Step, Tick};
 
 options! {
-    /// Adaptive Nesterov momentum, as timm's `Adan`. The default rate is 1e-3.
+    /// Adaptive Nesterov momentum, as timm's `Adan`. The default learning rate is 1e-3.
     pub struct Adan {
         /// The decays of the averages of the gradient, of its change, and of the square.
         betas: [f64; 3] = [0.98, 0.92, 0.99],
@@ -31,14 +31,8 @@ impl Rule for Adan {
             false => (1.0, 1.0 + tick.lr * tick.weight_decay),
         };
         let has_previous = f64::from(tick.count > 1);
-        vec![
-            tick.lr / first,
-            tick.lr * self.betas[1] / second,
-            third.sqrt().recip(),
-            before,
-            after,
-            has_previous,
-        ]
+        let (of_mean, of_change) = (tick.lr / first, tick.lr * self.betas[1] / second);
+        vec![of_mean, of_change, third.sqrt().recip(), before, after, has_previous]
     }
 
     #[inline(always)]

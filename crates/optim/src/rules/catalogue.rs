@@ -3,7 +3,20 @@ use gradkiln_backend::Catalogue;
 use super::*;
 use crate::AnyRule;
 
-/// The rules by name, for configuration files. The names are PyTorch's and timm's, in lower case.
+/// A blanket conversion of every `TensorRule` would overlap with that of every `Rule`.
+macro_rules! into_any_rule {
+    ($($rule:ty),*) => {$(
+        impl From<$rule> for AnyRule {
+            fn from(rule: $rule) -> Self {
+                Self::from_tensor_rule(rule)
+            }
+        }
+    )*};
+}
+
+into_any_rule!(Adafactor, CautiousAdan, Lamb, Lars, Muon);
+
+/// The optimizers by name, which is PyTorch's or timm's in lower case.
 pub fn catalogue() -> Catalogue<AnyRule> {
     let sgdw = Sgd::default().momentum(0.9).nesterov(true).decoupled_weight_decay(true);
     Catalogue::new("optimizer")

@@ -7,9 +7,9 @@ use super::Adan;
 use crate::rule::{initial_state, run_rule};
 use crate::{AnyRule, Defaults, Result, Rule, TensorRule, Tick};
 
-/// Takes only the elements of a rule's step that go down the present gradient.
+/// Takes only the elements of an optimizer's step that agree in sign with the gradient.
 ///
-/// Weight decay is always decoupled. The rule's step must not depend on the weight otherwise.
+/// Weight decay is always decoupled. The step must not depend on the weight otherwise.
 #[derive(Clone, Debug)]
 pub struct Cautious<T>(pub T);
 
@@ -30,9 +30,9 @@ impl<T: Rule> TensorRule for Cautious<T> {
         grad: &Tensor,
         state: &mut [Tensor],
     ) -> Result<()> {
-        let descent = descent(&self.0, tick, grad, state)?;
+        let update = raw_update(&self.0, tick, grad, state)?;
         *weight *= tick.shrink();
-        *weight -= agreeing(&descent, grad);
+        *weight -= mask_by_sign(&update, grad);
         Ok(())
     }
 
@@ -71,13 +71,13 @@ impl TensorRule for CautiousAdan {
         grad: &Tensor,
         state: &mut [Tensor],
     ) -> Result<()> {
-        run_rule(&self.0, tick, &[Operands::new(weight, grad, state)])?;
+        run_rule(&self.0, tick, Operands::new(weight, grad, state))?;
         let [of_mean, _, unbias, _, decay_after, ..] = self.0.factors(tick)[..] else {
             return Ok(());
         };
         let (mean, square) = (&state[0], &state[1]);
         // The step took all of the mean, so this adds what the mask changes.
-        *weight -= (agreeing(mean, grad) - mean) * (of_mean / decay_after)
+        *weight -= (mask_by_sign(mean, grad) - mean) * (of_mean / decay_after)
             / (square.sqrt() * unbias + self.0.eps);
         Ok(())
     }
@@ -87,30 +87,20 @@ impl TensorRule for CautiousAdan {
     }
 }
 
-impl From<CautiousAdan> for AnyRule {
-    fn from(rule: CautiousAdan) -> Self {
-        Self::from_tensor_rule(rule)
-    }
-}
-
 /// What `rule` would subtract from a weight, without weight decay. It advances `state`.
-pub(super) fn descent(
+pub(super) fn raw_update(
     rule: &impl Rule,
     tick: &Tick,
     grad: &Tensor,
     state: &[Tensor],
 ) -> Result<Tensor> {
     let from_zero = grad.f_zeros_like()?;
-    run_rule(
-        rule,
-        &Tick { weight_decay: 0.0, ..*tick },
-        &[Operands::new(&from_zero, grad, state)],
-    )?;
+    run_rule(rule, &Tick { weight_decay: 0.0, ..*tick }, Operands::new(&from_zero, grad, state))?;
     Ok(from_zero.f_neg()?)
 }
 
-/// Zeroes `direction` where its sign is not the gradient's, and scales up the rest to make up.
-pub(super) fn agreeing(direction: &Tensor, grad: &Tensor) -> Tensor {
+/// Zeroes `direction` where its sign is not the gradient's, and scales up the rest to compensate.
+pub(super) fn mask_by_sign(direction: &Tensor, grad: &Tensor) -> Tensor {
     let mask = (direction * grad).gt(0.0).to_kind(grad.kind());
     direction * (&mask / mask.mean(None).clamp_min(1e-3))
 }

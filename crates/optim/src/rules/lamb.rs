@@ -1,15 +1,15 @@
 use gradkiln_backend::{Tensor, options};
 
-use super::cautious::{agreeing, descent};
+use super::cautious::{mask_by_sign, raw_update};
 use super::lars::trust_ratio;
 use super::{Adam, AdamW};
 use crate::error::non_negative;
 use crate::rule::initial_state;
-use crate::{AnyRule, Defaults, Result, Rule, TensorRule, Tick};
+use crate::{Defaults, Result, Rule, TensorRule, Tick};
 
 options! {
     /// Adam with each tensor's step sized by its weight's norm, as timm's `Lamb`.
-    /// The default rate is 1e-3, and the default weight decay 0.01.
+    /// The default learning rate is 1e-3, and the default weight decay 0.01.
     pub struct Lamb {
         /// The decays of the averages of the gradient and of its square.
         betas: [f64; 2] = [0.9, 0.999],
@@ -19,7 +19,7 @@ options! {
         bias_correction: bool = true,
         /// Whether the gradient is averaged, instead of summed with decay.
         grad_averaging: bool = true,
-        /// The limit on the norm of all gradients together. 0 means none.
+        /// The limit on the norm of all gradients. 0 means none.
         max_grad_norm: f64 = 1.0,
         /// Whether to cap the trust ratio at 1.
         trust_clip: bool = false,
@@ -54,13 +54,13 @@ impl TensorRule for Lamb {
         grad: &Tensor,
         state: &mut [Tensor],
     ) -> Result<()> {
-        // A sum is the average over `1 - beta`, and an endless count needs no correction.
+        // A sum is the average over `1 - beta`, and an infinite count needs no correction.
         let scale = if self.grad_averaging { 1.0 } else { (1.0 - self.betas[0]).recip() };
         let count = if self.bias_correction { tick.count } else { u64::MAX };
         let mut direction =
-            descent(&self.adam(), &Tick { lr: scale, count, ..*tick }, grad, state)?;
+            raw_update(&self.adam(), &Tick { lr: scale, count, ..*tick }, grad, state)?;
         if self.caution {
-            direction = agreeing(&direction, grad);
+            direction = mask_by_sign(&direction, grad);
         }
         if self.decoupled_weight_decay {
             *weight *= tick.shrink();
@@ -85,11 +85,5 @@ impl TensorRule for Lamb {
 
     fn max_grad_norm(&self) -> Option<f64> {
         (self.max_grad_norm > 0.0).then_some(self.max_grad_norm)
-    }
-}
-
-impl From<Lamb> for AnyRule {
-    fn from(rule: Lamb) -> Self {
-        Self::from_tensor_rule(rule)
     }
 }

@@ -4,25 +4,25 @@ use gradkiln_backend::{Tensor, options};
 use super::Sgd;
 use crate::error::{non_negative, positive};
 use crate::rule::{initial_state, run_rule};
-use crate::{AnyRule, Defaults, Result, Rule, TensorRule, Tick};
+use crate::{Defaults, Result, Rule, TensorRule, Tick};
 
 options! {
-    /// SGD with each tensor's gradient sized by its weight's norm, as timm's `Lars`.
-    /// The default rate is 1.
+    /// SGD with each tensor's gradient scaled by its weight's norm, as timm's `Lars`.
+    /// The default learning rate is 1.
     ///
     /// Without weight decay or `always_adapt` it is plain SGD, as in timm.
     pub struct Lars {
-        /// The share of the velocity that each step keeps.
+        /// The fraction of the velocity that each step keeps.
         momentum: f64 = 0.0,
-        /// The share of each gradient after the first that the velocity leaves out.
+        /// The fraction of each gradient after the first that the velocity leaves out.
         dampening: f64 = 0.0,
         /// Whether to step from where the velocity leads.
         nesterov: bool = false,
-        /// The scaled gradient's norm, as a share of the weight's.
+        /// The scaled gradient's norm, as a fraction of the weight's.
         trust_coeff: f64 = 1e-3,
         /// Added to the trust ratio's denominator.
         eps: f64 = 1e-8,
-        /// Whether the trust ratio caps the rate instead of multiplying it, which makes this LARC.
+        /// Whether the trust ratio caps the learning rate instead of multiplying it: LARC.
         trust_clip: bool = false,
         /// Whether tensors without weight decay get a trust ratio too.
         always_adapt: bool = false,
@@ -61,11 +61,8 @@ impl TensorRule for Lars {
             }
             grad = (grad + &*weight * tick.weight_decay) * ratio;
         }
-        run_rule(
-            &self.sgd(),
-            &Tick { weight_decay: 0.0, ..*tick },
-            &[Operands::new(weight, &grad, state)],
-        )
+        let without_decay = Tick { weight_decay: 0.0, ..*tick };
+        run_rule(&self.sgd(), &without_decay, Operands::new(weight, &grad, state))
     }
 
     fn defaults(&self) -> Defaults {
@@ -75,12 +72,6 @@ impl TensorRule for Lars {
     fn check(&self) -> Result<()> {
         self.sgd().check()?;
         positive("trust_coeff", self.trust_coeff).and(non_negative("eps", self.eps))
-    }
-}
-
-impl From<Lars> for AnyRule {
-    fn from(rule: Lars) -> Self {
-        Self::from_tensor_rule(rule)
     }
 }
 

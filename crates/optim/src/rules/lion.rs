@@ -5,9 +5,9 @@ use crate::{Defaults, Real, Result, Rule, Slot, Step};
 
 options! {
     /// Lion, as timm's `Lion`: a step of one size, by the sign of the momentum.
-    /// The default rate is 1e-4.
+    /// The default learning rate is 1e-4.
     pub struct Lion {
-        /// The share of the momentum in the step's direction, and the momentum's own decay.
+        /// The fraction of the momentum in the step's direction, and the momentum's own decay.
         betas: [f64; 2] = [0.9, 0.99],
     }
 }

@@ -1,6 +1,6 @@
-//! The update rules, with the options and defaults of `torch.optim` and timm.
+//! The optimizers' update rules, with the options and defaults of `torch.optim` and timm.
 //!
-//! The rate and the weight decay are settings of the optimizer and its groups, not of a rule.
+//! The learning rate and the weight decay are set on the optimizer and its groups.
 
 mod adabelief;
 mod adadelta;
@@ -15,7 +15,6 @@ mod catalogue;
 mod cautious;
 mod lamb;
 mod lars;
-mod lbfgs;
 mod lion;
 mod muon;
 mod nadam;
@@ -38,8 +37,6 @@ pub use catalogue::catalogue;
 pub use cautious::{Cautious, CautiousAdan};
 pub use lamb::Lamb;
 pub use lars::Lars;
-pub(crate) use lbfgs::Memory as LbfgsMemory;
-pub use lbfgs::{Lbfgs, LineSearch};
 pub use lion::Lion;
 pub use muon::{Muon, MuonScale};
 pub use nadam::NAdam;
@@ -48,3 +45,5 @@ pub use radam::RAdam;
 pub use rmsprop::RmsProp;
 pub use rprop::Rprop;
 pub use sgd::Sgd;
+
+pub use crate::lbfgs::{Lbfgs, LineSearch};

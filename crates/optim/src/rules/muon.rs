@@ -17,10 +17,10 @@ const COEFFICIENTS: [[f64; 3]; 5] = [
 ];
 
 options! {
-    /// Momentum made orthogonal, as timm's `Muon`. The default rate is 0.02.
+    /// Orthogonalised momentum, as timm's `Muon`. The default learning rate is 0.02.
     ///
-    /// A convolution counts as a matrix with a row for each output channel. Tensors that are no
-    /// useful matrix, and groups marked `use_fallback`, go to AdamW.
+    /// A convolution counts as a matrix with a row for each output channel. Vectors, very thin
+    /// matrices, and groups marked `use_fallback`, go to AdamW.
     pub struct Muon {
         /// The decay of the gradient's average.
         momentum: f64 = 0.95,
@@ -28,23 +28,23 @@ options! {
         nesterov: bool = false,
         /// The number of Newton–Schulz steps.
         ns_steps: u64 = 5,
-        /// The least norm to divide by, and the fallback's `eps`.
+        /// The minimum norm to divide by, and the fallback's `eps`.
         eps: f64 = 1e-7,
         /// How a step's size follows the matrix's shape.
         adjust_lr: MuonScale = MuonScale::MatchRmsAdamw,
         /// The fallback's betas.
         betas: [f64; 2] = [0.9, 0.95],
-        /// The fallback's rate, as a multiple of Muon's.
+        /// The fallback's learning rate, as a multiple of Muon's.
         fallback_lr_scale: f64 = 1.0,
     }
 }
 
-/// What multiplies Muon's rate for a matrix of `rows` by `columns`.
+/// What multiplies Muon's learning rate for a matrix of `rows` by `columns`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum MuonScale {
-    /// `0.2 * sqrt(max(rows, columns))`, so that AdamW's rates carry over.
+    /// `0.2 * sqrt(max(rows, columns))`, so that AdamW's learning rates carry over.
     MatchRmsAdamw,
     /// `sqrt(max(1, rows / columns))`.
     Original,
@@ -117,17 +117,11 @@ impl TensorRule for Muon {
             true => NAdamW::default().betas(self.betas).eps(self.eps).into(),
             false => AdamW::default().betas(self.betas).eps(self.eps).into(),
         };
-        Some(Fallback::new(rule, self.fallback_lr_scale, is_no_useful_matrix))
+        Some(Fallback::new(rule, self.fallback_lr_scale, is_vector_or_thin))
     }
 }
 
-impl From<Muon> for AnyRule {
-    fn from(rule: Muon) -> Self {
-        Self::from_tensor_rule(rule)
-    }
-}
-
-fn is_no_useful_matrix(shape: &[i64]) -> bool {
+fn is_vector_or_thin(shape: &[i64]) -> bool {
     let [rows @ (2..), (2..), ..] = *shape else { return true };
     let columns: i64 = shape[1..].iter().product();
     let (short, long) = (rows.min(columns), rows.max(columns));

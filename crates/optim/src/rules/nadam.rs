@@ -6,7 +6,8 @@ use crate::error::{decays, non_negative};
 use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
 
 options! {
-    /// Adam with scheduled Nesterov momentum, as `torch.optim.NAdam`. The default rate is 2e-3.
+    /// Adam with scheduled Nesterov momentum, as `torch.optim.NAdam`.
+    /// The default learning rate is 2e-3.
     pub struct NAdam {
         /// The decays of the averages of the gradient and of its square.
         betas: [f64; 2] = [0.9, 0.999],

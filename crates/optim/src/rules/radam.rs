@@ -6,7 +6,7 @@ use crate::error::{decays, non_negative};
 use crate::{Real, Result, Rule, Slot, Step, Tick};
 
 options! {
-    /// Rectified Adam, as `torch.optim.RAdam`. The default rate is 1e-3.
+    /// Rectified Adam, as `torch.optim.RAdam`. The default learning rate is 1e-3.
     pub struct RAdam {
         /// The decays of the averages of the gradient and of its square.
         betas: [f64; 2] = [0.9, 0.999],

@@ -4,13 +4,13 @@ use crate::error::{decays, non_negative};
 use crate::{Defaults, Real, Result, Rule, Slot, Step};
 
 options! {
-    /// RMSprop, as `torch.optim.RMSprop`. The default rate is 0.01.
+    /// RMSprop, as `torch.optim.RMSprop`. The default learning rate is 0.01.
     pub struct RmsProp {
         /// The decay of the averages.
         alpha: f64 = 0.99,
         /// Added to the denominator.
         eps: f64 = 1e-8,
-        /// The share of the velocity that each step keeps.
+        /// The fraction of the velocity that each step keeps.
         momentum: f64 = 0.0,
         /// Whether to divide by the gradient's deviation instead of its root mean square.
         centered: bool = false,

@@ -6,12 +6,12 @@ use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
 options! {
     /// Resilient backpropagation, as `torch.optim.Rprop`. It suits full batches.
     ///
-    /// The rate, 0.01 by default, is only the size of the first step, so a schedule changes only that:
-    /// after a warm-up from 0, the steps grow from their least size.
+    /// The learning rate, 0.01 by default, is only the size of the first step, so a schedule changes
+    /// only that: after a warm-up from 0, the steps grow from their minimum.
     pub struct Rprop {
         /// What multiplies a step's size when the gradient changes sign, and when it does not.
         etas: [f64; 2] = [0.5, 1.2],
-        /// The least and the greatest size of a step.
+        /// The minimum and maximum size of a step.
         step_sizes: [f64; 2] = [1e-6, 50.0],
     }
 }
@@ -32,13 +32,14 @@ impl Rule for Rprop {
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
         let ([first_size], [previous, size]) = (step.factors(), state) else { return };
-        let ([down, up], [least, most]) = (self.etas, self.step_sizes);
+        let ([down, up], [min_size, max_size]) = (self.etas, self.step_sizes);
         let grad = grad + step.weight_decay * *weight;
         let agreement = grad * *previous;
         let change = agreement
             .select(R::constant(up), (-agreement).select(R::constant(down), R::constant(1.0)));
-        *size = ((*size + first_size) * change).max(R::constant(least)).min(R::constant(most));
-        // After a change of sign, the weight rests for one step.
+        *size =
+            ((*size + first_size) * change).max(R::constant(min_size)).min(R::constant(max_size));
+        // After a change of sign, the weight is not updated for one step.
         *previous = (-agreement).select(R::constant(0.0), grad);
         *weight -= previous.sign() * *size;
     }
@@ -48,14 +49,11 @@ impl Rule for Rprop {
     }
 
     fn check(&self) -> Result<()> {
-        let ([down, up], [least, most]) = (self.etas, self.step_sizes);
-        require(
-            0.0 < down && down < 1.0 && 1.0 < up,
-            "etas",
-            format!("{:?}", self.etas),
-            "a number between 0 and 1, then one above 1",
-        )?;
-        non_negative("step_sizes", least)?;
-        require(least <= most, "step_sizes", format!("{:?}", self.step_sizes), "in rising order")
+        let ([down, up], [min_size, max_size]) = (self.etas, self.step_sizes);
+        let [etas, sizes] = [self.etas, self.step_sizes].map(|pair| format!("{pair:?}"));
+        let expected = "a number between 0 and 1, then one above 1";
+        require(0.0 < down && down < 1.0 && 1.0 < up, "etas", etas, expected)?;
+        non_negative("step_sizes", min_size)?;
+        require(min_size <= max_size, "step_sizes", sizes, "in rising order")
     }
 }

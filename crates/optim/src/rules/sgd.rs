@@ -4,11 +4,11 @@ use crate::error::{fraction, non_negative, require};
 use crate::{Real, Result, Rule, Slot, Step, Tick};
 
 options! {
-    /// Stochastic gradient descent, as `torch.optim.SGD`. The default rate is 1e-3.
+    /// Stochastic gradient descent, as `torch.optim.SGD`. The default learning rate is 1e-3.
     pub struct Sgd {
-        /// The share of the velocity that each step keeps.
+        /// The fraction of the velocity that each step keeps.
         momentum: f64 = 0.0,
-        /// The share of each gradient after the first that the velocity leaves out.
+        /// The fraction of each gradient after the first that the velocity leaves out.
         dampening: f64 = 0.0,
         /// Whether to step from where the velocity leads.
         nesterov: bool = false,
@@ -32,10 +32,10 @@ impl Rule for Sgd {
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
-        let [intake] = step.factors();
+        let [grad_scale] = step.factors();
         let mut direction = step.decay(weight, grad, self.decoupled_weight_decay);
         if let [velocity] = state {
-            *velocity = *velocity * self.momentum + direction * intake;
+            *velocity = *velocity * self.momentum + direction * grad_scale;
             direction =
                 if self.nesterov { direction + *velocity * self.momentum } else { *velocity };
         }
@@ -46,18 +46,9 @@ impl Rule for Sgd {
         non_negative("momentum", self.momentum)?;
         fraction("dampening", self.dampening)?;
         let has_momentum = self.momentum > 0.0;
-        require(
-            has_momentum || self.dampening == 0.0,
-            "dampening",
-            self.dampening,
-            "0 without momentum",
-        )?;
-        let can_look_ahead = has_momentum && self.dampening == 0.0;
-        require(
-            can_look_ahead || !self.nesterov,
-            "nesterov",
-            true,
-            "false without momentum or with dampening",
-        )
+        let is_undamped = self.dampening == 0.0;
+        require(has_momentum || is_undamped, "dampening", self.dampening, "0 without momentum")?;
+        let expected = "false without momentum or with dampening";
+        require(!self.nesterov || (has_momentum && is_undamped), "nesterov", true, expected)
     }
 }

@@ -1,6 +1,6 @@
 use gradkiln_backend::options;
 
-use super::{Position, Schedule, between, cosine_ease};
+use super::{Position, Schedule, cosine_ease, lerp};
 use crate::Result;
 use crate::error::{at_least_one, fraction, require};
 
@@ -10,19 +10,12 @@ options! {
     pub struct Cosine {
         /// The length of the first descent, in steps.
         steps: u64 = 0,
-        /// The last factor.
+        /// The final factor.
         floor: f64 = 0.0,
         /// Whether each descent is followed by another from 1.
         restarts: bool = false,
         /// How many times longer each descent is than the one before.
         growth: u64 = 1,
-    }
-}
-
-impl Cosine {
-    /// A descent of `steps` steps.
-    pub fn new(steps: u64) -> Self {
-        Self { steps, ..Self::default() }
     }
 }
 
@@ -35,7 +28,7 @@ impl Schedule for Cosine {
         while self.restarts && step >= length {
             (step, length) = (step - length, length.saturating_mul(self.growth));
         }
-        between(1.0, self.floor, cosine_ease(Position::at(step).progress(length)))
+        lerp(1.0, self.floor, cosine_ease(Position::at(step).progress(length)))
     }
 
     fn check(&self) -> Result<()> {

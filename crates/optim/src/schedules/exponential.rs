@@ -5,7 +5,7 @@ use crate::Result;
 use crate::error::fraction;
 
 options! {
-    /// A fall by the same share at every step, as PyTorch's `ExponentialLR`.
+    /// Exponential decay at every step, as PyTorch's `ExponentialLR`.
     pub struct Exponential {
         /// What each step multiplies the factor by.
         gamma: f64 = 0.999,

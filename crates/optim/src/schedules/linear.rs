@@ -1,6 +1,6 @@
 use gradkiln_backend::options;
 
-use super::{Position, Schedule, between};
+use super::{Position, Schedule, lerp};
 use crate::Result;
 use crate::error::{at_least_one, non_negative};
 
@@ -9,23 +9,16 @@ options! {
     pub struct Linear {
         /// Its length in steps, after which the last factor holds.
         steps: u64 = 0,
-        /// The first factor.
+        /// The initial factor.
         start: f64 = 1.0,
-        /// The last factor.
+        /// The final factor.
         end: f64 = 0.0,
-    }
-}
-
-impl Linear {
-    /// A line of `steps` steps.
-    pub fn new(steps: u64) -> Self {
-        Self { steps, ..Self::default() }
     }
 }
 
 impl Schedule for Linear {
     fn factor(&self, position: Position) -> f64 {
-        between(self.start, self.end, position.progress(self.steps))
+        lerp(self.start, self.end, position.progress(self.steps))
     }
 
     fn check(&self) -> Result<()> {

@@ -1,7 +1,7 @@
-//! Schedules: a factor for each optimizer step, by which every group's rate is multiplied.
+//! Schedules: a factor for each optimizer step, which multiplies every group's learning rate.
 //!
 //! A schedule has no state. It is a function of the optimizer's step count and reported scores, so
-//! it never changes the configured rate, and restoring the optimizer restores it.
+//! it never changes the configured learning rate, and is restored with the optimizer.
 //!
 //! ```
 //! use gradkiln_optim::schedules::{Cosine, Position, Schedule};
@@ -22,8 +22,7 @@ mod polynomial;
 mod step_decay;
 mod warmup_stable_decay;
 
-use gradkiln_backend::Catalogue;
-use gradkiln_backend::Float;
+use gradkiln_backend::{Catalogue, Float};
 use serde::{Deserialize, Serialize};
 
 pub use compose::{Product, Sequence};
@@ -39,6 +38,28 @@ pub use step_decay::StepDecay;
 pub use warmup_stable_decay::WarmupStableDecay;
 
 use crate::Result;
+
+/// Gives each schedule a `new`, which takes its one option that has no useful default.
+macro_rules! constructors {
+    ($( $schedule:ident($option:ident: $kind:ty), )*) => {$(
+        impl $schedule {
+            #[doc = concat!("With this `", stringify!($option), "`, and the defaults otherwise.")]
+            pub fn new($option: $kind) -> Self {
+                Self::default().$option($option)
+            }
+        }
+    )*};
+}
+
+constructors! {
+    Cosine(steps: u64),
+    Linear(steps: u64),
+    MultiStep(milestones: Vec<u64>),
+    OneCycle(steps: u64),
+    Polynomial(steps: u64),
+    StepDecay(every: u64),
+    WarmupStableDecay(steps: u64),
+}
 
 /// The schedules by name, for configuration files.
 pub fn catalogue() -> Catalogue<Box<dyn Schedule>> {
@@ -113,13 +134,7 @@ impl Schedule for Box<dyn Schedule> {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Report {
     pub(crate) steps: u64,
-    score: Float,
-}
-
-impl Report {
-    pub(crate) fn new(steps: u64, score: f64) -> Self {
-        Self { steps, score: Float(score) }
-    }
+    pub(crate) score: Float,
 }
 
 /// How far a schedule has come.
@@ -152,18 +167,18 @@ impl<'a> Position<'a> {
         self.reports.iter().filter(move |report| report.steps >= start).map(|report| report.score.0)
     }
 
-    /// The share of `steps` that has passed, at most 1.
+    /// The fraction of `steps` that has passed, at most 1.
     fn progress(&self, steps: u64) -> f64 {
         (self.step() as f64 / steps as f64).min(1.0)
     }
 }
 
-/// The value at `share` of the way from `start` to `end`.
-fn between(start: f64, end: f64, share: f64) -> f64 {
-    start * (1.0 - share) + end * share
+/// The value at `fraction` of the way from `start` to `end`.
+fn lerp(start: f64, end: f64, fraction: f64) -> f64 {
+    start * (1.0 - fraction) + end * fraction
 }
 
-/// Bends a share of the way so that it starts and ends gently.
-fn cosine_ease(share: f64) -> f64 {
-    (1.0 - (std::f64::consts::PI * share).cos()) / 2.0
+/// Half a cosine that rises from 0 to 1 as `fraction` does.
+fn cosine_ease(fraction: f64) -> f64 {
+    (1.0 - (std::f64::consts::PI * fraction).cos()) / 2.0
 }

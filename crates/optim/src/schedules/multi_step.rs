@@ -14,13 +14,6 @@ options! {
     }
 }
 
-impl MultiStep {
-    /// A drop at each of the `milestones`.
-    pub fn new(milestones: Vec<u64>) -> Self {
-        Self { milestones, ..Self::default() }
-    }
-}
-
 impl Schedule for MultiStep {
     fn factor(&self, position: Position) -> f64 {
         let passed = self.milestones.iter().filter(|&&milestone| milestone <= position.step());

@@ -1,29 +1,22 @@
 use gradkiln_backend::options;
 
-use super::{Position, Schedule, between, cosine_ease};
+use super::{Position, Schedule, cosine_ease, lerp};
 use crate::Result;
 use crate::error::{at_least_one, fraction, positive};
 
 options! {
-    /// A rise to 1 and a long fall, as the rate of PyTorch's `OneCycleLR`. Momentum is not cycled.
+    /// A rise to 1 and a long fall, as PyTorch's `OneCycleLR`. Momentum is not cycled.
     pub struct OneCycle {
         /// Its length in steps, after which the last factor holds.
         steps: u64 = 0,
-        /// The share of the steps that rises.
+        /// The fraction of the steps that rises.
         pct_start: f64 = 0.3,
         /// The peak over the first factor.
         div_factor: f64 = 25.0,
-        /// The first factor over the last.
+        /// The initial factor over the last.
         final_div_factor: f64 = 1e4,
         /// Whether both parts are straight lines instead of cosines.
         linear: bool = false,
-    }
-}
-
-impl OneCycle {
-    /// A cycle of `steps` steps.
-    pub fn new(steps: u64) -> Self {
-        Self { steps, ..Self::default() }
     }
 }
 
@@ -32,11 +25,11 @@ impl Schedule for OneCycle {
         let first = self.div_factor.recip();
         let (peak, last) = (self.pct_start * self.steps as f64 - 1.0, self.steps as f64 - 1.0);
         let step = (position.step() as f64).min(last);
-        let (start, end, share) = match step <= peak {
+        let (start, end, progress) = match step <= peak {
             true => (first, 1.0, if peak > 0.0 { step / peak } else { 1.0 }),
             false => (1.0, first / self.final_div_factor, (step - peak) / (last - peak)),
         };
-        between(start, end, if self.linear { share } else { cosine_ease(share) })
+        lerp(start, end, if self.linear { progress } else { cosine_ease(progress) })
     }
 
     fn check(&self) -> Result<()> {

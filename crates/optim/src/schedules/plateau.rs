@@ -12,32 +12,33 @@ options! {
     pub struct Plateau {
         /// What each drop multiplies the factor by.
         gamma: f64 = 0.1,
-        /// The number of scores without a gain to put up with.
+        /// The number of scores without improvement to tolerate.
         patience: u64 = 10,
-        /// The least change that is a gain, as a share of the best score's size.
+        /// The minimum change that is an improvement, as a fraction of the best score's size.
         threshold: f64 = 1e-4,
-        /// Whether `threshold` is an amount instead of a share.
+        /// Whether `threshold` is absolute instead of relative.
         absolute: bool = false,
         /// The number of scores after a drop that do not count against the patience.
         cooldown: u64 = 0,
-        /// The least factor.
+        /// The minimum factor.
         floor: f64 = 0.0,
     }
 }
 
 impl Schedule for Plateau {
     fn factor(&self, position: Position) -> f64 {
-        let (mut factor, mut best, mut misses, mut cooling) = (1.0_f64, f64::INFINITY, 0, 0);
+        let (mut factor, mut best, mut bad_scores, mut cooldown) = (1.0_f64, f64::INFINITY, 0, 0);
         for score in position.scores() {
             let is_relative = !self.absolute && best.is_finite();
             let margin = if is_relative { self.threshold * best.abs() } else { self.threshold };
-            (best, misses) = if score < best - margin { (score, 0) } else { (best, misses + 1) };
-            if cooling > 0 {
-                (cooling, misses) = (cooling - 1, 0);
+            (best, bad_scores) =
+                if score < best - margin { (score, 0) } else { (best, bad_scores + 1) };
+            if cooldown > 0 {
+                (cooldown, bad_scores) = (cooldown - 1, 0);
             }
-            if misses > self.patience {
+            if bad_scores > self.patience {
                 factor = (factor * self.gamma).max(self.floor);
-                (cooling, misses) = (self.cooldown, 0);
+                (cooldown, bad_scores) = (self.cooldown, 0);
             }
         }
         factor

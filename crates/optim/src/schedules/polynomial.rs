@@ -1,31 +1,24 @@
 use gradkiln_backend::options;
 
-use super::{Position, Schedule, between};
+use super::{Position, Schedule, lerp};
 use crate::Result;
 use crate::error::{at_least_one, fraction, positive};
 
 options! {
-    /// The share of the steps that is left, to a power, as PyTorch's `PolynomialLR`.
+    /// The fraction of the steps that is left, to a power, as PyTorch's `PolynomialLR`.
     pub struct Polynomial {
         /// Its length in steps, after which the last factor holds.
         steps: u64 = 0,
         /// The power.
         power: f64 = 1.0,
-        /// The last factor.
+        /// The final factor.
         floor: f64 = 0.0,
-    }
-}
-
-impl Polynomial {
-    /// A descent of `steps` steps.
-    pub fn new(steps: u64) -> Self {
-        Self { steps, ..Self::default() }
     }
 }
 
 impl Schedule for Polynomial {
     fn factor(&self, position: Position) -> f64 {
-        between(self.floor, 1.0, (1.0 - position.progress(self.steps)).powf(self.power))
+        lerp(self.floor, 1.0, (1.0 - position.progress(self.steps)).powf(self.power))
     }
 
     fn check(&self) -> Result<()> {

@@ -14,13 +14,6 @@ options! {
     }
 }
 
-impl StepDecay {
-    /// A drop after each `every` steps.
-    pub fn new(every: u64) -> Self {
-        Self { every, ..Self::default() }
-    }
-}
-
 impl Schedule for StepDecay {
     fn factor(&self, position: Position) -> f64 {
         self.gamma.powf((position.step() / self.every.max(1)) as f64)

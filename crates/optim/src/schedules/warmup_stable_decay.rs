@@ -1,6 +1,6 @@
 use gradkiln_backend::options;
 
-use super::{Position, Schedule, between};
+use super::{Position, Schedule, lerp};
 use crate::Result;
 use crate::error::{at_least_one, fraction, require};
 
@@ -9,19 +9,12 @@ options! {
     pub struct WarmupStableDecay {
         /// Its length in steps, after which the last factor holds.
         steps: u64 = 0,
-        /// The share of the steps that rises.
+        /// The fraction of the steps that rises.
         warmup_share: f64 = 0.05,
-        /// The share of the steps that falls.
+        /// The fraction of the steps that falls.
         decay_share: f64 = 0.2,
-        /// The last factor.
+        /// The final factor.
         floor: f64 = 0.0,
-    }
-}
-
-impl WarmupStableDecay {
-    /// All three parts in `steps` steps.
-    pub fn new(steps: u64) -> Self {
-        Self { steps, ..Self::default() }
     }
 }
 
@@ -31,7 +24,7 @@ impl Schedule for WarmupStableDecay {
         if progress < self.warmup_share {
             progress / self.warmup_share
         } else if 1.0 - progress < self.decay_share {
-            between(self.floor, 1.0, (1.0 - progress) / self.decay_share)
+            lerp(self.floor, 1.0, (1.0 - progress) / self.decay_share)
         } else {
             1.0
         }

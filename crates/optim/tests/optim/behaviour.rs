@@ -1,4 +1,4 @@
-//! What holds for the optimizer whatever its rule, and clipping and averaging.
+//! What holds for the optimizer whatever its kind, and clipping and averaging.
 
 use gradkiln_backend::{Device, Params, Tensor};
 use gradkiln_optim::groups::Group;
@@ -19,7 +19,7 @@ fn a_tied_parameter_is_updated_once() -> Result<()> {
 }
 
 #[test]
-fn no_rule_makes_nan_from_zeros_or_moves_a_parameter_without_a_gradient() -> Result<()> {
+fn no_optimizer_makes_nan_from_zeros_or_moves_a_parameter_without_a_gradient() -> Result<()> {
     for name in rules::catalogue().names() {
         let mut params = filled(0.0, &[("conv", &[8, 4, 3, 3]), ("bias", &[4]), ("scalar", &[])]);
         let unused = params.root().parameter("unused", &Tensor::from(1.0_f32))?;

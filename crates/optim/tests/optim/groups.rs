@@ -210,7 +210,7 @@ proptest! {
 }
 
 #[test]
-fn only_a_rule_with_a_fallback_gets_a_group_for_the_hinted_parameters() -> Result<()> {
+fn only_an_optimizer_with_a_fallback_gets_a_group_for_the_hinted_parameters() -> Result<()> {
     let mut params = filled(1.0, &[("body", &[4, 4]), ("head", &[2, 4])]);
     params.hints_mut().fallback.push("head".into());
     let outline = |optimizer: Optimizer| {

@@ -11,7 +11,7 @@ use crate::{filled, json_fixture, seeded};
 #[derive(serde::Deserialize)]
 struct Recording {
     names: Vec<String>,
-    /// The places of the names that each pattern matches.
+    /// The indices of the names that each pattern matches.
     found: BTreeMap<String, Vec<usize>>,
 }
 
@@ -53,7 +53,7 @@ fn many_stars_do_not_take_for_ever() {
 #[test]
 fn a_layer_pattern_cannot_close_a_bracket_that_it_did_not_open() {
     let message = grouped_by("stem)|(?:a").unwrap_err().to_string();
-    assert!(message.contains("no regular expression"), "{message}");
+    assert!(message.contains("not a regular expression"), "{message}");
 }
 
 proptest! {

@@ -1,4 +1,4 @@
-//! Every rule and option follows its reference on recorded gradients.
+//! Every optimizer and option follows its reference on recorded gradients.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -135,7 +135,7 @@ fn shaped(flat: &Tensor) -> impl Iterator<Item = Tensor> + use<> {
 }
 
 #[test]
-fn every_rule_and_option_has_a_case() {
+fn every_optimizer_and_option_has_a_case() {
     let cases = Recording::open().cases;
     for name in rules::catalogue().names() {
         assert!(cases.iter().any(|case| case.rule == name), "{name} has no case");

@@ -1,4 +1,4 @@
-//! Schedules give PyTorch's and timm's rates, and take effect.
+//! Schedules give PyTorch's and timm's learning rates, and take effect.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ fn rates(schedule: impl Schedule, scores: &[f64]) -> Vec<f64> {
 }
 
 #[test]
-fn every_schedule_gives_the_references_rates() {
+fn every_schedule_gives_the_references_learning_rates() {
     let plateau = Plateau::default().gamma(0.5);
     let schedules: [(&str, Box<dyn Schedule>); 15] = [
         ("constant", Box::new(Constant::default().scale(0.5))),
@@ -64,7 +64,7 @@ fn every_schedule_gives_the_references_rates() {
 }
 
 #[test]
-fn a_finished_schedule_holds_its_last_rate() {
+fn a_finished_schedule_holds_its_last_learning_rate() {
     let cosine = [0.0, 0.5, 1.0, 0.85355, 0.5, 0.14645, 0.0, 0.0, 0.0];
     assert_close(rates(Cosine::new(4).with_warmup(2), &[0.0; 9]), &cosine, 1e-5);
 

@@ -77,7 +77,7 @@ fn a_state_that_does_not_fit_is_refused_and_changes_nothing() -> Result<()> {
 
 /// A checkpoint with another is refused.
 #[test]
-fn the_stored_names_of_the_rules_stay_as_released() -> Result<()> {
+fn the_stored_names_of_the_optimizers_stay_as_released() -> Result<()> {
     let released = "sgd=Sgd adam=Adam adamw=AdamW adamax=Adamax nadam=NAdam nadamw=NAdamW radam=RAdam \
         rmsprop=RmsProp adagrad=Adagrad adadelta=Adadelta asgd=Asgd rprop=Rprop adafactor=Adafactor \
         lbfgs=Lbfgs lion=Lion lamb=Lamb lars=Lars adabelief=AdaBelief adan=Adan muon=Muon \

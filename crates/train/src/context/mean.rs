@@ -60,7 +60,7 @@ impl Mean {
         Ok([self.on_host + self.on_device.as_ref().map_or(Ok(0.0), f64::try_from)?, self.weight])
     }
 
-    pub(super) fn absorb(&mut self, other: &Self) -> Result<()> {
+    pub(super) fn merge(&mut self, other: &Self) -> Result<()> {
         if let Some(theirs) = &other.on_device {
             // Always a new tensor, as a CUDA graph may overwrite theirs.
             self.on_device = Some(match &self.on_device {

@@ -1,6 +1,6 @@
 //! What a task sees of its fit, and where it logs.
 
-mod ledger;
+mod accumulators;
 mod mean;
 
 use std::cell::Cell;
@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use gradkiln_backend::Tensor;
 use gradkiln_metrics::Metric;
 
-pub(crate) use ledger::Ledger;
+pub(crate) use accumulators::Accumulators;
 pub use mean::Number;
 
 use crate::Result;
@@ -40,7 +40,7 @@ impl Stage {
     }
 }
 
-/// How often a logged value is reported. Outside a training `step` there are no steps, only the whole pass.
+/// How often a logged value is reported. Outside a training `step` it is once for the whole pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Per {
@@ -65,11 +65,11 @@ pub struct Context {
     /// Set during `epoch_start` and `epoch_end`, which belong to no step.
     pub(crate) is_in_hook: bool,
     /// Whether the task has read something that changes from step to step.
-    pub(crate) was_consulted: Cell<bool>,
-    pub(crate) of_step: Ledger,
-    pub(crate) of_epoch: Ledger,
-    /// The steps before this one, while `of_epoch` holds only a step that may be replayed.
-    pub(crate) earlier: Option<Ledger>,
+    pub(crate) was_read: Cell<bool>,
+    pub(crate) step_values: Accumulators,
+    pub(crate) epoch_values: Accumulators,
+    /// The steps before this one, while `epoch_values` holds only a step that may be replayed.
+    pub(crate) earlier: Option<Accumulators>,
     /// The fit's latest values.
     pub(crate) latest: BTreeMap<String, f64>,
 }
@@ -78,7 +78,7 @@ gradkiln_backend::debug_fields!([] Context { stage, epoch, step, optimizer });
 
 impl Context {
     pub(crate) fn new(stage: Stage) -> Self {
-        let (of_step, of_epoch, latest) = Default::default();
+        let (step_values, epoch_values, latest) = Default::default();
         Self {
             stage,
             epoch: 0,
@@ -87,12 +87,18 @@ impl Context {
             examples: 1,
             is_muted: false,
             is_in_hook: false,
-            was_consulted: Cell::new(false),
-            of_step,
-            of_epoch,
+            was_read: Cell::new(false),
+            step_values,
+            epoch_values,
             earlier: None,
             latest,
         }
+    }
+
+    /// A context for `stage` at the same point of the fit, in which nothing is logged yet.
+    pub(crate) fn fork(&self, stage: Stage) -> Self {
+        let (optimizer, latest) = (self.optimizer.clone(), self.latest.clone());
+        Self { epoch: self.epoch, step: self.step, optimizer, latest, ..Self::new(stage) }
     }
 
     /// The stage that is running.
@@ -107,13 +113,13 @@ impl Context {
 
     /// The epoch, from 1.
     pub fn epoch(&self) -> u64 {
-        self.was_consulted.set(true);
+        self.was_read.set(true);
         self.epoch
     }
 
     /// The number of optimizer steps before this one.
     pub fn step(&self) -> u64 {
-        self.was_consulted.set(true);
+        self.was_read.set(true);
         self.step
     }
 
@@ -149,25 +155,25 @@ impl Context {
     /// It waits for the device, so it suits [`Task::epoch_end`](crate::Task::epoch_end). There it
     /// covers the examples of all processes, and before that only this one's.
     pub fn value(&self, name: &str) -> Result<f64> {
-        self.was_consulted.set(true);
+        self.was_read.set(true);
         let mut values = self.latest.clone();
         values.extend(match &self.earlier {
-            Some(earlier) => earlier.followed_by(&self.of_epoch)?.values(self.stage)?,
-            None => self.of_epoch.values(self.stage)?,
+            Some(earlier) => earlier.followed_by(&self.epoch_values)?.values(self.stage)?,
+            None => self.epoch_values.values(self.stage)?,
         });
         look_up(&values, name)
     }
 
     /// The loss has one name for steps and epochs.
     pub(crate) fn log_loss(&mut self, loss: &Tensor) -> Result<()> {
-        let name =
-            self.optimizer.as_ref().map_or("loss".into(), |optimizer| format!("loss/{optimizer}"));
-        self.per(Per::Epoch).add_number(&name, &loss)?;
-        if self.is_training() { self.per(Per::Step).add_number(&name, &loss) } else { Ok(()) }
+        let named = self.optimizer.as_ref().map(|optimizer| format!("loss/{optimizer}"));
+        let name = named.as_deref().unwrap_or("loss");
+        self.per(Per::Epoch).add_number(name, &loss)?;
+        if self.is_training() { self.per(Per::Step).add_number(name, &loss) } else { Ok(()) }
     }
 
-    /// Describes this place in the fit, should the task's `method` fail there.
-    pub(crate) fn place<'a>(&self, method: &'a str) -> impl FnOnce() -> String + use<'a> {
+    /// Describes this point of the fit, should the task's `method` fail there.
+    pub(crate) fn location<'a>(&self, method: &'a str) -> impl FnOnce() -> String + use<'a> {
         let (stage, epoch, step) = (self.stage.name(), self.epoch, self.step);
         move || format!("the task's `{method}` failed ({stage}, epoch {epoch}, after {step} steps)")
     }
@@ -183,24 +189,24 @@ pub struct Logger<'a> {
 impl Logger<'_> {
     /// As [`Context::log`].
     pub fn log<M: Metric>(&mut self, name: &str, metric: &M, input: M::Input<'_>) -> Result<()> {
-        ledger::check_name(name)?;
-        match self.ledgers() {
+        accumulators::check_name(name)?;
+        match self.targets() {
             [None, None] => Ok(()),
-            [Some((ledger, suffix)), None] | [None, Some((ledger, suffix))] => {
-                Ok(ledger.running(name, suffix, metric)?.update(input)?)
+            [Some((target, suffix)), None] | [None, Some((target, suffix))] => {
+                Ok(target.running(name, suffix, metric)?.update(input)?)
             }
-            [Some((of_step, step_suffix)), Some((of_epoch, epoch_suffix))] => {
+            [Some((step_values, step_suffix)), Some((epoch_values, epoch_suffix))] => {
                 let mut batch = gradkiln_metrics::Running::new(metric.clone());
                 batch.update(input)?;
-                of_step.running(name, step_suffix, metric)?.merge(&batch)?;
-                Ok(of_epoch.running(name, epoch_suffix, metric)?.merge(&batch)?)
+                step_values.running(name, step_suffix, metric)?.merge(&batch)?;
+                Ok(epoch_values.running(name, epoch_suffix, metric)?.merge(&batch)?)
             }
         }
     }
 
     /// As [`Context::log_value`].
     pub fn log_value(&mut self, name: &str, value: impl Number) -> Result<()> {
-        ledger::check_name(name)?;
+        accumulators::check_name(name)?;
         self.add_number(name, &value)
     }
 
@@ -214,13 +220,14 @@ impl Logger<'_> {
 
     fn add_number(&mut self, name: &str, value: &impl Number) -> Result<()> {
         let examples = self.cx.examples;
-        let mut ledgers = self.ledgers().into_iter().flatten();
-        ledgers
-            .try_for_each(|(ledger, suffix)| ledger.mean(name, suffix)?.add(name, value, examples))
+        for (target, suffix) in self.targets().into_iter().flatten() {
+            target.mean(name, suffix)?.add(name, value, examples)?;
+        }
+        Ok(())
     }
 
-    /// The step's and the epoch's ledger, where wanted, each with the ending of its names.
-    fn ledgers(&mut self) -> [Option<(&mut Ledger, &'static str)>; 2] {
+    /// The step's and the epoch's accumulators, where wanted, each with the suffix of its names.
+    fn targets(&mut self) -> [Option<(&mut Accumulators, &'static str)>; 2] {
         let has_steps = self.cx.is_training() && !self.cx.is_in_hook;
         let (step, epoch) = match self.per {
             _ if self.cx.is_muted => (None, None),
@@ -229,8 +236,8 @@ impl Logger<'_> {
             Per::Both => (has_steps.then_some("_step"), Some("_epoch")),
         };
         [
-            step.map(|suffix| (&mut self.cx.of_step, suffix)),
-            epoch.map(|suffix| (&mut self.cx.of_epoch, suffix)),
+            step.map(|suffix| (&mut self.cx.step_values, suffix)),
+            epoch.map(|suffix| (&mut self.cx.epoch_values, suffix)),
         ]
     }
 }

@@ -1,191 +1,185 @@
-//! A fit in progress, and what its caller can do with it. `advance` is the loop.
+//! A fit in progress, and what its caller can do with it.
+//!
+//! `training_loop` is the loop, and `start` assembles a fit. Every other module here is one of its
+//! parts, and knows nothing of `Fit`.
 
 mod adjustments;
-mod advance;
-mod begin;
-mod calls;
-mod evaluation;
-mod finish;
-mod gradients;
-mod monitor;
-mod pace;
-mod persist;
-mod repeats;
+mod batches;
+mod checkpointer;
+mod closure;
+mod logger;
+mod model;
+mod process_group;
+mod progress;
 mod replay;
-mod scoring;
-mod team;
-mod update;
+mod start;
+mod training_loop;
+mod validator;
+mod watcher;
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::sync::atomic::Ordering;
 
-use gradkiln_backend::Float;
-use gradkiln_backend::State;
-use gradkiln_data::{Loader, Pass};
-use gradkiln_optim::{Ema, LossScaler, Optimizer};
-use serde::{Deserialize, Serialize};
+use gradkiln_backend::internal::device_name;
+use gradkiln_data::Loader;
+use gradkiln_optim::Optimizer;
 
-use adjustments::Baseline;
-use pace::Backlog;
+use batches::Batches;
+use checkpointer::Checkpointer;
+use logger::FitLogger;
+use model::Model;
+use process_group::{ProcessGroup, Signals};
+use progress::Progress;
 use replay::Replay;
-use team::Team;
+use validator::Validator;
+use watcher::Watcher;
 
-use crate::checkpoints::Store;
-use crate::identity::Identity;
-use crate::sinks::Sink;
-use crate::stopping::Judge;
 use crate::trainer::Settings;
-use crate::{Context, Optimizers, Record, Result, StopReason, Task, Values, ValuesKind};
+use crate::{
+    Examples, Optimizers, Plan, Record, Result, Stage, Stop, StopReason, Summary, Task, Values,
+    ValuesKind,
+};
 
 /// A fit in progress. Advance it by epoch, validation or step, and then [`finish`](Self::finish) it.
 #[must_use = "a fit does nothing until it is advanced or finished"]
 pub struct Fit<'a, T: Task> {
     settings: &'a Settings,
-    sinks: &'a mut [Box<dyn Sink>],
-    task: &'a mut T,
-    optimizers: Optimizers<'a>,
-    train: &'a Loader<T::Batch>,
-    val: Option<&'a Loader<T::Batch>>,
-    /// Only rank 0 has a store and sinks.
-    store: Option<Store<'a>>,
-    /// `None` for a process that is alone.
-    team: Option<Team>,
-    /// Only a fit with checkpoints or other processes needs one, and it takes a pass over the data.
-    identity: Option<Identity>,
-    baseline: Baseline,
-
     progress: Progress,
-    cx: Context,
-    ema: Option<Ema>,
-    best_weights: Option<State>,
-    /// One for each optimizer under `Precision::Fp16`, and otherwise none.
-    scalers: Vec<LossScaler>,
-
-    /// `None` on a CPU, which has done a step when the host has.
-    backlog: Option<Backlog>,
-    /// `None` unless steps may be replayed as a graph.
-    replay: Option<Replay>,
-
-    /// The rest of this epoch's batches. It follows from `progress`.
-    pass: Option<Pass<'a, T::Batch>>,
-    launched_at: Instant,
-    /// Whether a checkpoint has all that happened so far.
-    is_saved: bool,
-    is_stop_requested: bool,
-    stop_reason: Option<StopReason>,
+    data: Batches<'a, T::Batch>,
+    model: Model<'a, T>,
+    replay: Replay,
+    optimizers: Optimizers<'a>,
+    group: ProcessGroup<'a>,
+    validator: Validator<'a, T::Batch>,
+    watcher: Watcher<'a>,
+    logger: FitLogger<'a>,
+    checkpointer: Checkpointer<'a>,
 }
 
-gradkiln_backend::debug_fields!([T: Task] Fit<'_, T> { settings, cx, stop_reason });
+gradkiln_backend::debug_fields!([T: Task] Fit<'_, T> { settings, progress });
 
-/// The plain values of a fit's state.
-#[derive(Default, Serialize, Deserialize)]
-struct Progress {
-    /// The epochs that have ended.
-    epochs: u64,
-    /// The batches that are done in the epoch after those.
-    batches: usize,
-    steps: u64,
-    /// The rate of the latest step.
-    lr: f64,
-    /// The wall time of earlier launches.
-    #[serde(skip)]
-    seconds: f64,
-    /// The training time of this epoch.
-    train_seconds: f64,
-    validation: Option<Scored>,
-    best: Option<Scored>,
-    judge: Judge,
-    /// The steps and scores of the best checkpoints, best first.
-    ranking: Vec<(u64, Float)>,
-}
-
-/// The validation values of the weights at one step.
-#[derive(Clone, Serialize, Deserialize)]
-struct Scored {
-    epoch: u64,
-    step: u64,
-    values: BTreeMap<String, Float>,
-}
-
-fn unwrapped(values: &BTreeMap<String, Float>) -> BTreeMap<String, f64> {
-    values.iter().map(|(name, value)| (name.clone(), value.0)).collect()
-}
-
-fn wrapped(values: &BTreeMap<String, f64>) -> BTreeMap<String, Float> {
-    values.iter().map(|(name, value)| (name.clone(), Float(*value))).collect()
-}
-
-/// What one turn of the loop did.
+/// What one iteration of the loop did.
 #[derive(Default)]
-struct Turn {
+struct Iteration {
     has_stepped: bool,
-    /// The values that the stopping rule saw.
-    judged: Option<Values>,
+    /// The values that early stopping saw.
+    watched: Option<Values>,
     epoch: Option<Values>,
 }
 
 impl<T: Task> Fit<'_, T> {
     /// Trains to the end of the next epoch, and returns its values. `None` means the fit is over.
     pub fn next_epoch(&mut self) -> Result<Option<Values>> {
-        self.together(|fit| fit.count_votes().and_then(|()| fit.advance_until(|turn| turn.epoch)))
+        self.abort_on_error(|fit| {
+            fit.group.synchronize(fit.signals())?;
+            fit.advance_until(|iteration| iteration.epoch)
+        })
     }
 
     /// Trains through the next validation, or without validation data through the next epoch.
-    /// These are the values that stopping sees, and that a search should report.
+    /// These are the values that early stopping sees, and that a search should report.
     pub fn next_validation(&mut self) -> Result<Option<Values>> {
-        self.together(|fit| fit.count_votes().and_then(|()| fit.advance_until(|turn| turn.judged)))
+        self.abort_on_error(|fit| {
+            fit.group.synchronize(fit.signals())?;
+            fit.advance_until(|iteration| iteration.watched)
+        })
     }
 
-    /// Takes one optimizer step with whatever falls due after it, and returns the step's values.
+    /// Takes one optimizer step with whatever is due after it, and returns the step's values.
     /// It waits for a GPU to compute them.
     pub fn next_step(&mut self) -> Result<Option<Values>> {
-        self.together(|fit| {
-            if fit.advance_until(|turn| turn.has_stepped.then_some(()))?.is_none() {
-                return Ok(None);
-            }
-            fit.catch_up()?;
-            let values = fit.cx.of_step.joint_values(&fit.settings.world, fit.cx.stage())?;
-            Ok(Some(fit.values(ValuesKind::Step, values)))
+        self.abort_on_error(|fit| {
+            let stepped = fit.advance_until(|iteration| iteration.has_stepped.then_some(()))?;
+            stepped.map(|()| fit.logger.step_values(&mut fit.progress)).transpose()
         })
     }
 
     /// Ends the fit before its next step, with [`StopReason::Requested`].
     ///
     /// Of several processes, any one may call it. [`next_step`](Self::next_step) then takes one
-    /// more step, whose gradients carry the request.
+    /// more step, whose all-reduce carries the request.
     pub fn stop(&mut self) {
-        self.is_stop_requested = true;
+        self.progress.is_stop_requested = true;
     }
 
     /// The latest value of each name that a logged step, a validation or an epoch has reported.
     pub fn latest(&self) -> &BTreeMap<String, f64> {
-        &self.cx.latest
+        &self.logger.cx.latest
     }
 
     /// The task.
     pub fn task(&mut self) -> &mut T {
-        self.task
+        self.model.task
     }
 
     /// The optimizer, or the first of several.
     pub fn optimizer(&mut self) -> &mut Optimizer {
-        self.optimizers.0[0].1
+        self.optimizers.first()
     }
 
     /// The optimizer of this name.
     pub fn named_optimizer(&mut self, name: &str) -> Option<&mut Optimizer> {
-        self.optimizers.0.iter_mut().find(|named| named.0 == name).map(|named| &mut *named.1)
+        self.optimizers.iter_mut().find(|named| named.name == name).map(|named| &mut *named.inner)
     }
 
-    /// Runs `body`, and if that fails, lets no other process wait for this one.
-    fn together<R>(&mut self, body: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
-        let (batch_size, accumulate) = (self.train.batch_size(), self.settings.accumulate);
+    /// Trains to the end, and leaves the task with its final weights: the best, the averaged or
+    /// the last. Look at the summary's `stop_reason`, as a diverged fit also ends here.
+    pub fn finish(mut self) -> Result<Summary> {
+        self.abort_on_error(|fit| fit.run_to_end(None))
+    }
+
+    /// As [`finish`](Self::finish), and then tests those weights.
+    pub fn finish_with_test(mut self, test: &Loader<T::Batch>) -> Result<Summary> {
+        self.abort_on_error(|fit| fit.run_to_end(Some(test)))
+    }
+
+    fn run_to_end(&mut self, test: Option<&Loader<T::Batch>>) -> Result<Summary> {
+        while self.next_epoch()?.is_some() {}
+        let plan = self.plan();
+        let Self { settings, model, optimizers, progress, validator, watcher, logger, .. } = self;
+        if !model.params().all_finite()? {
+            progress.stop_reason = Some(StopReason::NonFinite);
+        }
+
+        // After a stop between two validations, the last weights may still be the best.
+        if !progress.is_aborted() && !progress.is_validated() {
+            validator.run(model, logger.context(progress), progress)?;
+            if progress.is_validated() && progress.steps > 0 {
+                let latest = progress.values(ValuesKind::Step, logger.cx.latest.clone());
+                watcher.observe(&latest, model, optimizers, progress)?;
+            }
+        }
+        let mut metrics = watcher.load_final_weights(model, progress)?;
+        if let Some(test) = test.filter(|_| !progress.is_aborted()) {
+            let batches = test.epoch(0).shared_by(&settings.world);
+            metrics.extend(model.evaluate(batches, logger.context(progress).fork(Stage::Test))?);
+        }
+
+        let summary = Summary {
+            stop_reason: progress.stop_reason.unwrap_or(StopReason::Requested),
+            epochs: progress.epoch,
+            steps: progress.steps,
+            parameters: plan.parameters,
+            device: plan.device,
+            seconds: progress.seconds(),
+            best_epoch: watcher.history.best.as_ref().map(|best| best.epoch),
+            restored_best: watcher.best_weights.is_some(),
+            examples: Examples { test: test.map_or(0, Loader::examples), ..plan.examples },
+            metrics,
+        };
+        logger.emit(Record::End(&summary))?;
+        Ok(summary)
+    }
+
+    /// Runs `body`. If that fails, it tells the other processes, so that none waits for this one.
+    fn abort_on_error<R>(&mut self, body: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        let (batch_size, accumulate) = (self.data.loader.batch_size(), self.settings.accumulate);
         let outcome = body(self).map_err(|error| error.or_out_of_memory(batch_size, accumulate));
         outcome.inspect_err(|error| _ = self.settings.world.abandon(error))
     }
 
-    fn advance_until<R>(&mut self, pick: impl Fn(Turn) -> Option<R>) -> Result<Option<R>> {
-        while self.stop_reason.is_none() {
+    fn advance_until<R>(&mut self, pick: impl Fn(Iteration) -> Option<R>) -> Result<Option<R>> {
+        while self.progress.is_running() {
             if let Some(picked) = pick(self.advance()?) {
                 return Ok(Some(picked));
             }
@@ -193,30 +187,58 @@ impl<T: Task> Fit<'_, T> {
         Ok(None)
     }
 
-    fn values(&self, kind: ValuesKind, values: BTreeMap<String, f64>) -> Values {
-        Values {
-            kind,
-            epoch: self.cx.epoch,
-            step: self.progress.steps,
-            lr: self.progress.lr,
-            values,
-            train_seconds: None,
-            patience: None,
+    fn reason_to_stop(&self) -> Option<StopReason> {
+        let signals = self.group.agreed(self.signals());
+        let limits = [
+            (self.progress.epochs >= self.settings.max_epochs, StopReason::MaxEpochs),
+            (self.progress.steps >= self.settings.max_steps, StopReason::MaxSteps),
+            (signals.contains(Signals::STOP_REQUESTED), StopReason::Requested),
+            (signals.contains(Signals::INTERRUPTED), StopReason::Interrupted),
+            (signals.contains(Signals::OUT_OF_TIME), StopReason::MaxTime),
+        ];
+        let limit = limits.into_iter().find(|(is_reached, _)| *is_reached);
+        self.watcher.reason_to_stop().or(limit.map(|(_, reason)| reason))
+    }
+
+    /// This process's signals, as they are now.
+    fn signals(&self) -> Signals {
+        let is_past = |limit| self.progress.launched_at.elapsed() >= limit;
+        let mut signals = Signals::empty();
+        signals.set(Signals::STOP_REQUESTED, self.progress.is_stop_requested);
+        signals.set(Signals::INTERRUPTED, self.settings.interrupt.load(Ordering::Relaxed));
+        signals.set(Signals::OUT_OF_TIME, self.settings.max_time.is_some_and(is_past));
+        signals.set(Signals::CHECKPOINT_OVERDUE, self.checkpointer.is_overdue());
+        signals
+    }
+
+    fn save_checkpoint(&mut self) -> Result<()> {
+        let Self { model, optimizers, progress, watcher, logger, checkpointer, .. } = self;
+        logger.flush(progress)?;
+        checkpointer.save(model, optimizers, progress, watcher, logger)
+    }
+
+    /// An epoch's checkpoint is written before the caller sees that epoch, which a resumed fit does
+    /// not show again. So it is written once more, with what the caller then changed.
+    fn save_adjustments(&mut self) -> Result<()> {
+        let adjustments = &self.checkpointer.adjustments;
+        if self.progress.is_saved && !adjustments.are_saved(self.model.params(), &self.optimizers) {
+            self.progress.is_saved = false;
+            self.save_checkpoint()?;
         }
+        Ok(())
     }
 
-    fn emit(&mut self, record: Record) -> Result<()> {
-        if let Record::Values(values) = record {
-            self.cx.latest.extend(values.values.clone());
+    fn plan(&self) -> Plan {
+        let (params, train) = (self.model.params(), self.data.loader);
+        let val = self.validator.loader.map_or(0, Loader::examples);
+        Plan {
+            parameters: params.element_count(),
+            device: device_name(params.device()),
+            examples: Examples { train: train.examples(), val, test: 0 },
+            steps_per_epoch: self.settings.steps_per_epoch(train.batches()),
+            last_step: self.progress.last_step,
+            may_stop_early: self.settings.stop != Stop::Never || self.settings.max_time.is_some(),
+            resumed_at: self.progress.steps,
         }
-        self.sinks.iter_mut().try_for_each(|sink| sink.write(record))
-    }
-
-    fn batches_per_epoch(&self) -> usize {
-        self.train.batches().min(self.settings.limit_train_batches)
-    }
-
-    fn seconds(&self) -> f64 {
-        self.progress.seconds + self.launched_at.elapsed().as_secs_f64()
     }
 }

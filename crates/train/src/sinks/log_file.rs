@@ -19,13 +19,8 @@ impl LogFile {
     pub(super) fn open(path: PathBuf) -> Result<Self> {
         path.parent().map_or(Ok(()), fs::create_dir_all).map_err(unwritable(&path))?;
         // Not append mode, in which Windows cannot shorten a file.
-        let file = File::options()
-            .create(true)
-            .write(true)
-            .truncate(false)
-            .open(&path)
-            .map_err(unwritable(&path))?;
-        Ok(Self { path, file })
+        let file = File::options().create(true).write(true).truncate(false).open(&path);
+        Ok(Self { file: file.map_err(unwritable(&path))?, path })
     }
 
     pub(super) fn name(&self) -> String {

@@ -48,8 +48,29 @@ impl<F: FnMut(Record)> Sink for F {
     }
 }
 
-/// For each of the names of a fit's `sinks`, the index of the `saved` one that it goes on from.
-pub(crate) fn match_by_name(sinks: &[String], saved: &[String]) -> Vec<Option<usize>> {
+pub(crate) fn names(sinks: &[Box<dyn Sink>]) -> Vec<String> {
+    sinks.iter().map(|sink| sink.name()).collect()
+}
+
+pub(crate) fn save_all(sinks: &mut [Box<dyn Sink>], checkpoint: &mut State) -> Result<()> {
+    for (index, sink) in sinks.iter_mut().enumerate() {
+        checkpoint.put_part(&format!("sink.{index}"), &sink.save_state()?);
+    }
+    Ok(checkpoint.put("sinks", &names(sinks))?)
+}
+
+pub(crate) fn load_all(sinks: &mut [Box<dyn Sink>], checkpoint: &State) -> Result<()> {
+    let matches = match_by_name(&names(sinks), &checkpoint.get::<Vec<String>>("sinks")?);
+    for (sink, saved) in sinks.iter_mut().zip(matches) {
+        sink.load_state(
+            &saved.map_or_else(State::new, |at| checkpoint.part(&format!("sink.{at}"))),
+        )?;
+    }
+    Ok(())
+}
+
+/// For each of the names of a fit's `sinks`, the index of the `saved` one that it resumes from.
+fn match_by_name(sinks: &[String], saved: &[String]) -> Vec<Option<usize>> {
     let mut matches = vec![None; sinks.len()];
     // The second round finds the logs of a folder that has moved.
     for key in [str::trim, file_name] {

@@ -71,16 +71,12 @@ impl Sink for TensorBoard {
             ("train_seconds", values.train_seconds),
             ("patience", values.patience),
         ];
-        let named =
-            values.values.iter().map(|(name, value)| (name.as_str(), Some(*value))).chain(fields);
-        let scalars = named.filter_map(|(tag, value)| {
+        let logged = values.values.iter().map(|(name, value)| (name.as_str(), Some(*value)));
+        let scalars = logged.chain(fields).filter_map(|(tag, value)| {
             Some(Scalar { tag: tag.into(), value: Some(value? as f32) })
         });
-        self.append(Event {
-            step: values.step,
-            summary: Some(Scalars { values: scalars.collect() }),
-            ..Event::default()
-        })
+        let summary = Some(Scalars { values: scalars.collect() });
+        self.append(Event { step: values.step, summary, ..Event::default() })
     }
 
     fn name(&self) -> String {

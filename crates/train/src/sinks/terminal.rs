@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use super::Sink;
 use crate::{Plan, Record, Result, Summary, Values, ValuesKind};
 
-/// Prints a line for each epoch to standard error, and on a terminal a bar with rate and time left.
+/// Prints a line for each epoch to standard error, and on a terminal a bar with speed and time left.
 #[derive(Debug, Default)]
 pub struct Terminal {
     plan: Option<Plan>,
@@ -52,12 +52,12 @@ impl Terminal {
             }
             _ => format!("epoch {:>3}", values.epoch),
         };
-        let _ = write!(line, "{}  lr {:.2e}", listed(&values.values), values.lr);
+        let _ = write!(line, "{}  lr {:.2e}", format_values(&values.values), values.lr);
         if let Some(patience) = values.patience {
             let _ = write!(line, "  patience {patience}");
         }
         if let Some(seconds) = values.train_seconds {
-            let _ = write!(line, "  {}", duration(seconds));
+            let _ = write!(line, "  {}", format_duration(seconds));
         }
         line
     }
@@ -71,7 +71,7 @@ impl Sink for Terminal {
     fn write(&mut self, record: Record) -> Result<()> {
         match record {
             Record::Start(plan) => {
-                self.print(&opening(plan));
+                self.print(&start_line(plan));
                 self.plan = Some(plan.clone());
             }
             Record::Progress { epoch, step } => self.show_progress(epoch, step),
@@ -82,13 +82,13 @@ impl Sink for Terminal {
             }
             Record::Values(values) => {
                 if let (Some(bar), Some(loss)) = (&self.bar, values.values.get("train/loss")) {
-                    bar.set_message(format!("loss {}", number(*loss)));
+                    bar.set_message(format!("loss {}", format_number(*loss)));
                 }
             }
             Record::Warning(warning) => self.print(&format!("warning: {warning}")),
             Record::End(summary) => {
                 self.bar = None;
-                self.print(&closing(summary));
+                self.print(&end_lines(summary));
             }
         }
         Ok(())
@@ -97,20 +97,20 @@ impl Sink for Terminal {
 
 /// It draws only on a terminal, and clears itself when dropped.
 fn new_bar(length: u64, position: u64) -> ProgressBar {
-    let template = "{prefix} {wide_bar} {pos}/{len}  {rate} steps/s  {eta} left  {msg}";
-    let rate = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+    let template = "{prefix} {wide_bar} {pos}/{len}  {speed} steps/s  {eta} left  {msg}";
+    let speed = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
         let _ = write!(out, "{:.1}", state.per_sec());
     };
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar =
-        ProgressBar::new(length).with_style(style.with_key("rate", rate)).with_position(position);
-    // The steps of an earlier launch must not count toward the rate.
+        ProgressBar::new(length).with_style(style.with_key("speed", speed)).with_position(position);
+    // The steps of an earlier launch must not count toward the speed.
     bar.reset_eta();
     bar
 }
 
-fn opening(plan: &Plan) -> String {
+fn start_line(plan: &Plan) -> String {
     let mut line = format!(
         "training {} parameters on {}, with {} updates per epoch",
         plan.parameters, plan.device, plan.steps_per_epoch
@@ -121,9 +121,11 @@ fn opening(plan: &Plan) -> String {
     line
 }
 
-fn closing(summary: &Summary) -> String {
-    let (total, each) =
-        (duration(summary.seconds), duration(summary.seconds / summary.epochs.max(1) as f64));
+fn end_lines(summary: &Summary) -> String {
+    let (total, each) = (
+        format_duration(summary.seconds),
+        format_duration(summary.seconds / summary.epochs.max(1) as f64),
+    );
     let mut text = format!(
         "stopped in epoch {}, after {} steps, as {}: {total} in all, {each} per epoch",
         summary.epochs, summary.steps, summary.stop_reason
@@ -133,23 +135,23 @@ fn closing(summary: &Summary) -> String {
             Some(epoch) if summary.restored_best => format!("best weights (epoch {epoch})"),
             _ => "final weights".into(),
         };
-        let _ = write!(text, "\n{weights}:{}", listed(&summary.metrics));
+        let _ = write!(text, "\n{weights}:{}", format_values(&summary.metrics));
     }
     text
 }
 
 /// Each stage's loss comes first. Values per class are left to the files.
-fn listed(values: &BTreeMap<String, f64>) -> String {
+fn format_values(values: &BTreeMap<String, f64>) -> String {
     let is_per_class =
         |name: &str| name.rsplit('/').next().is_some_and(|last| last.parse::<usize>().is_ok());
     let mut shown: Vec<_> = values.iter().filter(|(name, _)| !is_per_class(name)).collect();
     shown.sort_by_key(|(name, _)| {
         (!name.starts_with("train/"), !name.starts_with("val/"), !name.contains("/loss"))
     });
-    shown.into_iter().map(|(name, value)| format!("  {name} {}", number(*value))).collect()
+    shown.into_iter().map(|(name, value)| format!("  {name} {}", format_number(*value))).collect()
 }
 
-fn number(value: f64) -> String {
+fn format_number(value: f64) -> String {
     if value == 0.0 || (1e-3..1e6).contains(&value.abs()) {
         format!("{value:.4}")
     } else {
@@ -157,7 +159,7 @@ fn number(value: f64) -> String {
     }
 }
 
-fn duration(seconds: f64) -> String {
+fn format_duration(seconds: f64) -> String {
     match seconds {
         ..1.0 => format!("{:.0} ms", seconds * 1e3),
         ..120.0 => format!("{seconds:.1} s"),

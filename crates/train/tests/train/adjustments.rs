@@ -13,7 +13,7 @@ fn sgd(lr: f64) -> OptimizerBuilder {
     Optimizer::builder(Sgd::default()).lr(lr)
 }
 
-/// Each step subtracts its rate from the weight, which this returns. `drive` may end as a kill does.
+/// Each step subtracts its learning rate from the weight, which this returns. `drive` may end as a kill does.
 fn launch(
     folder: &Path,
     (optimizer, epochs): (OptimizerBuilder, u64),
@@ -35,7 +35,8 @@ fn to_the_end(fit: &mut Fit<Toy>) -> TaskResult<()> {
 }
 
 #[test]
-fn a_rate_or_a_freeze_from_between_epochs_outlasts_a_kill_in_the_next_one() -> TaskResult<()> {
+fn a_learning_rate_or_a_freeze_from_between_epochs_survives_a_kill_in_the_next_one()
+-> TaskResult<()> {
     type Change = fn(&mut Optimizer) -> gradkiln_optim::Result<()>;
     let changes: [(Change, f64); 2] = [(|it| it.set_lr(0.25), -3.0), (|it| it.freeze("all"), -2.0)];
     for (change, expected) in changes {
@@ -52,7 +53,7 @@ fn a_rate_or_a_freeze_from_between_epochs_outlasts_a_kill_in_the_next_one() -> T
 }
 
 #[test]
-fn another_rate_decay_or_schedule_is_refused() -> TaskResult<()> {
+fn another_learning_rate_decay_or_schedule_is_refused() -> TaskResult<()> {
     let folder = tempfile::tempdir()?;
     launch(folder.path(), (sgd(1.0), 2), to_the_end)?;
     for (optimizer, expected) in [

@@ -11,7 +11,7 @@ use gradkiln_train::{
     Checkpoints, Context, Every, NoImprovement, Stop, StopReason, Task, TaskResult, Trainer, Watch,
 };
 
-use crate::{Pair, Tape, Toy, loader};
+use crate::{Pair, Recorder, Toy, loader};
 
 fn resuming(folder: &Path) -> Checkpoints {
     Checkpoints::new(folder).resume(true)
@@ -192,16 +192,16 @@ fn a_failed_write_is_named_and_leaves_the_earlier_checkpoint() -> TaskResult<()>
 
 #[test]
 fn a_damaged_checkpoint_gives_way_to_the_one_before() -> TaskResult<()> {
-    let (folder, tape) = (tempfile::tempdir()?, Tape::default());
+    let (folder, recorder) = (tempfile::tempdir()?, Recorder::default());
     let trainer = |epochs| Trainer::new().max_epochs(epochs).checkpoints(resuming(folder.path()));
     let damage = |step: u64| {
         std::fs::write(folder.path().join(format!("step-{step:09}.safetensors")), "torn")
     };
     launch(Toy::linear(), trainer(3))?;
     damage(3)?;
-    assert_eq!(launch(Toy::linear(), trainer(4).sink(tape.clone()))?.1, -4.0);
-    assert_eq!(tape.series("val/loss"), [-3.0, -4.0]);
-    assert!(tape.warnings.borrow()[0].contains("step-000000003.safetensors"));
+    assert_eq!(launch(Toy::linear(), trainer(4).sink(recorder.clone()))?.1, -4.0);
+    assert_eq!(recorder.series("val/loss"), [-3.0, -4.0]);
+    assert!(recorder.warnings.borrow()[0].contains("step-000000003.safetensors"));
 
     [3, 4].into_iter().try_for_each(damage)?;
     assert!(
@@ -291,7 +291,7 @@ fn sinks_that_are_added_in_front_take_no_other_sinks_state() -> TaskResult<()> {
     // A line that was logged after the checkpoint.
     std::fs::write(&old, std::fs::read_to_string(&old)?.repeat(2))?;
 
-    let with_more = trainer(2).sink(Tape::default()).sink(JsonLines::open(&new)?);
+    let with_more = trainer(2).sink(Recorder::default()).sink(JsonLines::open(&new)?);
     launch(Toy::linear(), with_more.sink(JsonLines::open(&old)?))?;
     let lines = |path| std::fs::read_to_string(path).map(|text| text.lines().count());
     assert_eq!((lines(&old)?, lines(&new)?), (2, 1));

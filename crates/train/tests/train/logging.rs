@@ -4,13 +4,13 @@ use gradkiln_backend::Tensor;
 use gradkiln_metrics::{Collection, Mae, Maximum, Mean, Mse};
 use gradkiln_train::{Context, Every, Params, Per, Task, TaskResult, Trainer, ValuesKind};
 
-use crate::{Pair, Tape, Toy, loader};
+use crate::{Pair, Recorder, Toy, loader};
 
-fn run(mut task: Toy, trainer: Trainer, train: &[f32], batch_size: usize) -> TaskResult<Tape> {
-    let (tape, mut optimizer) = (Tape::default(), task.sgd());
+fn run(mut task: Toy, trainer: Trainer, train: &[f32], batch_size: usize) -> TaskResult<Recorder> {
+    let (recorder, mut optimizer) = (Recorder::default(), task.sgd());
     let (train, val) = (loader(train, batch_size), loader(&[100.0], 1));
-    trainer.sink(tape.clone()).fit(&mut task, &mut optimizer, &train, &val)?.finish()?;
-    Ok(tape)
+    trainer.sink(recorder.clone()).fit(&mut task, &mut optimizer, &train, &val)?.finish()?;
+    Ok(recorder)
 }
 
 #[test]
@@ -19,9 +19,12 @@ fn an_epochs_mean_is_weighted_by_batch_size() -> TaskResult<()> {
         cx.log_values([("number", x.double_value(&[0]))])?;
         Ok(weight * 0.0 + x.mean(None))
     });
-    let tape =
+    let recorder =
         run(task, Trainer::new().max_epochs(1), &[1.0, 1.0, 1.0, 1.0, 2.0, 2.0, 2.0, 2.0, 6.0], 4)?;
-    assert_eq!((tape.series("train/number"), tape.series("train/loss")), (vec![2.0], vec![2.0]));
+    assert_eq!(
+        (recorder.series("train/number"), recorder.series("train/loss")),
+        (vec![2.0], vec![2.0])
+    );
     Ok(())
 }
 
@@ -33,11 +36,11 @@ fn values_come_per_step_per_epoch_or_both_and_no_state_is_shared() -> TaskResult
         cx.per(Per::Step).log_value("first", falling.get(0))?;
         Ok(weight * 0.0)
     });
-    let tape = run(task, Trainer::new().max_epochs(2).log_every(1), &[9.0, 5.0], 1)?;
-    assert_eq!(tape.series("train/most_step"), [8.0, 4.0, 7.0, 3.0]);
-    assert_eq!(tape.series("train/first"), [8.0, 4.0, 7.0, 3.0]);
-    assert_eq!(tape.series("train/most_epoch"), [8.0, 7.0]);
-    assert_eq!(tape.series("val/most_epoch"), [99.0, 98.0]);
+    let recorder = run(task, Trainer::new().max_epochs(2).log_every(1), &[9.0, 5.0], 1)?;
+    assert_eq!(recorder.series("train/most_step"), [8.0, 4.0, 7.0, 3.0]);
+    assert_eq!(recorder.series("train/first"), [8.0, 4.0, 7.0, 3.0]);
+    assert_eq!(recorder.series("train/most_epoch"), [8.0, 7.0]);
+    assert_eq!(recorder.series("val/most_epoch"), [99.0, 98.0]);
     Ok(())
 }
 
@@ -64,13 +67,13 @@ fn validation_comes_at_its_interval_and_at_the_end() -> TaskResult<()> {
         (Every::Epochs(2), 100, &[(Epoch, 6), (Epoch, 9)]),
         (Every::Epochs(1), 4, &[(Epoch, 3), (Epoch, 4)]),
     ] {
-        let tape = run(
+        let recorder = run(
             Toy::linear(),
             Trainer::new().max_epochs(3).max_steps(max_steps).validate_every(every),
             &[1.0; 3],
             1,
         )?;
-        let values = tape.values.borrow();
+        let values = recorder.values.borrow();
         let validated = values.iter().filter(|values| values.value("val/loss").is_ok());
         assert_eq!(
             validated.map(|values| (values.kind, values.step)).collect::<Vec<_>>(),
@@ -82,14 +85,14 @@ fn validation_comes_at_its_interval_and_at_the_end() -> TaskResult<()> {
 
 #[test]
 fn the_monitor_logs_the_sizes_of_weight_gradient_and_update() -> TaskResult<()> {
-    let tape = run(
+    let recorder = run(
         Toy::linear(),
         Trainer::new().max_epochs(1).log_every(2).monitor(true),
         &[2.0, 3.0],
         1,
     )?;
     assert_eq!(
-        ["weight/w", "grad/w", "update/w"].map(|name| tape.series(name)),
+        ["weight/w", "grad/w", "update/w"].map(|name| recorder.series(name)),
         [[5.0], [3.0], [3.0]]
     );
     Ok(())

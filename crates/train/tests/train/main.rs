@@ -38,7 +38,7 @@ impl Toy {
         Self { params, step: Box::new(step), scores: Vec::new() }
     }
 
-    /// The loss is `mean(w * x)`, so SGD at rate 1 subtracts each batch's mean from the weight.
+    /// The loss is `mean(w * x)`, so SGD at a learning rate of 1 subtracts each batch's mean from the weight.
     fn linear() -> Self {
         Self::new(|weight, x, _| Ok((weight * x).mean(None)))
     }
@@ -82,12 +82,12 @@ fn loader(values: &[f32], batch_size: usize) -> Loader<Pair> {
 
 /// A sink that keeps values and warnings for the test to read.
 #[derive(Clone, Default)]
-struct Tape {
+struct Recorder {
     values: Rc<RefCell<Vec<Values>>>,
     warnings: Rc<RefCell<Vec<String>>>,
 }
 
-impl Sink for Tape {
+impl Sink for Recorder {
     fn write(&mut self, record: Record) -> gradkiln_train::Result<()> {
         match record {
             Record::Values(values) => self.values.borrow_mut().push(values.clone()),
@@ -98,7 +98,7 @@ impl Sink for Tape {
     }
 }
 
-impl Tape {
+impl Recorder {
     fn series(&self, name: &str) -> Vec<f64> {
         self.values.borrow().iter().filter_map(|values| values.value(name).ok()).collect()
     }

@@ -15,7 +15,7 @@ use gradkiln_optim::groups::Group;
 use gradkiln_optim::rules::{Lbfgs, Sgd};
 use gradkiln_train::{Checkpoints, Context, Per, Precision, StopReason, Task, TaskResult, Trainer};
 
-use crate::{Pair, Tape, Toy, loader, runs_alone};
+use crate::{Pair, Recorder, Toy, loader, runs_alone};
 
 /// Runs `body` in each of `processes` workers. Only the process that started them gets an outcome.
 fn launch(test: &str, processes: usize, body: impl FnOnce(&World)) -> Option<Result<(), Error>> {
@@ -50,13 +50,13 @@ fn three_ranks_take_the_steps_of_one() {
         gradients_are_weighted_by_examples(world);
         unused_and_frozen_parameters_are_skipped_and_buffers_agree(world);
         each_of_two_optimizers_gets_the_mean(world);
-        lbfgs_finds_the_mean_of_all_shares(world);
+        lbfgs_finds_the_mean_of_all_ranks(world);
         metrics_are_those_of_the_whole(world);
         one_rank_stops_all(world);
     });
 }
 
-/// The shares are 2, 1 and 1 examples, and then 1, 0 and 0.
+/// The ranks get 2, 1 and 1 examples, and then 1, 0 and 0.
 fn gradients_are_weighted_by_examples(world: &World) {
     let train = loader(&[1.0, 1.0, 1.0, 9.0, 8.0], 4);
     for (accumulate, expected) in [(1, &[-3.0, -11.0][..]), (2, &[-4.0])] {
@@ -73,9 +73,9 @@ fn gradients_are_weighted_by_examples(world: &World) {
 }
 
 /// Parameters of ones, of several types, layouts and sizes, so that they fill several buckets.
-struct Motley(Params);
+struct Mixed(Params);
 
-impl Motley {
+impl Mixed {
     fn new() -> Self {
         let ones = |shape: &[i64], kind| Tensor::ones(shape, (kind, Device::Cpu));
         let mut params = Params::new(Device::Cpu);
@@ -103,7 +103,7 @@ impl Motley {
     }
 }
 
-impl Task for Motley {
+impl Task for Mixed {
     type Batch = Pair;
 
     fn params(&self) -> &Params {
@@ -124,7 +124,7 @@ impl Task for Motley {
 }
 
 fn unused_and_frozen_parameters_are_skipped_and_buffers_agree(world: &World) {
-    let (mut task, train) = (Motley::new(), loader(&[1.0, 2.0, 3.0, 4.0], 3));
+    let (mut task, train) = (Mixed::new(), loader(&[1.0, 2.0, 3.0, 4.0], 3));
     let optimizer = Optimizer::builder(Sgd::default()).lr(1.0).weight_decay(0.5);
     let (mut optimizer, mut trainer) = (optimizer.build(&task.0).unwrap(), one_epoch(world));
     let mut fit = trainer.fit(&mut task, &mut optimizer, &train, None).unwrap();
@@ -137,7 +137,7 @@ fn unused_and_frozen_parameters_are_skipped_and_buffers_agree(world: &World) {
     for (name, expected) in [("large", -4.75), ("double", -1.5), ("rare", -1.5), ("never", 1.0)] {
         assert!(gap(name, Tensor::from(expected)) < 1e-5, "{name}");
     }
-    assert!(gap("kernel", 0.25 - Motley::ramp() * 5.0) < 1e-5);
+    assert!(gap("kernel", 0.25 - Mixed::ramp() * 5.0) < 1e-5);
     assert_eq!(Vec::<f32>::try_from(task.get("seen")).unwrap(), [5.0, f32::NEG_INFINITY]);
     assert_eq!(task.get("count").int64_value(&[]), i64::MAX - 8);
 }
@@ -161,7 +161,7 @@ fn each_of_two_optimizers_gets_the_mean(world: &World) {
     assert_near(b.double_value(&[]), 1.0 + 2.0 * 3.0);
 }
 
-fn lbfgs_finds_the_mean_of_all_shares(world: &World) {
+fn lbfgs_finds_the_mean_of_all_ranks(world: &World) {
     for (values, mean) in [(&[1.0, 1.0, 1.0, 9.0][..], 3.0), (&[1.0, 4.0], 2.5)] {
         let mut task = Toy::new(|weight, x, _| Ok((weight - x).square().mean(None)));
         let mut optimizer = Optimizer::new(Lbfgs::default(), &task.params).unwrap();
@@ -186,13 +186,13 @@ fn metrics_are_those_of_the_whole(world: &World) {
             Ok((weight * x).mean(None))
         })
     };
-    let (folder, tape) = (tempfile::tempdir().unwrap(), Tape::default());
+    let (folder, recorder) = (tempfile::tempdir().unwrap(), Recorder::default());
     let data = loader(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0], 3);
     let mut epochs = Vec::new();
     for steps in [1, 3] {
         let checkpoints = Checkpoints::new(folder.path()).resume(true);
         let trainer = one_epoch(world).max_steps(steps).checkpoints(checkpoints);
-        let (mut trainer, mut task) = (trainer.log_every(1).sink(tape.clone()), new_task());
+        let (mut trainer, mut task) = (trainer.log_every(1).sink(recorder.clone()), new_task());
         let mut optimizer = task.sgd();
         let mut fit = trainer.fit(&mut task, &mut optimizer, &data, &data).unwrap();
         epochs.extend(fit.next_epoch().unwrap());
@@ -207,7 +207,7 @@ fn metrics_are_those_of_the_whole(world: &World) {
         }
     }
     let of_steps = if world.is_main() { &[6.0, 15.0, 7.0][..] } else { &[] };
-    assert_eq!(tape.series("train/total_step"), of_steps);
+    assert_eq!(recorder.series("train/total_step"), of_steps);
     assert_eq!(folder.path().read_dir().unwrap().count() > 0, world.is_main());
 }
 

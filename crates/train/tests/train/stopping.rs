@@ -7,7 +7,7 @@ use gradkiln_train::{
     GrowingPatience, NoImprovement, Stop, StopReason, Summary, TaskResult, Tensor, Trainer, Watch,
 };
 
-use crate::{Tape, Toy, loader};
+use crate::{Recorder, Toy, loader};
 
 /// Each epoch takes 1 from the weight, so the weight tells which epoch's weights were kept.
 fn follow(scores: &[f64], trainer: Trainer) -> TaskResult<(Summary, f64)> {
@@ -22,10 +22,11 @@ fn patient(watch: Watch) -> Trainer {
 }
 
 #[test]
-fn patience_grows_with_each_clear_gain() -> TaskResult<()> {
-    for (last_gain, stops_at) in [(1, 5), (7, 11), (10, 15)] {
-        let falling: Vec<_> = (1..=last_gain).map(|epoch| 0.9_f64.powi(epoch)).collect();
-        let through_zero: Vec<_> = (1..=last_gain).map(|epoch| 3.0 - f64::from(epoch)).collect();
+fn patience_grows_with_each_significant_improvement() -> TaskResult<()> {
+    for (last_improvement, stops_at) in [(1, 5), (7, 11), (10, 15)] {
+        let falling: Vec<_> = (1..=last_improvement).map(|epoch| 0.9_f64.powi(epoch)).collect();
+        let through_zero: Vec<_> =
+            (1..=last_improvement).map(|epoch| 3.0 - f64::from(epoch)).collect();
         let rising: Vec<_> = through_zero.iter().map(|score| -score).collect();
         for (scores, watch) in [
             (falling, Watch::min("val/score")),
@@ -36,7 +37,7 @@ fn patience_grows_with_each_clear_gain() -> TaskResult<()> {
             assert_eq!((summary.stop_reason, summary.epochs), (StopReason::Patience, stops_at));
             assert_eq!(
                 (summary.best_epoch, weight),
-                (Some(last_gain as u64), -f64::from(last_gain))
+                (Some(last_improvement as u64), -f64::from(last_improvement))
             );
             assert_eq!(summary.value("val/loss")?, weight);
         }
@@ -45,32 +46,35 @@ fn patience_grows_with_each_clear_gain() -> TaskResult<()> {
 }
 
 #[test]
-fn a_slight_gain_sets_the_best_but_buys_no_patience() -> TaskResult<()> {
-    let tape = Tape::default();
+fn a_slight_improvement_sets_the_best_but_adds_no_patience() -> TaskResult<()> {
+    let recorder = Recorder::default();
     let (summary, _) = follow(
         &[1.0, 0.999, 0.998, 0.997, 0.996, 0.1],
-        patient(Watch::min("val/score")).sink(tape.clone()),
+        patient(Watch::min("val/score")).sink(recorder.clone()),
     )?;
     assert_eq!((summary.epochs, summary.best_epoch), (5, Some(5)));
-    assert!(tape.values.borrow().iter().all(|epoch| epoch.patience == Some(5.0)));
+    assert!(recorder.values.borrow().iter().all(|epoch| epoch.patience == Some(5.0)));
     Ok(())
 }
 
 #[test]
-fn a_plateau_counts_from_the_last_gain_above_min_delta() -> TaskResult<()> {
-    let rule = NoImprovement::default().patience(2);
-    for (scores, rule, expected) in [
+fn a_plateau_counts_from_the_last_improvement_above_min_delta() -> TaskResult<()> {
+    let options = NoImprovement::default().patience(2);
+    for (scores, options, expected) in [
         (
             &[1.0, 1.1, 1.2, 0.8, 0.7, 0.6, 0.5][..],
-            rule.clone().min_epochs(5),
+            options.clone().min_epochs(5),
             (StopReason::MaxEpochs, 7, -7.0),
         ),
-        (&[1.0, 0.96, 0.92, 0.1], rule.clone().min_delta(0.1), (StopReason::Plateau, 3, -3.0)),
-        (&[f64::NAN, 0.7, f64::NAN, 0.8, 0.1], rule, (StopReason::Plateau, 4, -2.0)),
+        (&[1.0, 0.96, 0.92, 0.1], options.clone().min_delta(0.1), (StopReason::Plateau, 3, -3.0)),
+        (&[f64::NAN, 0.7, f64::NAN, 0.8, 0.1], options, (StopReason::Plateau, 4, -2.0)),
     ] {
         let (summary, weight) = follow(
             scores,
-            Trainer::new().max_epochs(7).watch(Watch::min("val/score")).stop(Stop::Plateau(rule)),
+            Trainer::new()
+                .max_epochs(7)
+                .watch(Watch::min("val/score"))
+                .stop(Stop::Plateau(options)),
         )?;
         assert_eq!((summary.stop_reason, summary.epochs, weight), expected);
     }
@@ -99,7 +103,7 @@ fn a_loss_that_is_not_finite_ends_the_fit_before_its_update() -> TaskResult<()> 
 }
 
 #[test]
-fn a_plateau_schedule_hears_the_watched_value() -> TaskResult<()> {
+fn a_plateau_schedule_gets_the_watched_value() -> TaskResult<()> {
     let (mut task, data) = (Toy::scored(&[1.0]), loader(&[1.0], 1));
     let schedule = Plateau::default().patience(0).gamma(0.5);
     let mut optimizer =
@@ -134,14 +138,14 @@ fn the_time_limit_and_the_caller_can_stop_a_fit() -> TaskResult<()> {
 
 #[test]
 fn the_plateau_schedule_follows_the_direction_of_the_watched_value() -> TaskResult<()> {
-    for (watch, last_rate) in [(Watch::max("val/score"), 1.0), (Watch::min("val/score"), 0.25)] {
+    for (watch, last_lr) in [(Watch::max("val/score"), 1.0), (Watch::min("val/score"), 0.25)] {
         let (mut task, data) = (Toy::scored(&[1.0, 2.0, 3.0]), loader(&[1.0], 1));
         let halving = Plateau::default().patience(0).gamma(0.5);
         let mut optimizer =
             Optimizer::builder(Sgd::default()).lr(1.0).schedule(halving).build(&task.params)?;
         let mut trainer = Trainer::new().max_epochs(3).watch(watch);
         trainer.fit(&mut task, &mut optimizer, &data, &data)?.finish()?;
-        assert_eq!(optimizer.lr(), last_rate);
+        assert_eq!(optimizer.lr(), last_lr);
     }
     Ok(())
 }

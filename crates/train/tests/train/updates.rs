@@ -9,7 +9,7 @@ use gradkiln_optim::groups::Group;
 use gradkiln_optim::rules::{Lbfgs, Sgd};
 use gradkiln_train::{StopReason, TaskResult, Trainer};
 
-use crate::{Tape, Toy, loader};
+use crate::{Recorder, Toy, loader};
 
 #[test]
 fn accumulation_equals_the_large_batch_and_a_short_last_one() -> TaskResult<()> {
@@ -44,20 +44,20 @@ fn several_optimizers_each_get_their_own_loss() -> TaskResult<()> {
     };
     let (mut up, mut down) = (sgd("w")?, sgd("other")?);
 
-    let (train, tape) = (loader(&[0.0; 2], 1), Tape::default());
-    let mut trainer = Trainer::new().max_epochs(1).sink(tape.clone());
+    let (train, recorder) = (loader(&[0.0; 2], 1), Recorder::default());
+    let mut trainer = Trainer::new().max_epochs(1).sink(recorder.clone());
     trainer.fit(&mut task, [("up", &mut up), ("down", &mut down)], &train, None)?.finish()?;
     assert_eq!((task.weight(), other.double_value(&[])), (2.0, -4.0));
     assert_eq!(
-        (tape.series("train/loss/up"), tape.series("train/loss/down")),
+        (recorder.series("train/loss/up"), recorder.series("train/loss/down")),
         (vec![0.5], vec![1.0])
     );
     Ok(())
 }
 
 #[test]
-fn lbfgs_evaluates_one_function_and_leaves_one_mark() -> TaskResult<()> {
-    if !crate::runs_alone("updates::lbfgs_evaluates_one_function_and_leaves_one_mark") {
+fn lbfgs_evaluates_one_function_and_updates_buffers_once() -> TaskResult<()> {
+    if !crate::runs_alone("updates::lbfgs_evaluates_one_function_and_updates_buffers_once") {
         return Ok(());
     }
     let draws = Rc::new(RefCell::new(Vec::new()));
@@ -88,14 +88,14 @@ fn lbfgs_evaluates_one_function_and_leaves_one_mark() -> TaskResult<()> {
 
 #[test]
 fn averaged_weights_are_validated_and_kept_but_not_trained_on() -> TaskResult<()> {
-    let (mut task, data, tape) = (Toy::linear(), loader(&[1.0], 1), Tape::default());
+    let (mut task, data, recorder) = (Toy::linear(), loader(&[1.0], 1), Recorder::default());
     // A decay of 1/8 is below the warm-up's cap.
     let (mut optimizer, mut trainer) =
-        (task.sgd(), Trainer::new().max_epochs(2).average_weights(0.125).sink(tape.clone()));
+        (task.sgd(), Trainer::new().max_epochs(2).average_weights(0.125).sink(recorder.clone()));
     let summary = trainer.fit(&mut task, &mut optimizer, &data, &data)?.finish_with_test(&data)?;
     let last = -0.875 / 8.0 - 2.0 * 0.875;
     assert_eq!(
-        (tape.series("train/loss"), tape.series("val/loss")),
+        (recorder.series("train/loss"), recorder.series("val/loss")),
         (vec![0.0, -1.0], vec![-0.875, last])
     );
     assert_eq!((task.weight(), summary.value("test/loss")?), (last, last));
@@ -141,5 +141,20 @@ fn a_trainer_fits_twice_alike() -> TaskResult<()> {
             (StopReason::MaxEpochs, 6, -9.0)
         );
     }
+    Ok(())
+}
+
+#[test]
+fn a_step_that_failed_is_tried_again_on_the_same_batch() -> TaskResult<()> {
+    let mut calls = 0;
+    let mut task = Toy::new(move |weight, x, _| {
+        calls += 1;
+        if calls == 2 { Err("a transient error".into()) } else { Ok((weight * x).mean(None)) }
+    });
+    let (mut optimizer, data) = (task.sgd(), loader(&[1.0, 10.0, 100.0], 1));
+    let mut trainer = Trainer::new().max_epochs(1);
+    let mut fit = trainer.fit(&mut task, &mut optimizer, &data, None)?;
+    assert!(fit.next_epoch().is_err());
+    assert_eq!((fit.finish()?.steps, task.weight()), (3, -111.0));
     Ok(())
 }

@@ -32,13 +32,8 @@ impl Memory {
         self.latest.is_none()
     }
 
-    pub(super) fn record_move(
-        &mut self,
-        grad: &Tensor,
-        direction: &Tensor,
-        length: f64,
-    ) -> Result<()> {
-        self.latest = Some((direction.f_mul_scalar(length)?, grad.shallow_clone()));
+    pub(super) fn record_move(&mut self, grad: &Tensor, along: &Tensor, length: f64) -> Result<()> {
+        self.latest = Some((along.f_mul_scalar(length)?, grad.shallow_clone()));
         Ok(())
     }
 
@@ -54,18 +49,18 @@ impl Memory {
         }
 
         let mut direction = grad.f_neg()?;
-        let mut shares = Vec::with_capacity(self.pairs.len());
+        let mut alphas = Vec::with_capacity(self.pairs.len());
         for pair in self.pairs.iter().rev() {
-            let share = dot(&pair.moved, &direction)? / pair.curvature;
-            direction = direction.f_sub_(&pair.change.f_mul_scalar(share)?)?;
-            shares.push(share);
+            let alpha = dot(&pair.moved, &direction)? / pair.curvature;
+            direction = direction.f_sub_(&pair.change.f_mul_scalar(alpha)?)?;
+            alphas.push(alpha);
         }
         if let Some(newest) = self.pairs.back() {
             direction =
                 direction.f_mul_scalar_(newest.curvature / dot(&newest.change, &newest.change)?)?;
         }
-        for (pair, share) in self.pairs.iter().zip(shares.into_iter().rev()) {
-            let correction = share - dot(&pair.change, &direction)? / pair.curvature;
+        for (pair, alpha) in self.pairs.iter().zip(alphas.into_iter().rev()) {
+            let correction = alpha - dot(&pair.change, &direction)? / pair.curvature;
             direction = direction.f_add_(&pair.moved.f_mul_scalar(correction)?)?;
         }
         Ok(direction)
@@ -88,25 +83,20 @@ impl Memory {
 
     pub(crate) fn from_state(state: &State, params: &[Param]) -> Result<Self> {
         if state.get::<Vec<(String, usize)>>("layout")? != layout(params) {
-            return Err(Error::BadState(
-                "L-BFGS needs its parameters in the same order and sizes".into(),
-            ));
+            let problem = "L-BFGS needs its parameters in the same order and sizes";
+            return Err(Error::BadState(problem.into()));
         }
         let like = flatten(params, |_| None)?;
         let vector = |key: &str| {
-            Ok::<_, Error>(
-                state.tensor(key)?.f_to_device(like.device())?.f_to_kind(like.f_kind()?)?,
-            )
+            let stored = state.tensor(key)?.f_to_device(like.device())?;
+            Ok::<_, Error>(stored.f_to_kind(like.f_kind()?)?)
         };
         let pair = |index| {
             Pair::new(vector(&format!("moved.{index}"))?, vector(&format!("change.{index}"))?)
         };
         let pairs = (0..state.get::<usize>("pairs")?).map(pair).collect::<Result<_>>()?;
-        let latest = if state.tensors().contains_key("moved") {
-            Some((vector("moved")?, vector("grad")?))
-        } else {
-            None
-        };
+        let has_moved = state.tensors().contains_key("moved");
+        let latest = if has_moved { Some((vector("moved")?, vector("grad")?)) } else { None };
         Ok(Self { pairs, latest })
     }
 }

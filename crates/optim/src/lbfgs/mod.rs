@@ -14,11 +14,12 @@ use crate::error::{at_least_one, non_negative};
 use crate::{Error, Result};
 
 options! {
-    /// Limited-memory BFGS, as `torch.optim.LBFGS`. It suits full batches. The default rate is 1.
+    /// Limited-memory BFGS, as `torch.optim.LBFGS`. It suits full batches.
+    /// The default learning rate is 1.
     ///
     /// Step it with [`Optimizer::step_with`](crate::Optimizer::step_with).
     pub struct Lbfgs {
-        /// The most iterations in one step.
+        /// The maximum number of iterations in one step.
         max_iter: u64 = 20,
         /// The evaluations after which a step ends. By default a quarter more than `max_iter`.
         max_eval: Option<u64> = None,
@@ -60,18 +61,18 @@ impl Lbfgs {
         lr: f64,
         evaluate: &mut dyn FnMut() -> Result<Tensor, E>,
     ) -> Result<Tensor, E> {
-        let mut objective = Objective { params, evaluate, evaluations: 0 };
-        let (first_loss, mut here) = objective.here()?;
+        let mut objective = Objective { params, closure: evaluate, evaluations: 0 };
+        let (first_loss, mut here) = objective.evaluate()?;
         let max_eval = self.max_eval.unwrap_or(self.max_iter.saturating_mul(5) / 4);
 
         for iteration in 1..=self.max_iter {
-            if largest(&here.grad)? <= self.tolerance_grad || !here.loss.is_finite() {
+            if max_abs(&here.grad)? <= self.tolerance_grad || !here.loss.is_finite() {
                 break;
             }
             let length =
-                if memory.is_empty() { lr * total(&here.grad)?.recip().min(1.0) } else { lr };
+                if memory.is_empty() { lr * l1_norm(&here.grad)?.recip().min(1.0) } else { lr };
             let direction = memory.direction(&here.grad, self.history_size as usize)?;
-            let (slope, reach) = (dot(&here.grad, &direction)?, largest(&direction)?);
+            let (slope, max_move) = (dot(&here.grad, &direction)?, max_abs(&direction)?);
             memory.record_move(&here.grad, &direction, length)?;
             if slope > -self.tolerance_change {
                 break;
@@ -83,32 +84,27 @@ impl Lbfgs {
                 let origin =
                     Probe { length: 0.0, loss: here.loss, slope, grad: here.grad.shallow_clone() };
                 let budget = max_eval.saturating_sub(objective.evaluations);
-                let best = strong_wolfe(
-                    origin,
-                    length,
-                    self.tolerance_change / reach,
-                    budget,
-                    |length| {
-                        place(params, &start, &direction, length)?;
-                        let (_, Point { loss, grad }) = objective.here()?;
-                        Ok::<_, E>(Probe { length, loss, slope: dot(&grad, &direction)?, grad })
-                    },
-                )?;
+                let resolution = self.tolerance_change / max_move;
+                let best = strong_wolfe(origin, length, resolution, budget, |length| {
+                    set_weights(params, &start, &direction, length)?;
+                    let (_, Point { loss, grad }) = objective.evaluate()?;
+                    Ok::<_, E>(Probe { length, loss, slope: dot(&grad, &direction)?, grad })
+                })?;
                 memory.record_move(&here.grad, &direction, best.length)?;
-                place(params, &start, &direction, best.length)?;
+                set_weights(params, &start, &direction, best.length)?;
                 here = Point { loss: best.loss, grad: best.grad };
                 best.length
             } else {
-                place(params, &start, &direction, length)?;
+                set_weights(params, &start, &direction, length)?;
                 if iteration < self.max_iter {
-                    here = objective.here()?.1;
+                    here = objective.evaluate()?.1;
                 }
                 length
             };
 
-            let has_settled = reach * length.abs() <= self.tolerance_change
+            let has_converged = max_move * length.abs() <= self.tolerance_change
                 || (here.loss - loss_before).abs() < self.tolerance_change;
-            if has_settled || objective.evaluations >= max_eval {
+            if has_converged || objective.evaluations >= max_eval {
                 break;
             }
         }
@@ -123,20 +119,17 @@ struct Point {
 
 struct Objective<'a, E> {
     params: &'a [Param],
-    evaluate: &'a mut dyn FnMut() -> Result<Tensor, E>,
+    closure: &'a mut dyn FnMut() -> Result<Tensor, E>,
     evaluations: u64,
 }
 
 impl<E: From<Error>> Objective<'_, E> {
-    fn here(&mut self) -> Result<(Tensor, Point), E> {
+    fn evaluate(&mut self) -> Result<(Tensor, Point), E> {
         self.params.iter().try_for_each(Param::clear_grad).map_err(Error::from)?;
-        let loss = (self.evaluate)()?;
+        let loss = (self.closure)()?;
         self.evaluations = self.evaluations.saturating_add(1);
-        let point = Point {
-            loss: f64::try_from(&loss).map_err(Error::from)?,
-            grad: flatten(self.params, Param::grad)?,
-        };
-        Ok((loss, point))
+        let value = f64::try_from(&loss).map_err(Error::from)?;
+        Ok((loss, Point { loss: value, grad: flatten(self.params, Param::grad)? }))
     }
 }
 
@@ -144,14 +137,14 @@ impl<E: From<Error>> Objective<'_, E> {
 fn flatten(params: &[Param], pick: impl Fn(&Param) -> Option<Tensor>) -> Result<Tensor> {
     let _no_grad = GradMode::set(false);
     let part = |param: &Param| {
-        Ok(widened(&pick(param).map_or_else(|| param.tensor().f_zeros_like(), Ok)?)?
-            .f_reshape(-1)?)
+        let tensor = pick(param).map_or_else(|| param.tensor().f_zeros_like(), Ok)?;
+        Ok(widened(&tensor)?.f_reshape(-1)?)
     };
     Ok(Tensor::f_cat(&params.iter().map(part).collect::<Result<Vec<_>>>()?, 0)?)
 }
 
 /// Sets the trainable parameters to `start + length * direction`.
-fn place(params: &[Param], start: &Tensor, direction: &Tensor, length: f64) -> Result<()> {
+fn set_weights(params: &[Param], start: &Tensor, direction: &Tensor, length: f64) -> Result<()> {
     let _no_grad = GradMode::set(false);
     let sizes: Vec<_> = params.iter().map(|param| param.tensor().numel() as i64).collect();
     let parts = start.f_add(&direction.f_mul_scalar(length)?)?.f_split_with_sizes(sizes, 0)?;
@@ -165,10 +158,10 @@ fn dot(a: &Tensor, b: &Tensor) -> Result<f64> {
     Ok(a.f_dot(b)?.f_double_value(&[])?)
 }
 
-fn largest(vector: &Tensor) -> Result<f64> {
+fn max_abs(vector: &Tensor) -> Result<f64> {
     Ok(vector.f_abs()?.f_max()?.f_double_value(&[])?)
 }
 
-fn total(vector: &Tensor) -> Result<f64> {
+fn l1_norm(vector: &Tensor) -> Result<f64> {
     Ok(vector.f_abs()?.f_sum(None)?.f_double_value(&[])?)
 }

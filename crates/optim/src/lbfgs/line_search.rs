@@ -3,9 +3,9 @@
 
 use gradkiln_backend::Tensor;
 
-/// The share of the promised decrease that a point must deliver.
+/// `c1`: the fraction of the predicted decrease that a point must reach.
 const DECREASE: f64 = 1e-4;
-/// The share of the first slope that may remain at a point.
+/// `c2`: the fraction of the initial slope that may remain at a point.
 const FLATNESS: f64 = 0.9;
 
 /// The loss at some length along the line.
@@ -52,12 +52,8 @@ pub(super) fn strong_wolfe<E>(
         if far.slope >= 0.0 {
             break;
         }
-        let next = cubic_minimum(
-            &near,
-            &far,
-            far.length + 0.01 * (far.length - near.length),
-            far.length * 10.0,
-        );
+        let shortest = far.length + 0.01 * (far.length - near.length);
+        let next = cubic_minimum(&near, &far, shortest, far.length * 10.0);
         near = std::mem::replace(&mut far, probe(next)?);
         probes += 1;
     }
@@ -93,13 +89,13 @@ pub(super) fn strong_wolfe<E>(
     Ok(low)
 }
 
-/// The minimum, within `least..=most`, of the cubic through both probes' losses and slopes.
-fn cubic_minimum(a: &Probe, b: &Probe, least: f64, most: f64) -> f64 {
+/// The minimum, within `lower..=upper`, of the cubic through both probes' losses and slopes.
+fn cubic_minimum(a: &Probe, b: &Probe, lower: f64, upper: f64) -> f64 {
     let (left, right) = if a.length <= b.length { (a, b) } else { (b, a) };
     let width = right.length - left.length;
     let bend = left.slope + right.slope - 3.0 * (right.loss - left.loss) / width;
     let root = (bend * bend - left.slope * right.slope).sqrt();
     let minimum = right.length
         - width * (right.slope + root - bend) / (right.slope - left.slope + 2.0 * root);
-    if minimum.is_nan() { least.midpoint(most) } else { minimum.max(least).min(most) }
+    if minimum.is_nan() { lower.midpoint(upper) } else { minimum.max(lower).min(upper) }
 }

@@ -7,10 +7,10 @@ use gradkiln_backend::internal::catch_panic;
 use super::Optimizer;
 use crate::schedules::Position;
 
-/// What a parameter's group adds to the optimizer's learning rate.
+/// The settings that a parameter has from its group.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[allow(missing_docs, reason = "each field is the group's of that name")]
-pub struct GroupRates {
+pub struct GroupSettings {
     pub lr: Option<f64>,
     pub lr_scale: f64,
     pub weight_decay: f64,
@@ -24,14 +24,14 @@ impl Optimizer {
     }
 
     /// By parameter name.
-    pub fn group_rates(&self) -> BTreeMap<String, GroupRates> {
-        let mut rates = BTreeMap::new();
+    pub fn group_settings(&self) -> BTreeMap<String, GroupSettings> {
+        let mut by_name = BTreeMap::new();
         for group in &self.groups {
-            let weight_decay = self.settings.rates_of(group).1;
-            let of_group = GroupRates { lr: group.lr, lr_scale: group.lr_scale, weight_decay };
-            rates.extend(group.params.iter().map(|param| (param.name().to_owned(), of_group)));
+            let weight_decay = self.settings.lr_and_decay(group).1;
+            let of_group = GroupSettings { lr: group.lr, lr_scale: group.lr_scale, weight_decay };
+            by_name.extend(group.params.iter().map(|param| (param.name().to_owned(), of_group)));
         }
-        rates
+        by_name
     }
 
     /// The schedule's factor after `step` steps, or NaN if a closure has none for that step.

@@ -1,0 +1,122 @@
+//! The forward and backward passes that an optimizer asks for: PyTorch's `closure`.
+
+use gradkiln_backend::collectives::Reducer;
+use gradkiln_backend::internal::ready_value;
+use gradkiln_backend::{GradMode, Params, Random, State, Tensor, gpu};
+use gradkiln_data::Batch;
+use gradkiln_optim::LossScaler;
+
+use super::model::Model;
+use super::replay::Replay;
+use crate::error::StepError;
+use crate::optimizers::NamedOptimizer;
+use crate::task::guarded;
+use crate::{Context, Result, Task};
+
+/// One optimizer's part of a step.
+///
+/// L-BFGS calls it several times, and must see one function. So each call has the same random
+/// numbers and buffers, and only the first one logs and leaves its changes in the buffers.
+pub(super) struct Closure<'c, 'a, T> {
+    model: &'c mut Model<'a, T>,
+    replay: &'c mut Replay,
+    cx: &'c mut Context,
+    /// Gives each optimizer and rank its own random numbers.
+    random_stream: u64,
+    was_called: bool,
+    /// Only for L-BFGS: the buffers before and after the first call.
+    buffers: Option<(State, Option<State>)>,
+    _grad_mode: GradMode,
+}
+
+impl<'c, 'a, T: Task> Closure<'c, 'a, T> {
+    pub(super) fn new(
+        model: &'c mut Model<'a, T>,
+        replay: &'c mut Replay,
+        optimizer: &NamedOptimizer,
+        cx: &'c mut Context,
+    ) -> Result<Self> {
+        let repeats = optimizer.inner.evaluates_repeatedly();
+        let buffers = if repeats { Some((copy_buffers(model.params())?, None)) } else { None };
+        let random_stream = optimizer.index as u64 | (model.settings.world.rank() as u64) << 32;
+        cx.optimizer = (!optimizer.name.is_empty()).then(|| optimizer.name.clone());
+        let _grad_mode = GradMode::set(true);
+        Ok(Self { model, replay, cx, random_stream, was_called: false, buffers, _grad_mode })
+    }
+
+    /// Leaves the gradients of the mean loss over `batches`, and returns that loss.
+    pub(super) fn forward_backward(
+        &mut self,
+        batches: &mut [T::Batch],
+        scaler: Option<&LossScaler>,
+        reducer: Option<&mut Reducer>,
+    ) -> Result<Tensor, StepError> {
+        let Self { model, cx, .. } = self;
+        cx.is_muted = std::mem::replace(&mut self.was_called, true);
+        if cx.is_muted
+            && let Some((before, after)) = &mut self.buffers
+        {
+            if after.is_none() {
+                *after = Some(copy_buffers(model.params())?);
+            }
+            restore_buffers(model.params(), before)?;
+        }
+        Random::new(model.settings.seed, "step", self.random_stream, cx.step).seed_libtorch();
+        self.replay.run(batches, cx, |batches, cx| accumulate(model, batches, cx, scaler, reducer))
+    }
+
+    pub(super) fn finish(self) -> Result<()> {
+        (self.cx.optimizer, self.cx.is_muted) = (None, false);
+        match &self.buffers {
+            Some((_, Some(after))) => restore_buffers(self.model.params(), after),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Gradient accumulation. A `reducer` starts its all-reduce while the last backward pass runs.
+fn accumulate<T: Task>(
+    model: &mut Model<T>,
+    batches: &[T::Batch],
+    cx: &mut Context,
+    scaler: Option<&LossScaler>,
+    mut reducer: Option<&mut Reducer>,
+) -> Result<Tensor, StepError> {
+    let examples: usize = batches.iter().map(Batch::examples).sum();
+    let mut total: Option<Tensor> = None;
+    for (batch, count) in batches.iter().zip(1..) {
+        let loss = model.forward(batch, cx)?;
+        if !cx.is_muted && ready_value(&loss)?.is_some_and(|loss| !loss.is_finite()) {
+            return Err(StepError::NonFiniteLoss);
+        }
+        let weighted = match batches.len() {
+            1 => loss,
+            _ => loss.f_mul_scalar(batch.examples() as f64 / examples as f64)?,
+        };
+        let scaled = scaler.map(|scaler| scaler.scale(&weighted)).transpose()?;
+        let root = scaled.as_ref().unwrap_or(&weighted);
+        let backward = || guarded(cx.location("step"), || Ok(gpu::backward(root)?));
+        match &mut reducer {
+            Some(reducer) if count == batches.len() => reducer.overlap(backward)??,
+            _ => backward()?,
+        }
+        total = Some(match total {
+            Some(total) => total.f_add(&weighted.f_detach()?)?,
+            None => weighted.f_detach()?,
+        });
+    }
+    Ok(total.unwrap_or_default())
+}
+
+fn copy_buffers(params: &Params) -> Result<State> {
+    let mut state = State::new();
+    params.buffers().try_for_each(|buffer| state.put_tensor(buffer.name(), buffer.tensor()))?;
+    Ok(state)
+}
+
+fn restore_buffers(params: &Params, saved: &State) -> Result<()> {
+    for buffer in params.buffers() {
+        buffer.tensor().shallow_clone().f_copy_(saved.tensor(buffer.name())?)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! The task as a fit runs it: under autocast, with seeded hooks, and with averaged weights.
+
+use std::collections::BTreeMap;
+
+use gradkiln_backend::{Autocast, GradMode, Params, Random, State, Tensor, Tf32};
+use gradkiln_data::Batch;
+use gradkiln_optim::Ema;
+
+use super::batches::to_device;
+use crate::record::{from_stored, to_stored};
+use crate::task::guarded;
+use crate::trainer::Settings;
+use crate::{Context, Error, Result, Task, TaskResult};
+
+pub(super) struct Model<'a, T> {
+    pub(super) settings: &'a Settings,
+    pub(super) task: &'a mut T,
+    pub(super) average: Option<Ema>,
+}
+
+impl<'a, T: Task> Model<'a, T> {
+    pub(super) fn new(settings: &'a Settings, task: &'a mut T) -> Self {
+        Self { settings, task, average: None }
+    }
+
+    pub(super) fn params(&self) -> &Params {
+        self.task.params()
+    }
+
+    pub(super) fn set_tf32(&self) -> Result<Tf32> {
+        Ok(Tf32::set(self.params().device(), self.settings.precision)?)
+    }
+
+    /// Runs the task on one batch, and logs its loss.
+    pub(super) fn forward(&mut self, batch: &T::Batch, cx: &mut Context) -> Result<Tensor> {
+        cx.examples = batch.examples();
+        let autocast = Autocast::enter(self.params().device(), self.settings.precision)?;
+        let loss = guarded(cx.location("step"), || self.task.step(batch, cx))?;
+        drop(autocast);
+        cx.log_loss(&loss)?;
+        Ok(loss)
+    }
+
+    /// A pass without gradients over this process's `batches`. Returns the values of all processes.
+    pub(super) fn evaluate(
+        &mut self,
+        batches: impl Iterator<Item = gradkiln_data::Result<T::Batch>>,
+        mut cx: Context,
+    ) -> Result<BTreeMap<String, f64>> {
+        let (_no_grad, _tf32) = (GradMode::set(false), self.set_tf32()?);
+        self.epoch_start(&mut cx)?;
+        for batch in batches {
+            drop(self.forward(&to_device(batch?, self.params().device())?, &mut cx)?);
+        }
+        self.epoch_end(&mut cx)
+    }
+
+    /// Every process runs both hooks, and what rank 0 logs in them counts.
+    pub(super) fn epoch_start(&mut self, cx: &mut Context) -> Result<()> {
+        cx.epoch_values.clear();
+        self.run_hook("epoch_start", T::epoch_start, cx)?;
+        if !self.settings.world.is_main() {
+            cx.epoch_values.clear();
+        }
+        Ok(())
+    }
+
+    /// Runs the hook on what all processes have logged, and returns the values of the pass.
+    pub(super) fn epoch_end(&mut self, cx: &mut Context) -> Result<BTreeMap<String, f64>> {
+        let world = &self.settings.world;
+        if world.size() > 1 {
+            cx.epoch_values = cx.epoch_values.all_reduce(world)?;
+        }
+        self.run_hook("epoch_end", T::epoch_end, cx)?;
+        let message = world.broadcast(|| {
+            let mut message = State::new();
+            message.put("values", &to_stored(&cx.epoch_values.values(cx.stage())?))?;
+            Ok::<_, Error>(message)
+        })?;
+        cx.epoch_values.clear();
+        Ok(from_stored(&message.get("values")?))
+    }
+
+    /// Runs a hook with its own random numbers, which are the same in every process.
+    fn run_hook(
+        &mut self,
+        name: &str,
+        hook: fn(&mut T, &mut Context) -> TaskResult<()>,
+        cx: &mut Context,
+    ) -> Result<()> {
+        // The stage's number is part of the seed, so a new stage has to come last in its enum.
+        Random::new(self.settings.seed, name, cx.stage() as u64, cx.step).seed_libtorch();
+        (cx.examples, cx.is_in_hook) = (1, true);
+        let outcome = guarded(cx.location(name), || hook(self.task, cx));
+        cx.is_in_hook = false;
+        outcome
+    }
+
+    /// Starts the moving average of the weights, if the settings ask for one.
+    pub(super) fn start_average(mut self) -> Result<Self> {
+        if let Some(decay) = self.settings.average_weights {
+            self.average = Some(Ema::new(self.params(), decay)?.with_warmup());
+        }
+        Ok(self)
+    }
+
+    pub(super) fn update_average(&mut self) -> Result<()> {
+        Ok(self.average.as_mut().map_or(Ok(()), Ema::update)?)
+    }
+
+    /// Runs `body` with the averaged weights in the model, if there are any.
+    pub(super) fn with_average<R>(
+        &mut self,
+        body: impl FnOnce(&mut Self) -> Result<R>,
+    ) -> Result<R> {
+        let Some(average) = &self.average else { return body(self) };
+        let trained = self.params().state()?;
+        average.copy_to_model()?;
+        let outcome = body(self);
+        self.params().load_state(&trained)?;
+        outcome
+    }
+}

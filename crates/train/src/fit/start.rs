@@ -1,0 +1,108 @@
+//! Starting a fit: checking its inputs, assembling its parts, and resuming from a checkpoint.
+
+use std::collections::BTreeMap;
+
+use gradkiln_backend::{Device, Precision};
+use gradkiln_data::Loader;
+
+use super::adjustments::Adjustments;
+use super::{
+    Batches, Checkpointer, Fit, FitLogger, Model, ProcessGroup, Progress, Replay, Validator,
+    Watcher,
+};
+use crate::checkpoints::Store;
+use crate::error::require;
+use crate::identity::Identity;
+use crate::sinks::Sink;
+use crate::trainer::Settings;
+use crate::{Context, Optimizers, Record, Result, Stage, Task, Trainer};
+
+impl Trainer {
+    /// Starts a fit, or resumes one from its checkpoints. Pass `None` for no validation.
+    pub fn fit<'a, T: Task>(
+        &'a mut self,
+        task: &'a mut T,
+        optimizers: impl Into<Optimizers<'a>>,
+        train: &'a Loader<T::Batch>,
+        val: impl Into<Option<&'a Loader<T::Batch>>>,
+    ) -> Result<Fit<'a, T>> {
+        start(&self.settings, &mut self.sinks, task, optimizers.into(), train, val.into())
+            .inspect_err(|error| _ = self.settings.world.abandon(error))
+    }
+
+    /// The loss and logged values of `task` over all of `loader`, named `eval/…`.
+    ///
+    /// It has this trainer's seed, precision and processes. Nothing goes to the sinks.
+    pub fn evaluate<T: Task>(
+        &self,
+        task: &mut T,
+        loader: &Loader<T::Batch>,
+    ) -> Result<BTreeMap<String, f64>> {
+        let world = &self.settings.world;
+        Model::new(&self.settings, task)
+            .evaluate(loader.epoch(0).shared_by(world), Context::new(Stage::Eval))
+            .inspect_err(|error| _ = world.abandon(error))
+    }
+}
+
+fn start<'a, T: Task>(
+    settings: &'a Settings,
+    sinks: &'a mut [Box<dyn Sink>],
+    task: &'a mut T,
+    mut optimizers: Optimizers<'a>,
+    train: &'a Loader<T::Batch>,
+    val: Option<&'a Loader<T::Batch>>,
+) -> Result<Fit<'a, T>> {
+    settings.check(val.is_some())?;
+    require(train.batches() > 0, "the training data has no batch")?;
+    require(val.is_none_or(|val| val.batches() > 0), "the validation data has no batch")?;
+    let (world, device) = (&settings.world, task.params().device());
+    require(
+        matches!(device, Device::Cpu | Device::Cuda(_)),
+        format!("a fit runs on a CPU or on CUDA, and these parameters are on {device:?}"),
+    )?;
+    optimizers.prepare(settings.precision, device)?;
+
+    let checkpoints = settings.checkpoints.as_ref();
+    let store = checkpoints.filter(|_| world.is_main()).map(Store::open).transpose()?;
+    let mut progress = Progress::new(settings, train.batches());
+    // It takes a pass over the data, so only a fit that has something to compare makes one.
+    let identity = (checkpoints.is_some() || world.size() > 1)
+        .then(|| Identity::new(settings, train, val, &optimizers));
+    let group = ProcessGroup::join(settings, identity.as_ref(), task.params(), train)?;
+    let mut model = Model::new(settings, task).start_average()?;
+    let mut watcher = Watcher::new(settings, val.is_some());
+    let mut logger = FitLogger::new(settings, sinks, device);
+
+    let adjustments = Adjustments::new(model.params(), &optimizers);
+    let mut checkpointer = Checkpointer { settings, store, identity, adjustments };
+    let mut warnings = checkpointer.resume(
+        &mut model,
+        &mut optimizers,
+        &mut progress,
+        &mut watcher,
+        &mut logger,
+    )?;
+    // The first checkpoint records where the logs stand, so even an early kill repeats no line.
+    checkpointer.save(&model, &optimizers, &mut progress, &watcher, &mut logger)?;
+    if settings.precision == Precision::Tf32 && !device.is_cuda() {
+        warnings.push("TF32 is for GPUs, so this fit computes in fp32".into());
+    }
+    warnings.iter().try_for_each(|warning| logger.emit(Record::Warning(warning)))?;
+
+    let mut fit = Fit {
+        data: Batches::new(train, world),
+        replay: Replay::new(settings, model.task, &optimizers),
+        validator: Validator { settings, loader: val },
+        settings,
+        progress,
+        model,
+        optimizers,
+        group,
+        watcher,
+        logger,
+        checkpointer,
+    };
+    fit.logger.emit(Record::Start(&fit.plan()))?;
+    Ok(fit)
+}
