@@ -2,9 +2,9 @@ use gradkiln_backend::internal::{tensor_bytes, tensor_from_array};
 use gradkiln_backend::ndarray::{ArrayBase, Data, Dimension};
 use gradkiln_backend::tch::kind::Element;
 use gradkiln_backend::{Device, Tensor, gpu};
+use gradkiln_inputs::{check_indices, ensure};
 
-use crate::dataset::check_indices;
-use crate::{Batch, Dataset, Draw, Error, Result};
+use crate::{Batch, Dataset, Draw, Result};
 
 /// Inputs and targets in memory, with one example for each index of their first dimension.
 #[derive(Debug)]
@@ -16,12 +16,11 @@ pub struct Arrays {
 impl Arrays {
     /// Shares the memory of two tensors on one device.
     pub fn new(inputs: &Tensor, targets: &Tensor) -> Result<Self> {
-        let (input_shape, target_shape) = (inputs.size(), targets.size());
-        if input_shape.is_empty() || input_shape.first() != target_shape.first() {
-            return Err(Error::BadArgument(format!(
-                "inputs of shape {input_shape:?} and targets of shape {target_shape:?} must have the same number of rows"
-            )));
-        }
+        let (x, y) = (inputs.size(), targets.size());
+        ensure!(
+            !x.is_empty() && x.first() == y.first(),
+            "inputs of shape {x:?} and targets of shape {y:?} must have the same number of rows"
+        );
         Ok(Self { inputs: inputs.f_detach()?, targets: targets.f_detach()? })
     }
 

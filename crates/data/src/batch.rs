@@ -19,28 +19,22 @@ impl Batch for Tensor {
     }
 }
 
-impl<A: Batch, B: Batch> Batch for (A, B) {
-    fn examples(&self) -> usize {
-        self.0.examples()
-    }
+macro_rules! tuple_batch {
+    ($($part:ident $index:tt),+) => {
+        impl<$($part: Batch),+> Batch for ($($part),+) {
+            fn examples(&self) -> usize {
+                self.0.examples()
+            }
 
-    fn visit(&mut self, visit: &mut dyn FnMut(&mut Tensor)) {
-        self.0.visit(visit);
-        self.1.visit(visit);
-    }
+            fn visit(&mut self, visit: &mut dyn FnMut(&mut Tensor)) {
+                $(self.$index.visit(visit);)+
+            }
+        }
+    };
 }
 
-impl<A: Batch, B: Batch, C: Batch> Batch for (A, B, C) {
-    fn examples(&self) -> usize {
-        self.0.examples()
-    }
-
-    fn visit(&mut self, visit: &mut dyn FnMut(&mut Tensor)) {
-        self.0.visit(visit);
-        self.1.visit(visit);
-        self.2.visit(visit);
-    }
-}
+tuple_batch!(A 0, B 1);
+tuple_batch!(A 0, B 1, C 2);
 
 impl<B: Batch> Batch for Vec<B> {
     fn examples(&self) -> usize {

@@ -1,6 +1,6 @@
 use gradkiln_backend::{Device, Random};
 
-use crate::{Batch, Error, Result};
+use crate::{Batch, Result};
 
 /// Numbered examples that can be gathered into a batch in any order.
 ///
@@ -70,14 +70,5 @@ impl Draw {
     /// The stream for one purpose and example. It does not depend on the example's batch.
     pub fn random(&self, purpose: &str, index: usize) -> Random {
         Random::new(self.seed, purpose, self.epoch, index as u64)
-    }
-}
-
-pub(crate) fn check_indices(indices: &[usize], examples: usize) -> Result<()> {
-    match indices.iter().find(|&&index| index >= examples) {
-        Some(index) => {
-            Err(Error::BadArgument(format!("there is no example {index} among {examples}")))
-        }
-        None => Ok(()),
     }
 }

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gradkiln_backend::tch::TchError;
 
@@ -29,13 +29,13 @@ pub enum Error {
     Other(#[from] Box<dyn std::error::Error + Send + Sync>),
 }
 
-impl Error {
-    pub(crate) fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Self {
-        |cause| Self::Read { path: path.to_owned(), cause }
-    }
-
-    pub(crate) fn bad_file(path: &Path, reason: impl Into<String>) -> Self {
-        Self::BadFile { path: path.to_owned(), reason: reason.into() }
+impl From<gradkiln_inputs::Error> for Error {
+    fn from(error: gradkiln_inputs::Error) -> Self {
+        match error {
+            gradkiln_inputs::Error::Read { path, cause } => Self::Read { path, cause },
+            gradkiln_inputs::Error::BadFile { path, reason } => Self::BadFile { path, reason },
+            other => Self::BadArgument(other.to_string()),
+        }
     }
 }
 

@@ -1,9 +1,11 @@
 use std::fs;
 use std::path::Path;
 
-use crate::photos::holds_class_folders;
-use crate::readers::{holds_cifar, holds_idx};
-use crate::{Error, Result};
+use gradkiln_inputs::images::{holds_cifar, holds_idx};
+use gradkiln_inputs::photos::holds_class_folders;
+use gradkiln_inputs::{Error, bail};
+
+use crate::Result;
 
 /// The kinds of data that have a reader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -25,7 +27,7 @@ pub enum DataKind {
 }
 
 impl DataKind {
-    /// Tells a file by its extension, and a folder by the names in it. Nothing is loaded.
+    /// Recognises a file by its extension, and a folder by the names in it. Nothing is loaded.
     pub fn of(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         if !fs::metadata(path).map_err(Error::unreadable(path))?.is_dir() {
@@ -43,11 +45,11 @@ impl DataKind {
         } else if holds_class_folders(path)? {
             Ok(Self::Photos)
         } else {
-            Err(Error::bad_file(
+            bail!(
                 path,
                 "this folder has no IDX files, no CIFAR files and no class folders of images: \
-                 put images in one folder for each class, or name the file of a table, an NPZ archive or a text",
-            ))
+                 put images in one folder for each class, or name the file of a table, an NPZ archive or a text"
+            )
         }
     }
 }

@@ -1,7 +1,8 @@
-//! Readers, seeded splits, augmentation, and the loader that turns a data set into batches.
+//! Data sets, seeded splits, augmentation, and the loader that turns a data set into batches.
 //!
 //! [`DataKind::of`] tells which reader a path needs: [`read_idx`], [`read_cifar`], [`photos`],
-//! [`table`], [`npz`] or [`bytes`]. For any other source, implement [`Dataset`].
+//! [`table`], [`npz`] or [`bytes`]. They parse files with [`inputs`], which needs no libtorch.
+//! For any other source, implement [`Dataset`].
 //!
 //! ```
 //! use gradkiln_data::{Arrays, Loader, ndarray};
@@ -21,40 +22,35 @@
 
 pub mod bytes;
 pub mod npz;
-#[doc(hidden)]
-pub mod numeric;
 pub mod photos;
 pub mod table;
 
 mod arrays;
+mod augment;
 mod batch;
 mod dataset;
 mod error;
 mod identity;
 mod images;
 mod kind;
-mod limits;
 mod loader;
 mod mix;
-mod natural_order;
-mod notes;
 mod order;
-mod readers;
 mod split;
-mod survey;
-mod task;
 
 pub use arrays::Arrays;
+pub use augment::Augment;
 pub use batch::Batch;
 pub use dataset::{Dataset, Draw};
 pub use error::{Error, Result};
 pub use gradkiln_backend::{self as backend, ndarray, tch};
 #[doc(hidden)]
+pub use gradkiln_inputs::numeric;
+pub use gradkiln_inputs::{self as inputs, TaskKind};
+#[doc(hidden)]
 pub use identity::LoaderIdentity;
-pub use images::{Augment, Images};
+pub use images::{ImageSplits, Images, read_cifar, read_idx, read_idx_bytes};
 pub use kind::DataKind;
 pub use loader::{Loader, Pass};
 pub use mix::{Mix, Mixed};
-pub use readers::{ImageSplits, read_cifar, read_idx, read_idx_bytes};
 pub use split::{Split, split_at_random, split_by_class};
-pub use task::TaskKind;

@@ -1,9 +1,10 @@
 use gradkiln_backend::Device;
 use gradkiln_backend::collectives::World;
 use gradkiln_backend::internal::catch_panic;
+use gradkiln_inputs::ensure;
 
 use crate::order::Order;
-use crate::{Batch, Dataset, Draw, Error, LoaderIdentity, Result};
+use crate::{Batch, Dataset, Draw, LoaderIdentity, Result};
 
 /// Cuts a data set into batches, epoch by epoch.
 ///
@@ -20,9 +21,7 @@ gradkiln_backend::debug_fields!([B] Loader<B> { batch_size, seed, drop_last });
 impl<B: Batch> Loader<B> {
     /// Batches of `batch_size` examples in order. The last may be shorter.
     pub fn new(dataset: impl Dataset<Batch = B> + 'static, batch_size: usize) -> Result<Self> {
-        if batch_size == 0 {
-            return Err(Error::BadArgument("the batch size must be at least 1".into()));
-        }
+        ensure!(batch_size > 0, "the batch size must be at least 1");
         Ok(Self { dataset: Box::new(dataset), batch_size, seed: None, drop_last: false })
     }
 
@@ -80,9 +79,9 @@ impl<B: Batch> Loader<B> {
         let draw = Draw::new(self.seed.unwrap_or(0), epoch);
         let order = match self.seed {
             Some(_) => Order::shuffled(self.examples(), draw.random("shuffle", 0)),
-            None => Order::Rising,
+            None => Order::Sequential,
         };
-        Pass { loader: self, draw, order, next: 0, end: self.batches(), part: 0, parts: 1 }
+        Pass { loader: self, draw, order, next: 0, end: self.batches(), rank: 0, world_size: 1 }
     }
 }
 
@@ -93,8 +92,8 @@ pub struct Pass<'a, B> {
     order: Order,
     next: usize,
     end: usize,
-    part: usize,
-    parts: usize,
+    rank: usize,
+    world_size: usize,
 }
 
 gradkiln_backend::debug_fields!([B] Pass<'_, B> { loader, draw, next, end });
@@ -106,13 +105,13 @@ impl<B> Pass<'_, B> {
         Self { next: batches.start, end: self.end.min(batches.end), ..self }
     }
 
-    /// Cuts each batch into as many runs as `world` has processes, and yields only this one's.
+    /// Cuts each batch into as many shards as `world` has processes, and yields only this one's.
     ///
     /// Their lengths differ by one at most, and lower ranks get the longer ones. Nothing is padded,
-    /// and a run that would be empty is left out.
+    /// and a shard that would be empty is left out.
     #[must_use]
     pub fn shared_by(self, world: &World) -> Self {
-        Self { part: world.rank(), parts: world.size(), ..self }
+        Self { rank: world.rank(), world_size: world.size(), ..self }
     }
 }
 
@@ -123,10 +122,11 @@ impl<B: Batch> Pass<'_, B> {
         }
         let start = batch * self.loader.batch_size;
         let length = self.loader.batch_size.min(self.loader.examples() - start);
-        let edge = |part: usize| start + length / self.parts * part + part.min(length % self.parts);
-        // Only the last batch is shorter, so after an empty run no other can follow.
-        let places = edge(self.part)..edge(self.part + 1);
-        (!places.is_empty()).then(|| places.map(|place| self.order.at(place)).collect())
+        let (shard, spare) = (length / self.world_size, length % self.world_size);
+        let start_of = |rank: usize| start + shard * rank + rank.min(spare);
+        // Only the last batch is shorter, so after an empty shard no other can follow.
+        let positions = start_of(self.rank)..start_of(self.rank + 1);
+        (!positions.is_empty()).then(|| positions.map(|position| self.order.at(position)).collect())
     }
 }
 

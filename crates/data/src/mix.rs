@@ -1,8 +1,9 @@
 //! Mixup and cutmix.
 
 use gradkiln_backend::{Device, Kind, Random, Tensor, options};
+use gradkiln_inputs::ensure;
 
-use crate::{Dataset, Draw, Error, Result};
+use crate::{Dataset, Draw, Result};
 
 options! {
     /// How [`Mixed`] blends images. With both methods on, each batch gets one, at even odds.
@@ -11,12 +12,12 @@ options! {
         mixup: f64 = 0.8,
         /// The `alpha` of the Beta distribution of cutmix's area, or 0 for no cutmix.
         cutmix: f64 = 1.0,
-        /// The share of batches that are blended.
+        /// The fraction of batches that are blended.
         probability: f64 = 1.0,
     }
 }
 
-/// Blends each image of a batch with the one at the mirrored place in it, as timm's `Mixup` does.
+/// Blends each image of a batch with the one at the mirrored position in it, as timm's `Mixup` does.
 ///
 /// The inner batches are float `[N, C, H, W]` images and `i64` labels. The targets become `f32`
 /// `[N, classes]` probabilities, also in a batch that is not blended.
@@ -30,14 +31,12 @@ pub struct Mixed<D> {
 impl<D: Dataset<Batch = (Tensor, Tensor)>> Mixed<D> {
     /// Wraps `images`, whose labels are less than `classes`.
     pub fn new(images: D, classes: usize, mix: Mix) -> Result<Self> {
-        let refuse = |reason| Err(Error::BadArgument(reason));
-        for (name, alpha) in [("mixup", mix.mixup), ("cutmix", mix.cutmix)] {
-            if !(0.0..=1000.0).contains(&alpha) {
-                return refuse(format!("`{name}` must be from 0 to 1000, not {alpha}"));
-            }
-        }
-        if !(0.0..=1.0).contains(&mix.probability) {
-            return refuse(format!("`probability` must be from 0 to 1, not {}", mix.probability));
+        for (name, value, max) in [
+            ("mixup", mix.mixup, 1000.0),
+            ("cutmix", mix.cutmix, 1000.0),
+            ("probability", mix.probability, 1.0),
+        ] {
+            ensure!((0.0..=max).contains(&value), "`{name}` must be from 0 to {max}, not {value}");
         }
         Ok(Self { images, classes: classes as i64, mix })
     }
@@ -59,13 +58,13 @@ impl<D: Dataset<Batch = (Tensor, Tensor)>> Dataset for Mixed<D> {
         if random.uniform() >= probability || mixup + cutmix == 0.0 {
             return Ok((images, targets));
         }
-        let (images, share) = if mixup == 0.0 || (cutmix > 0.0 && random.below(2) == 1) {
+        let (images, fraction) = if mixup == 0.0 || (cutmix > 0.0 && random.below(2) == 1) {
             paste_box(&images, random.beta(cutmix), &mut random)?
         } else {
-            let share = random.beta(mixup);
-            (blend(&images, share)?, share)
+            let fraction = random.beta(mixup);
+            (blend(&images, fraction)?, fraction)
         };
-        Ok((images, blend(&targets, share)?))
+        Ok((images, blend(&targets, fraction)?))
     }
 
     fn prefetch(&self, indices: &[usize], draw: Draw) {
@@ -82,18 +81,18 @@ impl<D: Dataset<Batch = (Tensor, Tensor)>> Dataset for Mixed<D> {
     }
 }
 
-fn blend(batch: &Tensor, partners_share: f64) -> Result<Tensor> {
-    Ok(batch.f_lerp(&batch.f_flip(0)?, partners_share)?)
+fn blend(batch: &Tensor, weight: f64) -> Result<Tensor> {
+    Ok(batch.f_lerp(&batch.f_flip(0)?, weight)?)
 }
 
-/// Also gives the share of the area that the box covers once the edges have clipped it.
-fn paste_box(images: &Tensor, share: f64, random: &mut Random) -> Result<(Tensor, f64)> {
+/// Also gives the fraction of the area that the box covers once the edges have clipped it.
+fn paste_box(images: &Tensor, fraction: f64, random: &mut Random) -> Result<(Tensor, f64)> {
     let (_, _, height, width) = images.size4()?;
     let mut span = |side: i64| {
-        let reach = (side as f64 * share.sqrt()) as i64 / 2;
+        let half = (side as f64 * fraction.sqrt()) as i64 / 2;
         let centre = random.below(side as usize) as i64;
-        let start = (centre - reach).max(0);
-        (start, (centre + reach).min(side) - start)
+        let start = (centre - half).max(0);
+        (start, (centre + half).min(side) - start)
     };
     let ((top, rows), (left, columns)) = (span(height), span(width));
     let cut = |images: &Tensor| images.f_narrow(2, top, rows)?.f_narrow(3, left, columns);

@@ -3,10 +3,10 @@
 use gradkiln_backend::Random;
 
 /// Past this, a list of the examples would make memory grow with the size of a byte file.
-const MOST_LISTED: usize = 1 << 20;
+const MAX_LISTED: usize = 1 << 20;
 
 pub(crate) enum Order {
-    Rising,
+    Sequential,
     Listed(Vec<usize>),
     /// A Feistel network, which permutes the numbers of `2 * half_bits` bits.
     Computed {
@@ -18,7 +18,7 @@ pub(crate) enum Order {
 
 impl Order {
     pub(crate) fn shuffled(examples: usize, mut random: Random) -> Self {
-        if examples <= MOST_LISTED {
+        if examples <= MAX_LISTED {
             let mut list = Vec::from_iter(0..examples);
             random.shuffle(&mut list);
             return Self::Listed(list);
@@ -27,14 +27,14 @@ impl Order {
         Self::Computed { examples, half_bits: (examples.ilog2() + 1).div_ceil(2), keys }
     }
 
-    /// The example at `place`, which must be less than the number of examples.
-    pub(crate) fn at(&self, place: usize) -> usize {
+    /// The example at `position`, which must be less than the number of examples.
+    pub(crate) fn at(&self, position: usize) -> usize {
         match self {
-            Self::Rising => place,
-            Self::Listed(list) => list[place],
+            Self::Sequential => position,
+            Self::Listed(list) => list[position],
             Self::Computed { examples, half_bits, keys } => {
                 // Following a cycle until it is back in range keeps the map one-to-one.
-                let mut number = permute(place as u64, *half_bits, keys);
+                let mut number = permute(position as u64, *half_bits, keys);
                 while number >= *examples as u64 {
                     number = permute(number, *half_bits, keys);
                 }

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
 use gradkiln_backend::Random;
+use gradkiln_inputs::{LabelledRows, ensure};
 
-use crate::{Error, Result};
+use crate::Result;
 
-/// The indices of two parts, each in rising order. Neither is empty.
+/// The indices of two parts, each in ascending order. Neither is empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Split {
@@ -37,17 +38,12 @@ pub fn split_by_class(labels: &[i64], fraction: f64, seed: u64) -> Result<Split>
         Random::new(seed, "split", 0, label as u64).shuffle(&mut members);
         // Rounding the running total, not each class, keeps many small classes from all rounding one way.
         seen += members.len();
-        let owed = ((seen as f64 * fraction).round() as usize).saturating_sub(split.val.len());
-        let most = ((members.len() as f64 * fraction).ceil() as usize).min(members.len() - 1);
-        split.val.extend(members.drain(..owed.min(most)));
+        let wanted = ((seen as f64 * fraction).round() as usize).saturating_sub(split.val.len());
+        let max = ((members.len() as f64 * fraction).ceil() as usize).min(members.len() - 1);
+        split.val.extend(members.drain(..wanted.min(max)));
         split.train.extend(members);
     }
-    if split.val.is_empty() {
-        return Err(Error::BadArgument(format!(
-            "{} examples are too few to hold out {fraction} of them",
-            labels.len()
-        )));
-    }
+    ensure!(!split.val.is_empty(), "{seen} examples are too few to hold out {fraction} of them");
     split.train.sort_unstable();
     split.val.sort_unstable();
     Ok(split)
@@ -55,13 +51,13 @@ pub fn split_by_class(labels: &[i64], fraction: f64, seed: u64) -> Result<Split>
 
 /// As [`split_by_class`], but examples with equal `keys` stay on one side. Otherwise a model that
 /// had memorised the training examples would validate well.
-pub(crate) fn split_keeping_copies(
+pub(crate) fn split_grouped(
     labels: &[i64],
     keys: impl IntoIterator<Item: Eq + Hash>,
     fraction: f64,
     seed: u64,
 ) -> Result<Split> {
-    // The first of each group of copies stands for it.
+    // The first of each group of duplicates stands for it.
     let mut firsts = HashMap::new();
     let first_of =
         keys.into_iter().enumerate().map(|(index, key)| *firsts.entry(key).or_insert(index));
@@ -81,29 +77,27 @@ pub(crate) fn split_keeping_copies(
         return split_by_class(labels, fraction, seed);
     };
     let mut is_held_out = vec![false; labels.len()];
-    split.val.iter().for_each(|&place| is_held_out[drawn[place]] = true);
+    split.val.iter().for_each(|&position| is_held_out[drawn[position]] = true);
     let (val, train) = (0..labels.len()).partition(|&index| is_held_out[first_of[index]]);
     Ok(Split { train, val })
 }
 
-/// Keeps copies together if there are `keys` for them.
-pub(crate) fn split_rows(
-    labels: &[i64],
-    keys: Option<&[u64]>,
-    fraction: f64,
-    seed: u64,
-) -> Result<Split> {
-    match keys {
-        Some(keys) => split_keeping_copies(labels, keys, fraction, seed),
-        None => split_by_class(labels, fraction, seed),
+/// Splits the rows that have a target, and keeps duplicates together.
+pub(crate) fn split_rows(labelled: &LabelledRows, fraction: f64, seed: u64) -> Result<Split> {
+    let LabelledRows { rows, labels, duplicate_keys, .. } = labelled;
+    let labels = if labels.is_empty() { &vec![0; rows.len()] } else { labels };
+    let mut split = match duplicate_keys {
+        Some(keys) => split_grouped(labels, keys, fraction, seed)?,
+        None => split_by_class(labels, fraction, seed)?,
+    };
+    for index in split.train.iter_mut().chain(&mut split.val) {
+        *index = rows[*index];
     }
+    Ok(split)
 }
 
 pub(crate) fn check_fraction(fraction: f64) -> Result<()> {
-    if !(fraction > 0.0 && fraction < 1.0) {
-        return Err(Error::BadArgument(format!(
-            "the share to hold out must be between 0 and 1, not {fraction}"
-        )));
-    }
+    let is_valid = fraction > 0.0 && fraction < 1.0;
+    ensure!(is_valid, "the share to hold out must be between 0 and 1, not {fraction}");
     Ok(())
 }

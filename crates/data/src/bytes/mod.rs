@@ -1,18 +1,18 @@
 //! Any file as windows for next-byte prediction.
 
-mod repeats;
+mod duplicates;
 
 use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use gradkiln_backend::{Device, Kind, Tensor, gpu};
+use gradkiln_inputs::{Error, bail, check_indices, ensure};
 
-use crate::dataset::check_indices;
 use crate::split::check_fraction;
-use crate::{Dataset, Draw, Error, Result};
+use crate::{Dataset, Draw, Result};
 
 /// Adjacent windows of a file, which is read by position, and loaded only onto a GPU with room.
 ///
@@ -34,31 +34,18 @@ impl Windows {
     /// Fixed windows of `context` bytes that end at the end of the file, as suits evaluation.
     pub fn open(path: impl AsRef<Path>, context: usize) -> Result<Self> {
         let (path, context) = (path.as_ref(), context as u64);
-        if context == 0 {
-            return Err(Error::BadArgument("a window must have at least 1 byte".into()));
-        }
+        ensure!(context > 0, "a window must have at least 1 byte");
         let metadata = fs::metadata(path).map_err(Error::unreadable(path))?;
-        if !metadata.is_file() {
-            return Err(Error::bad_file(path, "only a regular file can be read by position"));
-        }
+        ensure!(metadata.is_file(), path, "only a regular file can be read by position");
         let bytes = metadata.len();
-        if bytes <= context {
-            return Err(Error::bad_file(
-                path,
-                format!(
-                    "its {bytes} bytes are too few for a window of {context} and its next byte"
-                ),
-            ));
-        }
+        ensure!(
+            bytes > context,
+            path,
+            "its {bytes} bytes are too few for a window of {context} and its next byte"
+        );
         let file = Arc::new(Mutex::new(File::open(path).map_err(Error::unreadable(path))?));
-        Ok(Self {
-            path: path.to_owned(),
-            file,
-            span: 0..bytes,
-            context,
-            is_shifted: false,
-            skipped: Arc::default(),
-        })
+        let (path, skipped) = (path.to_owned(), Arc::default());
+        Ok(Self { path, file, span: 0..bytes, context, is_shifted: false, skipped })
     }
 
     /// Starts the windows at another offset in each epoch, as suits training.
@@ -73,30 +60,23 @@ impl Windows {
     /// a target exactly once. Its first is predicted from the last training byte.
     pub fn split(&self, fraction: f64) -> Result<(Self, Self)> {
         check_fraction(fraction)?;
-        let windows = (self.bytes() as f64 * fraction / self.context as f64).round().max(1.0);
-        let tail = windows as u64 * self.context;
-        if self.bytes() <= tail + self.context {
-            return Err(Error::bad_file(
-                &self.path,
-                format!(
-                    "its {} bytes are too few to hold out {fraction} of them in windows of {}",
-                    self.bytes(),
-                    self.context
-                ),
-            ));
-        }
-        let border = self.span.end - tail;
+        let (bytes, context) = (self.bytes(), self.context);
+        let tail = (bytes as f64 * fraction / context as f64).round().max(1.0) as u64 * context;
+        ensure!(
+            bytes > tail + context,
+            &self.path,
+            "its {bytes} bytes are too few to hold out {fraction} of them in windows of {context}"
+        );
+        let boundary = self.span.end - tail;
         let part =
             |span, is_shifted| Self { span, is_shifted, skipped: Arc::default(), ..self.clone() };
-        Ok((part(self.span.start..border, true), part(border - 1..self.span.end, false)))
+        Ok((part(self.span.start..boundary, true), part(boundary - 1..self.span.end, false)))
     }
 
-    /// Without the windows at these `indices`, which are in rising order.
+    /// Without the windows at these `indices`, which are in ascending order.
     pub fn without(self, indices: &[usize]) -> Result<Self> {
         check_indices(indices, self.windows() as usize)?;
-        if !indices.is_sorted_by(|a, b| a < b) {
-            return Err(Error::BadArgument("the windows to skip must be in rising order".into()));
-        }
+        ensure!(indices.is_sorted_by(|a, b| a < b), "the windows to skip must be in rising order");
         let skipped = indices.iter().enumerate().map(|(before, index)| index - before).collect();
         Ok(Self { skipped, ..self })
     }
@@ -141,13 +121,12 @@ impl Windows {
 
     fn read_at(&self, position: u64, buffer: &mut [u8]) -> Result<()> {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let read = file.seek(SeekFrom::Start(position)).and_then(|_| file.read_exact(buffer));
-        read.map_err(|error| match error.kind() {
-            std::io::ErrorKind::UnexpectedEof => {
-                Error::bad_file(&self.path, "the file has shrunk since it was opened")
+        match file.seek(SeekFrom::Start(position)).and_then(|_| file.read_exact(buffer)) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                bail!(&self.path, "the file has shrunk since it was opened")
             }
-            _ => Error::unreadable(&self.path)(error),
-        })
+            read => Ok(read.map_err(Error::unreadable(&self.path))?),
+        }
     }
 }
 
@@ -181,7 +160,7 @@ impl Dataset for Windows {
             position += buffer.len() as u64;
         }
         let steps = Tensor::f_arange(self.context as i64 + 1, (Kind::Int64, device))?;
-        Ok(Some(Box::new(Resident { windows: self.clone(), bytes, steps })))
+        Ok(Some(Box::new(DeviceWindows { windows: self.clone(), bytes, steps })))
     }
 
     /// Covers the sizes, and 65 evenly spaced blocks of 4 KiB.
@@ -197,14 +176,14 @@ impl Dataset for Windows {
 }
 
 /// The same batches as its [`Windows`], gathered on a GPU.
-struct Resident {
+struct DeviceWindows {
     windows: Windows,
     bytes: Tensor,
-    /// The places within one window.
+    /// The positions within one window.
     steps: Tensor,
 }
 
-impl Dataset for Resident {
+impl Dataset for DeviceWindows {
     type Batch = (Tensor, Tensor);
 
     fn examples(&self) -> usize {

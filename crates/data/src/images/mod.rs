@@ -1,19 +1,43 @@
 //! Small labelled images of one size, held in memory as bytes.
 
-mod augment;
-mod resident;
+mod on_device;
 
+use std::path::Path;
 use std::sync::Arc;
 
+use crc32c::crc32c_append;
 use gradkiln_backend::internal::gather_images;
 use gradkiln_backend::{Device, Tensor, gpu};
+use gradkiln_inputs::images::{self as plain, ImageArray};
+use gradkiln_inputs::photos::png_file;
+use gradkiln_inputs::{check_indices, ensure};
 
-pub use augment::Augment;
-pub(crate) use augment::{mirror, scale};
+use crate::split::split_grouped;
+use crate::{Augment, Dataset, Draw, Result, Split};
+use on_device::DeviceImages;
 
-use crate::dataset::check_indices;
-use crate::split::split_keeping_copies;
-use crate::{Dataset, Draw, Error, Result, Split};
+/// A data set's own `train` and `test` images.
+pub type ImageSplits = plain::ImageSplits<Images>;
+
+/// Reads a folder with files [named as MNIST's are](plain::read_idx).
+pub fn read_idx(folder: impl AsRef<Path>) -> Result<ImageSplits> {
+    Ok(plain::read_idx(folder)?.map(Images::from_array))
+}
+
+/// Reads the contents of an images file and a labels file, for each split. Errors name `origin`.
+#[doc(hidden)]
+pub fn read_idx_bytes(
+    origin: &str,
+    train: [&[u8]; 2],
+    test: Option<[&[u8]; 2]>,
+) -> Result<ImageSplits> {
+    Ok(plain::read_idx_bytes(origin, train, test)?.map(Images::from_array))
+}
+
+/// Reads the binary version of CIFAR-10 or CIFAR-100.
+pub fn read_cifar(folder: impl AsRef<Path>) -> Result<ImageSplits> {
+    Ok(plain::read_cifar(folder)?.map(Images::from_array))
+}
 
 /// Labelled images of one size, such as MNIST or CIFAR.
 ///
@@ -23,9 +47,9 @@ pub struct Images {
     /// Rows of pixels with adjacent channels, shared with every selection.
     pixels: Arc<Vec<u8>>,
     /// Height, width and channels.
-    sides: [usize; 3],
-    /// Each example's place in `pixels`.
-    places: Vec<usize>,
+    size: [usize; 3],
+    /// Each example's position in `pixels`.
+    positions: Vec<usize>,
     labels: Vec<i64>,
     classes: Vec<String>,
     augment: Augment,
@@ -35,44 +59,32 @@ impl Images {
     /// Images from their bytes in `[N, H, W, C]` order, whose labels are indices into `classes`.
     pub fn new(
         pixels: Vec<u8>,
-        [height, width, channels]: [usize; 3],
+        size: [usize; 3],
         labels: Vec<i64>,
         classes: Vec<String>,
     ) -> Result<Self> {
-        let needed = [height, width, channels]
-            .iter()
-            .try_fold(labels.len(), |bytes, &side| bytes.checked_mul(side));
-        if needed != Some(pixels.len()) || pixels.is_empty() {
-            return Err(Error::BadArgument(format!(
-                "{} bytes are not {} images of {height}×{width}×{channels}",
-                pixels.len(),
-                labels.len()
-            )));
-        }
-        if let Some(index) =
-            labels.iter().position(|label| !(0..classes.len() as i64).contains(label))
-        {
-            return Err(Error::BadArgument(format!(
-                "image {} has the label {}, which is out of range for {} classes",
-                index + 1,
-                labels[index],
+        let (bytes, count, [height, width, channels]) = (pixels.len(), labels.len(), size);
+        let needed = size.iter().try_fold(count, |bytes, &side| bytes.checked_mul(side));
+        let fits = needed == Some(bytes) && bytes > 0;
+        ensure!(fits, "{bytes} bytes are not {count} images of {height}×{width}×{channels}");
+        for (label, number) in labels.iter().zip(1_usize..) {
+            ensure!(
+                (0..classes.len() as i64).contains(label),
+                "image {number} has the label {label}, which is out of range for {} classes",
                 classes.len()
-            )));
+            );
         }
-        let (sides, places) = ([height, width, channels], (0..labels.len()).collect());
-        Ok(Self {
-            pixels: Arc::new(pixels),
-            sides,
-            places,
-            labels,
-            classes,
-            augment: Augment::default(),
-        })
+        Ok(Self::from_array(ImageArray { pixels, size, labels, classes }))
+    }
+
+    fn from_array(ImageArray { pixels, size, labels, classes }: ImageArray) -> Self {
+        let (pixels, positions) = (Arc::new(pixels), (0..labels.len()).collect());
+        Self { pixels, size, positions, labels, classes, augment: Augment::default() }
     }
 
     /// The shape of one example: channels, height and width.
     pub fn shape(&self) -> [i64; 3] {
-        let [height, width, channels] = self.sides;
+        let [height, width, channels] = self.size;
         [channels, height, width].map(|side| side as i64)
     }
 
@@ -88,25 +100,20 @@ impl Images {
 
     /// With other names for its classes. There must be no fewer.
     pub fn with_classes(self, classes: Vec<String>) -> Result<Self> {
-        if classes.len() < self.classes.len() {
-            return Err(Error::BadArgument(format!(
-                "the images have {} classes, not {}",
-                self.classes.len(),
-                classes.len()
-            )));
-        }
+        let (count, given) = (self.classes.len(), classes.len());
+        ensure!(given >= count, "the images have {count} classes, not {given}");
         Ok(Self { classes, ..self })
     }
 
     /// The examples at `indices`. No pixel is copied.
     pub fn select(&self, indices: &[usize]) -> Result<Self> {
         check_indices(indices, self.examples())?;
-        let (places, labels) =
-            indices.iter().map(|&index| (self.places[index], self.labels[index])).unzip();
-        Ok(Self { places, labels, ..self.clone() })
+        let (positions, labels) =
+            indices.iter().map(|&index| (self.positions[index], self.labels[index])).unzip();
+        Ok(Self { positions, labels, ..self.clone() })
     }
 
-    /// The training and validation parts, with `fraction` of each class held out. Equal images
+    /// The training and validation parts, with `fraction` of each class held out. Duplicates
     /// stay on one side.
     pub fn split(&self, fraction: f64, seed: u64) -> Result<(Self, Self)> {
         let split = self.split_indices(fraction, seed)?;
@@ -116,18 +123,16 @@ impl Images {
     /// The indices of the parts of [`split`](Self::split).
     pub fn split_indices(&self, fraction: f64, seed: u64) -> Result<Split> {
         let images = (0..self.examples()).map(|index| self.image(index));
-        split_keeping_copies(&self.labels, images, fraction, seed)
+        split_grouped(&self.labels, images, fraction, seed)
     }
 
-    /// Moves each image at random whenever it is gathered.
+    /// Shifts and flips each image at random whenever it is loaded.
     pub fn augmented(self, augment: Augment) -> Result<Self> {
-        let [height, width, _] = self.sides;
-        if augment.shift >= height.min(width) {
-            return Err(Error::BadArgument(format!(
-                "a shift of {} pixels could move all of a {height}×{width} image out of view",
-                augment.shift
-            )));
-        }
+        let ([height, width, _], shift) = (self.size, augment.shift);
+        ensure!(
+            shift < height.min(width),
+            "a shift of {shift} pixels could move all of a {height}×{width} image out of view"
+        );
         Ok(Self { augment, ..self })
     }
 
@@ -135,12 +140,12 @@ impl Images {
     #[doc(hidden)]
     pub fn thumbnail(&self, index: usize) -> Result<Vec<u8>> {
         check_indices(&[index], self.examples())?;
-        crate::photos::encode_png(self.image(index), self.sides)
+        Ok(png_file(self.image(index), self.size)?)
     }
 
     fn image(&self, index: usize) -> &[u8] {
-        let bytes = self.sides.iter().product::<usize>();
-        &self.pixels[self.places[index] * bytes..][..bytes]
+        let bytes = self.size.iter().product::<usize>();
+        &self.pixels[self.positions[index] * bytes..][..bytes]
     }
 }
 
@@ -154,30 +159,40 @@ impl Dataset for Images {
     fn batch(&self, indices: &[usize], draw: Draw) -> Result<Self::Batch> {
         check_indices(indices, self.examples())?;
         let [channels, height, width] = self.shape();
-        // Gathering, moving and scaling are one pass.
-        let pixels =
-            gather_images([indices.len() as i64, channels, height, width], |place, out| {
-                let index = indices[place];
-                self.augment
-                    .write(self.image(index), self.sides, out, || draw.random("augment", index));
-            })?;
+        let shape = [indices.len() as i64, channels, height, width];
+        // Gathering, augmenting and scaling are one pass.
+        let pixels = gather_images(shape, |position, out| {
+            let index = indices[position];
+            self.augment.write(self.image(index), self.size, out, || draw.random("augment", index));
+        })?;
         let labels: Vec<_> = indices.iter().map(|&index| self.labels[index]).collect();
         Ok((pixels, Tensor::f_from_slice(&labels)?))
     }
 
     fn to_device(&self, device: Device) -> Result<Option<Box<dyn Dataset<Batch = Self::Batch>>>> {
-        if !gpu::has_room(device, self.examples() * self.sides.iter().product::<usize>())? {
+        if !gpu::has_room(device, self.examples() * self.size.iter().product::<usize>())? {
             return Ok(None);
         }
-        Ok(Some(Box::new(resident::Resident::new(self, device)?)))
+        let [channels, height, width] = self.shape();
+        let images = Vec::from_iter((0..self.examples()).map(|index| self.image(index)));
+        let pixels =
+            Tensor::f_from_slice(&images.concat())?.f_view([-1, height, width, channels])?;
+        let border = i64::from(self.augment.shift > 0);
+        Ok(Some(Box::new(DeviceImages {
+            on_host: Box::new(self.clone()),
+            pixels: pixels.f_constant_pad_nd([0, 0, 0, border, 0, border])?.f_to_device(device)?,
+            labels: Tensor::f_from_slice(&self.labels)?.f_to_device(device)?,
+            white: Tensor::from(255.0_f32).f_to_device(device)?,
+            size: self.size,
+            augment: self.augment.clone(),
+        })))
     }
 
     fn fingerprint(&self) -> Option<u32> {
-        Some(self.labels.iter().enumerate().fold(0, |digest, (index, label)| {
-            crc32c::crc32c_append(
-                crc32c::crc32c_append(digest, self.image(index)),
-                &label.to_le_bytes(),
-            )
-        }))
+        let mut digest = 0;
+        for (index, label) in self.labels.iter().enumerate() {
+            digest = crc32c_append(crc32c_append(digest, self.image(index)), &label.to_le_bytes());
+        }
+        Some(digest)
     }
 }

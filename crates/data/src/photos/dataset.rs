@@ -1,20 +1,20 @@
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use gradkiln_backend::Tensor;
 use gradkiln_backend::internal::float_tensor;
+use gradkiln_inputs::image::RgbImage;
+use gradkiln_inputs::images::to_unit_range;
+use gradkiln_inputs::photos::{self as plain, ImageFile, PhotoFiles};
+use gradkiln_inputs::{bail, check_indices, ensure};
 
-use super::decode::{decode, decode_exactly};
-use super::walk::Picture;
+use super::preprocess::Preprocess;
+use super::random_crop::RandomCrop;
 use super::workers::{Job, Workers};
-use super::{Preprocess, RandomCrop, levels};
-use crate::dataset::check_indices;
-use crate::images::scale;
-use crate::split::{check_fraction, split_keeping_copies};
-use crate::{Dataset, Draw, Error, Result, Split};
+use crate::split::{check_fraction, split_grouped};
+use crate::{Dataset, Draw, Result, Split};
 
-/// Picture files with their labels. Only the current batch and the next are in memory.
+/// Image files with their labels. Only the current batch and the next are in memory.
 ///
 /// A batch is `f32` pixels in 0–1 as `[N, C, H, W]` in channels-last layout, and `i64` labels.
 /// A broken image fails its batch with an error that names it.
@@ -24,46 +24,45 @@ pub struct Photos {
     labels: Vec<i64>,
     classes: Vec<String>,
     workers: Workers,
-    ahead: Mutex<Option<Ahead>>,
+    prefetched: Mutex<Option<Prefetched>>,
 }
 
 /// All that a thread needs to make an example's pixels.
 #[derive(Clone, Debug)]
 struct Source {
-    pictures: Arc<[Picture]>,
-    preprocess: Preprocess,
+    files: Arc<[ImageFile]>,
+    preprocess: plain::Preprocess,
     crop: Option<RandomCrop>,
 }
 
 /// The batch that is being decoded in the background.
 #[derive(Debug)]
-struct Ahead {
+struct Prefetched {
     indices: Vec<usize>,
     draw: Draw,
     job: Job<Result<Vec<u8>>>,
 }
 
 impl Photos {
-    pub(super) fn new(pictures: Vec<Picture>, labels: Vec<i64>, classes: Vec<String>) -> Self {
-        let source =
-            Source { pictures: pictures.into(), preprocess: Preprocess::default(), crop: None };
-        Self { source, labels, classes, workers: Workers::default(), ahead: Mutex::default() }
+    pub(super) fn new(PhotoFiles { files, labels, classes, .. }: PhotoFiles) -> Self {
+        let source = Source { files: files.into(), preprocess: Default::default(), crop: None };
+        Self { source, labels, classes, workers: Workers::default(), prefetched: Mutex::default() }
     }
 
     /// The shape of one example: channels, height and width.
     pub fn shape(&self) -> [i64; 3] {
-        let Preprocess { channels, height, width, .. } = self.source.preprocess;
+        let plain::Preprocess { channels, height, width, .. } = self.source.preprocess;
         [channels, height, width].map(|side| side as i64)
     }
 
     /// Each example's file.
     pub fn paths(&self) -> impl ExactSizeIterator<Item = &Path> {
-        self.source.pictures.iter().map(|picture| picture.path.as_path())
+        self.source.files.iter().map(|file| file.path.as_path())
     }
 
     /// The file of the example at `index`.
     pub fn path(&self, index: usize) -> Option<&Path> {
-        Some(&self.source.pictures.get(index)?.path)
+        Some(&self.source.files.get(index)?.path)
     }
 
     /// Each example's class, or -1 for the unlabelled ones of [`list`](super::list).
@@ -78,13 +77,15 @@ impl Photos {
 
     /// Brings images to size in this way, and not by the default [`Preprocess`].
     pub fn preprocessed(self, preprocess: Preprocess) -> Result<Self> {
+        let preprocess = preprocess.to_plain()?;
         preprocess.check()?;
         Ok(self.with_source(Source { preprocess, ..self.source.clone() }))
     }
 
-    /// Crops each image at random whenever it is gathered.
+    /// Crops each image at random whenever it is loaded.
     pub fn augmented(self, crop: RandomCrop) -> Result<Self> {
-        crop.check()?;
+        let min = crop.min_scale;
+        ensure!(min > 0.0 && min <= 1.0, "`min_scale` must be above 0 and at most 1, not {min}");
         Ok(self.with_source(Source { crop: Some(crop), ..self.source.clone() }))
     }
 
@@ -99,9 +100,9 @@ impl Photos {
     /// The examples at `indices`, with the same settings and threads.
     pub fn select(&self, indices: &[usize]) -> Result<Self> {
         check_indices(indices, self.examples())?;
-        let pictures = indices.iter().map(|&index| self.source.pictures[index].clone()).collect();
+        let files = indices.iter().map(|&index| self.source.files[index].clone()).collect();
         let labels = indices.iter().map(|&index| self.labels[index]).collect();
-        Ok(Self { labels, ..self.with_source(Source { pictures, ..self.source.clone() }) })
+        Ok(Self { labels, ..self.with_source(Source { files, ..self.source.clone() }) })
     }
 
     /// The training and validation parts, with `fraction` of each class held out. It decodes every
@@ -114,10 +115,10 @@ impl Photos {
     /// The indices of the parts of [`split`](Self::split).
     pub fn split_indices(&self, fraction: f64, seed: u64) -> Result<Split> {
         check_fraction(fraction)?;
-        // A broken image equals no other, and is named when its batch is gathered.
-        let key = |index: usize| hash_of_pixels(&self.source.pictures[index].path).ok_or(index);
+        // A broken image equals no other, and is named when its batch is loaded.
+        let key = |index: usize| plain::pixel_hash(self.source.path(index)).ok_or(index);
         let keys = self.workers.map(&Vec::from_iter(0..self.examples()), key);
-        split_keeping_copies(&self.labels, keys, fraction, seed)
+        split_grouped(&self.labels, keys, fraction, seed)
     }
 
     /// The part of their range that the 16-bit images use, for [`Preprocess::levels`]. Cut to 8 bits
@@ -125,41 +126,41 @@ impl Photos {
     pub fn used_levels(&self) -> [u16; 2] {
         let sample = Vec::from_iter((0..self.examples()).step_by(self.examples() / 1000 + 1));
         let found =
-            self.workers.map(&sample, |index| levels::of_file(&self.source.pictures[index].path));
-        levels::shared(&Vec::from_iter(found.into_iter().flatten()))
+            self.workers.map(&sample, |index| plain::levels_of_file(self.source.path(index)));
+        plain::shared_levels(&Vec::from_iter(found.into_iter().flatten()))
     }
 
     /// All of the example at `index`, as a JPEG file with no side longer than `side`.
     #[doc(hidden)]
     pub fn thumbnail(&self, index: usize, side: usize) -> Result<Vec<u8>> {
         check_indices(&[index], self.examples())?;
-        super::thumbnail::of_image(&self.source.decode(index)?, side)
+        Ok(plain::jpeg_thumbnail(&self.source.decode(index)?, side)?)
     }
 
     /// Decodes every image once, and leaves out the broken ones, with a note on each.
     pub fn without_broken(&self) -> Result<(Self, Vec<String>)> {
         let mut indices = Vec::from_iter(0..self.examples());
-        let pictures = &self.source.pictures;
-        let faults =
-            self.workers.map(&indices, |index| decode_exactly(&pictures[index].path).err());
-        indices.retain(|&index| faults[index].is_none());
-        let mut faults = faults.iter().flatten();
+        let errors =
+            self.workers.map(&indices, |index| plain::check_file(self.source.path(index)).err());
+        indices.retain(|&index| errors[index].is_none());
         if indices.is_empty()
-            && let Some(first) = faults.next()
+            && let Some(Some(first)) = errors.first()
         {
-            return Err(Error::BadArgument(format!("every image is broken, such as {first}")));
+            bail!("every image is broken, such as {first}");
         }
-        Ok((self.select(&indices)?, faults.map(|fault| format!("left out {fault}")).collect()))
+        let notes = errors.iter().flatten().map(|error| format!("left out {error}"));
+        Ok((self.select(&indices)?, notes.collect()))
     }
 
     /// Without the batch in the background, which came from the old source.
     fn with_source(&self, source: Source) -> Self {
         let (labels, classes) = (self.labels.clone(), self.classes.clone());
-        Self { source, labels, classes, workers: self.workers.clone(), ahead: Mutex::default() }
+        let workers = self.workers.clone();
+        Self { source, labels, classes, workers, prefetched: Mutex::default() }
     }
 
-    fn replace_ahead(&self, ahead: Option<Ahead>) -> Option<Ahead> {
-        std::mem::replace(&mut *self.ahead.lock().ok()?, ahead)
+    fn swap_prefetched(&self, prefetched: Option<Prefetched>) -> Option<Prefetched> {
+        std::mem::replace(&mut *self.prefetched.lock().ok()?, prefetched)
     }
 }
 
@@ -169,27 +170,20 @@ impl Clone for Photos {
     }
 }
 
-fn hash_of_pixels(path: &Path) -> Option<u64> {
-    let (image, mut hasher) = (decode_exactly(path).ok()?, DefaultHasher::new());
-    image.width().hash(&mut hasher);
-    // One picture may be saved with a palette, as grey or as RGB.
-    match levels::is_deep(&image) {
-        true => image.as_bytes().hash(&mut hasher),
-        false => image.into_rgba8().as_raw().hash(&mut hasher),
-    }
-    Some(hasher.finish())
-}
-
 impl Source {
-    fn decode(&self, index: usize) -> Result<image::RgbImage> {
-        decode(&self.pictures[index].path, self.preprocess.levels)
+    fn path(&self, index: usize) -> &Path {
+        &self.files[index].path
+    }
+
+    fn decode(&self, index: usize) -> Result<RgbImage> {
+        Ok(plain::decode(self.path(index), self.preprocess.levels)?)
     }
 
     fn pixels(&self, index: usize, draw: Draw) -> Result<Vec<u8>> {
         let image = self.decode(index)?;
         match &self.crop {
             Some(crop) => crop.apply(&image, &self.preprocess, draw.random("augment", index)),
-            None => self.preprocess.apply(&image),
+            None => Ok(self.preprocess.apply(&image)?),
         }
     }
 }
@@ -203,8 +197,8 @@ impl Dataset for Photos {
 
     fn batch(&self, indices: &[usize], draw: Draw) -> Result<Self::Batch> {
         check_indices(indices, self.examples())?;
-        let images = match self.replace_ahead(None) {
-            Some(ahead) if ahead.indices == indices && ahead.draw == draw => ahead.job.wait()?,
+        let images = match self.swap_prefetched(None) {
+            Some(next) if next.indices == indices && next.draw == draw => next.job.wait()?,
             unwanted => {
                 drop(unwanted);
                 self.workers.map(indices, |index| self.source.pixels(index, draw))
@@ -215,8 +209,8 @@ impl Dataset for Photos {
         let [channels, height, width] = self.shape();
         // Not on libtorch's threads, which would then spin and slow the decoders of the next batch.
         let pixels = float_tensor(&[indices.len() as i64, height, width, channels], |memory| {
-            let places = memory.chunks_exact_mut((height * width * channels) as usize);
-            images.iter().zip(places).for_each(|(image, out)| scale(image, out));
+            let outputs = memory.chunks_exact_mut((height * width * channels) as usize);
+            images.iter().zip(outputs).for_each(|(image, out)| to_unit_range(image, out));
         })?;
         let labels: Vec<_> = indices.iter().map(|&index| self.labels[index]).collect();
         Ok((pixels.f_permute([0, 3, 1, 2])?, Tensor::f_from_slice(&labels)?))
@@ -226,15 +220,16 @@ impl Dataset for Photos {
         if check_indices(indices, self.examples()).is_ok() {
             let source = self.source.clone();
             let job = self.workers.start(indices.to_vec(), move |index| source.pixels(index, draw));
-            self.replace_ahead(job.map(|job| Ahead { indices: indices.to_vec(), draw, job }));
+            let next = job.map(|job| Prefetched { indices: indices.to_vec(), draw, job });
+            self.swap_prefetched(next);
         }
     }
 
     /// Covers each file's name, size and label, so the folder can move and no file is opened.
     fn fingerprint(&self) -> Option<u32> {
-        Some(self.source.pictures.iter().zip(&self.labels).fold(0, |digest, (picture, label)| {
-            let name = picture.path.file_name().unwrap_or_default().as_encoded_bytes();
-            let parts = [name, &picture.bytes.to_le_bytes(), &label.to_le_bytes()];
+        Some(self.source.files.iter().zip(&self.labels).fold(0, |digest, (file, label)| {
+            let name = file.path.file_name().unwrap_or_default().as_encoded_bytes();
+            let parts = [name, &file.bytes.to_le_bytes(), &label.to_le_bytes()];
             parts.into_iter().fold(digest, crc32c::crc32c_append)
         }))
     }

@@ -1,4 +1,4 @@
-//! Picture files of any size, in one folder for each class, decoded as they are needed.
+//! Image files of any size, in one folder for each class, decoded as they are needed.
 //!
 //! ```
 //! use gradkiln_data::Loader;
@@ -21,23 +21,52 @@
 //! ```
 
 mod dataset;
-mod decode;
-mod folders;
-mod levels;
 mod preprocess;
 mod random_crop;
-mod splits;
-mod thumbnail;
-mod walk;
 mod workers;
 
-pub use dataset::Photos;
-pub use folders::{PhotoSplits, list, scan, scan_against, scan_splits};
+use std::path::Path;
+
 #[doc(inline)]
 pub use gradkiln_backend::internal::{CropMode, Interpolation};
+use gradkiln_inputs::photos as plain;
+pub use gradkiln_inputs::photos::SplitFolders;
+
+use crate::Result;
+pub use dataset::Photos;
 pub use preprocess::Preprocess;
 pub use random_crop::RandomCrop;
-pub use splits::SplitFolders;
-pub(crate) use thumbnail::encode_png;
+
+/// The `train`, `val` and `test` photos of a folder, with `notes` on what was left out.
+pub type PhotoSplits = plain::PhotoSplits<Photos>;
+
+/// Finds the images in a folder of class folders, or of `train`, `val` and `test` with those below.
+pub fn scan(folder: impl AsRef<Path>) -> Result<PhotoSplits> {
+    Ok(plain::scan(folder)?.map(Photos::new))
+}
+
+/// Finds the images of an earlier [`scan`] again, by its `folders` and `classes`.
+pub fn scan_splits(
+    folder: impl AsRef<Path>,
+    folders: &SplitFolders,
+    classes: &[String],
+) -> Result<PhotoSplits> {
+    Ok(plain::scan_splits(folder, folders, classes)?.map(Photos::new))
+}
+
+/// Finds the images in class folders that must be among `classes`, with notes on what was left out.
+pub fn scan_against(folder: impl AsRef<Path>, classes: &[String]) -> Result<(Photos, Vec<String>)> {
+    let (files, notes) = plain::scan_against(folder, classes)?;
+    Ok((Photos::new(files), notes))
+}
+
+/// One file, or the images at any depth in a folder, unlabelled, with notes on what was left out.
+pub fn list(path: impl AsRef<Path>) -> Result<(Photos, Vec<String>)> {
+    let (files, notes) = plain::list(path)?;
+    Ok((Photos::new(files), notes))
+}
+
 #[doc(hidden)]
-pub use walk::holds_class_folders;
+pub fn holds_class_folders(folder: &Path) -> Result<bool> {
+    Ok(plain::holds_class_folders(folder)?)
+}

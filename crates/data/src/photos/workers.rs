@@ -19,7 +19,7 @@ pub(super) struct Workers {
 #[derive(Debug)]
 pub(super) struct Job<T> {
     results: Receiver<Vec<T>>,
-    _is_wanted: Arc<()>,
+    _keep_alive: Arc<()>,
 }
 
 impl Default for Workers {
@@ -62,8 +62,8 @@ impl Workers {
         work: impl Fn(usize) -> T + Send + Sync + 'static,
     ) -> Option<Job<T>> {
         let (sender, results) = sync_channel(1);
-        let is_wanted = Arc::new(());
-        let watch = Arc::downgrade(&is_wanted);
+        let keep_alive = Arc::new(());
+        let watch = Arc::downgrade(&keep_alive);
         self.pool()?.spawn(move || {
             let items =
                 indices.par_iter().map(|&index| (watch.strong_count() > 0).then(|| work(index)));
@@ -72,7 +72,7 @@ impl Workers {
                 sender.send(results).ok();
             }
         });
-        Some(Job { results, _is_wanted: is_wanted })
+        Some(Job { results, _keep_alive: keep_alive })
     }
 }
 

@@ -1,16 +1,11 @@
-//! Readers and loading, on files and arrays that the tests or `fixtures/make_fixtures.py` make.
+//! Data sets and loading, on files that the tests make and on the fixtures of `gradkiln-inputs`.
 
 mod bytes;
-mod encodings;
-mod folders;
-mod fuzzing;
-mod guesses;
 mod kinds;
 mod loading;
 mod mixing;
 mod npz;
 mod photos;
-mod readers;
 mod tables;
 
 use std::path::{Path, PathBuf};
@@ -24,7 +19,7 @@ fn bytes_of(images: &Images, draw: Draw) -> Vec<u8> {
 }
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../inputs/tests/fixtures").join(name)
 }
 
 /// Writes a file under `folder`, with the folders above it.

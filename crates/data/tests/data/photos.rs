@@ -2,9 +2,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 
 use gradkiln_backend::Tensor;
+use gradkiln_data::inputs::image::{self, RgbImage};
 use gradkiln_data::photos::{self, CropMode, Interpolation, Photos, Preprocess, RandomCrop};
 use gradkiln_data::{Dataset, Draw, Images, Loader, Result};
-use image::RgbImage;
 use tempfile::tempdir;
 
 use crate::{assert_refused, fixture, write};
@@ -22,20 +22,6 @@ fn difference(photos: &Photos, index: usize, expected: &Tensor) -> f64 {
     let (pixels, _) = photos.batch(&[index], Draw::default()).unwrap();
     assert_eq!(pixels.size()[1..], expected.size());
     ((pixels * 255.0).round() - expected).abs().max().double_value(&[])
-}
-
-#[test]
-fn every_kind_of_file_gives_pillows_pixels() -> Result<()> {
-    let photos = photos::list(fixture("formats"))?.0.preprocessed(whole(16, 16))?;
-    assert_eq!(photos.examples(), 12);
-    let references = references();
-    for (index, path) in photos.paths().enumerate() {
-        let name = path.file_name().unwrap().to_str().unwrap();
-        let is_lossy = name.to_lowercase().ends_with(".jpg") || name == "lossy.webp";
-        let difference = difference(&photos, index, &references[name]);
-        assert!(difference <= if is_lossy { 3.0 } else { 0.0 }, "{name}: {difference}");
-    }
-    Ok(())
 }
 
 #[test]
@@ -72,7 +58,7 @@ fn the_nearest_filter_repeats_pixels() -> Result<()> {
 }
 
 #[test]
-fn a_picture_of_any_shape_can_be_cropped() -> Result<()> {
+fn an_image_of_any_shape_can_be_cropped() -> Result<()> {
     let root = tempdir().unwrap();
     for (width, height) in [(1, 1), (1, 300), (300, 1), (2, 3), (7, 7), (49, 23)] {
         let path = root.path().join(format!("{width}x{height}.png"));
@@ -160,7 +146,7 @@ fn a_broken_image_is_named_and_left_out_only_on_request() -> Result<()> {
 }
 
 #[test]
-fn thumbnails_are_picture_files() -> Result<()> {
+fn thumbnails_are_image_files() -> Result<()> {
     let small =
         image::load_from_memory(&photos::list(fixture("wide.png"))?.0.thumbnail(0, 29)?).unwrap();
     assert_eq!((small.width(), small.height()), (29, 19));
@@ -169,4 +155,30 @@ fn thumbnails_are_picture_files() -> Result<()> {
     let second = image::load_from_memory(&images.thumbnail(1)?).unwrap();
     assert_eq!((second.width(), second.as_bytes()), (3, &[6, 7, 8, 9, 10, 11][..]));
     Ok(())
+}
+
+#[test]
+fn the_fingerprint_follows_the_files_and_not_their_folder() -> Result<()> {
+    let [one, other] = [(); 2].map(|()| tempdir().unwrap());
+    for root in [&one, &other] {
+        write(root, "ant/1.png", "");
+        write(root, "bee/1.png", "");
+    }
+    let fingerprint = |root| photos::scan(root).map(|found| found.train.fingerprint());
+    assert_eq!(fingerprint(&one)?, fingerprint(&other)?);
+    write(&other, "bee/1.png", "changed");
+    assert_ne!(fingerprint(&one)?, fingerprint(&other)?);
+    Ok(())
+}
+
+#[test]
+fn stored_preprocessing_is_the_same_without_libtorch() {
+    use gradkiln_data::inputs::photos::Preprocess as Plain;
+    use serde_json::to_value;
+
+    assert_eq!(to_value(Preprocess::default()).unwrap(), to_value(Plain::default()).unwrap());
+    let other = whole(3, 4).interpolation(Interpolation::Lanczos).crop_mode(CropMode::Border);
+    let stored = to_value(other).unwrap();
+    let plain: Plain = serde_json::from_value(stored.clone()).unwrap();
+    assert_eq!(to_value(plain).unwrap(), stored);
 }

@@ -1,177 +1,64 @@
-use gradkiln_data::table::{DecimalMark, Encoding, Table, Target};
-use gradkiln_data::{Result, TaskKind};
-use tempfile::tempdir;
+use std::collections::HashSet;
+
+use gradkiln_backend::Random;
+use gradkiln_data::table::{Encoding, Table, Target};
+use gradkiln_data::{Dataset, Draw, Error, Result};
 
 use crate::{assert_refused, write};
 
-pub(crate) fn read(contents: impl AsRef<[u8]>, target: &str) -> Result<Table> {
-    let folder = tempdir().unwrap();
-    Table::read(write(&folder, "table.csv", contents), &[target])
-}
-
-/// The column `y` as numbers.
-fn numbers(table: &Table) -> Result<Vec<f64>> {
-    let target = Target::find(table, "y", Some(TaskKind::Regress))?;
-    let encoding = Encoding::fit(table, &target, target.rows(), &[])?;
-    let values = Vec::<f64>::try_from(encoding.targets(table, target.rows())?.view(-1))?;
-    let scale = encoding.target_scale().unwrap();
-    Ok(values.into_iter().map(|value| (scale.restore(value) * 100.0).round() / 100.0).collect())
+fn generated(header: &str, rows: usize, row: impl Fn(usize) -> String) -> Result<Table> {
+    let text = format!("{header}\n{}", Vec::from_iter((0..rows).map(row)).join("\n"));
+    let folder = tempfile::tempdir().unwrap();
+    Table::read(write(&folder, "table.csv", text), &["y"])
 }
 
 #[test]
-fn a_table_reads_the_same_however_it_was_saved() -> Result<()> {
-    let clean = "café,y\n\"crème, glacée\",1.5\nthé,-2000.25\n";
-    let utf16 =
-        |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
-    let texts = [
-        clean,
-        &format!("\u{feff}{}", clean.replace('\n', "\r\n")),
-        &clean.replace('\n', "\r"),
-        &clean.replace('\n', ",\n"),
-        &format!("```csv\n{clean}```"),
-        &format!("Menu,\n,\n{clean},\n \n"),
-        &format!("# Exported: today\n# Rows: 2\n{clean}Total,-1998.75\n"),
-        "sep=;\ncafé;y\ncrème, glacée;1,5\nthé;-2.000,25",
-        "CAFÉ \t Y\ncrème, glacée\t1.5e0\nCAFÉ\tY\nthé\t-2,000.25",
-        "y, cafe\u{301}\n--,\n150%, \"crème, glacée\"\n\"-$2,000.25\", thé",
-        "café|y\ncrème, glacée|１.５\nthé|−2\u{a0}000.25",
-    ]
-    .map(|text| text.as_bytes().to_vec());
-    let recoded = [
-        utf16(&format!("\u{feff}{clean}"), u16::to_be_bytes),
-        utf16(clean, u16::to_le_bytes),
-        clean.chars().map(|letter| letter as u8).collect(),
-    ];
-    for file in texts.into_iter().chain(recoded) {
-        let shown = String::from_utf8_lossy(&file);
-        let table = read(&file, "y")?;
-        assert_eq!([table.cell(0, "café")?, table.cell(1, "café")?], ["crème, glacée", "thé"]);
-        assert_eq!(numbers(&table)?, [1.5, -2000.25], "{shown}");
-    }
-    Ok(())
-}
+fn a_table_becomes_tensors_and_its_encoding_is_stored_as_the_plain_one() -> Result<()> {
+    let table = generated("x,z,y", 3, |row| ["1,a,3000", "5,b,5000", "9,a,8000"][row].into())?;
+    let encoding = Encoding::fit(&table, &Target::find(&table, "y", None)?, &[0, 1], &[])?;
+    let (inputs, targets) = encoding.dataset(&table, &[2, 1])?.batch(&[0, 1], Draw::default())?;
+    assert_eq!(Vec::<Vec<f32>>::try_from(inputs)?, [[3., 1., 0.], [1., 0., 1.]]);
+    assert_eq!(Vec::<Vec<f32>>::try_from(targets)?, [[4.], [1.]]);
+    assert_eq!(serde_json::to_value(&encoding).unwrap(), serde_json::to_value(&*encoding).unwrap());
 
-#[test]
-fn rows_know_their_lines() -> Result<()> {
-    let table =
-        read("Title\r\n\r\na,y\r\n\"two\r\nlines, \"\"quoted\"\"\",1\r\n\r\n\"Bob\" Smith,2", "y")?;
-    assert_eq!([0, 1, 2].map(|row| table.line(row)), [Some(4), Some(7), None]);
-    assert_eq!(table.cell(0, "a")?, "two\r\nlines, \"quoted\"");
-    assert_eq!(table.cell(1, "a")?, "\"Bob\" Smith");
-    assert_eq!(table.notes(), ["left out 1 row above the header on line 3"]);
-    Ok(())
-}
-
-#[test]
-fn a_header_cell_may_span_lines() -> Result<()> {
-    assert_eq!(read("\"mass\n(g)\";y\n1,5;2", "y")?.cell(0, "mass (g)")?, "1,5");
-    Ok(())
-}
-
-#[test]
-fn a_name_matches_exactly_before_it_matches_loosely() -> Result<()> {
-    let table = read("Body Mass,body_mass,Species\n1,2,3", "species")?;
-    assert_eq!([table.column("body_mass")?, table.column("SPECIES")?], [1, 2]);
-    assert_refused(table.column("bodymass"), "columns 1, 2");
-    assert_refused(table.column("speceis"), "did you mean `Species`?");
-    Ok(())
-}
-
-#[test]
-fn a_number_that_reads_two_ways_needs_other_evidence() -> Result<()> {
-    let open = read("x;y\n1;1,250\n2;2,500", "y")?;
-    assert_refused(numbers(&open), "line 2, column `y`: `1,250` could have a decimal mark");
-    assert_eq!(numbers(&open.with_decimal_mark(DecimalMark::Point))?, [1250.0, 2500.0]);
-    assert_eq!(numbers(&read("x;y\n0,5;1,250\n2;2,500", "y")?)?, [1.25, 2.5]);
-    assert_eq!(numbers(&read("x,y\n1,1.250\n2,2.500", "y")?)?, [1.25, 2.5]);
-    assert_refused(numbers(&read("x;y\n1;1.5\n2;2.5\n3;3,5", "y")?), "line 4");
-    Ok(())
-}
-
-#[test]
-fn an_exponent_is_no_group_of_thousands() -> Result<()> {
-    assert_eq!(numbers(&read("x;y\n1;1.2e3\n2;2.5E1", "y")?)?, [1200.0, 25.0]);
-    assert_eq!(numbers(&read("x;y\n0.5;1,2e3\n1.5;2,5E1", "y")?)?, [1200.0, 25.0]);
-    Ok(())
-}
-
-#[test]
-fn a_raised_lowered_or_circled_digit_is_no_digit() -> Result<()> {
-    for cell in ["10²", "10⁴", "10₂", "1①"] {
-        assert_refused(numbers(&read(format!("x,y\n1,1\n2,3\n3,{cell}"), "y")?), "not a number");
-    }
-    Ok(())
-}
-
-#[test]
-fn advice_is_short_and_cannot_steer_a_terminal() -> Result<()> {
-    let names: String = (0..1000).map(|column| format!("\x1b[{column}m,")).collect();
-    let table = read(format!("{names}y\n{}1", "1,".repeat(1000)), "y")?;
-    let message = table.column("price").unwrap_err().to_string();
-    assert!(message.ends_with("`\u{fffd}[7m` and 993 more"), "{message}");
+    let later = generated("x,z,y", 2, |_| "some,a,1".into())?;
+    assert_refused(encoding.inputs(&later, &[0]), "line 2, column `x`");
+    assert!(matches!(later.column("w"), Err(Error::BadFile { .. })));
+    assert!(matches!(Table::read("absent.csv", &[]), Err(Error::Read { .. })));
     Ok(())
 }
 
 #[test]
 fn a_table_that_is_too_short_to_split_is_named() -> Result<()> {
-    let target = Target::find(&read("x,y\n1,a\n2,b", "y")?, "y", None)?;
-    assert_refused(target.split(0.2, 0), "table.csv: 2 examples are too few");
+    let table = generated("x,y", 2, |row| ["1,a", "2,b"][row].into())?;
+    assert_refused(
+        Target::find(&table, "y", None)?.split(0.2, 0),
+        "table.csv: 2 examples are too few",
+    );
     Ok(())
 }
 
 #[test]
-fn a_damaged_table_is_refused_with_the_place() {
-    for (file, words) in [
-        (&b""[..], "is empty"),
-        (b"x,y\n", "no rows"),
-        (b"x,y\n1,2\n1,5,2\n", "line 3 has 3 cells"),
-        (b"x,y\n1,2\n1,5,\n", "line 3 has 3 cells"),
-        (b"x,y\n1,2\n3\n", "line 3 has 1 cell"),
-        (b"x,y\n1,\"a\n2,b\n", "line 2 opens a quote"),
-        (b"x,y\n1,\"a\n2,\"b\"\n", "line 2 opens a quote"),
-        (b"\xef\xbb\xbfx,y\n1,\xff\n", "line 2 is not valid UTF-8"),
-        (b"PK\x03\x04", "workbook"),
-    ] {
-        assert_refused(read(file, "y"), words);
-    }
-    assert_refused(read("x,".repeat(60_000), "y"), "limit of 50000 columns");
-}
-
-#[test]
-fn a_row_of_missing_numbers_is_kept_and_an_empty_one_keeps_its_number() -> Result<()> {
-    let table = read("x,y\n-,---\n1,2\n-,-\n,\n3,4\n,\n", "y")?;
-    assert_eq!(Vec::from_iter((0..table.rows()).filter_map(|row| table.line(row))), [3, 4, 6]);
-    assert_eq!([0, 1, 2].map(|row| table.row_number(row)), [1, 2, 4].map(Some));
+fn a_split_is_stratified_over_the_rows_that_have_a_target() -> Result<()> {
+    let table = generated("x,y", 30, |row| format!("{row},{}", ["", "a", "b"][row % 3]))?;
+    let split = Target::find(&table, "y", None)?.split(0.2, 0)?;
+    let counts =
+        |rows: &[usize]| [0, 1, 2].map(|kind| rows.iter().filter(|&row| row % 3 == kind).count());
+    assert_eq!([counts(&split.train), counts(&split.val)], [[0, 8, 8], [0, 2, 2]]);
     Ok(())
 }
 
 #[test]
-fn only_totals_and_true_repeats_of_the_header_are_left_out() -> Result<()> {
-    for (file, rows) in [
-        ("shop,y\nAldi,5\nLidl,7\nTotal,12", 2),
-        ("shop,x,y\nAldi,1,5\nLidl,2,7\nTotal:,,6", 2),
-        ("x,y\n1,5\n2,7\nSum,6", 2),
-        ("shop,y\nAldi,5\nLidl,7\nTotal,4", 3),
-        ("shop,town,y\nAldi,Ulm,5\nLidl,Ulm,7\nTotal,Metz,12", 3),
-        ("x,y\n1,2\nx,y\n3,4", 2),
-        ("0,1,2\n5,1,0\n0,1,2\n3,4,4", 3),
-        ("0,1,y\n5,1,n\n0,1,y\n3,4,y", 3),
-    ] {
-        assert_eq!(read(file, "y")?.rows(), rows, "{file}");
-    }
-    Ok(())
-}
-
-#[test]
-fn a_first_row_of_data_is_no_header_but_numbered_names_are() -> Result<()> {
-    for file in
-        ["7,0.27,6\n6.3,0.3,5", "39,Male,a\n50,Male,b\n38,Female,a", "ham,Hello\nspam,Win\nham,Bye"]
-    {
-        assert_refused(read(file, "y"), "line 1 is a row of data");
-    }
-    for header in ["0,1,2", "2019,2020,2021", "0.5,0.7,y"] {
-        assert_eq!(read(format!("{header}\n4,9,1\n3,3,7"), "y")?.rows(), 2);
-    }
-    assert_eq!(read("country,2019,2020\nPeru,1,2\nChad,3,4", "2020")?.rows(), 2);
+fn duplicates_stay_on_one_side_but_rows_that_are_equal_by_chance_need_not() -> Result<()> {
+    let shared = |row: &dyn Fn(usize) -> String| {
+        let table = generated("a,b,y", 600, |at| format!("{},{}", row(at % 100), at % 2))?;
+        let split = Target::find(&table, "y", None)?.split(0.2, 0)?;
+        assert_eq!(split.val.len(), 120);
+        let trained: HashSet<_> = split.train.iter().map(|at| at % 100).collect();
+        Ok::<_, Error>(split.val.iter().filter(|&at| trained.contains(&(at % 100))).count())
+    };
+    assert_eq!(shared(&|row| format!("{},1", Random::new(0, "x", 0, row as u64).uniform()))?, 0);
+    assert_eq!(shared(&|row| format!("text {row},{}", row * row % 17))?, 0);
+    assert!(shared(&|row| format!("shop {},day {}", row / 10, row % 10))? > 100);
     Ok(())
 }

@@ -1,0 +1,29 @@
+//! Delimited files as spreadsheets save them, and their encoding as numbers.
+//!
+//! Read a [`Table`], find its [`Target`], and fit an [`Encoding`] on the training rows.
+
+mod cells;
+mod content;
+mod dates;
+mod decimal_mark;
+mod detect_kind;
+mod encoding;
+mod feature;
+mod header;
+mod kind;
+mod layout;
+mod numbers;
+mod read;
+mod records;
+mod spelling;
+mod target;
+mod target_cells;
+mod text;
+mod totals;
+mod unusable;
+mod vocabulary;
+
+pub use cells::Table;
+pub use decimal_mark::DecimalMark;
+pub use encoding::{Encoding, Targets};
+pub use target::Target;
