@@ -47,9 +47,10 @@ pub(super) struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub(super) fn new(text: &'a str, delimiter: u8) -> Self {
-        let parser = ReaderBuilder::new().delimiter(delimiter).build();
-        let rest = text.trim_start_matches('\u{feff}');
-        Self { parser, scratch: [0; _], rest, delimiter, line: 1, row: 1, last_length: 0 }
+        let (mut parser, mut scratch) = (ReaderBuilder::new().delimiter(delimiter).build(), [0; _]);
+        // On its first call the parser would drop a byte-order mark, also one below an empty line.
+        parser.read_field(b"\n", &mut scratch);
+        Self { parser, scratch, rest: text, delimiter, line: 1, row: 1, last_length: 0 }
     }
 
     fn record(&mut self) -> Result<Record<'a>, String> {

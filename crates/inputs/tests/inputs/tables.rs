@@ -149,6 +149,7 @@ fn advice_is_short_and_cannot_steer_a_terminal() -> Result<()> {
 fn a_damaged_table_is_refused_with_the_line() {
     for (file, words) in [
         (&b""[..], "is empty"),
+        (b"\n\xef\xbb\xbf", "is empty"),
         (b"x,y\n", "no rows"),
         (b"x,y\n1,2\n1,5,2\n", "line 3 has 3 cells"),
         (b"x,y\n1,2\n1,5,\n", "line 3 has 3 cells"),
