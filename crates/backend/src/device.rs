@@ -143,6 +143,6 @@ pub fn device_name(device: Device) -> String {
 /// The fastest type for matrix products that need only two or three digits.
 ///
 /// That is `f32` on every CPU, as those without `bfloat16` instructions emulate it slowly.
-pub fn rough_matmul_kind(device: Device) -> Kind {
+pub fn low_precision_matmul_kind(device: Device) -> Kind {
     if device.is_cuda() { Kind::BFloat16 } else { Kind::Float }
 }

@@ -71,7 +71,7 @@ pub use {ndarray, tch};
 pub mod internal {
     pub use crate::catalogue::{closest, suggest};
     pub use crate::device::{
-        device_name, device_notice, device_of_rank, device_of_worker, rough_matmul_kind,
+        device_name, device_notice, device_of_rank, device_of_worker, low_precision_matmul_kind,
     };
     pub use crate::error::catch_panic;
     pub use crate::files::{FolderLock, write_atomically};
@@ -81,6 +81,6 @@ pub mod internal {
     pub use crate::kernels::batch::gather_images;
     pub use crate::runtime::Runtime;
     pub use crate::tensors::{
-        float_tensor, norms, ready_value, tensor_bytes, tensor_from_array, widened,
+        float_tensor, norms, tensor_bytes, tensor_from_array, upcast_half, value_if_on_host,
     };
 }

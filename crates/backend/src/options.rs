@@ -1,12 +1,19 @@
 /// Declares a struct of settings with its defaults, and a chainable setter for each field.
 ///
-/// Fields can be added later without breaking callers. The calling crate must depend on `serde`.
-#[doc(hidden)]
+/// It has `Default`, `Serialize` and `Deserialize`, so the calling crate must depend on `serde`.
+/// Fields can be added later without breaking callers.
+///
+/// ```
+/// gradkiln_backend::options! {
+///     struct Gated { hidden_dim: i64 = 128, }
+/// }
+/// assert_eq!(Gated::default().hidden_dim(64).hidden_dim, 64);
+/// ```
 #[macro_export]
 macro_rules! options {
     (
         $(#[$attribute:meta])*
-        pub struct $name:ident {
+        $visibility:vis struct $name:ident {
             $( $(#[doc = $doc:literal])* $field:ident: $kind:ty = $default:expr, )*
         }
     ) => {
@@ -14,7 +21,7 @@ macro_rules! options {
         #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(default, deny_unknown_fields)]
         #[non_exhaustive]
-        pub struct $name {
+        $visibility struct $name {
             $( $(#[doc = $doc])* pub $field: $kind, )*
         }
 
@@ -24,6 +31,7 @@ macro_rules! options {
             }
         }
 
+        #[allow(dead_code, reason = "a private struct may need no setters")]
         impl $name {
             $(
                 $(#[doc = $doc])*

@@ -60,7 +60,7 @@ pub fn set_grad(tensor: &Tensor, grad: Option<&Tensor>) -> Result<()> {
 }
 
 /// An `f32` copy of a half-precision tensor. Any other is returned as it is, sharing its memory.
-pub fn widened(tensor: &Tensor) -> Result<Tensor> {
+pub fn upcast_half(tensor: &Tensor) -> Result<Tensor> {
     match tensor.f_kind()? {
         Kind::Half | Kind::BFloat16 => Ok(tensor.f_to_kind(Kind::Float)?),
         _ => Ok(tensor.shallow_clone()),
@@ -68,7 +68,7 @@ pub fn widened(tensor: &Tensor) -> Result<Tensor> {
 }
 
 /// The value of a one-element tensor, unless reading it would wait for a device.
-pub fn ready_value(tensor: &Tensor) -> Result<Option<f64>> {
+pub fn value_if_on_host(tensor: &Tensor) -> Result<Option<f64>> {
     let is_ready = gpu::is_host(tensor.device());
     if is_ready && tensor.numel() != 1 {
         return Err(Error::BadArgument(format!(

@@ -7,7 +7,7 @@ use gradkiln::{WatchMode, options, prelude::*, tch::nn};
 
 options! {
     /// Learns an embedding in which the examples of a class lie close together.
-    pub struct Siamese { width: i64 = 16, margin: f64 = 1.0, }
+    struct Siamese { width: i64 = 16, margin: f64 = 1.0, }
 }
 
 impl Job for Siamese {
@@ -25,8 +25,7 @@ impl Job for Siamese {
 }
 
 /// A contrastive loss over every pair in a batch.
-#[derive(Debug)]
-pub struct Pairs {
+struct Pairs {
     params: Params,
     network: Box<dyn ModuleT>,
     margin: f64,
@@ -52,7 +51,7 @@ impl Task for Pairs {
 
 options! {
     /// One hidden layer with a sigmoid gate.
-    pub struct Gated { hidden_dim: i64 = 128, }
+    struct Gated { hidden_dim: i64 = 128, }
 }
 
 impl Architecture for Gated {
@@ -70,7 +69,7 @@ impl Architecture for Gated {
 
 options! {
     /// Yogi (Zaheer and others, 2018). It runs fused, as AdamW does.
-    pub struct Yogi { betas: [f64; 2] = [0.9, 0.999], eps: f64 = 1e-3, }
+    struct Yogi { betas: [f64; 2] = [0.9, 0.999], eps: f64 = 1e-3, }
 }
 
 impl Rule for Yogi {

@@ -55,7 +55,7 @@ impl Dataset for Arrays {
 
     fn to_device(&self, device: Device) -> Result<Option<Box<dyn Dataset<Batch = Self::Batch>>>> {
         let bytes = |of: &Tensor| of.f_kind().map(|kind| of.numel() * kind.elt_size_in_bytes());
-        if !gpu::has_room(device, bytes(&self.inputs)? + bytes(&self.targets)?)? {
+        if !gpu::fits_in_memory(device, bytes(&self.inputs)? + bytes(&self.targets)?)? {
             return Ok(None);
         }
         let (inputs, targets) =

@@ -141,7 +141,7 @@ impl Npz {
     }
 
     /// `x` as `[N, F]` or, if it has the shape of images, as `[N, C, H, W]`. Nothing is copied.
-    pub fn channels_second(&self) -> Result<Tensor> {
+    pub fn channels_first(&self) -> Result<Tensor> {
         let x = &self.x.tensor;
         Ok(match x.size()[..] {
             [_] | [_, _, _] => x.f_unsqueeze(1)?,

@@ -1,6 +1,6 @@
 //! Gradient clipping.
 
-use gradkiln_backend::internal::{norms, widened};
+use gradkiln_backend::internal::{norms, upcast_half};
 use gradkiln_backend::{GradMode, Param, Tensor, gpu};
 
 use crate::Result;
@@ -40,6 +40,6 @@ pub(crate) fn total_norm(grads: &[Tensor]) -> Result<Tensor> {
     if grads.is_empty() {
         return Ok(Tensor::from(0.0_f32));
     }
-    let grads = grads.iter().map(widened).collect::<Result<Vec<_>, _>>()?;
+    let grads = grads.iter().map(upcast_half).collect::<Result<Vec<_>, _>>()?;
     Ok(Tensor::f_stack(&norms(&grads)?, 0)?.f_norm()?)
 }

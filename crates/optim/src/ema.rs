@@ -1,4 +1,4 @@
-use gradkiln_backend::internal::{Formula, Operands, apply_formula, widened};
+use gradkiln_backend::internal::{Formula, Operands, apply_formula, upcast_half};
 use gradkiln_backend::{Device, GradMode, Param, Params, Real, State, Tensor, UpdatePath};
 
 use crate::error::decays;
@@ -32,7 +32,7 @@ impl Ema {
         let mut averages = Vec::new();
         for param in params.parameters().chain(params.buffers()) {
             if param.tensor().f_is_floating_point()? {
-                averages.push((param.clone(), widened(param.tensor())?.f_mul_scalar(1.0)?));
+                averages.push((param.clone(), upcast_half(param.tensor())?.f_mul_scalar(1.0)?));
             }
         }
         Ok(Self { decay, warmup: false, updates: 0, averages })

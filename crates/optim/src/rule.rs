@@ -1,6 +1,6 @@
 //! Element-wise update rules.
 
-use gradkiln_backend::internal::{Formula, Operands, apply_formula_unless, widened};
+use gradkiln_backend::internal::{Formula, Operands, apply_formula_unless, upcast_half};
 use gradkiln_backend::{Real, Tensor};
 
 use crate::any_rule::{PerParameter, Target};
@@ -193,6 +193,6 @@ pub(crate) fn initial_state(
     rule: &impl Rule,
     weight: &Tensor,
 ) -> Result<Vec<(&'static str, Tensor)>> {
-    let like = widened(weight)?;
+    let like = upcast_half(weight)?;
     rule.slots().iter().map(|slot| Ok((slot.name, like.f_full_like(slot.initial)?))).collect()
 }

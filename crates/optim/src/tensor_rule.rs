@@ -1,6 +1,6 @@
 //! Update rules that need a whole tensor.
 
-use gradkiln_backend::internal::{catch_panic, widened};
+use gradkiln_backend::internal::{catch_panic, upcast_half};
 use gradkiln_backend::{Tensor, gpu};
 
 use crate::any_rule::{PerParameter, Target};
@@ -65,20 +65,20 @@ impl<T: TensorRule> PerParameter for WholeTensor<T> {
     }
 
     fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
-        let weight = widened(weight)?;
+        let weight = upcast_half(weight)?;
         catch_panic(|| self.0.initial_state(&weight))?
     }
 
     fn update(&self, tick: &Tick, targets: &mut [Target], skip: Option<&Tensor>) -> Result<()> {
         for target in targets {
-            let (mut weight, grad) = (widened(target.weight)?, widened(&target.grad)?);
+            let (mut weight, grad) = (upcast_half(target.weight)?, upcast_half(&target.grad)?);
             let written = std::iter::once(&weight).chain(&*target.state);
             let before = skip.map(|_| catch_panic(|| Vec::from_iter(written.map(Tensor::copy))));
             catch_panic(|| self.0.update(tick, &mut weight, &grad, target.state))??;
             if let Some((skip, before)) = skip.zip(before.transpose()?) {
                 let written = std::iter::once(&mut weight).chain(&mut *target.state);
                 for (now, before) in written.zip(&before) {
-                    gpu::undo_if(skip, now, before)?;
+                    gpu::restore_if(skip, now, before)?;
                 }
             }
             // libtorch skips this when both are one tensor.

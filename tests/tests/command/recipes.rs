@@ -93,3 +93,13 @@ fn a_recipe_prints_with_its_space_and_no_run_replaces_it() {
     desk.refuses("train --out site", &["report.html", "would replace it"]);
     desk.refuses("train --set format=2", &["`format`"]);
 }
+
+#[test]
+fn the_norm_that_lamb_clips_to_is_stored_as_it_was_set() {
+    let recipe = gradkiln::Recipe::builder().set("optim.name", "lamb");
+    let text = recipe.set("optim.max_grad_norm", 5).build().unwrap().to_toml();
+    assert_eq!(
+        text.parse::<toml::Table>().unwrap()["optim"]["max_grad_norm"].as_float(),
+        Some(5.0)
+    );
+}

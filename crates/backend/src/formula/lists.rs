@@ -3,7 +3,7 @@
 use super::Operands;
 use super::trace::{Operation, Program, Value};
 use crate::shim::{self, Binary, Unary};
-use crate::tensors::widened;
+use crate::tensors::upcast_half;
 use crate::{Result, Tensor};
 
 /// Each operation makes a temporary for its whole list, so lists end at about this many elements.
@@ -32,7 +32,9 @@ fn run_list(program: &Program, operands: &[Operands], skip: Option<&Tensor>) -> 
     let mut results: Vec<Vec<Tensor>> = Vec::with_capacity(program.operations.len());
     for (index, operation) in program.operations.iter().enumerate() {
         results.push(match *operation {
-            Operation::Input => column(index).into_iter().map(widened).collect::<Result<_>>()?,
+            Operation::Input => {
+                column(index).into_iter().map(upcast_half).collect::<Result<_>>()?
+            }
             Operation::Unary(op, argument) => {
                 shim::foreach_unary(op, &list_of(argument, &results)?)?
             }

@@ -17,7 +17,7 @@ pub fn unscale_all(grads: &[Tensor], factor: &Tensor, overflowed: &Tensor) -> Re
 }
 
 /// Puts `before` back into `tensor` if the one number in `flag` is not zero.
-pub fn undo_if(flag: &Tensor, tensor: &mut Tensor, before: &Tensor) -> Result<()> {
+pub fn restore_if(flag: &Tensor, tensor: &mut Tensor, before: &Tensor) -> Result<()> {
     let is_undone = flag.f_reshape([0; 0])?.f_ne(0.0)?.f_to_device(tensor.device())?;
     let kept = before.f_where_self(&is_undone, tensor)?;
     Ok(tensor.f_copy_(&kept)?)

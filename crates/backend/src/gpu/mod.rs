@@ -15,7 +15,7 @@ pub(crate) mod streams;
 
 use std::cell::RefCell;
 
-pub use gradients::{scale_all, undo_if, unscale_all};
+pub use gradients::{restore_if, scale_all, unscale_all};
 pub(crate) use graph::stop_tracing;
 pub use graph::{Graph, Trace, backward};
 pub use inventory::Gpus;
@@ -48,7 +48,7 @@ pub fn free_memory(device: Device) -> Result<usize> {
 }
 
 /// Whether `device` is a GPU on which `bytes` of data would leave three quarters of its free memory.
-pub fn has_room(device: Device, bytes: usize) -> Result<bool> {
+pub fn fits_in_memory(device: Device, bytes: usize) -> Result<bool> {
     Ok(bytes < free_memory(device)? / 4)
 }
 

@@ -16,7 +16,7 @@ impl Windows {
     /// The windows that could show a model a passage of `held_out`, for [`without`](Self::without).
     ///
     /// A passage is 64 bytes. A file of over 1 GiB is not searched.
-    pub fn repeating(&self, held_out: &Self) -> Result<Vec<usize>> {
+    pub fn duplicates_of(&self, held_out: &Self) -> Result<Vec<usize>> {
         let mut windows = Vec::new();
         if self.bytes() > MAX_BYTES {
             return Ok(windows);

@@ -147,7 +147,7 @@ impl Dataset for Windows {
     }
 
     fn to_device(&self, device: Device) -> Result<Option<Box<dyn Dataset<Batch = Self::Batch>>>> {
-        if !gpu::has_room(device, self.bytes() as usize)? {
+        if !gpu::fits_in_memory(device, self.bytes() as usize)? {
             return Ok(None);
         }
         // In pieces, as the host may have less memory than the GPU.

@@ -170,7 +170,7 @@ impl Dataset for Images {
     }
 
     fn to_device(&self, device: Device) -> Result<Option<Box<dyn Dataset<Batch = Self::Batch>>>> {
-        if !gpu::has_room(device, self.examples() * self.size.iter().product::<usize>())? {
+        if !gpu::fits_in_memory(device, self.examples() * self.size.iter().product::<usize>())? {
             return Ok(None);
         }
         let [channels, height, width] = self.shape();

@@ -123,7 +123,7 @@ impl Photos {
 
     /// The part of their range that the 16-bit images use, for [`Preprocess::levels`]. Cut to 8 bits
     /// as they are, images that use little of it would be black.
-    pub fn used_levels(&self) -> [u16; 2] {
+    pub fn value_range(&self) -> [u16; 2] {
         let sample = Vec::from_iter((0..self.examples()).step_by(self.examples() / 1000 + 1));
         let found =
             self.workers.map(&sample, |index| plain::levels_of_file(self.source.path(index)));

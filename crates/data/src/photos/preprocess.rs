@@ -24,7 +24,7 @@ options! {
         /// The colour of the padding under [`CropMode::Border`].
         fill: [u8; 3] = [0; 3],
         /// The values of a 16-bit image that become black and white: see
-        /// [`Photos::used_levels`](super::Photos::used_levels).
+        /// [`Photos::value_range`](super::Photos::value_range).
         levels: [u16; 2] = [0, u16::MAX],
     }
 }

@@ -12,6 +12,9 @@ use super::{Registry, stop_rules};
 use crate::recipe::values::{GroupBy, Validation};
 use crate::recipe::{Settings, Source, keys};
 
+/// An optimizer with this option, such as LAMB, clips by itself and takes the section's key.
+const MAX_GRAD_NORM: &str = "max_grad_norm";
+
 /// What is wrong, and the key at fault.
 pub(super) struct KeyError {
     pub(super) key: String,
@@ -31,7 +34,13 @@ pub(super) fn resolve(table: Table, registry: &Registry) -> Result<Settings, Key
         .map_err(|error| key_error(&error.path().to_string(), error.inner().message()))?;
     settings.format = crate::files::FORMAT;
     make_paths_absolute(&mut settings, registry)?;
-    check_keys(&table, &defaults_for(&settings, registry)?)?;
+    let defaults = defaults_for(&settings, registry)?;
+    check_keys(&table, &defaults)?;
+    if defaults.optim.options.contains_key(MAX_GRAD_NORM)
+        && let Some(norm) = settings.optim.max_grad_norm.take()
+    {
+        settings.optim.options.insert(MAX_GRAD_NORM.into(), json!(norm));
+    }
     for (section, name, options) in settings.named_sections() {
         fill_options(registry, section, name, options)?;
     }
@@ -91,7 +100,9 @@ pub(super) fn defaults_for(chosen: &Settings, registry: &Registry) -> Result<Set
         *options = options_of(registry, section, name, &Options::new())
             .map_err(|error| key_error(&key, error))?;
         // The section would take the value, and the option never get it.
-        if let Some(taken) = options.keys().find(|option| own_keys[section].get(option).is_some()) {
+        let is_taken =
+            |key: &&String| own_keys[section].get(key).is_some() && *key != MAX_GRAD_NORM;
+        if let Some(taken) = options.keys().find(is_taken) {
             let reason = format!("`{name}` has an option `{taken}`, which is a key of the section");
             return Err(key_error(&key, format!("{reason}: rename the option")));
         }

@@ -39,13 +39,11 @@ impl Table {
         expected: &[&str],
         given: Option<GivenNames>,
     ) -> Result<Self> {
-        let (text, is_utf8) = text::read(path)?;
+        let (text, charset) = text::read(path)?;
         let mut table =
             parse(path, &text, expected, given).map_err(|reason| Error::bad_file(path, reason))?;
-        if !is_utf8 {
-            table
-                .notes
-                .insert(0, "the file is not UTF-8, so its character set was detected".into());
+        if charset != encoding_rs::UTF_8 {
+            table.notes.insert(0, format!("read as {}, as it is not UTF-8", charset.name()));
         }
         Ok(table)
     }

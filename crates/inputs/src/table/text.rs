@@ -1,8 +1,12 @@
 //! From a file to its text.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
 
 use crate::{Error, Result, bail, ensure};
 
@@ -17,19 +21,25 @@ const OTHER_FORMATS: [(&[u8], &str); 4] = [
     (b"\x1f\x8b", "compressed with gzip"),
 ];
 
-/// The text, and whether the file was UTF-8.
-pub(super) fn read(path: &Path) -> Result<(String, bool)> {
+/// The text, and its character set.
+pub(super) fn read(path: &Path) -> Result<(String, &'static Encoding)> {
     let bytes = read_within_limit(path)?;
     if let Some((_, format)) = OTHER_FORMATS.iter().find(|(start, _)| bytes.starts_with(start)) {
         bail!(path, "this is {format}: save the table as plain CSV");
     }
-    let text = auto_encoder::auto_encode_bytes(&bytes);
-    let is_utf8 = bytes.ends_with(text.as_bytes());
-    if !is_utf8 && let Some((before, _)) = text.split_once(char::REPLACEMENT_CHARACTER) {
-        let line = before.split('\n').count();
-        bail!(path, "line {line} is not valid text: save the file as UTF-8");
+    let (text, charset, is_malformed) = decode(&bytes);
+    if is_malformed {
+        let line = text.split('\u{fffd}').next().unwrap_or_default().split('\n').count();
+        bail!(path, "line {line} is not valid {}: save the file as UTF-8", charset.name());
     }
-    Ok((text, is_utf8))
+    Ok((text.into_owned(), charset))
+}
+
+/// As Firefox does. Its detector is slow, so it sees only a MiB from the first byte past ASCII.
+fn decode(bytes: &[u8]) -> (Cow<'_, str>, &'static Encoding, bool) {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&bytes[..bytes.len().min(Encoding::ascii_valid_up_to(bytes) + (1 << 20))], false);
+    detector.guess(None, Utf8Detection::Allow).decode(bytes)
 }
 
 fn read_within_limit(path: &Path) -> Result<Vec<u8>> {

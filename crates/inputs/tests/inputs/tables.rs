@@ -156,7 +156,7 @@ fn a_damaged_table_is_refused_with_the_line() {
         (b"x,y\n1,2\n3\n", "line 3 has 1 cell"),
         (b"x,y\n1,\"a\n2,b\n", "line 2 opens a quote"),
         (b"x,y\n1,\"a\n2,\"b\"\n", "line 2 opens a quote"),
-        (b"\xef\xbb\xbfx,y\n1,\xff\n", "line 2 is not valid text"),
+        (b"\xef\xbb\xbfx,y\n1,\xff\n", "line 2 is not valid UTF-8"),
         (b"m\0a\0s\0s\0,\0y\0\n\x001\0,\x002\0", "line 1 has zero bytes"),
         (b"x,y\r1,2\r\r3,\"a", "line 4 opens a quote"),
         (b"x,y\n1, \"a\"\"\n", "line 2 opens a quote"),

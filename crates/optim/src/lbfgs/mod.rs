@@ -3,7 +3,7 @@
 mod line_search;
 mod memory;
 
-use gradkiln_backend::internal::widened;
+use gradkiln_backend::internal::upcast_half;
 use gradkiln_backend::{GradMode, Param, Tensor, options};
 use serde::{Deserialize, Serialize};
 
@@ -138,7 +138,7 @@ fn flatten(params: &[Param], pick: impl Fn(&Param) -> Option<Tensor>) -> Result<
     let _no_grad = GradMode::set(false);
     let part = |param: &Param| {
         let tensor = pick(param).map_or_else(|| param.tensor().f_zeros_like(), Ok)?;
-        Ok(widened(&tensor)?.f_reshape(-1)?)
+        Ok(upcast_half(&tensor)?.f_reshape(-1)?)
     };
     Ok(Tensor::f_cat(&params.iter().map(part).collect::<Result<Vec<_>>>()?, 0)?)
 }

@@ -7,7 +7,7 @@ mod state;
 mod subgroup;
 
 use gradkiln_backend::gpu::Marker;
-use gradkiln_backend::internal::widened;
+use gradkiln_backend::internal::upcast_half;
 use gradkiln_backend::{Float, GradMode, Param, Params, Tensor};
 
 pub use builder::OptimizerBuilder;
@@ -91,7 +91,11 @@ impl Optimizer {
             };
             subgroup.update(tick, skip, |grad| {
                 let grad = if self.settings.maximize { grad.f_neg()? } else { grad };
-                Ok(if let Some(excess) = &excess { widened(&grad)?.f_div(excess)? } else { grad })
+                Ok(if let Some(excess) = &excess {
+                    upcast_half(&grad)?.f_div(excess)?
+                } else {
+                    grad
+                })
             })?;
         }
         self.steps = self.steps.saturating_add(1);

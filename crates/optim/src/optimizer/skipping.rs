@@ -6,7 +6,7 @@
 
 use gradkiln_backend::Tensor;
 use gradkiln_backend::gpu::Marker;
-use gradkiln_backend::internal::ready_value;
+use gradkiln_backend::internal::value_if_on_host;
 
 use super::Optimizer;
 use crate::{Error, Result};
@@ -14,7 +14,7 @@ use crate::{Error, Result};
 impl Optimizer {
     /// As [`step`](Self::step), but only the schedule moves if the one `f32` in `skip` is not zero.
     pub(crate) fn step_unless(&mut self, skip: Tensor) -> Result<()> {
-        match ready_value(&skip)? {
+        match value_if_on_host(&skip)? {
             Some(0.0) => self.step()?,
             Some(_) => self.steps = self.steps.saturating_add(1),
             None => {

@@ -1,4 +1,4 @@
-use gradkiln_backend::internal::rough_matmul_kind;
+use gradkiln_backend::internal::low_precision_matmul_kind;
 use gradkiln_backend::kernels::linear;
 use gradkiln_backend::{Tensor, options};
 use serde::{Deserialize, Serialize};
@@ -57,7 +57,7 @@ impl Muon {
     fn orthogonalise(&self, matrix: &Tensor, is_tall: bool) -> Tensor {
         // The Gram matrix of the short side is the smaller one.
         let wide = |matrix: Tensor| if is_tall { matrix.tr() } else { matrix };
-        let mut x = wide(matrix.to_kind(rough_matmul_kind(matrix.device())));
+        let mut x = wide(matrix.to_kind(low_precision_matmul_kind(matrix.device())));
         x = &x / x.norm().clamp_min(self.eps);
         for step in 0..self.ns_steps as usize {
             let [a, b, c] = COEFFICIENTS[step.min(COEFFICIENTS.len() - 1)];

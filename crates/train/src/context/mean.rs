@@ -1,6 +1,6 @@
 //! The weighted mean of a logged number.
 
-use gradkiln_backend::internal::ready_value;
+use gradkiln_backend::internal::value_if_on_host;
 use gradkiln_backend::{Kind, Tensor};
 
 use crate::{Error, Result};
@@ -87,7 +87,7 @@ impl Mean {
                 );
                 return Err(Error::BadLog { name: name.into(), reason });
             }
-            sealed::Form::Tensor(tensor) if let Some(value) = ready_value(tensor)? => {
+            sealed::Form::Tensor(tensor) if let Some(value) = value_if_on_host(tensor)? => {
                 self.on_host += value * weight
             }
             sealed::Form::Tensor(tensor) => {

@@ -1,7 +1,7 @@
 //! The forward and backward passes that an optimizer asks for: PyTorch's `closure`.
 
 use gradkiln_backend::collectives::Reducer;
-use gradkiln_backend::internal::ready_value;
+use gradkiln_backend::internal::value_if_on_host;
 use gradkiln_backend::{GradMode, Params, Random, State, Tensor, gpu};
 use gradkiln_data::Batch;
 use gradkiln_optim::LossScaler;
@@ -86,7 +86,7 @@ fn accumulate<T: Task>(
     let mut total: Option<Tensor> = None;
     for (batch, count) in batches.iter().zip(1..) {
         let loss = model.forward(batch, cx)?;
-        if !cx.is_muted && ready_value(&loss)?.is_some_and(|loss| !loss.is_finite()) {
+        if !cx.is_muted && value_if_on_host(&loss)?.is_some_and(|loss| !loss.is_finite()) {
             return Err(StepError::NonFiniteLoss);
         }
         let weighted = match batches.len() {

@@ -38,7 +38,7 @@ struct ArrayInput {
 fn fit(request: &Request) -> Result<(Fitted, Parts)> {
     let settings = request.settings;
     let file = npz::read_exact(&request.data.source)?;
-    let (x, target) = (file.channels_second()?, file.target()?);
+    let (x, target) = (file.channels_first()?, file.target()?);
     let problem = target.problem(settings.data.task)?;
     if file.holds_pixels() && !problem.classes.is_empty() {
         return pictures::fit_npz(&file, &problem.classes, settings);
@@ -96,7 +96,7 @@ impl Input for ArrayInput {
         training: &TrainingData,
     ) -> Result<Parts> {
         let file = npz::read_exact(&request.data.source)?;
-        let x = file.channels_second()?;
+        let x = file.channels_first()?;
         check_shape(request.data.source.as_ref(), &x, signature)?;
         let all = self.labelled(&x, &file.target()?, signature)?;
         drop((x, file));
@@ -115,7 +115,7 @@ impl Input for ArrayInput {
         }
         let (path, kind) = (&data.source, self.kind(signature));
         let file = if kind == Kind::Double { npz::read_exact(path)? } else { npz::read(path)? };
-        let x = file.channels_second()?;
+        let x = file.channels_first()?;
         check_shape(path.as_ref(), &x, signature)?;
         if !is_labelled {
             return Examples::unlabelled(&x.f_to_kind(kind)?, Numbered).map(Some);

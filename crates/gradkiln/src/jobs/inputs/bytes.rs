@@ -41,7 +41,7 @@ fn fit(request: &Request) -> Result<(Fitted, Parts)> {
     let mut training = TrainingData { tail, ..TrainingData::default() };
     if let Some(fraction) = tail {
         let (train, val) = all.split(fraction)?;
-        let repeats = train.repeating(&val)?;
+        let repeats = train.duplicates_of(&val)?;
         let (count, windows) = (repeats.len(), train.examples());
         if count * 10 > windows * 9 {
             training.notes.push("warning: the file repeats itself throughout, so validation shows only what the model remembers".into());

@@ -154,7 +154,7 @@ pub(super) fn read_npz(path: &Path, signature: &Signature, is_labelled: bool) ->
 
 /// The file's `x`, if the model can read it.
 fn pixels(path: &Path, file: &Npz, signature: &Signature) -> Result<Tensor> {
-    let x = file.channels_second()?;
+    let x = file.channels_first()?;
     check_shape(path, &x, signature)?;
     if x.kind() != Kind::Uint8 {
         let reason = "the model learnt from pixels of 0 to 255, so `x` must be `uint8`";
@@ -164,7 +164,7 @@ fn pixels(path: &Path, file: &Npz, signature: &Signature) -> Result<Tensor> {
 }
 
 fn npz_images(file: &Npz, classes: &[String]) -> Result<Images> {
-    let x = file.channels_second()?;
+    let x = file.channels_first()?;
     let (_, channels, height, width) = x.size4()?;
     let pixels = tensor_bytes(&x.f_permute([0, 2, 3, 1])?)?;
     let sides = [height, width, channels].map(|side| side as usize);

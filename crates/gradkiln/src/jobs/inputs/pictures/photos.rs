@@ -25,7 +25,7 @@ pub(super) fn fit(request: &Request) -> Result<(Fitted, Parts)> {
     if request.pretrained.is_none() && training.examples < 1000 * classes.len() {
         training.notes.push("few photos learn far better from pretrained weights: try `--model hf:timm/resnet18.a1_in1k`".into());
     }
-    let levels @ [black, white] = all.select(&training.split(training.examples)?.0)?.used_levels();
+    let levels @ [black, white] = all.select(&training.split(training.examples)?.0)?.value_range();
     if levels != Preprocess::default().levels {
         let note = format!("the 16-bit images are read from {black} as black to {white} as white");
         training.notes.push(note);
