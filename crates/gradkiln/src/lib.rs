@@ -95,6 +95,8 @@ mod manual {
     struct Models;
     #[doc = include_str!("../../../docs/optimizers.md")]
     struct Optimizers;
+    #[doc = include_str!("../../../docs/python.md")]
+    struct Python;
     #[doc = include_str!("../../../docs/search.md")]
     struct Search;
     #[doc = include_str!("../../../docs/trainer.md")]
