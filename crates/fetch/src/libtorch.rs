@@ -5,10 +5,9 @@ mod version;
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 pub use error::LibtorchError;
-pub(crate) use error::Problem;
 pub use version::LIBTORCH_VERSION;
 
 /// Everything in the environment that changes which libtorch a build uses, or how.
@@ -53,7 +52,7 @@ impl Libtorch {
         let libtorch = match Self::from_env()? {
             Some(libtorch) => libtorch,
             None if Path::new("/usr/lib/libtorch.so").exists() => Self::configured("/usr".into())?,
-            None => return Err(Problem::NotSetUp.into()),
+            None => return Err(LibtorchError::NotSetUp),
         };
         println!("cargo::rerun-if-changed={}", libtorch.lib_dir.display());
         for variable in TOOLKIT_VARIABLES.iter().filter(|_| libtorch.has_cuda()) {
@@ -124,18 +123,15 @@ impl Libtorch {
 
     fn checked(root: &Path, headers: &Path, libraries: &Path) -> Result<Self, LibtorchError> {
         let (include_dir, lib_dir) = (headers.join("include"), libraries.join("lib"));
-        let missing = |what, folder: &Path| {
-            LibtorchError(Problem::Missing { what, folder: folder.to_owned() })
-        };
         if !contains_any(&lib_dir, &CPU_LIBRARIES) {
-            return Err(missing("libraries", &lib_dir));
+            return Err(LibtorchError::Missing { what: "libraries", folder: lib_dir });
         }
-        let found =
-            version::read(root, &include_dir).ok_or_else(|| missing("headers", &include_dir))?;
-        if !version::is_supported(&found) && env::var_os("LIBTORCH_BYPASS_VERSION_CHECK").is_none()
-        {
-            let root = root.to_owned();
-            return Err(Problem::WrongVersion { root, found }.into());
+        let Some(found) = version::read(root, &include_dir) else {
+            return Err(LibtorchError::Missing { what: "headers", folder: include_dir });
+        };
+        let is_checked = env::var_os("LIBTORCH_BYPASS_VERSION_CHECK").is_none();
+        if is_checked && !version::is_supported(&found) {
+            return Err(LibtorchError::WrongVersion { root: root.to_owned(), found });
         }
         Ok(Self {
             root: canonical(root),
@@ -149,7 +145,7 @@ impl Libtorch {
 /// Build scripts each run in their own package's folder, so a relative path cannot work.
 fn absolute_path_in(variable: &'static str) -> Result<Option<PathBuf>, LibtorchError> {
     match env::var_os(variable).map(PathBuf::from) {
-        Some(path) if path.is_relative() => Err(Problem::RelativePath { variable, path }.into()),
+        Some(path) if path.is_relative() => Err(LibtorchError::RelativePath { variable, path }),
         path => Ok(path),
     }
 }
@@ -160,14 +156,14 @@ fn pytorch_folder() -> Result<PathBuf, LibtorchError> {
         "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])";
     let python =
         if cfg!(windows) || env::var_os("VIRTUAL_ENV").is_some() { "python" } else { "python3" };
-    Command::new(python)
-        .args(["-X", "utf8", "-c", PRINT_FOLDER])
-        .stdin(Stdio::null())
-        .output()
-        .ok()
-        .filter(|output| output.status.success())
-        .map(|output| String::from_utf8_lossy(&output.stdout).trim_end().into())
-        .ok_or(Problem::NoPytorch { python }.into())
+    python_path(python, PRINT_FOLDER).ok_or(LibtorchError::NoPytorch { python })
+}
+
+/// The path that a Python script prints last, if it succeeds.
+pub(crate) fn python_path(python: &str, script: &str) -> Option<PathBuf> {
+    let output = Command::new(python).args(["-X", "utf8", "-c", script]).output().ok()?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    output.status.success().then(|| printed.trim_end().lines().last().unwrap_or_default().into())
 }
 
 fn contains_any(folder: &Path, names: &[&str]) -> bool {

@@ -92,14 +92,11 @@ fn link_on_windows(libtorch: &Libtorch, out_dir: &Path) -> LinkResult {
 
 /// The folder and file of the `libgomp` that came with libtorch. Some wheels keep it in `torch.libs`.
 fn bundled_openmp(lib_dir: &Path) -> Option<(PathBuf, PathBuf)> {
-    let mut folders =
-        [lib_dir.to_owned()].into_iter().chain(beside_libtorch(lib_dir, "torch.libs"));
-    folders.find_map(|folder| {
-        let runtime = fs::read_dir(&folder).ok()?.flatten().find(|entry| {
-            let name = entry.file_name();
-            let name = name.to_string_lossy();
-            name.starts_with("libgomp") && name.contains(".so")
-        })?;
+    let is_runtime = |name: &str| name.starts_with("libgomp") && name.contains(".so");
+    let folders = [Some(lib_dir.to_owned()), beside_libtorch(lib_dir, "torch.libs")];
+    folders.into_iter().flatten().find_map(|folder| {
+        let mut entries = fs::read_dir(&folder).ok()?.flatten();
+        let runtime = entries.find(|entry| is_runtime(&entry.file_name().to_string_lossy()))?;
         Some((folder, runtime.path()))
     })
 }

@@ -1,7 +1,6 @@
 //! The page of a training run.
 
 mod classes;
-mod confusion;
 mod curves;
 mod mistakes;
 
@@ -105,7 +104,7 @@ fn predictions(scores: &Scores) -> Markup {
     let heading = |split| html! { "Predictions on the " (name(split)) " split" };
     match scores {
         Scores::Classes { split, classes, counts, mistakes } => {
-            let cards = [confusion::view(classes, counts), classes::view(classes, counts)];
+            let cards = [classes::confusion(classes, counts), classes::per_class(classes, counts)];
             html! {
                 (section(heading(split), grid(cards)))
                 (section("Worst mistakes", mistakes::view(classes, mistakes)))

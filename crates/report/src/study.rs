@@ -2,15 +2,16 @@
 
 mod parameters;
 mod progress;
-mod trials;
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use maud::{Markup, Render, html};
 
-use crate::format::number;
-use crate::html::{definitions, document, name, remark, section};
+use crate::format::{MISSING, count, number};
+use crate::html::{definitions, document, grid, name, remark, section, table};
+
+const MAX_ROWS: usize = 500;
 
 /// The report on one search.
 #[derive(Clone, Debug, Default)]
@@ -63,16 +64,16 @@ pub enum Setting {
 impl StudyPage {
     /// The whole HTML file.
     pub fn html(&self) -> String {
-        let ranking = trials::ranking(self);
+        let ranking = self.ranking();
         let best = ranking.first().copied().filter(|trial| trial.result().is_some());
         let sections = html! {
             @if self.trials.is_empty() {
                 (section("Trials", remark("The study has no trials.")))
             } @else {
                 (section("Best trial", self.best_trial(best)))
-                (section("Progress", progress::charts(self, best)))
+                (section("Progress", grid([progress::history(self), progress::learning_curves(self, best)])))
                 @if let Some(best) = best { (section("Parameters", parameters::charts(self, best))) }
-                (section("Trials", trials::view(self, &ranking)))
+                (section("Trials", self.trial_table(&ranking)))
             }
         };
         document(&self.title, &self.facts, &self.notes, sections)
@@ -85,6 +86,39 @@ impl StudyPage {
         let outcome = [(&*self.watched, number(value).render()), ("trial", best.number.render())];
         let settings = best.settings.iter().map(|(key, setting)| (key.as_str(), setting.html()));
         definitions("tiles", outcome.into_iter().chain(settings))
+    }
+
+    /// The trials with a result from best to worst, then the others by number.
+    fn ranking(&self) -> Vec<&TrialRow> {
+        let mut trials = Vec::from_iter(&self.trials);
+        trials.sort_by(|a, b| {
+            let by_result = match (a.result(), b.result()) {
+                (Some(a), Some(b)) => self.compare(a, b),
+                (a, b) => a.is_none().cmp(&b.is_none()),
+            };
+            by_result.then(a.number.cmp(&b.number))
+        });
+        trials
+    }
+
+    fn trial_table(&self, ranking: &[&TrialRow]) -> Markup {
+        let parameters = self.parameters();
+        let mut headings = vec!["trial".render(), "state".render(), name(&self.watched)];
+        headings.extend(parameters.iter().map(|parameter| name(parameter)));
+        let rows = ranking.iter().take(MAX_ROWS).map(|trial| {
+            let settings = parameters.iter().map(|key| trial.settings.get(*key).map(Setting::html));
+            let cells =
+                [trial.value.map(|value| number(value).render())].into_iter().chain(settings);
+            let mut row = vec![trial.number.render(), name(&trial.state)];
+            row.extend(cells.map(|cell| cell.unwrap_or_else(|| MISSING.render())));
+            row
+        });
+        let order = if ranking.len() > MAX_ROWS {
+            format!("The best {MAX_ROWS} of {} trials.", count(ranking.len()))
+        } else {
+            "Complete trials come first, from best to worst.".into()
+        };
+        html! { div.card { (table(&headings, 2, rows)) (remark(order)) } }
     }
 
     /// The better value comes first.

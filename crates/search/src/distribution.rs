@@ -9,7 +9,7 @@ const MAX_INTEGER: u64 = 1 << 50;
 /// The values that a parameter can take, for spaces that are known only at run time.
 ///
 /// [`Trial::suggest`](crate::Trial::suggest) takes a `&Distribution` and returns a [`Value`].
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, derive_more::From)]
 #[non_exhaustive]
 pub enum Distribution {
     /// Integers; see [`int`](crate::int).
@@ -17,16 +17,14 @@ pub enum Distribution {
     /// Floats; see [`float`](crate::float).
     Float(FloatRange),
     /// Options with no order.
+    #[from(skip)]
     Choice(Vec<Value>),
 }
 
 impl Distribution {
     /// Checks the bounds, the step or the options. The error names the parameter `name`.
     pub fn check(&self, name: &str) -> Result<()> {
-        match self.problem() {
-            Some(problem) => Err(Error::param(name, format!("({self}) {problem}"))),
-            None => Ok(()),
-        }
+        self.problem().map_or(Ok(()), |why| Err(Error::param(name, format!("({self}) {why}"))))
     }
 
     fn problem(&self) -> Option<&'static str> {
@@ -131,17 +129,5 @@ impl fmt::Display for Distribution {
             write!(f, ", step {step}")?;
         }
         f.write_str(if log { ", log" } else { "" })
-    }
-}
-
-impl From<IntRange> for Distribution {
-    fn from(range: IntRange) -> Self {
-        Self::Int(range)
-    }
-}
-
-impl From<FloatRange> for Distribution {
-    fn from(range: FloatRange) -> Self {
-        Self::Float(range)
     }
 }

@@ -31,6 +31,7 @@ mod distribution;
 mod duplicates;
 mod error;
 mod importance;
+mod options;
 mod range;
 mod record;
 mod scale;

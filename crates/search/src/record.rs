@@ -153,6 +153,10 @@ impl TrialRecord {
         self.params.iter().find(|param| param.name == name)
     }
 
+    pub(crate) fn heartbeat_age(&self) -> Option<Duration> {
+        self.heartbeat?.elapsed().ok()
+    }
+
     /// The values that it was enqueued with.
     pub(crate) fn fixed_params(&self) -> Option<&serde_json::Map<String, Json>> {
         self.system_attrs.get(keys::FIXED_PARAMS)?.as_object()

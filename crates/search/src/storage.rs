@@ -19,9 +19,10 @@ mod sqlite;
 mod studies;
 mod write;
 
-use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
+
+use derive_more::{Debug, Display};
 
 pub(crate) use cache::TrialCache;
 pub(crate) use change::{Change, Changes, now};
@@ -34,12 +35,15 @@ use crate::{Error, Result};
 ///
 /// It parses from `:memory:`, a path, `sqlite:///PATH` or `postgresql://USER:PASSWORD@HOST/DATABASE`.
 /// Neither `Display` nor `Debug` shows a password.
-#[derive(Clone)]
+#[derive(Clone, Debug, Display)]
+#[debug("Storage({_0})")]
 pub struct Storage(Location);
 
-#[derive(Clone)]
+#[derive(Clone, Display)]
 enum Location {
+    #[display(":memory:")]
     Memory,
+    #[display("{}", _0.display())]
     Sqlite(PathBuf),
     #[cfg(feature = "postgres")]
     Postgres(Box<postgres::Server>),
@@ -99,22 +103,5 @@ impl FromStr for Storage {
             "postgresql" | "postgres" => refuse("needs a build with the cargo feature `postgres`"),
             _ => refuse("must be a path, or start with `sqlite:///` or `postgresql://`"),
         }
-    }
-}
-
-impl fmt::Display for Storage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Location::Memory => f.write_str(":memory:"),
-            Location::Sqlite(path) => path.display().fmt(f),
-            #[cfg(feature = "postgres")]
-            Location::Postgres(server) => server.fmt(f),
-        }
-    }
-}
-
-impl fmt::Debug for Storage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Storage({self})")
     }
 }

@@ -1,19 +1,17 @@
 mod ask;
 mod builder;
 mod event;
-mod limits;
 mod optimize;
 mod summary;
 mod tell;
 mod trial;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use builder::StudyBuilder;
 pub use event::Event;
-pub use limits::Limits;
+pub use optimize::Limits;
 pub use summary::{StopReason, Summary};
 pub use trial::Trial;
 
@@ -23,10 +21,11 @@ use crate::pruners::Pruner;
 use crate::record::{self, keys};
 use crate::samplers::Sampler;
 use crate::storage::{ActiveTrials, Change, Heartbeat, TrialCache};
-use crate::{Direction, Error, Json, Result, Storage, TrialRecord, Value};
+use crate::{Direction, Error, Json, Result, TrialRecord, Value};
 
 /// One worker's handle on a search. Clones share it, and can go to other threads.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Study {:?}", _0.settings)]
 pub struct Study(Arc<Shared>);
 
 struct Shared {
@@ -47,11 +46,6 @@ struct State {
 }
 
 impl Study {
-    /// A builder for a study that is stored in `storage`.
-    pub fn builder(storage: Storage) -> StudyBuilder {
-        StudyBuilder::new(storage)
-    }
-
     /// Its name in the storage.
     pub fn name(&self) -> &str {
         &self.0.settings.name
@@ -125,14 +119,5 @@ impl Study {
         if let Some(listener) = &self.0.settings.listener {
             listener(event);
         }
-    }
-}
-
-impl fmt::Debug for Study {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Study")
-            .field("name", &self.name())
-            .field("storage", &self.0.settings.storage)
-            .finish_non_exhaustive()
     }
 }

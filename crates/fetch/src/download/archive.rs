@@ -1,6 +1,6 @@
 //! Unpacking zip and tar files, without trusting their entries' paths.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ use flate2::read::MultiGzDecoder;
 use zip::ZipArchive;
 
 use super::Error;
+use super::cache::create_parent;
 
 /// Given the parts of an entry's path, those of its output path, or `None` to leave it out.
 pub(super) type Placement = for<'a> fn(&[&'a str]) -> Option<Vec<&'a str>>;
@@ -18,11 +19,8 @@ pub(super) type Placement = for<'a> fn(&[&'a str]) -> Option<Vec<&'a str>>;
 pub(super) fn unpack(archive: &Path, into: &Path, placement: Placement) -> Result<(), Error> {
     let file = BufReader::new(File::open(archive).map_err(Error::io("read", archive))?);
     let unpacker = Unpacker { archive, into, placement };
-    if archive.to_string_lossy().ends_with(".tar.gz") {
-        unpacker.tar(file)
-    } else {
-        unpacker.zip(file)
-    }
+    let is_tar = archive.to_string_lossy().ends_with(".tar.gz");
+    if is_tar { unpacker.tar(file) } else { unpacker.zip(file) }
 }
 
 struct Unpacker<'a> {
@@ -58,7 +56,7 @@ impl Unpacker<'_> {
     }
 
     fn entry(&self, name: &str, is_file: bool, contents: impl Read) -> Result<(), Error> {
-        let refuse = |why| self.corrupt(format_args!("its entry `{name}` {why}"));
+        let refuse = |why: &str| self.corrupt(format_args!("its entry `{name}` {why}"));
         let parts = enclosed_parts(name).ok_or_else(|| refuse("points outside its folder"))?;
         let Some(output) = (self.placement)(&parts) else {
             return Ok(());
@@ -66,19 +64,14 @@ impl Unpacker<'_> {
         if !is_file {
             return Err(refuse("is not a plain file"));
         }
-        self.write(name, contents, &self.into.join(PathBuf::from_iter(output)))
-    }
-
-    /// Not `io::copy`, whose error does not say whether the archive or the disk is at fault.
-    fn write(&self, name: &str, contents: impl Read, path: &Path) -> Result<(), Error> {
-        let folder = path.parent().unwrap_or(self.into);
-        fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
+        let path = &self.into.join(PathBuf::from_iter(output));
+        create_parent(path)?;
         let mut file = File::create(path).map_err(Error::io("write", path))?;
         let mut contents = BufReader::with_capacity(1 << 17, contents);
+        // Not `io::copy`, whose error does not say whether the archive or the disk is at fault.
         loop {
-            let chunk = contents.fill_buf().map_err(|error| {
-                self.corrupt(format_args!("its entry `{name}` is damaged: {error}"))
-            })?;
+            let chunk =
+                contents.fill_buf().map_err(|error| refuse(&format!("is damaged: {error}")))?;
             let count = chunk.len();
             if count == 0 {
                 return Ok(());

@@ -79,11 +79,6 @@ impl Listing<'_> {
     fn file_names(&self) -> Vec<&str> {
         self.files.iter().map(|&(name, _)| name).collect()
     }
-
-    fn missing_in(&self, folder: &Path) -> Option<&str> {
-        let needed = self.unpacked.map_or_else(|| self.file_names(), Vec::from);
-        needed.into_iter().find(|name| !folder.join(name).exists())
-    }
 }
 
 impl Fetcher {
@@ -98,7 +93,8 @@ impl Fetcher {
             let stage = |&(file, checksum)| self.stage(listing, file, checksum, staging);
             listing.files.iter().map(stage).collect()
         })?;
-        match listing.missing_in(&folder) {
+        let needed = listing.unpacked.map_or_else(|| listing.file_names(), Vec::from);
+        match needed.into_iter().find(|name| !folder.join(name).exists()) {
             Some(name) => Err(Error::corrupt(&folder, format_args!("it lacks {name}"))),
             None => Ok(folder),
         }
@@ -125,14 +121,11 @@ impl Fetcher {
             self.reporter.say(format_args!("Unpacking {file}"));
             archive::unpack(&download, staging, |parts| Some(vec![*parts.last()?]))?;
         } else {
-            copy_contents(&download, &staging.join(file))?;
+            // Not `fs::copy`, which would keep the permissions of a file that was placed by hand.
+            let contents = fs::read(&download).map_err(Error::io("read", &download))?;
+            let path = staging.join(file);
+            fs::write(&path, contents).map_err(Error::io("write", &path))?;
         }
         Ok(download)
     }
-}
-
-/// Not `fs::copy`, which would carry over the permissions of a file that was placed by hand.
-fn copy_contents(from: &Path, to: &Path) -> Result<(), Error> {
-    let contents = fs::read(from).map_err(Error::io("read", from))?;
-    fs::write(to, contents).map_err(Error::io("write", to))
 }

@@ -10,57 +10,26 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why something could not be fetched. Its text gives the cause and the fix.
 #[derive(Debug)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Error {
-    /// An environment variable is missing or malformed.
+    /// An environment `variable` is missing or malformed.
     #[non_exhaustive]
-    Setting {
-        /// The variable's name.
-        variable: &'static str,
-        /// What is wrong with it.
-        problem: String,
-    },
-    /// A file or folder could not be read or written, for instance because the disk is full.
+    Setting { variable: &'static str, problem: String },
+    /// An `action` such as `"write"` failed on a file or folder, for instance on a full disk.
     #[non_exhaustive]
-    Io {
-        /// What was tried, such as `"write"`.
-        action: &'static str,
-        /// The file or folder.
-        path: PathBuf,
-        /// The operating system's error.
-        cause: io::Error,
-    },
-    /// No source gave a good copy.
+    Io { action: &'static str, path: PathBuf, cause: io::Error },
+    /// Every source failed, as `failures` says. A user can put the `files` in `folder` instead.
     #[non_exhaustive]
-    Unavailable {
-        /// Each source that was tried, with why it failed.
-        failures: Vec<String>,
-        /// The files that a user can supply instead.
-        files: Vec<String>,
-        /// Where to put them.
-        folder: PathBuf,
-    },
+    Unavailable { failures: Vec<String>, files: Vec<String>, folder: PathBuf },
     /// A file or folder on this machine is not what it should be.
     #[non_exhaustive]
-    Corrupt {
-        /// The file or folder.
-        path: PathBuf,
-        /// What is wrong with it.
-        problem: String,
-    },
+    Corrupt { path: PathBuf, problem: String },
     /// This is not how a model on the Hugging Face hub is named.
     #[non_exhaustive]
-    HubName {
-        /// What was given.
-        name: String,
-    },
+    HubName { name: String },
     /// A model could not be got from the Hugging Face hub, nor from its cache.
     #[non_exhaustive]
-    Hub {
-        /// The model, as it was asked for.
-        model: String,
-        /// The cause, and the fix.
-        problem: String,
-    },
+    Hub { model: String, problem: String },
     /// Only set-up, which is not part of the API, fails in this way.
     #[doc(hidden)]
     Setup(String),

@@ -3,6 +3,7 @@
 mod hub_settings;
 
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
 use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
@@ -78,7 +79,8 @@ impl Fetcher {
     /// Whether to report on standard error: with a bar on a terminal, and a few lines otherwise.
     #[must_use]
     pub fn verbose(mut self, show: bool) -> Self {
-        self.reporter = Reporter::new(show);
+        let shown = if io::stderr().is_terminal() { Reporter::Terminal } else { Reporter::Log };
+        self.reporter = if show { shown } else { Reporter::Silent };
         self
     }
 

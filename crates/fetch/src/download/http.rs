@@ -113,10 +113,7 @@ pub(super) fn partial_size(partial: &Path) -> u64 {
 }
 
 fn agent(url: &str, timeout: Duration) -> Agent {
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, and takes far less time to compile"
-    )]
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds quickly")]
     let crypto = rustls::crypto::ring::default_provider();
     // The system's roots include those of a company's proxy.
     let tls = TlsConfig::builder()
@@ -141,9 +138,12 @@ fn is_loopback(url: &str) -> bool {
         .is_ok_and(|uri| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")))
 }
 
+pub(super) fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
 fn range_start(response: &Response<Body>) -> Option<u64> {
-    let range = response.headers().get("Content-Range")?.to_str().ok()?;
-    let (start, _) = range.strip_prefix("bytes ")?.split_once('-')?;
+    let (start, _) = header(response, "Content-Range")?.strip_prefix("bytes ")?.split_once('-')?;
     start.parse().ok()
 }
 

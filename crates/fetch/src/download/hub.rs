@@ -13,7 +13,7 @@ use super::{Error, Fetcher};
 use lookup::LookupError::{Refused, Unreachable};
 use lookup::{Entry, LookupError};
 use name::ModelName;
-use repository::Repository;
+use repository::{Repository, publish};
 
 const CONFIG: &str = "config.json";
 const WEIGHTS: &str = "model.safetensors";
@@ -55,7 +55,7 @@ impl Fetcher {
         match (&cached, offline) {
             (Some(folder), _) if offline.is_some() || name.is_pinned() => return Ok(folder.clone()),
             (None, Some(variable)) => {
-                let folder = repository.folder().display();
+                let folder = repository.folder.display();
                 return Err(failed(format!("{variable} is set, and {folder} does not hold it")));
             }
             _ => {}
@@ -91,7 +91,8 @@ impl Fetcher {
     /// The first answer fixes the commit, so the two files match even if the branch moves.
     fn look_up_both(&self, access: &Access, name: &ModelName) -> Result<[Entry; 2], LookupError> {
         let config = self.look_up(access, name, CONFIG)?;
-        let weights = self.look_up(access, &name.at(&config.commit), WEIGHTS)?;
+        let weights =
+            self.look_up(access, &ModelName { revision: &config.commit, ..*name }, WEIGHTS)?;
         Ok([config, weights])
     }
 
@@ -106,11 +107,12 @@ impl Fetcher {
         let snapshot = repository.snapshot(commit);
         for entry in entries.iter().filter(|entry| !snapshot.join(entry.file).exists()) {
             let _lock = self.lock(&repository.lock_file(&entry.digest), entry.file)?;
-            if !repository.has_blob(&entry.digest) {
+            let blob = repository.blob(&entry.digest);
+            if !blob.is_file() {
                 let source = Source { url: &entry.url, token: access.token.as_ref() };
                 let partial = repository.partial_blob(&entry.digest)?;
                 self.download(source, &partial, entry.checksum())?;
-                repository.publish_blob(&partial, &entry.digest)?;
+                publish(&partial, &blob)?;
             }
             repository.link(&entry.digest, &snapshot.join(entry.file))?;
         }

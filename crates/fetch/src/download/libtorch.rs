@@ -1,22 +1,23 @@
 //! Finding or downloading a libtorch.
 
-mod driver;
 mod platform;
 mod python;
 mod wheels;
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use super::checksum::Checksum;
 use super::remote::{Failures, Remote};
 use super::{Error, Fetcher, archive};
-use crate::libtorch::Problem;
-use crate::{LIBTORCH_VERSION, Libtorch};
+use crate::{LIBTORCH_VERSION, Libtorch, LibtorchError};
 use platform::Platform;
 
 const GROUP: &str = "libtorch";
 /// The folder that `LIBTORCH` names. A wheel's libraries look for `nvidia` beside it.
 const ROOT: &str = "torch";
+/// The first major version of NVIDIA's driver that runs CUDA 13.
+const MIN_DRIVER: u32 = 580;
 
 /// Which devices a libtorch has to support.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,8 +31,7 @@ pub enum Flavor {
 impl Flavor {
     /// The flavor named `cpu` or `cuda`.
     pub fn from_name(name: &str) -> Option<Self> {
-        let all = [Self::Cpu, Self::Cuda];
-        all.into_iter().find(|flavor| flavor.name() == name)
+        [Self::Cpu, Self::Cuda].into_iter().find(|flavor| flavor.name() == name)
     }
 
     fn name(self) -> &'static str {
@@ -62,6 +62,21 @@ impl Fetcher {
         }
         self.publish(GROUP, &folder, |staging| self.download_into(staging, flavor))?;
         open(&folder, &folder)
+    }
+
+    fn flavor_for_this_machine(&self) -> Flavor {
+        let Some(driver) = driver_version() else {
+            return Flavor::Cpu;
+        };
+        let (flavor, consequence) = if driver < MIN_DRIVER {
+            (Flavor::Cpu, format!("the CPU is used, since CUDA 13 needs driver {MIN_DRIVER}"))
+        } else if let Err(error) = Platform::current(Flavor::Cuda) {
+            (Flavor::Cpu, error.to_string())
+        } else {
+            (Flavor::Cuda, "taking libtorch with CUDA (set-up's `--device cpu` needs none)".into())
+        };
+        self.reporter.say(format_args!("Found NVIDIA's driver {driver}: {consequence}"));
+        flavor
     }
 
     fn download_into(&self, staging: &Path, flavor: Flavor) -> Result<Vec<PathBuf>, Error> {
@@ -103,15 +118,10 @@ impl Fetcher {
         failures: &mut Failures,
     ) -> Result<Option<PathBuf>, Error> {
         let digest = self.libtorch_zip_sha256.as_deref();
-        let remote = Remote {
-            group: GROUP,
-            file,
-            checksum: digest.map_or(Checksum::ZipCrcs, Checksum::Sha256),
-            origins: &["https://download.pytorch.org/libtorch/cpu"],
-        };
-        let Some(zip) = self.fetch(&remote, failures)? else {
-            return Ok(None);
-        };
+        let checksum = digest.map_or(Checksum::ZipCrcs, Checksum::Sha256);
+        let origins = &["https://download.pytorch.org/libtorch/cpu"];
+        let remote = Remote { group: GROUP, file, checksum, origins };
+        let Some(zip) = self.fetch(&remote, failures)? else { return Ok(None) };
         self.reporter.say(format_args!("Unpacking {file}"));
         archive::unpack(&zip, staging, |parts| match parts {
             ["libtorch", "include" | "lib" | "build-version", ..] => {
@@ -128,12 +138,19 @@ impl Fetcher {
 /// The libtorch in one of our folders. If it is broken, the fix is to delete `origin`.
 fn open(folder: &Path, origin: &Path) -> Result<Libtorch, Error> {
     Libtorch::at(folder.join(ROOT)).map_err(|error| {
-        let problem = match error.0 {
-            Problem::WrongVersion { found, .. } => {
+        let problem = match error {
+            LibtorchError::WrongVersion { found, .. } => {
                 format!("it holds libtorch {found}, not {LIBTORCH_VERSION}")
             }
             _ => "it lacks libtorch's headers or libraries".to_owned(),
         };
         Error::corrupt(origin, problem)
     })
+}
+
+/// `nvidia-smi` also answers in containers and under WSL, where `/proc` may not show the driver.
+fn driver_version() -> Option<u32> {
+    let query = ["--query-gpu=driver_version", "--format=csv,noheader"];
+    let output = Command::new("nvidia-smi").args(query).output().ok()?;
+    String::from_utf8_lossy(&output.stdout).split('.').next()?.trim().parse().ok()
 }

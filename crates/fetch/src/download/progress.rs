@@ -1,9 +1,9 @@
 //! Progress bars and log lines.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
-use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 const BAR: &str = "{wide_bar} {bytes}/{total_bytes}, {bytes_per_sec}, {eta} left";
 const COUNTER: &str = "{bytes}, {bytes_per_sec}";
@@ -19,14 +19,6 @@ pub(super) enum Reporter {
 }
 
 impl Reporter {
-    pub(super) fn new(show: bool) -> Self {
-        match (show, io::stderr().is_terminal()) {
-            (false, _) => Self::Silent,
-            (true, false) => Self::Log,
-            (true, true) => Self::Terminal,
-        }
-    }
-
     pub(super) fn say(self, line: impl Display) {
         if self != Self::Silent {
             // Not `eprintln!`, which panics on a closed pipe.
@@ -36,16 +28,14 @@ impl Reporter {
 
     /// Starts to report a download that has `done` bytes already.
     pub(super) fn progress(self, done: u64, total: Option<u64>) -> Progress {
-        let bar = match self {
-            Self::Terminal => ProgressBar::no_length(),
-            Self::Silent | Self::Log => ProgressBar::hidden(),
+        let target = match self {
+            Self::Terminal => ProgressDrawTarget::stderr(),
+            Self::Silent | Self::Log => ProgressDrawTarget::hidden(),
         };
+        let bar = ProgressBar::with_draw_target(total, target);
         let template = if total.is_some() { BAR } else { COUNTER };
         if let Ok(style) = ProgressStyle::with_template(template) {
             bar.set_style(style);
-        }
-        if let Some(total) = total {
-            bar.set_length(total);
         }
         let bar = (bar.with_position(done)).with_finish(ProgressFinish::AndClear);
         // The bytes of an earlier run must not count towards this one's rate.

@@ -41,7 +41,13 @@ impl Fetcher {
             return Ok(Some(path));
         }
         let partial = path.with_added_extension("part");
-        for url in self.urls(remote) {
+        // S3 takes a `+` in a path for a space.
+        let (group, file) = (remote.group, remote.file.replace('+', "%2B"));
+        let origins = remote.origins.iter().map(|base| format!("{base}/{file}"));
+        // A mirror may keep its files in a folder for each group, or all in one.
+        let layouts = |base| [format!("{base}/{group}/{file}"), format!("{base}/{file}")];
+        let mirrors = self.mirrors.iter().flat_map(layouts);
+        for url in mirrors.chain(origins.clone().filter(|_| !self.mirror_only)) {
             match self.download(Source { url: &url, token: None }, &partial, remote.checksum) {
                 Ok(()) => {
                     fs::rename(&partial, &path).map_err(Error::io("write", &path))?;
@@ -51,25 +57,10 @@ impl Fetcher {
                 Err(Failure::Local(error)) => return Err(error),
             }
         }
-        if self.mirror_only {
-            let skipped = remote.origins.iter().map(|base| url(base, remote.file));
-            failures.extend(
-                skipped.map(|url| format!("{url} is skipped because of GRADKILN_MIRROR_ONLY")),
-            );
+        for url in origins.filter(|_| self.mirror_only) {
+            failures.push(format!("{url} is skipped because of GRADKILN_MIRROR_ONLY"));
         }
         Ok(None)
-    }
-
-    /// A mirror may keep its files in a folder for each group, or all in one.
-    fn urls(&self, remote: &Remote) -> Vec<String> {
-        let mirrors = self.mirrors.iter();
-        let mut bases: Vec<String> = mirrors
-            .flat_map(|mirror| [format!("{mirror}/{}", remote.group), mirror.clone()])
-            .collect();
-        if !self.mirror_only {
-            bases.extend(remote.origins.iter().map(|&base| base.to_owned()));
-        }
-        bases.iter().map(|base| url(base, remote.file)).collect()
     }
 
     /// Completes `partial`, and verifies it.
@@ -128,9 +119,4 @@ impl Fetcher {
             (retries, wait_budget) = (retries + 1, wait_budget - wait);
         }
     }
-}
-
-/// S3 takes a `+` in a path for a space.
-fn url(base: &str, file: &str) -> String {
-    format!("{base}/{}", file.replace('+', "%2B"))
 }

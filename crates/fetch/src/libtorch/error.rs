@@ -10,10 +10,8 @@ const SET_UP: &str =
 
 /// Why a libtorch cannot be used. It displays as one line that ends with the fix.
 #[derive(Clone, Debug)]
-pub struct LibtorchError(pub(crate) Problem);
-
-#[derive(Clone, Debug)]
-pub(crate) enum Problem {
+#[allow(missing_docs, reason = "each message describes its variant and fields")]
+pub enum LibtorchError {
     NotSetUp,
     Missing { what: &'static str, folder: PathBuf },
     WrongVersion { root: PathBuf, found: String },
@@ -21,34 +19,28 @@ pub(crate) enum Problem {
     NoPytorch { python: &'static str },
 }
 
-impl From<Problem> for LibtorchError {
-    fn from(problem: Problem) -> Self {
-        Self(problem)
-    }
-}
-
 impl fmt::Display for LibtorchError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Problem::NotSetUp => write!(f, "libtorch is not set up: {SET_UP}"),
-            Problem::Missing { what, folder } => write!(
+        match self {
+            Self::NotSetUp => write!(f, "libtorch is not set up: {SET_UP}"),
+            Self::Missing { what, folder } => write!(
                 f,
                 "libtorch's {what} are not in {}: unset LIBTORCH if you have set it, and {SET_UP}",
                 folder.display()
             ),
-            Problem::WrongVersion { root, found } => write!(
+            Self::WrongVersion { root, found } => write!(
                 f,
                 "the libtorch in {} is version {found}, and gradkiln needs {LIBTORCH_VERSION}: \
                  unset LIBTORCH and LIBTORCH_USE_PYTORCH, and {SET_UP}",
                 root.display()
             ),
-            Problem::RelativePath { variable, path } => write!(
+            Self::RelativePath { variable, path } => write!(
                 f,
                 "{variable} is `{}`, which builds cannot find from their own folders: \
                  make it an absolute path, or unset it",
                 path.display()
             ),
-            Problem::NoPytorch { python } => write!(
+            Self::NoPytorch { python } => write!(
                 f,
                 "LIBTORCH_USE_PYTORCH is set, and `{python}` has no PyTorch: run \
                  `{python} -m pip install torch=={LIBTORCH_VERSION}`, or unset it and {SET_UP}"

@@ -17,10 +17,8 @@ pub(super) fn read(root: &Path, include_dir: &Path) -> Option<String> {
     let declared = HEADERS
         .iter()
         .find_map(|header| from_header(&fs::read_to_string(include_dir.join(header)).ok()?))?;
-    Some(match fs::read_to_string(root.join("build-version")) {
-        Ok(version) => version.trim().to_owned(),
-        Err(_) => declared,
-    })
+    let build_version = fs::read_to_string(root.join("build-version"));
+    Some(build_version.map_or(declared, |version| version.trim().to_owned()))
 }
 
 /// A suffix such as `+cpu` or `+cu130` names a build of the same release.

@@ -19,17 +19,13 @@ pub(super) fn charts(lines: &[Line]) -> Markup {
     let mut metrics = Vec::from_iter(metrics);
     metrics.sort_by_key(|metric| *metric != "loss");
 
-    let steps = step_label(lines);
-    let curves = metrics.iter().map(|metric| metric_chart(lines, metric, &steps));
-    grid(curves.chain([learning_rate_chart(lines, &steps)]))
-}
-
-/// Steps order both kinds of line, but readers think in epochs, so the axis names both.
-fn step_label(lines: &[Line]) -> String {
-    match lines.iter().map(|line| line.epoch).max() {
+    // Steps order both kinds of line, but readers think in epochs, so the axis names both.
+    let steps = match lines.iter().map(|line| line.epoch).max() {
         Some(last @ 2..) => format!("step, over {last} epochs"),
         _ => "step".into(),
-    }
+    };
+    let curves = metrics.iter().map(|metric| metric_chart(lines, metric, &steps));
+    grid(curves.chain([learning_rate_chart(lines, &steps)]))
 }
 
 fn metric_chart(lines: &[Line], metric: &str, steps: &str) -> Markup {

@@ -5,16 +5,11 @@ use maud::{Markup, html};
 use super::{StudyPage, TrialRow};
 use crate::chart::{BLUE, Chart, GREY, Mark, ORANGE, Scale, Series, subsample};
 use crate::format::count;
-use crate::html::grid;
 
 /// Of complete trials, and again of pruned ones; more would be a blur.
 const MAX_CURVES: usize = 60;
 
-pub(super) fn charts(study: &StudyPage, best: Option<&TrialRow>) -> Markup {
-    grid([history(study), learning_curves(study, best)])
-}
-
-fn history(study: &StudyPage) -> Markup {
+pub(super) fn history(study: &StudyPage) -> Markup {
     let values = |state| {
         study.trials_in(state).filter_map(|trial| Some((trial.number as f64, trial.value?)))
     };
@@ -45,7 +40,7 @@ fn best_so_far(study: &StudyPage) -> Vec<(f64, f64)> {
     corners
 }
 
-fn learning_curves(study: &StudyPage, best: Option<&TrialRow>) -> Markup {
+pub(super) fn learning_curves(study: &StudyPage, best: Option<&TrialRow>) -> Markup {
     let curve = |label, mark, color, trial: &TrialRow| {
         Series::new(label, mark, color, trial.curve.iter().map(|&(step, y)| (step as f64, y)))
     };

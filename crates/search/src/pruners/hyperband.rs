@@ -1,41 +1,24 @@
 use super::successive_halving::{estimate_max_steps, is_not_promoted, rungs, validate_rungs};
 use super::{Progress, Pruner};
 use crate::error::require;
+use crate::options::options;
 use crate::{Result, TrialRecord};
 
-/// Hyperband (Li et al., 2018): brackets of successive halving that start to prune ever later,
-/// for when it is not known how early a good trial shows.
-#[derive(Debug, Clone)]
-#[must_use]
-pub struct Hyperband {
-    min_steps: u64,
-    max_steps: Option<u64>,
-    reduction: u32,
-}
-
-impl Default for Hyperband {
-    fn default() -> Self {
-        Self { min_steps: 1, max_steps: None, reduction: 3 }
+options! {
+    /// Hyperband (Li et al., 2018): brackets of successive halving that start to prune ever later,
+    /// for when it is not known how early a good trial shows.
+    pub struct Hyperband {
+        /// The step of the most aggressive bracket's first rung (1).
+        min_steps(u64): u64 = 1;
+        /// The last step of a full trial. By default it is the first complete trial's, and nothing is
+        /// pruned until there is one.
+        max_steps(u64): Option<u64> = None;
+        /// One in this many trials passes a rung (3).
+        reduction(u32): u32 = 3;
     }
 }
 
 impl Hyperband {
-    /// The step of the most aggressive bracket's first rung (1).
-    pub fn min_steps(self, min_steps: u64) -> Self {
-        Self { min_steps, ..self }
-    }
-
-    /// The last step of a full trial. By default it is the first complete trial's, and nothing is
-    /// pruned until there is one.
-    pub fn max_steps(self, steps: u64) -> Self {
-        Self { max_steps: Some(steps), ..self }
-    }
-
-    /// One in this many trials passes a rung (3).
-    pub fn reduction(self, reduction: u32) -> Self {
-        Self { reduction, ..self }
-    }
-
     /// Each bracket's share of the trials, such that all brackets spend about as many steps.
     fn shares(&self, brackets: usize) -> Vec<f64> {
         let size = |halvings| f64::from(self.reduction).powi(halvings) / f64::from(halvings + 1);

@@ -1,29 +1,14 @@
 use super::{Progress, Pruner};
 use crate::TrialState;
+use crate::options::options;
 
-/// Prunes a trial whose best value so far is worse than the median of the complete trials at that step.
-#[derive(Debug, Clone)]
-#[must_use]
-pub struct Median {
-    startup_trials: usize,
-    warmup_steps: u64,
-}
-
-impl Default for Median {
-    fn default() -> Self {
-        Self { startup_trials: 5, warmup_steps: 0 }
-    }
-}
-
-impl Median {
-    /// Nothing is pruned until this many trials are complete (5).
-    pub fn startup_trials(self, startup_trials: usize) -> Self {
-        Self { startup_trials, ..self }
-    }
-
-    /// Nothing is pruned before this step (0).
-    pub fn warmup_steps(self, warmup_steps: u64) -> Self {
-        Self { warmup_steps, ..self }
+options! {
+    /// Prunes a trial whose best value so far is worse than the median of the complete trials at that step.
+    pub struct Median {
+        /// Nothing is pruned until this many trials are complete (5).
+        startup_trials(usize): usize = 5;
+        /// Nothing is pruned before this step (0).
+        warmup_steps(u64): u64 = 0;
     }
 }
 

@@ -1,34 +1,19 @@
 use super::{Progress, Pruner};
 use crate::error::require;
+use crate::options::options;
 use crate::{Result, TrialRecord, TrialState};
 
-/// Asynchronous successive halving (Li et al., 2020).
-///
-/// Rungs are at `min_steps`, `min_steps × reduction`, and so on. A trial passes one if its value
-/// there is in the best `1 / reduction` of those that have reached it.
-#[derive(Debug, Clone)]
-#[must_use]
-pub struct SuccessiveHalving {
-    min_steps: Option<u64>,
-    reduction: u32,
-}
-
-impl Default for SuccessiveHalving {
-    fn default() -> Self {
-        Self { min_steps: None, reduction: 4 }
-    }
-}
-
-impl SuccessiveHalving {
-    /// The step of the first rung. By default it is a hundredth of the first complete trial's
-    /// steps, and nothing is pruned until there is one.
-    pub fn min_steps(self, steps: u64) -> Self {
-        Self { min_steps: Some(steps), ..self }
-    }
-
-    /// One in this many trials passes a rung (4).
-    pub fn reduction(self, reduction: u32) -> Self {
-        Self { reduction, ..self }
+options! {
+    /// Asynchronous successive halving (Li et al., 2020).
+    ///
+    /// Rungs are at `min_steps`, `min_steps × reduction`, and so on. A trial passes one if its value
+    /// there is in the best `1 / reduction` of those that have reached it.
+    pub struct SuccessiveHalving {
+        /// The step of the first rung. By default it is a hundredth of the first complete trial's
+        /// steps, and nothing is pruned until there is one.
+        min_steps(u64): Option<u64> = None;
+        /// One in this many trials passes a rung (4).
+        reduction(u32): u32 = 4;
     }
 }
 

@@ -3,38 +3,23 @@ mod strategy;
 use self::strategy::Strategy;
 use super::{Proposal, Request, Sampler, Tpe, plan_the_rest};
 use crate::error::require;
+use crate::options::options;
 use crate::{Distribution, Result, TrialRecord, TrialState};
 
-/// The covariance matrix adaptation evolution strategy (Hansen, 2016), for smooth objectives and
-/// hundreds of trials.
-///
-/// It moves the numeric parameters that every complete trial has, and leaves choices and
-/// conditional parameters to [`Tpe`]. Its state is replayed from the trials, so workers share it
-/// and nothing is stored. Pruned and failed trials rank last in their generation.
-#[derive(Debug, Clone)]
-#[must_use]
-pub struct CmaEs {
-    population: Option<usize>,
-    initial_step: f64,
-    fallback: Tpe,
-}
-
-impl Default for CmaEs {
-    fn default() -> Self {
-        Self { population: None, initial_step: 0.2, fallback: Tpe::default() }
+options! {
+    /// The covariance matrix adaptation evolution strategy (Hansen, 2016), for smooth objectives and
+    /// hundreds of trials.
+    ///
+    /// It moves the numeric parameters that every complete trial has, and leaves choices and
+    /// conditional parameters to [`Tpe`]. Its state is replayed from the trials, so workers share it
+    /// and nothing is stored. Pruned and failed trials rank last in their generation.
+    pub struct CmaEs {
+        /// How many trials make a generation. The default is 4 + ⌊3 ln(dimensions)⌋.
+        population(usize): Option<usize> = None;
+        /// The first generation's standard deviation around the middle, as a share of each range (0.2).
+        initial_step(f64): f64 = 0.2;
     }
-}
-
-impl CmaEs {
-    /// How many trials make a generation. The default is 4 + ⌊3 ln(dimensions)⌋.
-    pub fn population(self, trials: usize) -> Self {
-        Self { population: Some(trials), ..self }
-    }
-
-    /// The first generation's standard deviation around the middle, as a share of each range (0.2).
-    pub fn initial_step(self, initial_step: f64) -> Self {
-        Self { initial_step, ..self }
-    }
+    state { fallback: Tpe }
 }
 
 impl Sampler for CmaEs {

@@ -1,25 +1,14 @@
 use super::{Proposal, Request, Sampler};
+use crate::options::options;
 
-/// Tries every combination once, in random order, so that a search cut short is still spread out.
-///
-/// Choices, integers and stepped floats give all their values. A continuous or logarithmic range
-/// gives a few evenly spaced ones, with both ends.
-#[derive(Debug, Clone)]
-#[must_use]
-pub struct Grid {
-    points: u64,
-}
-
-impl Default for Grid {
-    fn default() -> Self {
-        Self { points: 5 }
-    }
-}
-
-impl Grid {
-    /// How many values a continuous or logarithmic range gives (5).
-    pub fn points(self, points: u64) -> Self {
-        Self { points }
+options! {
+    /// Tries every combination once, in random order, so that a search cut short is still spread out.
+    ///
+    /// Choices, integers and stepped floats give all their values. A continuous or logarithmic range
+    /// gives a few evenly spaced ones, with both ends.
+    pub struct Grid {
+        /// How many values a continuous or logarithmic range gives (5).
+        points(u64): u64 = 5;
     }
 }
 

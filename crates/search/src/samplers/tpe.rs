@@ -8,6 +8,7 @@ use self::axis::Axis;
 use self::mixture::Mixture;
 use super::{Proposal, Request, Sampler, plan_the_rest};
 use crate::error::require;
+use crate::options::options;
 use crate::{Direction, Distribution, Result, TrialRecord, TrialState};
 
 /// The good trials are the best one in this many, up to `MAX_GOOD`. Optuna calls this gamma.
@@ -16,36 +17,22 @@ const MAX_GOOD: usize = 25;
 /// This many of the latest bad trials have full weight, and older ones fade.
 const RECENT: usize = 25;
 
-/// The tree-structured Parzen estimator (Bergstra et al., 2011), multivariate.
-///
-/// It fits one density to the best trials and one to the rest, draws candidates from the first,
-/// and takes the one with the highest ratio. Parameters that occur together are picked together.
-/// Running trials count as bad (a constant liar), which keeps workers apart, and so do failed ones.
-#[derive(Debug, Clone)]
-#[must_use]
-pub struct Tpe {
-    startup_trials: usize,
-    candidates: usize,
-    axes: HashMap<String, Axis>,
-}
-
-impl Default for Tpe {
-    fn default() -> Self {
-        Self { startup_trials: 10, candidates: 24, axes: HashMap::new() }
+options! {
+    /// The tree-structured Parzen estimator (Bergstra et al., 2011), multivariate.
+    ///
+    /// It fits one density to the best trials and one to the rest, draws candidates from the first,
+    /// and takes the one with the highest ratio. Parameters that occur together are picked together.
+    /// Running trials count as bad (a constant liar), which keeps workers apart, and so do failed ones.
+    pub struct Tpe {
+        /// It samples at random until this many trials are complete or pruned (10).
+        startup_trials(usize): usize = 10;
+        /// How many candidates it compares (24). More make it greedier.
+        candidates(usize): usize = 24;
     }
+    state { axes: HashMap<String, Axis> }
 }
 
 impl Tpe {
-    /// It samples at random until this many trials are complete or pruned (10).
-    pub fn startup_trials(self, startup_trials: usize) -> Self {
-        Self { startup_trials, ..self }
-    }
-
-    /// How many candidates it compares (24). More make it greedier.
-    pub fn candidates(self, candidates: usize) -> Self {
-        Self { candidates, ..self }
-    }
-
     /// The parameters to pick together: the requested one, then the undecided ones that have always
     /// come with it. In a space that branches, those are the rest of the branch.
     fn group<'a>(

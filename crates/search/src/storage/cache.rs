@@ -7,14 +7,13 @@ use super::database::{Access, Database};
 use super::{Changes, read, studies, write};
 use crate::{Direction, Json, Result, TrialRecord};
 
+#[derive(Default)]
 pub(crate) struct TrialCache {
     trials: Vec<TrialRecord>,
-    backend: Backend,
-}
-
-enum Backend {
-    Memory { attrs: BTreeMap<String, Json> },
-    Database(Box<Database>, Rows),
+    /// `None` for a study in memory.
+    database: Option<(Database, Rows)>,
+    /// The attributes of a study in memory.
+    attrs: BTreeMap<String, Json>,
 }
 
 /// Where the study is in its database.
@@ -27,10 +26,6 @@ struct Rows {
 }
 
 impl TrialCache {
-    pub(crate) fn in_memory() -> Self {
-        Self { trials: Vec::new(), backend: Backend::Memory { attrs: BTreeMap::new() } }
-    }
-
     pub(crate) fn open(
         mut database: Database,
         name: &str,
@@ -38,8 +33,7 @@ impl TrialCache {
     ) -> Result<(Self, Direction)> {
         let (study, direction) = studies::open(&mut database, name, direction)?;
         let rows = Rows { study, ids: Vec::new(), seen: None };
-        let backend = Backend::Database(Box::new(database), rows);
-        Ok((Self { trials: Vec::new(), backend }, direction))
+        Ok((Self { database: Some((database, rows)), ..Self::default() }, direction))
     }
 
     /// The trials as of the last transaction.
@@ -49,7 +43,7 @@ impl TrialCache {
 
     /// Reads what other workers have changed, and returns the trials.
     pub(crate) fn sync(&mut self) -> Result<&[TrialRecord]> {
-        if let Backend::Database(database, rows) = &mut self.backend {
+        if let Some((database, rows)) = &mut self.database {
             database.transact(Access::Read, |db, connection| {
                 rows.sync(db, connection, &mut self.trials)
             })?;
@@ -67,9 +61,9 @@ impl TrialCache {
             let mut changes = Changes::new();
             decide(trials, &mut changes).map(|output| (output, changes))
         };
-        let (output, changes) = match &mut self.backend {
-            Backend::Memory { .. } => decide(&self.trials)?,
-            Backend::Database(database, rows) => {
+        let (output, changes) = match &mut self.database {
+            None => decide(&self.trials)?,
+            Some((database, rows)) => {
                 let (decision, created) = database.transact(Access::Write, |db, connection| {
                     if let Some(lock) = db.dialect().lock_study {
                         db.run(lock, &[rows.study.into()])?;
@@ -94,35 +88,26 @@ impl TrialCache {
 
     /// The id by which heartbeats name a trial.
     pub(crate) fn row_id(&self, number: usize) -> i64 {
-        match &self.backend {
-            Backend::Memory { .. } => number as i64,
-            Backend::Database(_, rows) => rows.ids[number],
-        }
+        self.database.as_ref().map_or(number as i64, |(_, rows)| rows.ids[number])
     }
 
     pub(crate) fn attrs(&mut self) -> Result<BTreeMap<String, Json>> {
-        match &mut self.backend {
-            Backend::Memory { attrs } => Ok(attrs.clone()),
-            Backend::Database(database, rows) => {
-                database.transact(Access::Read, |db, _| studies::attrs(db, rows.study))
-            }
-        }
+        let Some((database, rows)) = &mut self.database else { return Ok(self.attrs.clone()) };
+        database.transact(Access::Read, |db, _| studies::attrs(db, rows.study))
     }
 
     /// Stores an attribute, unless there is one and `replace` is false. Returns what is now stored.
     pub(crate) fn set_attr(&mut self, key: &str, value: Json, replace: bool) -> Result<Json> {
         crate::error::check_name("key", key)?;
-        match &mut self.backend {
-            Backend::Memory { attrs } => {
-                if replace {
-                    attrs.remove(key);
-                }
-                Ok(attrs.entry(key.into()).or_insert(value).clone())
-            }
-            Backend::Database(database, rows) => database.transact(Access::Write, |db, _| {
-                studies::set_attr(db, rows.study, key, &value, replace)
-            }),
+        if let Some((database, Rows { study, .. })) = &mut self.database {
+            return database.transact(Access::Write, |db, _| {
+                studies::set_attr(db, *study, key, &value, replace)
+            });
         }
+        if replace {
+            self.attrs.remove(key);
+        }
+        Ok(self.attrs.entry(key.into()).or_insert(value).clone())
     }
 }
 

@@ -23,11 +23,13 @@ impl DbError {
 }
 
 /// An argument of a statement, or a column of a row.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, derive_more::From)]
 pub(super) enum SqlValue {
     Null,
+    #[from]
     Int(i64),
     Float(f64),
+    #[from(&str, String)]
     Text(String),
 }
 
@@ -60,24 +62,6 @@ impl SqlValue {
 
     pub(super) fn is_not(&self, expected: &str) -> DbError {
         DbError::Fatal(format!("found {self:?} in place of {expected}"))
-    }
-}
-
-impl From<i64> for SqlValue {
-    fn from(number: i64) -> Self {
-        Self::Int(number)
-    }
-}
-
-impl From<&str> for SqlValue {
-    fn from(text: &str) -> Self {
-        Self::Text(text.into())
-    }
-}
-
-impl From<String> for SqlValue {
-    fn from(text: String) -> Self {
-        Self::Text(text)
     }
 }
 
@@ -134,9 +118,4 @@ impl dyn Connection + '_ {
     pub(super) fn scalar(&mut self, sql: &str, args: &[SqlValue]) -> DbResult<SqlValue> {
         Ok(self.rows(sql, args)?.into_iter().next().map_or(SqlValue::Null, |[value]| value))
     }
-}
-
-/// The argument for [`Dialect::listed_ids`].
-pub(super) fn id_list(ids: &[i64]) -> SqlValue {
-    crate::Json::from(ids).to_string().into()
 }

@@ -64,7 +64,7 @@ impl Database {
     ) -> Result<T> {
         let start = Instant::now();
         let mut pause = Duration::from_millis(10);
-        let mut reported = false;
+        let mut on_wait = self.retry.on_wait.clone();
         loop {
             let (reason, gives_up_soon) = match self.attempt(access, &mut work) {
                 Ok(output) => return Ok(output),
@@ -80,11 +80,8 @@ impl Database {
             if waited >= self.retry.limit || (gives_up_soon && waited >= SHORT_WAIT) {
                 return Err(self.error(format!("{reason} (gave up after {waited:.1?})")));
             }
-            if !reported && waited >= Duration::from_secs(1) {
-                reported = true;
-                if let Some(on_wait) = &self.retry.on_wait {
-                    on_wait(&self.storage, &reason);
-                }
+            if let Some(on_wait) = on_wait.take_if(|_| waited >= Duration::from_secs(1)) {
+                on_wait(&self.storage, &reason);
             }
             std::thread::sleep(pause);
             pause = (pause * 2).min(Duration::from_millis(500));

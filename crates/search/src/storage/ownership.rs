@@ -16,16 +16,10 @@ pub(super) fn mark(started: SystemTime) -> Json {
 
 /// `last_distribution` is the stored text of the trial's last parameter, if it has one.
 pub(super) fn is_ours(trial: &TrialRecord, last_distribution: Option<&str>) -> bool {
-    match trial.system_attrs.get(keys::STARTED) {
-        Some(stored) => trial.started.is_some_and(|started| *stored == mark(started)),
-        None => is_from_first_release(trial, last_distribution),
-    }
-}
-
-/// Release 0.1.0 left no mark, but its JSON lacks the space that Python puts after a colon.
-fn is_from_first_release(trial: &TrialRecord, last_distribution: Option<&str>) -> bool {
-    match last_distribution {
-        Some(json) => json.starts_with(r#"{"name":""#),
-        None => trial.heartbeat.and_then(|beat| beat.elapsed().ok()) > Some(MAX_HEARTBEAT_AGE),
+    match (trial.system_attrs.get(keys::STARTED), last_distribution) {
+        (Some(stored), _) => trial.started.is_some_and(|started| *stored == mark(started)),
+        // Release 0.1.0 left no mark, but its JSON lacks the space that Python puts after a colon.
+        (None, Some(json)) => json.starts_with(r#"{"name":""#),
+        (None, None) => trial.heartbeat_age() > Some(MAX_HEARTBEAT_AGE),
     }
 }

@@ -48,7 +48,7 @@ pub(super) struct Postgres {
 
 impl Postgres {
     pub(super) fn open(server: &Server) -> DbResult<Self> {
-        let mut client = server.connect()?;
+        let mut client = server.tls.connect(&server.config)?;
         client.batch_execute(SESSION)?;
         Ok(Self { client, statements: HashMap::new() })
     }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
-use super::connection::{Connection, DbError, DbResult, SqlValue, id_list};
+use super::connection::{Connection, DbError, DbResult, SqlValue};
 use super::{encoding, ownership};
 use crate::record::keys;
-use crate::{TrialRecord, TrialState};
+use crate::{Json, TrialRecord, TrialState};
 
 /// Brings `trials`, and the row `ids` that go with them, up to date.
 ///
@@ -123,7 +123,7 @@ impl Batch<'_> {
         let sql = format!(
             "SELECT {columns}, trial_id FROM {table} WHERE trial_id IN {listed} ORDER BY {order}"
         );
-        for row in self.db.run(&sql, &[id_list(&self.ids)])? {
+        for row in self.db.run(&sql, &[Json::from(&self.ids[..]).to_string().into()])? {
             let Some((values, [id])) = row.split_first_chunk() else { continue };
             let Ok(index) = self.ids.binary_search(&id.int()?) else { continue };
             let trial = &mut self.records[index];

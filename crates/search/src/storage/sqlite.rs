@@ -49,7 +49,7 @@ impl Connection for Sqlite {
         let mut statement = self.connection.prepare_cached(&sql.replace('$', "?"))?;
         let width = statement.column_count();
         let rows = statement.query_map(rusqlite::params_from_iter(args), |row| {
-            (0..width).map(|column| row.get_ref(column).map(SqlValue::from)).collect()
+            (0..width).map(|column| row.get_ref(column).map(read_column)).collect()
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
@@ -98,16 +98,12 @@ impl ToSql for SqlValue {
     }
 }
 
-impl From<ValueRef<'_>> for SqlValue {
-    fn from(value: ValueRef<'_>) -> Self {
-        match value {
-            ValueRef::Null => Self::Null,
-            ValueRef::Integer(number) => Self::Int(number),
-            ValueRef::Real(number) => Self::Float(number),
-            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
-                Self::Text(String::from_utf8_lossy(bytes).into())
-            }
-        }
+fn read_column(value: ValueRef<'_>) -> SqlValue {
+    match value {
+        ValueRef::Null => SqlValue::Null,
+        ValueRef::Integer(number) => SqlValue::Int(number),
+        ValueRef::Real(number) => SqlValue::Float(number),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => (&*String::from_utf8_lossy(bytes)).into(),
     }
 }
 

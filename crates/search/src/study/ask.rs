@@ -95,7 +95,7 @@ impl Study {
     fn is_stale(&self, trial: &TrialRecord) -> bool {
         let (settings, grace) = (&self.0.settings, self.0.settings.grace);
         has_heartbeat(trial)
-            && trial.heartbeat.and_then(|beat| beat.elapsed().ok()) > Some(grace)
+            && trial.heartbeat_age() > Some(grace)
             && !self.0.active.lock().contains_key(&trial.number)
             // While the database was unreachable, no worker could send a heartbeat.
             && !settings.retry.had_outage_within(grace)

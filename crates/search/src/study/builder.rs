@@ -1,4 +1,3 @@
-use std::fmt;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -13,6 +12,8 @@ use crate::{Direction, Error, Event, Result, Storage};
 
 type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 
+#[derive(derive_more::Debug)]
+#[debug("{{ name: {name:?}, storage: {storage:?}, .. }}")]
 pub(super) struct Settings {
     pub storage: Storage,
     pub name: String,
@@ -26,6 +27,8 @@ pub(super) struct Settings {
 }
 
 /// The settings of a [`Study`]. Only its name and direction are stored: the rest are this worker's.
+#[derive(derive_more::Debug)]
+#[debug("StudyBuilder {settings:?}")]
 #[must_use]
 pub struct StudyBuilder {
     settings: Settings,
@@ -35,19 +38,10 @@ pub struct StudyBuilder {
     allow_repeats: bool,
 }
 
-impl fmt::Debug for StudyBuilder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Settings { name, storage, .. } = &self.settings;
-        f.debug_struct("StudyBuilder")
-            .field("name", name)
-            .field("storage", storage)
-            .finish_non_exhaustive()
-    }
-}
-
-impl StudyBuilder {
-    pub(super) fn new(storage: Storage) -> Self {
-        Self {
+impl Study {
+    /// A builder for a study that is stored in `storage`.
+    pub fn builder(storage: Storage) -> StudyBuilder {
+        StudyBuilder {
             settings: Settings {
                 storage,
                 name: "study".into(),
@@ -65,7 +59,9 @@ impl StudyBuilder {
             allow_repeats: false,
         }
     }
+}
 
+impl StudyBuilder {
     /// Its name in the storage, which can hold several studies. The default is `study`.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.settings.name = name.into();
@@ -161,7 +157,7 @@ impl StudyBuilder {
                 Database::new(settings.storage.clone(), settings.retry.clone(), may_create);
             TrialCache::open(database, &settings.name, direction)?
         } else if may_create {
-            (TrialCache::in_memory(), direction.unwrap_or_default())
+            (TrialCache::default(), direction.unwrap_or_default())
         } else {
             return Err(Error::Address("`:memory:` holds no study to load".into()));
         };

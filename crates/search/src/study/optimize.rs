@@ -8,11 +8,36 @@ use std::time::{Duration, Instant};
 
 use super::ask::{Caller, NoTrial};
 use crate::error::require;
-use crate::{Error, Event, Limits, ObjectiveResult, Result};
-use crate::{StopReason, Study, Summary, Trial, TrialState};
+use crate::options::options;
+use crate::record::{self, TrialRecord};
+use crate::{Error, Event, ObjectiveResult, Result, StopReason, Study, Summary, Trial, TrialState};
 
 const MIN_PAUSE: Duration = Duration::from_millis(5);
 const MAX_PAUSE: Duration = Duration::from_millis(250);
+
+options! {
+    /// When [`Study::optimize`] stops. A number converts to a limit on trials, and a `Duration` to
+    /// one on time.
+    #[derive(Copy, PartialEq, Eq)]
+    pub struct Limits {
+        /// Stops when the study has this many complete and pruned trials, from all workers and runs.
+        max_trials(usize): Option<usize> = None;
+        /// Starts no trial after this long in the call. A trial that has started runs to its end.
+        max_time(Duration): Option<Duration> = None;
+    }
+}
+
+impl From<usize> for Limits {
+    fn from(total: usize) -> Self {
+        Self::default().max_trials(total)
+    }
+}
+
+impl From<Duration> for Limits {
+    fn from(limit: Duration) -> Self {
+        Self::default().max_time(limit)
+    }
+}
 
 impl Study {
     /// Calls `objective` with one trial after another, on this thread, until a limit is reached.
@@ -107,10 +132,10 @@ impl<'a> Optimization<'a> {
             if self.halted.load(Relaxed) || self.study.0.settings.retry.interrupt.load(Relaxed) {
                 return Ok(Err(StopReason::Interrupted));
             }
-            if self.limits.time.is_some_and(|limit| self.start.elapsed() >= limit) {
+            if self.limits.max_time.is_some_and(|limit| self.start.elapsed() >= limit) {
                 return Ok(Err(StopReason::MaxTime));
             }
-            match self.study.try_start(self.limits.trials, Caller::Optimize)? {
+            match self.study.try_start(self.limits.max_trials, Caller::Optimize)? {
                 Ok(trial) => return Ok(Ok(trial)),
                 Err(NoTrial { reason, running: 0 }) => return Ok(Err(reason)),
                 Err(NoTrial { running, .. }) if pause == MAX_PAUSE && !reported => {
@@ -126,36 +151,33 @@ impl<'a> Optimization<'a> {
 
     fn count_failure(&self, trial: usize) -> Result<()> {
         let count = self.failures_in_a_row.fetch_add(1, Relaxed) + 1;
-        let any_succeeded =
-            self.study.lock().cache.cached().iter().any(|trial| trial.state.counts());
-        let limit = self.study.0.settings.max_failures;
-        if count < limit.saturating_mul(if any_succeeded { 10 } else { 1 }) {
-            return Ok(());
-        }
-        Err(self.failing(count, trial))
+        let state = self.study.lock();
+        let trials = state.cache.cached();
+        let factor = if trials.iter().any(|trial| trial.state.counts()) { 10 } else { 1 };
+        let limit = self.study.0.settings.max_failures.saturating_mul(factor);
+        if count < limit { Ok(()) } else { Err(failing(count, &trials[trial])) }
     }
 
-    fn failing(&self, count: usize, trial: usize) -> Error {
-        let reason = self.study.lock().cache.cached()[trial].reason().unwrap_or_default().into();
-        Error::Failing { count, trial, reason }
-    }
-
-    fn summarize(&self, reason: StopReason) -> Result<Summary> {
+    fn summarize(&self, stop_reason: StopReason) -> Result<Summary> {
         let mut state = self.study.lock();
         let trials = state.cache.sync()?;
-        let summary = Summary::new(reason, trials, self.study.direction());
-        let last_failure = trials.iter().rposition(|trial| trial.state == TrialState::Failed);
-        drop(state);
-        match last_failure {
-            // A small space can run out before the failures reach their limit.
-            Some(trial)
-                if reason == StopReason::Exhausted && summary.complete + summary.pruned == 0 =>
-            {
-                Err(self.failing(summary.failed, trial))
-            }
-            _ => Ok(summary),
+        let count = |state| trials.iter().filter(|trial| trial.state == state).count();
+        let (complete, pruned) = (count(TrialState::Complete), count(TrialState::Pruned));
+        let (failed, lost) = (count(TrialState::Failed), count(TrialState::Lost));
+        // A small space can run out before the failures reach their limit.
+        if stop_reason == StopReason::Exhausted
+            && complete + pruned == 0
+            && let Some(last) = trials.iter().rfind(|trial| trial.state == TrialState::Failed)
+        {
+            return Err(failing(failed, last));
         }
+        let best = record::best(trials, self.study.direction()).cloned();
+        Ok(Summary { stop_reason, best, complete, pruned, failed, lost })
     }
+}
+
+fn failing(count: usize, last: &TrialRecord) -> Error {
+    Error::Failing { count, trial: last.number, reason: last.reason().unwrap_or_default().into() }
 }
 
 fn panic_message(panic: &(dyn Any + Send)) -> &str {

@@ -1,30 +1,21 @@
-use std::fmt;
-
-use crate::{Direction, TrialRecord, TrialState, record};
+use crate::TrialRecord;
 
 /// Why [`Study::optimize`](crate::Study::optimize) returned. It displays as a note for the user.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
 #[non_exhaustive]
 pub enum StopReason {
     /// The study has its total of trials.
+    #[display("the study has all its trials")]
     MaxTrials,
     /// Every point of the space has been tried.
+    #[display("the search space is exhausted: every point has been tried")]
     Exhausted,
     /// The time is up.
+    #[display("the time is up")]
     MaxTime,
     /// The interrupt flag was set, or the objective gave its trial back.
+    #[display("the search was interrupted")]
     Interrupted,
-}
-
-impl fmt::Display for StopReason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::MaxTrials => "the study has all its trials",
-            Self::Exhausted => "the search space is exhausted: every point has been tried",
-            Self::MaxTime => "the time is up",
-            Self::Interrupted => "the search was interrupted",
-        })
-    }
 }
 
 /// The whole study, from all workers, as [`Study::optimize`](crate::Study::optimize) left it.
@@ -43,22 +34,4 @@ pub struct Summary {
     pub failed: usize,
     /// How many lost their worker.
     pub lost: usize,
-}
-
-impl Summary {
-    pub(super) fn new(
-        stop_reason: StopReason,
-        trials: &[TrialRecord],
-        direction: Direction,
-    ) -> Self {
-        let count = |state| trials.iter().filter(|trial| trial.state == state).count();
-        Self {
-            stop_reason,
-            best: record::best(trials, direction).cloned(),
-            complete: count(TrialState::Complete),
-            pruned: count(TrialState::Pruned),
-            failed: count(TrialState::Failed),
-            lost: count(TrialState::Lost),
-        }
-    }
 }

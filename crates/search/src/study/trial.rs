@@ -1,6 +1,5 @@
 mod suggest;
 
-use std::fmt;
 use std::time::SystemTime;
 
 use crate::error::require;
@@ -13,9 +12,13 @@ use crate::{Error, Json, Result, Study, TrialRecord, TrialState};
 ///
 /// Pass its errors on with `?`, in any error type. The trial remembers what it raised, so the
 /// study can tell a pruned trial from a failed one. A trial that is dropped unfinished is given back.
+#[derive(derive_more::Debug)]
+#[debug("Trial {{ number: {number}, .. }}")]
 pub struct Trial {
     pub(super) study: Study,
-    lease: Lease,
+    number: usize,
+    /// A trial that is given back runs again under its number, so this tells whose it is.
+    started: Option<SystemTime>,
     origin: usize,
     /// Its index among the trials that are not retries. It keys the random numbers, so a lost
     /// trial does not shift those of the trials after it.
@@ -27,27 +30,13 @@ pub struct Trial {
     is_running: bool,
 }
 
-/// A trial that is given back runs again under its number, so the start time tells whose it is.
-#[derive(Clone, Copy)]
-struct Lease {
-    number: usize,
-    started: Option<SystemTime>,
-}
-
-impl Lease {
-    fn record(self, trials: &[TrialRecord]) -> Result<&TrialRecord> {
-        let record = &trials[self.number];
-        let is_ours = record.state == TrialState::Running && record.started == self.started;
-        if is_ours { Ok(record) } else { Err(Error::Lost { trial: self.number }) }
-    }
-}
-
 impl Trial {
     pub(super) fn new(study: &Study, trials: &[TrialRecord], number: usize) -> Self {
         let origin = trials[number].origin();
         Self {
             study: study.clone(),
-            lease: Lease { number, started: trials[number].started },
+            number,
+            started: trials[number].started,
             origin,
             index: trials.iter().take(origin).filter(|t| t.origin() == t.number).count(),
             plan: Vec::new(),
@@ -58,7 +47,7 @@ impl Trial {
 
     /// Its number in the study, from 0.
     pub fn number(&self) -> usize {
-        self.lease.number
+        self.number
     }
 
     /// For a retry, the number of its first attempt, and otherwise its own. Name checkpoints by it.
@@ -68,7 +57,7 @@ impl Trial {
 
     /// The trial so far. A retry starts with the lost trial's parameters, reports and attributes.
     pub fn record(&self) -> TrialRecord {
-        self.study.lock().cache.cached()[self.number()].clone()
+        self.study.lock().cache.cached()[self.number].clone()
     }
 
     /// Stores an intermediate value, which replaces any at that step, and asks the pruner about it.
@@ -79,7 +68,7 @@ impl Trial {
         self.change(|| Change::Report { step, value })?;
         let state = self.study.lock();
         let (trials, direction) = (state.cache.cached(), self.study.direction());
-        let progress = Progress { trials, trial: &trials[self.number()], step, value, direction };
+        let progress = Progress { trials, trial: &trials[self.number], step, value, direction };
         let should_prune = self.study.0.pruner.should_prune(&progress);
         drop(state);
         self.raised.take_if(|earlier| matches!(earlier, Error::Pruned { .. }));
@@ -96,20 +85,25 @@ impl Trial {
     /// The error that ends this trial as pruned, whatever the pruner thinks.
     #[must_use = "the objective has to return it"]
     pub fn prune(&mut self) -> Error {
-        self.raised.insert(Error::Pruned { trial: self.number() }).clone()
+        self.raised.insert(Error::Pruned { trial: self.number }).clone()
     }
 
     /// The error that puts this trial back in the queue, with its number, parameters and reports,
     /// and stops [`Study::optimize`]. It is neither a failure nor a retry.
     #[must_use = "the objective has to return it"]
     pub fn give_back(&mut self) -> Error {
-        self.raised.insert(Error::GivenBack { trial: self.number() }).clone()
+        self.raised.insert(Error::GivenBack { trial: self.number }).clone()
+    }
+
+    fn own_record<'a>(&self, trials: &'a [TrialRecord]) -> Result<&'a TrialRecord> {
+        let record = &trials[self.number];
+        let is_ours = record.state == TrialState::Running && record.started == self.started;
+        if is_ours { Ok(record) } else { Err(Error::Lost { trial: self.number }) }
     }
 
     fn change(&mut self, change: impl Fn() -> Change) -> Result<()> {
-        let lease = self.lease;
         let result = self.study.lock().cache.update(|trials, changes| {
-            changes.push((lease.record(trials)?.number, change()));
+            changes.push((self.own_record(trials)?.number, change()));
             Ok(())
         });
         self.remember_error(result)
@@ -129,17 +123,16 @@ impl Trial {
         state: TrialState,
         ending: impl Fn(&TrialRecord) -> Vec<Change>,
     ) -> Result<TrialState> {
-        let lease = self.lease;
         let mut was_sent = false;
         let study = self.study.clone();
         let mut guard = study.lock();
         let result = guard.cache.update(|trials, changes| {
-            let Ok(record) = lease.record(trials) else {
+            let Ok(record) = self.own_record(trials) else {
                 // A commit can succeed though its answer never arrives.
-                let is_done = was_sent && trials[lease.number].state == state;
+                let is_done = was_sent && trials[self.number].state == state;
                 return Ok(if is_done { state } else { TrialState::Lost });
             };
-            changes.extend(ending(record).into_iter().map(|change| (lease.number, change)));
+            changes.extend(ending(record).into_iter().map(|change| (self.number, change)));
             was_sent = true;
             Ok(state)
         });
@@ -151,7 +144,7 @@ impl Trial {
     /// Stops the heartbeat. If the trial is still running, it will be marked as lost.
     pub(super) fn release(&mut self) {
         self.is_running = false;
-        self.study.0.active.lock().remove(&self.number());
+        self.study.0.active.lock().remove(&self.number);
     }
 }
 
@@ -161,11 +154,5 @@ impl Drop for Trial {
             // Should this fail, the trial is marked as lost, and is retried that way.
             _ = self.end(TrialState::Waiting, |_| vec![Change::Requeue]);
         }
-    }
-}
-
-impl fmt::Debug for Trial {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Trial").field("number", &self.number()).finish_non_exhaustive()
     }
 }

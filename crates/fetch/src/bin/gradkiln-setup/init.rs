@@ -55,12 +55,9 @@ fn add_helper(package: &Package) -> Result<()> {
     let source = package.helper_source().with_context(|| {
         format!("this package does not depend on gradkiln yet: add the crate that you use, or `{HELPER}` as a build dependency, and run this again")
     })?;
-    let status = cargo()
-        .args(["add", "--quiet", "--build"])
-        .args(source)
-        .status()
-        .context("cannot run cargo")?;
-    ensure!(status.success(), "cannot add `{HELPER}` to the build dependencies");
+    let status = cargo().args(["add", "--quiet", "--build"]).args(source).status();
+    let added = status.context("cannot run cargo")?.success();
+    ensure!(added, "cannot add `{HELPER}` to the build dependencies");
     say(&format!("Added {HELPER} to the build dependencies"));
     Ok(())
 }

@@ -99,10 +99,8 @@ fn setup() -> Result<Setup> {
 
 fn install(setup: &Setup, flavor: Option<Flavor>, arguments: &[OsString]) -> Result<()> {
     let libtorch = setup.libtorch(flavor)?;
-    say(&format!(
-        "Building against the libtorch in {}, which has to stay there",
-        libtorch.root().display()
-    ));
+    let root = libtorch.root().display();
+    say(&format!("Building against the libtorch in {root}, which has to stay there"));
     let mut install = cargo();
     install.arg("install").args(arguments).env("LIBTORCH", libtorch.root());
     // Cargo would skip a revision that is installed, though libtorch may be another by now.

@@ -16,6 +16,7 @@ pub(crate) struct Package {
     pub(crate) workspace: PathBuf,
     pub(crate) target_dir: PathBuf,
     pub(crate) build_script: Option<PathBuf>,
+    /// Only those that are gradkiln's crates.
     dependencies: Vec<Value>,
 }
 
@@ -24,44 +25,38 @@ impl Package {
         let manifest = path(&cargo_json(&["locate-project"])?["root"])?;
         let metadata = cargo_json(&["metadata", "--no-deps", "--format-version=1"])?;
         let package = items(&metadata["packages"])
-            .iter()
             .find(|package| path(&package["manifest_path"]).is_ok_and(|path| path == manifest))
             .with_context(|| {
                 format!("{} has no package: run this in a member's folder", manifest.display())
             })?;
         let build_script =
-            items(&package["targets"]).iter().find(|target| target["kind"][0] == "custom-build");
+            items(&package["targets"]).find(|target| target["kind"][0] == "custom-build");
         Ok(Self {
             folder: manifest.with_file_name(""),
             workspace: path(&metadata["workspace_root"])?,
             target_dir: path(&metadata["target_directory"])?,
             build_script: build_script.map(|target| path(&target["src_path"])).transpose()?,
-            dependencies: items(&package["dependencies"]).to_vec(),
+            dependencies: items(&package["dependencies"]).filter(is_gradkiln).cloned().collect(),
         })
     }
 
     pub(crate) fn has_helper(&self) -> bool {
-        self.dependencies
-            .iter()
-            .any(|dependency| dependency["name"] == HELPER && dependency["kind"] == "build")
+        self.dependencies.iter().any(|each| each["name"] == HELPER && each["kind"] == "build")
     }
 
     pub(crate) fn uses_backend(&self) -> bool {
-        let mut names =
-            self.dependencies.iter().filter_map(|dependency| dependency["name"].as_str());
-        names.any(|name| is_gradkiln(name) && !WITHOUT_LIBTORCH.contains(&name))
+        let mut names = self.dependencies.iter().filter_map(|each| each["name"].as_str());
+        names.any(|name| !WITHOUT_LIBTORCH.contains(&name))
     }
 
     /// The arguments for `cargo add` that take the helper from where the package takes gradkiln.
     pub(crate) fn helper_source(&self) -> Option<Vec<String>> {
-        let mut dependencies = self.dependencies.iter();
-        add_arguments(
-            dependencies.find(|dependency| dependency["name"].as_str().is_some_and(is_gradkiln))?,
-        )
+        add_arguments(self.dependencies.first()?)
     }
 }
 
-fn is_gradkiln(name: &str) -> bool {
+fn is_gradkiln(dependency: &&Value) -> bool {
+    let name = dependency["name"].as_str().unwrap_or_default();
     name == "gradkiln" || name.starts_with("gradkiln-")
 }
 
@@ -87,8 +82,8 @@ fn cargo_json(arguments: &[&str]) -> Result<Value> {
     serde_json::from_slice(&output.stdout).context("cannot understand cargo's output")
 }
 
-fn items(array: &Value) -> &[Value] {
-    array.as_array().map_or(&[], Vec::as_slice)
+fn items(array: &Value) -> impl Iterator<Item = &Value> {
+    array.as_array().into_iter().flatten()
 }
 
 fn path(text: &Value) -> Result<PathBuf> {

@@ -9,7 +9,7 @@ use crate::download::Fetcher;
 use crate::download::checksum::Checksum;
 use crate::download::credentials::redact;
 use crate::download::fetcher::Access;
-use crate::download::http::{Failure, Retry, Source};
+use crate::download::http::{Failure, Retry, Source, header};
 
 const MAX_REDIRECTS: usize = 10;
 
@@ -55,7 +55,8 @@ impl Fetcher {
         file: &'static str,
     ) -> Result<Entry, LookupError> {
         let mut url = format!("{}/{}", access.endpoint, name.path_of(file));
-        let mut metadata = Metadata::default();
+        // The hub gives the commit and the digest in a redirect, or in the final response.
+        let (mut commit, mut digest) = (None, None);
         for _ in 0..MAX_REDIRECTS {
             let source = Source { url: &url, token: access.token.as_ref() };
             let response = self.with_retries(&url, || 0, || self.head(source))?;
@@ -64,50 +65,30 @@ impl Fetcher {
                 let (url, advice) = (redact(&url), advice(status, file, access));
                 return Err(LookupError::Refused(format!("{url} answered {status}{advice}")));
             }
-            metadata.update(&response);
+            let named = header(&response, "X-Repo-Commit").filter(|commit| is_git_hash(commit));
+            commit = commit.or(named.map(str::to_owned));
+            digest = digest.or(digest_in(&response));
             let location = header(&response, "Location").filter(|_| status.is_redirection());
-            match location.and_then(|location| on_same_server(&access.endpoint, location)) {
-                Some(moved) => url = moved,
-                None => return metadata.into_entry(file, url),
+            if let Some(moved) = location.and_then(|to| on_same_server(&access.endpoint, to)) {
+                url = moved;
+            } else if let (Some(commit), Some(digest)) = (commit, digest) {
+                return Ok(Entry { file, commit, digest, url });
+            } else {
+                // As a guest network's sign-in page does.
+                let problem = "answered without a commit and a digest, so it is not a hub";
+                return Err(LookupError::Unreachable(format!("{} {problem}", redact(&url))));
             }
         }
         Err(LookupError::Unreachable(format!("{} redirects too many times", redact(&url))))
     }
 }
 
-/// What the hub's headers say about a file, in a redirect or in the final response.
-#[derive(Default)]
-struct Metadata {
-    commit: Option<String>,
-    digest: Option<String>,
-}
-
-impl Metadata {
-    fn update(&mut self, response: &Response<Body>) {
-        let commit = header(response, "X-Repo-Commit").filter(|commit| is_git_hash(commit));
-        // A redirect's own `ETag` is that of its message.
-        let own_tag = header(response, "ETag").filter(|_| response.status().is_success());
-        let digest = (header(response, "X-Linked-Etag").or(own_tag))
-            .map(|tag| tag.trim_start_matches("W/").trim_matches('"'))
-            .filter(|digest| is_sha256(digest) || is_git_hash(digest));
-        self.commit = self.commit.take().or(commit.map(str::to_owned));
-        self.digest = self.digest.take().or(digest.map(str::to_owned));
-    }
-
-    fn into_entry(self, file: &'static str, url: String) -> Result<Entry, LookupError> {
-        match (self.commit, self.digest) {
-            (Some(commit), Some(digest)) => Ok(Entry { file, commit, digest, url }),
-            // As a guest network's sign-in page does.
-            _ => Err(LookupError::Unreachable(format!(
-                "{} answered without a commit and a digest, so it is not a hub",
-                redact(&url)
-            ))),
-        }
-    }
-}
-
-fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
-    response.headers().get(name)?.to_str().ok()
+fn digest_in(response: &Response<Body>) -> Option<String> {
+    // A redirect's own `ETag` is that of its message.
+    let own_tag = header(response, "ETag").filter(|_| response.status().is_success());
+    let tag = header(response, "X-Linked-Etag").or(own_tag)?;
+    let digest = tag.trim_start_matches("W/").trim_matches('"');
+    (is_sha256(digest) || is_git_hash(digest)).then(|| digest.to_owned())
 }
 
 /// The address that `location` stands for, if it has the scheme, host and port of `endpoint`.

@@ -26,11 +26,6 @@ impl<'a> ModelName<'a> {
         Ok(Self { owner, name, revision })
     }
 
-    /// The same model at another revision.
-    pub(super) fn at(&self, revision: &'a str) -> Self {
-        Self { revision, ..*self }
-    }
-
     /// Whether the revision is a commit, whose files never change.
     pub(super) fn is_pinned(&self) -> bool {
         is_git_hash(self.revision)

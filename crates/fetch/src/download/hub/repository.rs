@@ -8,7 +8,6 @@
 //! ```
 
 use std::fs::{self, OpenOptions};
-use std::io;
 use std::path::{Path, PathBuf};
 
 use super::name::{ModelName, is_git_hash};
@@ -16,7 +15,7 @@ use crate::download::Error;
 use crate::download::cache::create_parent;
 
 pub(super) struct Repository {
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     locks: PathBuf,
 }
 
@@ -24,10 +23,6 @@ impl Repository {
     pub(super) fn new(cache: &Path, model: &ModelName) -> Self {
         let name = format!("models--{}--{}", model.owner, model.name);
         Self { folder: cache.join(&name), locks: cache.join(".locks").join(name) }
-    }
-
-    pub(super) fn folder(&self) -> &Path {
-        &self.folder
     }
 
     pub(super) fn lock_file(&self, name: &str) -> PathBuf {
@@ -61,10 +56,6 @@ impl Repository {
         publish(&partial, &self.reference(revision))
     }
 
-    pub(super) fn has_blob(&self, digest: &str) -> bool {
-        self.blob(digest).is_file()
-    }
-
     /// Where a blob is downloaded to. Its folder is created.
     pub(super) fn partial_blob(&self, digest: &str) -> Result<PathBuf, Error> {
         let partial = self.blob(digest).with_added_extension("incomplete");
@@ -72,14 +63,13 @@ impl Repository {
         Ok(partial)
     }
 
-    pub(super) fn publish_blob(&self, partial: &Path, digest: &str) -> Result<(), Error> {
-        publish(partial, &self.blob(digest))
-    }
-
     /// Links `path` in a snapshot to a blob. The caller holds the blob's lock.
     pub(super) fn link(&self, digest: &str, path: &Path) -> Result<(), Error> {
         create_parent(path)?;
-        if path.exists() || symlink(&Path::new("../../blobs").join(digest), path).is_ok() {
+        // Windows lets only privileged users make links.
+        #[cfg(unix)]
+        let _ = std::os::unix::fs::symlink(Path::new("../../blobs").join(digest), path);
+        if path.exists() {
             return Ok(());
         }
         // The file system has no links, or a broken one is in the way.
@@ -88,7 +78,7 @@ impl Repository {
         publish(&partial, path)
     }
 
-    fn blob(&self, digest: &str) -> PathBuf {
+    pub(super) fn blob(&self, digest: &str) -> PathBuf {
         self.folder.join("blobs").join(digest)
     }
 
@@ -98,20 +88,9 @@ impl Repository {
 }
 
 /// Without the sync, a power cut could leave the rename done and the file empty.
-fn publish(partial: &Path, path: &Path) -> Result<(), Error> {
+pub(super) fn publish(partial: &Path, path: &Path) -> Result<(), Error> {
     create_parent(path)?;
     let opened = OpenOptions::new().write(true).open(partial);
     opened.and_then(|file| file.sync_all()).map_err(Error::io("write", partial))?;
     fs::rename(partial, path).map_err(Error::io("write", path))
-}
-
-#[cfg(unix)]
-fn symlink(target: &Path, path: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, path)
-}
-
-/// Windows lets only privileged users make links.
-#[cfg(not(unix))]
-fn symlink(_target: &Path, _path: &Path) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
 }

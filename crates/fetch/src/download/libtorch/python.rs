@@ -9,6 +9,7 @@ use crate::download::cache::create_empty;
 use crate::download::compiler::runs;
 use crate::download::progress::Reporter;
 use crate::download::remote::Failures;
+use crate::libtorch::python_path;
 use crate::{Error, Libtorch};
 
 const PYTHONS: [&str; 2] = ["python3", "python"];
@@ -18,27 +19,18 @@ const PIPS: [&[&str]; 4] =
 /// The libtorch of an installed PyTorch of the right version. The import proves that it loads.
 pub(super) fn installed_pytorch() -> Option<Libtorch> {
     const PRINT_FOLDER: &str = "import torch; print(torch.__path__[0])";
-    PYTHONS.iter().find_map(|python| {
-        let mut command = Command::new(python);
-        let output = command.args(["-X", "utf8", "-c", PRINT_FOLDER]).output();
-        let output = output.ok().filter(|output| output.status.success())?;
-        Libtorch::at(String::from_utf8_lossy(&output.stdout).lines().last()?).ok()
-    })
+    PYTHONS.iter().find_map(|python| Libtorch::at(python_path(python, PRINT_FOLDER)?).ok())
 }
 
 /// The arguments that make any pip, under any Python, pick exactly this wheel.
 pub(super) fn arguments_for(wheel: &Wheel) -> Vec<String> {
     let mut fields = wheel.file.trim_end_matches(".whl").split('-');
-    let (name, version) = (fields.next(), fields.next());
-    // With `==`, a build such as `2.11.0+cpu` from an extra index would be preferred.
-    let requirement = format!("{}==={}", name.unwrap_or(""), version.unwrap_or(""));
+    let (name, version) = (fields.next().unwrap_or(""), fields.next().unwrap_or(""));
     let platforms = fields.next_back().unwrap_or("").split('.');
-    ["--no-deps", "--implementation=cp", "--python-version=3.12"]
-        .map(String::from)
-        .into_iter()
-        .chain(platforms.map(|tag| format!("--platform={tag}")))
-        .chain([requirement])
-        .collect()
+    let options = ["--no-deps", "--implementation=cp", "--python-version=3.12"].map(String::from);
+    let options = options.into_iter().chain(platforms.map(|tag| format!("--platform={tag}")));
+    // With `==`, a build such as `2.11.0+cpu` from an extra index would be preferred.
+    options.chain([format!("{name}==={version}")]).collect()
 }
 
 /// Runs `pip download`, which knows the user's index, proxy and certificates.
@@ -59,15 +51,9 @@ pub(super) fn pip_download(
     create_empty(&scratch)?;
     let mut pip = Command::new(words[0]);
     pip.args(&words[1..]).env("TMPDIR", &scratch);
-    pip.args(["download", "--only-binary=:all:", "--no-input"])
-        .arg("--disable-pip-version-check")
-        .arg("--dest")
-        .arg(into)
-        .args(arguments.iter().map(AsRef::as_ref))
-        .stdout(match reporter {
-            Reporter::Terminal => Stdio::from(io::stderr()),
-            Reporter::Silent | Reporter::Log => Stdio::null(),
-        });
+    pip.args(["download", "--only-binary=:all:", "--no-input", "--disable-pip-version-check"]);
+    pip.arg("--dest").arg(into).args(arguments.iter().map(AsRef::as_ref));
+    pip.stdout(if reporter == Reporter::Terminal { io::stderr().into() } else { Stdio::null() });
     let output = pip.output();
     fs::remove_dir_all(&scratch).map_err(Error::io("delete", &scratch))?;
     let stderr = match output {

@@ -22,7 +22,7 @@ type Algorithms<'a> = &'a [&'static dyn SignatureVerificationAlgorithm];
 pub(super) struct Certificate {
     body: TbsCertificate,
     signature: Vec<u8>,
-    public_key: SubjectPublicKeyInfoDer<'static>,
+    pub public_key: SubjectPublicKeyInfoDer<'static>,
 }
 
 impl Certificate {
@@ -32,10 +32,6 @@ impl Certificate {
         let (body, signature) = (parsed.tbs_certificate, parsed.signature.raw_bytes().to_vec());
         let public_key = body.subject_public_key_info.to_der().map_err(malformed)?.into();
         Ok(Self { body, signature, public_key })
-    }
-
-    pub(super) fn public_key(&self) -> &SubjectPublicKeyInfoDer<'static> {
-        &self.public_key
     }
 
     /// Such a certificate has no extensions.

@@ -1,27 +1,20 @@
 //! The address of a PostgreSQL server. Its password goes to the server and nowhere else.
 
-use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use postgres::{Client, Config};
+use postgres::Config;
 
 use super::tls::Tls;
-use crate::storage::connection::DbResult;
 use crate::{Error, Result};
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Display)]
+#[display("{shown}")]
 pub(in crate::storage) struct Server {
-    config: Config,
-    tls: Tls,
+    pub(super) config: Config,
+    pub(super) tls: Tls,
     /// The address without its password and its options, which may hold one too, but for TLS.
     shown: String,
-}
-
-impl Server {
-    pub(super) fn connect(&self) -> DbResult<Client> {
-        self.tls.connect(&self.config)
-    }
 }
 
 impl FromStr for Server {
@@ -70,11 +63,5 @@ impl FromStr for Server {
         let mark = if tls_options.is_empty() { "" } else { "?" };
         let shown = format!("postgresql://{user}{location}{mark}{}", tls_options.join("&"));
         Ok(Self { config, tls, shown })
-    }
-}
-
-impl fmt::Display for Server {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.shown)
     }
 }

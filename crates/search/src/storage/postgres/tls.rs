@@ -141,15 +141,10 @@ fn chosen_mode(option: Option<String>) -> Result<Option<Mode>> {
         let problem = format!("has an sslmode that is not one of {}", names.join(", "));
         return find(&name).map(Some).ok_or(Error::Address(problem));
     }
-    match env::var_os("PGSSLMODE").as_deref().map(|name| name.to_string_lossy()) {
-        Some(name) => {
-            find(&name).map(Some).ok_or_else(|| Error::unknown_name("PGSSLMODE", &name, &names))
-        }
-        None => {
-            let is_required = env::var("PGREQUIRESSL").is_ok_and(|value| value.starts_with('1'));
-            Ok(is_required.then_some(Mode::Require))
-        }
+    if let Some(name) = env::var_os("PGSSLMODE").as_deref().map(|name| name.to_string_lossy()) {
+        return find(&name).map(Some).ok_or(Error::unknown_name("PGSSLMODE", &name, &names));
     }
+    Ok(env::var("PGREQUIRESSL").is_ok_and(|value| value.starts_with('1')).then_some(Mode::Require))
 }
 
 fn default_root_file() -> Option<PathBuf> {

@@ -168,7 +168,7 @@ impl ServerCertVerifier for Verifier {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         let server = Certificate::parse(server)?;
-        verify_tls13_signature_with_raw_key(message, server.public_key(), signed, &self.algorithms)
+        verify_tls13_signature_with_raw_key(message, &server.public_key, signed, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -17,7 +17,7 @@ impl Trial {
         let study = self.study.clone();
         let State { cache, sampler, .. } = &mut *study.lock();
         let param = cache.update(|trials, changes| {
-            let record = self.lease.record(trials)?;
+            let record = self.own_record(trials)?;
             check_compatible(trials, name, &distribution)?;
             let stored = record.param(name);
             let is_new = stored.is_none();
@@ -44,7 +44,7 @@ impl Trial {
         name: &str,
         distribution: &Distribution,
     ) -> f64 {
-        let (study, trial) = (&self.study.0, &trials[self.lease.number]);
+        let (study, trial) = (&self.study.0, &trials[self.number]);
         let fits =
             |proposal: &&Proposal| proposal.name == name && proposal.distribution == *distribution;
         let position = match self.plan.iter().find(fits) {
