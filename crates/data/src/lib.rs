@@ -30,7 +30,6 @@ mod augment;
 mod batch;
 mod dataset;
 mod error;
-mod identity;
 mod images;
 mod kind;
 mod loader;
@@ -44,13 +43,11 @@ pub use batch::Batch;
 pub use dataset::{Dataset, Draw};
 pub use error::{Error, Result};
 pub use gradkiln_backend::{self as backend, ndarray, tch};
-#[doc(hidden)]
-pub use gradkiln_inputs::numeric;
 pub use gradkiln_inputs::{self as inputs, TaskKind};
-#[doc(hidden)]
-pub use identity::LoaderIdentity;
-pub use images::{ImageSplits, Images, read_cifar, read_idx, read_idx_bytes};
+pub use images::{ImageSplits, Images, read_cifar, read_idx};
 pub use kind::DataKind;
+#[doc(hidden)]
+pub use loader::LoaderIdentity;
 pub use loader::{Loader, Pass};
 pub use mix::{Mix, Mixed};
-pub use split::{Split, split_at_random, split_by_class};
+pub use split::{Split, split_by_class, split_rows};

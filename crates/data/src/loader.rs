@@ -1,10 +1,12 @@
+use std::fmt;
+
 use gradkiln_backend::Device;
 use gradkiln_backend::collectives::World;
 use gradkiln_backend::internal::catch_panic;
 use gradkiln_inputs::ensure;
 
 use crate::order::Order;
-use crate::{Batch, Dataset, Draw, LoaderIdentity, Result};
+use crate::{Batch, Dataset, Draw, Result};
 
 /// Cuts a data set into batches, epoch by epoch.
 ///
@@ -82,6 +84,31 @@ impl<B: Batch> Loader<B> {
             None => Order::Sequential,
         };
         Pass { loader: self, draw, order, next: 0, end: self.batches(), rank: 0, world_size: 1 }
+    }
+}
+
+/// Everything that decides a loader's batches. Checkpoints and studies store it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[allow(missing_docs, reason = "each field is what the loader has under that name")]
+pub struct LoaderIdentity {
+    pub examples: usize,
+    pub checksum: Option<u32>,
+    pub batches: usize,
+    pub batch_size: usize,
+    pub shuffle_seed: Option<u64>,
+}
+
+impl fmt::Display for LoaderIdentity {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} examples", self.examples)?;
+        if let Some(checksum) = self.checksum {
+            write!(out, " (checksum {checksum:08x})")?;
+        }
+        write!(out, " in {} batches of {}, ", self.batches, self.batch_size)?;
+        match self.shuffle_seed {
+            Some(seed) => write!(out, "shuffled by seed {seed}"),
+            None => write!(out, "in order"),
+        }
     }
 }
 

@@ -22,13 +22,12 @@ use std::path::{Path, PathBuf};
 use derive_more::Deref;
 use gradkiln_backend::tch::kind::Element;
 use gradkiln_backend::{Device, Kind, Tensor};
-pub use gradkiln_inputs::npz::Stored;
 use gradkiln_inputs::npz::{self as plain, Archive, ArrayReader};
-use gradkiln_inputs::{LabelledRows, TaskKind, bail, ensure};
+pub use gradkiln_inputs::npz::{Problem, Stored};
+use gradkiln_inputs::{TaskKind, bail, ensure};
 use num_traits::NumCast;
 
-use crate::split::split_rows;
-use crate::{Error, Result, Split};
+use crate::{Error, Result};
 
 /// The values of `x` that are held as `f64` at one time.
 const BLOCK_VALUES: i64 = 1 << 22;
@@ -65,14 +64,14 @@ pub fn read_exact(path: impl AsRef<Path>) -> Result<Npz> {
 
 /// Whether an archive holds images and their classes. Of `x` it reads only the header.
 #[doc(hidden)]
-pub fn holds_labelled_images(path: &Path, task: Option<TaskKind>) -> Result<bool> {
+pub fn holds_labelled_images(path: &Path) -> Result<bool> {
     let mut archive = Archive::open(path)?;
     let x = archive.inputs()?.header;
     if !x.stored.holds_pixels(&x.shape) {
         return Ok(false);
     }
     let target = plain_target(path, read_y(&mut archive)?.as_ref())?;
-    Ok(task.unwrap_or_else(|| target.task_for_images()) == TaskKind::Classify)
+    Ok(target.task_for_images() == TaskKind::Classify)
 }
 
 fn read_both(path: &Path, keeps_f64: bool) -> Result<Npz> {
@@ -167,11 +166,6 @@ impl Target<'_> {
         Ok(self.problem(task)?.classes)
     }
 
-    /// The index of each example's number in `classes`, which may be another archive's.
-    pub fn labels(&self, classes: &[String]) -> Result<Vec<i64>> {
-        Ok(self.0.labels(classes)?)
-    }
-
     /// Examines `y` beside `x`, and guesses the `task` if none is given.
     pub fn problem(&self, task: Option<TaskKind>) -> Result<Problem> {
         let Self(target, archive) = self;
@@ -182,29 +176,6 @@ impl Target<'_> {
             Ok(block.f_to_kind(Kind::Double)?.f_transpose(0, 1)?.f_reshape(-1)?.try_into()?)
         };
         let blocks = x.f_split((BLOCK_VALUES / rows).max(1), 1)?.into_iter().map(columns);
-        let plain::Problem { classes, missing_codes, labelled, notes, .. } =
-            target.problem(task, blocks)?;
-        Ok(Problem { classes, missing_codes, rows: labelled.rows.clone(), notes, labelled })
-    }
-}
-
-/// What there is to learn from an archive.
-#[derive(Clone, Debug)]
-pub struct Problem {
-    /// The classes in ascending order, or none for regression.
-    pub classes: Vec<String>,
-    /// The values of `y` that stand for a missing one, such as -9999.
-    pub missing_codes: Vec<f64>,
-    /// The examples that have a target.
-    pub rows: Vec<usize>,
-    /// What was left out or looks wrong, in words for the user.
-    pub notes: Vec<String>,
-    labelled: LabelledRows,
-}
-
-impl Problem {
-    /// Holds out `fraction` of the `rows`, and of each class. Duplicates stay on one side.
-    pub fn split(&self, fraction: f64, seed: u64) -> Result<Split> {
-        split_rows(&self.labelled, fraction, seed)
+        target.problem(task, blocks)
     }
 }

@@ -18,11 +18,6 @@ pub struct Split {
     pub val: Vec<usize>,
 }
 
-/// Holds out `fraction` of `examples`.
-pub fn split_at_random(examples: usize, fraction: f64, seed: u64) -> Result<Split> {
-    split_by_class(&vec![0; examples], fraction, seed)
-}
-
 /// Holds out `fraction` of each class, as nearly as whole examples allow.
 /// Every class keeps an example for training.
 pub fn split_by_class(labels: &[i64], fraction: f64, seed: u64) -> Result<Split> {
@@ -82,8 +77,8 @@ pub(crate) fn split_grouped(
     Ok(Split { train, val })
 }
 
-/// Splits the rows that have a target, and keeps duplicates together.
-pub(crate) fn split_rows(labelled: &LabelledRows, fraction: f64, seed: u64) -> Result<Split> {
+/// Holds out `fraction` of the rows that have a target, and of each class. Duplicates stay on one side.
+pub fn split_rows(labelled: &LabelledRows, fraction: f64, seed: u64) -> Result<Split> {
     let LabelledRows { rows, labels, duplicate_keys, .. } = labelled;
     let labels = if labels.is_empty() { &vec![0; rows.len()] } else { labels };
     let mut split = match duplicate_keys {

@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use gradkiln_backend as backend;
+use gradkiln_data::inputs;
 
 /// The result of building a recipe, running it, or using its model.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -80,6 +81,7 @@ impl Error {
     pub(crate) fn of_job(name: &str, cause: Box<dyn std::error::Error + Send + Sync>) -> Self {
         (cause.downcast::<Self>().map(|error| *error))
             .or_else(|cause| cause.downcast().map(|error| Self::Data(*error)))
+            .or_else(|cause| cause.downcast::<inputs::Error>().map(|error| Self::from(*error)))
             .or_else(|cause| cause.downcast().map(|error| Self::Backend(*error)))
             .unwrap_or_else(|cause| Self::Job { name: name.into(), cause })
     }
@@ -94,6 +96,12 @@ impl Error {
 
     pub(crate) fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Self {
         |cause| backend::Error::unwritable(path)(cause).into()
+    }
+}
+
+impl From<inputs::Error> for Error {
+    fn from(error: inputs::Error) -> Self {
+        Self::Data(error.into())
     }
 }
 

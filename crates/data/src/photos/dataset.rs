@@ -3,7 +3,6 @@ use std::sync::{Arc, Mutex};
 
 use gradkiln_backend::Tensor;
 use gradkiln_backend::internal::float_tensor;
-use gradkiln_inputs::image::RgbImage;
 use gradkiln_inputs::images::to_unit_range;
 use gradkiln_inputs::photos::{self as plain, ImageFile, PhotoFiles};
 use gradkiln_inputs::{bail, check_indices, ensure};
@@ -53,11 +52,6 @@ impl Photos {
     pub fn shape(&self) -> [i64; 3] {
         let plain::Preprocess { channels, height, width, .. } = self.source.preprocess;
         [channels, height, width].map(|side| side as i64)
-    }
-
-    /// Each example's file.
-    pub fn paths(&self) -> impl ExactSizeIterator<Item = &Path> {
-        self.source.files.iter().map(|file| file.path.as_path())
     }
 
     /// The file of the example at `index`.
@@ -134,7 +128,8 @@ impl Photos {
     #[doc(hidden)]
     pub fn thumbnail(&self, index: usize, side: usize) -> Result<Vec<u8>> {
         check_indices(&[index], self.examples())?;
-        Ok(plain::jpeg_thumbnail(&self.source.decode(index)?, side)?)
+        let image = plain::decode(self.source.path(index), self.source.preprocess.levels)?;
+        Ok(plain::jpeg_thumbnail(&image, side)?)
     }
 
     /// Decodes every image once, and leaves out the broken ones, with a note on each.
@@ -175,12 +170,8 @@ impl Source {
         &self.files[index].path
     }
 
-    fn decode(&self, index: usize) -> Result<RgbImage> {
-        Ok(plain::decode(self.path(index), self.preprocess.levels)?)
-    }
-
     fn pixels(&self, index: usize, draw: Draw) -> Result<Vec<u8>> {
-        let image = self.decode(index)?;
+        let image = plain::decode(self.path(index), self.preprocess.levels)?;
         match &self.crop {
             Some(crop) => crop.apply(&image, &self.preprocess, draw.random("augment", index)),
             None => Ok(self.preprocess.apply(&image)?),

@@ -65,8 +65,3 @@ pub fn list(path: impl AsRef<Path>) -> Result<(Photos, Vec<String>)> {
     let (files, notes) = plain::list(path)?;
     Ok((Photos::new(files), notes))
 }
-
-#[doc(hidden)]
-pub fn holds_class_folders(folder: &Path) -> Result<bool> {
-    Ok(plain::holds_class_folders(folder)?)
-}

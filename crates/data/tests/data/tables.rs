@@ -2,14 +2,14 @@ use std::collections::HashSet;
 
 use gradkiln_backend::Random;
 use gradkiln_data::table::{Encoding, Table, Target};
-use gradkiln_data::{Dataset, Draw, Error, Result};
+use gradkiln_data::{Dataset, Draw, Error, Result, inputs};
 
 use crate::{assert_refused, write};
 
 fn generated(header: &str, rows: usize, row: impl Fn(usize) -> String) -> Result<Table> {
     let text = format!("{header}\n{}", Vec::from_iter((0..rows).map(row)).join("\n"));
     let folder = tempfile::tempdir().unwrap();
-    Table::read(write(&folder, "table.csv", text), &["y"])
+    Ok(Table::read(write(&folder, "table.csv", text), &["y"])?)
 }
 
 #[test]
@@ -23,8 +23,8 @@ fn a_table_becomes_tensors_and_its_encoding_is_stored_as_the_plain_one() -> Resu
 
     let later = generated("x,z,y", 2, |_| "some,a,1".into())?;
     assert_refused(encoding.inputs(&later, &[0]), "line 2, column `x`");
-    assert!(matches!(later.column("w"), Err(Error::BadFile { .. })));
-    assert!(matches!(Table::read("absent.csv", &[]), Err(Error::Read { .. })));
+    assert!(matches!(later.column("w"), Err(inputs::Error::BadFile { .. })));
+    assert!(matches!(Table::read("absent.csv", &[]), Err(inputs::Error::Read { .. })));
     Ok(())
 }
 

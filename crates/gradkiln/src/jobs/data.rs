@@ -1,16 +1,15 @@
 //! A recipe's data, through the input that recognises it.
 
-use gradkiln_backend::{Device, Tensor};
+use gradkiln_backend::Tensor;
 
 use super::examples::{Examples, Origin};
 use super::inputs::{Fitted, INPUTS, InputKind, Parts, Probe, READS, Request};
 use super::new_data::Inputs;
 use super::pipeline::{Pipeline, input_kind, takers_of};
 use super::scaling::{Scaler, Scaling};
-use super::split::TrainingData;
 use super::tensors::{INPUT, NamedTensors, TARGET};
 use crate::error::require;
-use crate::job::{Setup, Splits};
+use crate::job::{Card, Setup, Splits};
 use crate::recipe::values::Validation;
 use crate::recipe::{Settings, Source};
 use crate::{Error, Result};
@@ -53,8 +52,8 @@ impl Setup<'_> {
 
 /// The loader turns a panic into an error.
 fn scale(scaling: &Scaling, dimensions: usize, input: &Tensor) -> Tensor {
-    let device: Device = input.device();
-    Scaler::new(scaling, dimensions, device).unwrap_or_else(|error| panic!("{error}")).apply(input)
+    let scaler = Scaler::new(scaling, dimensions, input.device());
+    scaler.unwrap_or_else(|error| panic!("{error}")).apply(input)
 }
 
 pub(super) struct Loaded {
@@ -90,14 +89,14 @@ pub(super) fn load(setup: &mut Setup, kind: &InputKind) -> Result<Loaded> {
     let data = Inputs::of(settings).verbose(setup.launch.verbose);
     let source = Source::find(&data.source)?;
     let request = Request { settings, source, data: data.clone(), pretrained: None };
-    let (pipeline, mut training, parts) = match stored(setup)? {
-        Some((pipeline, training)) => {
-            let parts = pipeline.input.reload(&request, &pipeline.signature, &training)?;
-            (pipeline, training, parts)
-        }
-        None => fit(setup, kind, request)?,
-    };
-    let Parts { train, mut val, test, augmentations } = parts;
+    let (Fitted { mut training, .. }, Parts { train, mut val, test, augmentations }) =
+        if setup.card.has(READS) {
+            reload(&setup.card, &request)?
+        } else {
+            fit(setup, kind, request)?
+        };
+    // Through the card, so that the first launch uses just what later ones will.
+    let pipeline = Pipeline::from_card(&setup.card)?;
 
     let checksum = train.dataset.fingerprint();
     require(
@@ -129,29 +128,23 @@ pub(super) fn load(setup: &mut Setup, kind: &InputKind) -> Result<Loaded> {
     Ok(Loaded { splits, held_out: test_origin.or(val_origin), pipeline })
 }
 
-fn stored(setup: &Setup) -> Result<Option<(Pipeline, TrainingData)>> {
-    if !setup.card.has(READS) {
-        return Ok(None);
-    }
-    Ok(Some((Pipeline::from_card(&setup.card)?, setup.card.get("training")?)))
+fn reload(card: &Card, request: &Request) -> Result<(Fitted, Parts)> {
+    let Pipeline { input, signature, .. } = Pipeline::from_card(card)?;
+    let fitted = Fitted { reads: card.get(READS)?, signature, training: card.get("training")? };
+    input.reload(request, &fitted).map(|parts| (fitted, parts))
 }
 
-fn fit(
-    setup: &mut Setup,
-    kind: &InputKind,
-    request: Request,
-) -> Result<(Pipeline, TrainingData, Parts)> {
+fn fit(setup: &mut Setup, kind: &InputKind, request: Request) -> Result<(Fitted, Parts)> {
     check_keys(request.settings, kind)?;
     let pretrained = setup.pretrained()?;
-    let (Fitted { input, mut signature, training }, parts) =
-        (kind.fit)(&Request { pretrained, ..request })?;
+    let (mut fitted, parts) = (kind.fit)(&Request { pretrained, ..request })?;
     if let Some(pretrained) = pretrained {
-        signature.scaling = Some(Scaling::of_pretrained(pretrained, signature.input[0]));
+        let channels = fitted.signature.input[0];
+        fitted.signature.scaling = Some(Scaling::of_pretrained(pretrained, channels));
     }
-    setup.card.set(READS, input.to_json());
-    setup.card.set_fields(&signature);
-    // Through the card, so that the first launch uses just what later ones will.
-    Ok((Pipeline::from_card(&setup.card)?, training, parts))
+    setup.card.set(READS, &fitted.reads);
+    setup.card.set_fields(&fitted.signature);
+    Ok((fitted, parts))
 }
 
 /// Refuses the keys of other inputs.

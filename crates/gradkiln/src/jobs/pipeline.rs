@@ -3,11 +3,12 @@
 use std::fmt;
 
 use super::examples::Examples;
-use super::inputs::{INPUTS, Input, InputKind, READS};
+use super::inputs::{INPUTS, Input, InputKind, NewData, READS};
 use super::new_data::Inputs;
 use super::objectives::{OBJECTIVES, Objective};
 use super::signature::Signature;
 use crate::job::Card;
+use crate::recipe::Source;
 use crate::{Error, Result};
 
 #[derive(Debug)]
@@ -42,11 +43,14 @@ impl Pipeline {
             let message = format!("`{flag}` is for {takers}, and this model reads {self}");
             return Err(Error::BadInput(message));
         }
-        self.input.read(data, &self.signature, is_labelled, notes)?.ok_or_else(|| {
-            let source = &data.source;
-            let message = "is not the kind of data that this model reads";
-            Error::BadInput(format!("{source} {message}, which is {self}"))
-        })
+        let (source, signature) = (Source::find(&data.source)?, &self.signature);
+        self.input.read(&NewData { source, data, signature, is_labelled }, notes)?.ok_or_else(
+            || {
+                let source = &data.source;
+                let message = "is not the kind of data that this model reads";
+                Error::BadInput(format!("{source} {message}, which is {self}"))
+            },
+        )
     }
 }
 

@@ -1,7 +1,7 @@
 //! The standardising of arrays and pretrained images, which happens inside the model.
 
 use gradkiln_backend::{Device, Kind, Tensor};
-use gradkiln_data::numeric::{Compression, Scale, missing_codes};
+use gradkiln_data::inputs::numeric::{Compression, Scale, missing_codes};
 use gradkiln_models::pretrained::Pretrained;
 use serde::{Deserialize, Serialize};
 

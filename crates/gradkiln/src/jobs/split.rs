@@ -29,15 +29,10 @@ pub(crate) struct TrainingData {
 }
 
 impl TrainingData {
-    /// Of all `examples`, those that are `usable` and those of them that are `held_out`, both in ascending order.
-    pub(crate) fn new(examples: usize, usable: &[usize], held_out: Vec<usize>) -> Self {
+    /// For data in which only the `usable` examples, in ascending order, have a target.
+    pub(crate) fn new(examples: usize, usable: &[usize], split: Option<Split>) -> Self {
         let left_out = (0..examples).filter(|index| usable.binary_search(index).is_err());
-        Self {
-            examples,
-            held_out: held_out.into_iter().collect(),
-            left_out: left_out.collect(),
-            ..Self::default()
-        }
+        Self { left_out: left_out.collect(), ..Self::of_all(examples, split) }
     }
 
     /// For data in which every example is usable.

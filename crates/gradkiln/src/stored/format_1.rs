@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use gradkiln_data::bytes::Windows;
+use gradkiln_data::inputs::photos::holds_class_folders;
 use gradkiln_data::photos::{self, SplitFolders};
 use gradkiln_data::table::{Encoding, Table};
 use gradkiln_data::{DataKind, npz, split_by_class};
@@ -44,12 +45,10 @@ pub(super) fn training_data(card: &Card, recipe: &Settings) -> Result<TrainingDa
     let (signature, reads) = (card.fields::<Signature>()?, card.get::<Value>(READS)?);
     let (source, classes) = (Source::find(&recipe.data.source)?, &signature.classes);
     let draw = |examples, rows: Vec<usize>, labels: &[i64]| {
-        let split = recipe
-            .data
-            .val_fraction()
-            .map(|fraction| split_by_class(labels, fraction, recipe.seed));
-        let held_out = split.transpose()?.map_or(Vec::new(), |split| split.val);
-        Ok(TrainingData::new(examples, &rows, held_out.into_iter().map(|at| rows[at]).collect()))
+        let draw = |fraction| split_by_class(labels, fraction, recipe.seed);
+        let mut split = recipe.data.val_fraction().map(draw).transpose()?;
+        split.iter_mut().flat_map(|split| &mut split.val).for_each(|at| *at = rows[*at]);
+        Ok(TrainingData::new(examples, &rows, split))
     };
     let draw_from_all = |labels: &[i64]| draw(labels.len(), (0..labels.len()).collect(), labels);
 
@@ -124,11 +123,8 @@ fn split_folders(root: &Path) -> Result<SplitFolders> {
     let mut folders = SplitFolders::default();
     for entry in std::fs::read_dir(root).map_err(crate::Error::unreadable(root))?.flatten() {
         let name = PathBuf::from(entry.file_name());
-        let is_split = || {
-            Ok::<_, crate::Error>(
-                entry.path().is_dir() && photos::holds_class_folders(&entry.path())?,
-            )
-        };
+        let is_split =
+            || if entry.path().is_dir() { holds_class_folders(&entry.path()) } else { Ok(false) };
         match name.to_string_lossy().to_lowercase().as_str() {
             "train" | "training" if is_split()? => folders.train = name,
             "val" | "valid" | "validation" if is_split()? => folders.val = Some(name),

@@ -77,10 +77,8 @@ impl<'a> ArrayReader<'a> {
         let count = self.len_as::<T>()?;
         let (mut bytes, mut block) = (Vec::new(), Vec::new());
         for start in (0..count).step_by(BLOCK_VALUES) {
-            bytes.resize(
-                BLOCK_VALUES.min(count - start) * self.header.dtype.size_field() as usize,
-                0,
-            );
+            let values = BLOCK_VALUES.min(count - start);
+            bytes.resize(values * self.header.dtype.size_field() as usize, 0);
             self.source.read_exact(&mut bytes).map_err(|error| self.error(error))?;
             block.clear();
             if let Err(reason) = decode(&self.header, &bytes, &mut block) {

@@ -42,14 +42,9 @@ pub struct PhotoSplits<T = PhotoFiles> {
 impl<T> PhotoSplits<T> {
     /// Converts each split.
     pub fn map<U>(self, convert: impl Fn(T) -> U) -> PhotoSplits<U> {
-        let (val, test) = (self.val.map(&convert), self.test.map(&convert));
-        PhotoSplits {
-            train: convert(self.train),
-            val,
-            test,
-            folders: self.folders,
-            notes: self.notes,
-        }
+        let Self { train, val, test, folders, notes } = self;
+        let (val, test) = (val.map(&convert), test.map(&convert));
+        PhotoSplits { train: convert(train), val, test, folders, notes }
     }
 }
 

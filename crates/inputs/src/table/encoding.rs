@@ -210,7 +210,7 @@ impl Encoding {
 
     /// Notes on the cells of another table that training did not prepare a model for: new
     /// categories, far outliers, and missing cells in a column that had none.
-    pub fn unseen_values(&self, table: &Table) -> Result<Vec<String>> {
+    pub fn surprises(&self, table: &Table) -> Result<Vec<String>> {
         let note = |feature: &Feature| feature.unseen_values(table, self.mark_of(&feature.name));
         self.features.iter().map(note).filter_map(Result::transpose).collect()
     }

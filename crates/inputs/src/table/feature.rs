@@ -69,11 +69,8 @@ impl Feature {
                 }
                 if !format.missing_codes.is_empty() {
                     let codes = listed(format.missing_codes.iter().map(|code| format!("{code:?}")));
-                    notes.push(format!(
-                        "read {} in {} as missing",
-                        codes.replace(".0", ""),
-                        quoted(&name)
-                    ));
+                    let (codes, name) = (codes.replace(".0", ""), quoted(&name));
+                    notes.push(format!("read {codes} in {name} as missing"));
                 }
                 let transform = Transform::Standardised(Scale::of_input(&values));
                 Ok(Fitted::Kept(Self { name, transform, marks_missing, format }))
@@ -93,12 +90,8 @@ impl Feature {
                 }
                 let values = counts.values.into_iter().take(MAX_CATEGORIES).map(String::from);
                 let transform = Transform::OneHot(values.collect());
-                Ok(Fitted::Kept(Self {
-                    name,
-                    transform,
-                    marks_missing,
-                    format: NumberFormat::default(),
-                }))
+                let format = NumberFormat::default();
+                Ok(Fitted::Kept(Self { name, transform, marks_missing, format }))
             }
         }
     }
@@ -167,12 +160,9 @@ impl Feature {
             Transform::OneHot(values) => {
                 let lookup = Lookup::new(values);
                 for &row in rows {
-                    match table.at(row, column) {
-                        cell if lookup.is_missing(cell) => take(row, Encoded::Missing),
-                        cell => {
-                            take(row, lookup.find(cell).map_or(Encoded::Unknown, Encoded::Category))
-                        }
-                    }
+                    let cell = table.at(row, column);
+                    let known = || lookup.find(cell).map_or(Encoded::Unknown, Encoded::Category);
+                    take(row, if lookup.is_missing(cell) { Encoded::Missing } else { known() });
                 }
             }
         }

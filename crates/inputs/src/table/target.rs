@@ -101,10 +101,8 @@ impl Target {
     }
 
     /// Also gives each row's number, or that of its class.
-    fn read(
-        cells @ TargetCells { table, column }: TargetCells,
-        task: TaskKind,
-    ) -> Result<(Self, Vec<f64>)> {
+    fn read(cells: TargetCells, task: TaskKind) -> Result<(Self, Vec<f64>)> {
+        let TargetCells { table, column } = cells;
         let (format, labelled, classes, notes) = Default::default();
         let mut target =
             Self { name: table.names()[column].clone(), format, labelled, classes, notes };
@@ -141,11 +139,8 @@ impl Target {
         analyzer.finish()
     }
 
-    fn find_values(
-        &mut self,
-        cells @ TargetCells { table, column }: TargetCells,
-    ) -> Result<Vec<f64>> {
-        self.format.missing_codes = missing_codes(&present_numbers(table, column)?);
+    fn find_values(&mut self, cells: TargetCells) -> Result<Vec<f64>> {
+        self.format.missing_codes = missing_codes(&present_numbers(cells)?);
         self.labelled.rows = cells.rows_with_values(None, &self.format)?;
         let values = cells.values(self.rows(), None, &self.format)?;
         if is_constant(&values) {
@@ -154,10 +149,8 @@ impl Target {
         Ok(values)
     }
 
-    fn find_classes(
-        &mut self,
-        cells @ TargetCells { table, column }: TargetCells,
-    ) -> Result<Vec<f64>> {
+    fn find_classes(&mut self, cells: TargetCells) -> Result<Vec<f64>> {
+        let TargetCells { table, column } = cells;
         let mut rows = table.all_rows();
         // Among numbers `inf` is no class, and `-` is one only beside other text.
         if Content::of(table, column, &rows) == Content::Numbers
@@ -170,9 +163,8 @@ impl Target {
             return Err(cells.error("has no values"));
         }
         if let Err(needs) = check_classes(values.len()) {
-            return Err(
-                cells.error(&format!("has {}, and {needs}", counted(values.len(), "class")))
-            );
+            let classes = counted(values.len(), "class");
+            return Err(cells.error(&format!("has {classes}, and {needs}")));
         }
         if !typos.is_empty() {
             let pairs = typos.iter().map(|(typo, usual)| [typo, usual].map(quoted).join(" as "));
@@ -189,7 +181,7 @@ impl Target {
     }
 }
 
-fn present_numbers(table: &Table, column: usize) -> Result<Vec<f64>> {
+fn present_numbers(TargetCells { table, column }: TargetCells) -> Result<Vec<f64>> {
     let numbers = read_numbers(table, column, &table.all_rows(), None, &NumberFormat::default())?;
     Ok(numbers.into_iter().flatten().collect())
 }
@@ -206,7 +198,7 @@ fn guess_task(cells @ TargetCells { table, column }: TargetCells) -> Result<Task
     }
     let content = Content::of(table, column, &rows);
     if content == Content::Numbers {
-        return Ok(TaskGuess::of(&present_numbers(table, column)?, false));
+        return Ok(TaskGuess::of(&present_numbers(cells)?, false));
     }
     let counts = ValueCounts::of(table, column, &rows);
     let numbers = Vec::from_iter(counts.values.iter().filter_map(|cell| parse_number(cell)));

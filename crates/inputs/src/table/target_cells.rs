@@ -59,11 +59,7 @@ impl TargetCells<'_> {
     ) -> Result<Vec<f64>> {
         let numbers = read_numbers(self.table, self.column, rows, trained, format)?;
         let missing = |row| self.table.bad_cell(row, self.column, "is no target");
-        numbers
-            .into_iter()
-            .zip(rows)
-            .map(|(value, &row)| value.ok_or_else(|| missing(row)))
-            .collect()
+        rows.iter().zip(numbers).map(|(&row, value)| value.ok_or_else(|| missing(row))).collect()
     }
 
     pub(super) fn error(self, reason: &str) -> Error {

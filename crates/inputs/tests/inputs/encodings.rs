@@ -32,7 +32,7 @@ fn an_encoding_learns_from_the_training_rows_alone_and_survives_json() -> Result
     assert_eq!(inputs(&encoding, &table)?, expected);
     assert_eq!(encoding.targets(&table, &[0, 1])?, Targets::Labels(vec![1, 0]));
     assert_eq!(
-        encoding.unseen_values(&table)?,
+        encoding.surprises(&table)?,
         ["`colour` has 1 cell unlike any that the model was trained on, such as `green` on line 5"]
     );
 

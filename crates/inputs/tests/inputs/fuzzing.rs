@@ -153,7 +153,7 @@ fn tables() {
         }
 
         let notes =
-            [table.notes(), target.notes(), &encoding.describe(), &encoding.unseen_values(&table)?];
+            [table.notes(), target.notes(), &encoding.describe(), &encoding.surprises(&table)?];
         assert!(!notes.concat().concat().contains(char::is_control));
         Ok(())
     });

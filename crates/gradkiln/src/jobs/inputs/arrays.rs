@@ -3,16 +3,16 @@
 use gradkiln_backend::{Kind, Tensor};
 use gradkiln_data::npz::{self, Problem, Target};
 use gradkiln_data::table::Scale;
-use gradkiln_data::{Arrays, DataKind};
+use gradkiln_data::{Arrays, DataKind, Dataset, split_rows};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::npz::{check_shape, targets};
-use super::{Fitted, Input, InputKind, Parts, Request, from_card, pictures};
+use super::npz::{inputs, targets};
+use super::{Fitted, Input, InputKind, NewData, Parts, Request, from_card, pictures};
 use crate::Result;
 use crate::jobs::examples::Numbered;
 use crate::jobs::scaling::Scaling;
-use crate::jobs::{Examples, Inputs, Signature, TrainingData};
-use crate::recipe::Source;
+use crate::jobs::{Examples, Signature, TrainingData};
 
 pub(super) const ARRAYS: InputKind = InputKind {
     name: "arrays",
@@ -21,7 +21,7 @@ pub(super) const ARRAYS: InputKind = InputKind {
     is_bytes: false,
     recognises: |probe| probe.format == DataKind::Npz,
     base_recipe: |source| {
-        Ok(if npz::holds_labelled_images(&source.path(false)?, None)? { "mnist" } else { "table" })
+        Ok(if npz::holds_labelled_images(&source.path(false)?)? { "mnist" } else { "table" })
     },
     fit,
     from_card: from_card::<ArrayInput>,
@@ -39,18 +39,15 @@ fn fit(request: &Request) -> Result<(Fitted, Parts)> {
     let settings = request.settings;
     let file = npz::read_exact(&request.data.source)?;
     let (x, target) = (file.channels_first()?, file.target()?);
-    let problem = target.problem(settings.data.task)?;
-    if file.holds_pixels() && !problem.classes.is_empty() {
-        return pictures::fit_npz(&file, &problem.classes, settings);
+    let Problem { classes, missing_codes, labelled, notes, .. } =
+        target.problem(settings.data.task)?;
+    if file.holds_pixels() && !classes.is_empty() {
+        return pictures::fit_npz(&file, &classes, settings);
     }
-    let (train, val) = match settings.data.val_fraction() {
-        Some(fraction) => {
-            problem.split(fraction, settings.seed).map(|split| (split.train, split.val))?
-        }
-        None => (problem.rows.clone(), Vec::new()),
-    };
-    let Problem { classes, missing_codes, rows, notes, .. } = problem;
     let (shape, y) = (x.size()[1..].to_vec(), target.values());
+    let split = settings.data.val_fraction().map(|val| split_rows(&labelled, val, settings.seed));
+    let training = TrainingData::new(y.len(), &labelled.rows, split.transpose()?);
+    let (train, _) = training.split(y.len())?;
     let mut signature = if classes.is_empty() {
         let values = Vec::from_iter(train.iter().map(|&row| y[row]));
         Signature::of_values(shape, Scale::of_target(&values))
@@ -58,18 +55,18 @@ fn fit(request: &Request) -> Result<(Fitted, Parts)> {
         Signature::of_classes(shape, &classes)
     };
     signature.scaling = Some(Scaling::fit(&x, &train)?);
-    let training = TrainingData { notes, ..TrainingData::new(y.len(), &rows, val) };
 
     let input = ArrayInput { missing_targets: missing_codes };
     let all = input.labelled(&x, &target, &signature)?;
     // Before the splits are copied out, so that three copies never exist at once.
     drop((x, file));
     let parts = parts(&all, &training)?;
-    Ok((Fitted { input: Box::new(input), signature, training }, parts))
+    let training = TrainingData { notes, ..training };
+    Ok((Fitted { reads: json!(input), signature, training }, parts))
 }
 
 fn parts(all: &Arrays, training: &TrainingData) -> Result<Parts> {
-    let (train, val) = training.split(gradkiln_data::Dataset::examples(all))?;
+    let (train, val) = training.split(all.examples())?;
     let examples = |rows: Vec<usize>| all.select(&rows).map(|part| Examples::new(part, Numbered));
     Ok(Parts::new(examples(train)?, val.map(examples).transpose()?))
 }
@@ -81,47 +78,30 @@ impl ArrayInput {
 }
 
 impl Input for ArrayInput {
-    fn to_json(&self) -> serde_json::Value {
-        serde_json::json!(self)
-    }
-
     fn describe(&self, size: &str) -> String {
         format!("NPZ rows of {size} numbers")
     }
 
-    fn reload(
-        &self,
-        request: &Request,
-        signature: &Signature,
-        training: &TrainingData,
-    ) -> Result<Parts> {
+    fn reload(&self, request: &Request, fitted: &Fitted) -> Result<Parts> {
         let file = npz::read_exact(&request.data.source)?;
-        let x = file.channels_first()?;
-        check_shape(request.data.source.as_ref(), &x, signature)?;
-        let all = self.labelled(&x, &file.target()?, signature)?;
+        let x = inputs(&request.data.source, &file, &fitted.signature)?;
+        let all = self.labelled(&x, &file.target()?, &fitted.signature)?;
         drop((x, file));
-        parts(&all, training)
+        parts(&all, &fitted.training)
     }
 
-    fn read(
-        &self,
-        data: &Inputs,
-        signature: &Signature,
-        is_labelled: bool,
-        _: &mut Vec<String>,
-    ) -> Result<Option<Examples>> {
-        if !matches!(Source::find(&data.source)?.format(), Ok(DataKind::Npz)) {
+    fn read(&self, new: &NewData, _: &mut Vec<String>) -> Result<Option<Examples>> {
+        if !matches!(new.source.format(), Ok(DataKind::Npz)) {
             return Ok(None);
         }
-        let (path, kind) = (&data.source, self.kind(signature));
+        let (path, kind) = (&new.data.source, self.kind(new.signature));
         let file = if kind == Kind::Double { npz::read_exact(path)? } else { npz::read(path)? };
-        let x = file.channels_first()?;
-        check_shape(path.as_ref(), &x, signature)?;
-        if !is_labelled {
+        let x = inputs(path, &file, new.signature)?;
+        if !new.is_labelled {
             return Examples::unlabelled(&x.f_to_kind(kind)?, Numbered).map(Some);
         }
         let target = file.target()?;
-        let mut all = self.labelled(&x, &target, signature)?;
+        let mut all = self.labelled(&x, &target, new.signature)?;
         if !self.missing_targets.is_empty() {
             all = all.select(&target.rows_without(&self.missing_targets))?;
         }

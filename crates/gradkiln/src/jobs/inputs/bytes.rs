@@ -4,8 +4,9 @@ use gradkiln_backend::Kind;
 use gradkiln_data::bytes::Windows;
 use gradkiln_data::{DataKind, Dataset};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::{Fitted, Input, InputKind, Parts, Request, from_card};
+use super::{Fitted, Input, InputKind, NewData, Parts, Request, from_card};
 use crate::Result;
 use crate::jobs::examples::Numbered;
 use crate::jobs::signature::NEXT_TOKEN;
@@ -53,8 +54,8 @@ fn fit(request: &Request) -> Result<(Fitted, Parts)> {
         }
     }
     let signature = Signature::new(vec![context as i64], NEXT_TOKEN, 256);
-    let parts = ByteInput {}.reload(request, &signature, &training)?;
-    Ok((Fitted { input: Box::new(ByteInput {}), signature, training }, parts))
+    let fitted = Fitted { reads: json!(ByteInput {}), signature, training };
+    ByteInput {}.reload(request, &fitted).map(|parts| (fitted, parts))
 }
 
 fn open(source: &Source, data: &Inputs, signature: &Signature) -> Result<Windows> {
@@ -62,42 +63,26 @@ fn open(source: &Source, data: &Inputs, signature: &Signature) -> Result<Windows
 }
 
 impl Input for ByteInput {
-    fn to_json(&self) -> serde_json::Value {
-        serde_json::json!(self)
-    }
-
     fn describe(&self, size: &str) -> String {
         format!("windows of {size} bytes")
     }
 
-    fn reload(
-        &self,
-        request: &Request,
-        signature: &Signature,
-        training: &TrainingData,
-    ) -> Result<Parts> {
-        let all = open(&request.source, &request.data, signature)?;
-        let (train, val) = match training.tail {
+    fn reload(&self, request: &Request, fitted: &Fitted) -> Result<Parts> {
+        let all = open(&request.source, &request.data, &fitted.signature)?;
+        let (train, val) = match fitted.training.tail {
             Some(fraction) => all.split(fraction).map(|(train, val)| (train, Some(val)))?,
             None => (all.shifted(), None),
         };
-        let repeats = training.left_out.below(train.examples())?;
+        let repeats = fitted.training.left_out.below(train.examples())?;
         let examples = |windows| Examples::new(windows, Numbered);
         Ok(Parts::new(examples(train.without(&repeats)?), val.map(examples)))
     }
 
-    fn read(
-        &self,
-        data: &Inputs,
-        signature: &Signature,
-        _is_labelled: bool,
-        notes: &mut Vec<String>,
-    ) -> Result<Option<Examples>> {
-        let source = Source::find(&data.source)?;
-        if !source.is_file() && !matches!(source.format(), Ok(DataKind::Bytes)) {
+    fn read(&self, new: &NewData, notes: &mut Vec<String>) -> Result<Option<Examples>> {
+        if !new.source.is_file() && !matches!(new.source.format(), Ok(DataKind::Bytes)) {
             return Ok(None);
         }
-        let windows = open(&source, data, signature)?;
+        let windows = open(&new.source, new.data, new.signature)?;
         if let left_out @ 1.. = windows.left_out() {
             notes.push(format!("left out the first {left_out} bytes, which fill no window"));
         }

@@ -60,9 +60,19 @@ pub(crate) struct Request<'a> {
     pub(super) pretrained: Option<&'a Pretrained>,
 }
 
-/// What an input finds out when a run begins.
-pub(super) struct Fitted {
-    pub(super) input: Box<dyn Input>,
+/// Other data to read as the training data was read.
+pub(crate) struct NewData<'a> {
+    pub(super) source: Source,
+    pub(super) data: &'a Inputs,
+    pub(super) signature: &'a Signature,
+    /// If it is not, the targets are dummies.
+    pub(super) is_labelled: bool,
+}
+
+/// What an input finds out when a run begins. The card stores it.
+pub(crate) struct Fitted {
+    /// The [`Input`] itself.
+    pub(super) reads: serde_json::Value,
     pub(super) signature: Signature,
     pub(super) training: TrainingData,
 }
@@ -83,29 +93,14 @@ impl Parts {
 
 /// A fitted input. It guesses nothing.
 pub(crate) trait Input: std::fmt::Debug + Send {
-    /// The card's `reads`.
-    fn to_json(&self) -> serde_json::Value;
-
     /// The examples in words. `size` is their shape.
     fn describe(&self, size: &str) -> String;
 
     /// Reads the training data again, with the split that it had.
-    fn reload(
-        &self,
-        request: &Request,
-        signature: &Signature,
-        training: &TrainingData,
-    ) -> Result<Parts>;
+    fn reload(&self, request: &Request, fitted: &Fitted) -> Result<Parts>;
 
-    /// Reads other data in the same way, or returns `None` for data of another kind.
-    /// Unless it `is_labelled`, the targets are dummies.
-    fn read(
-        &self,
-        data: &Inputs,
-        signature: &Signature,
-        is_labelled: bool,
-        notes: &mut Vec<String>,
-    ) -> Result<Option<Examples>>;
+    /// Returns `None` for data of another kind.
+    fn read(&self, new: &NewData, notes: &mut Vec<String>) -> Result<Option<Examples>>;
 
     /// The type of the network's input.
     fn kind(&self, signature: &Signature) -> Kind {

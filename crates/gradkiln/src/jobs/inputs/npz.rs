@@ -1,9 +1,7 @@
 //! What pictures and plain arrays share when they come in an NPZ file.
 
-use std::path::Path;
-
 use gradkiln_backend::Tensor;
-use gradkiln_data::npz::Target;
+use gradkiln_data::npz::{Npz, Target};
 
 use crate::jobs::Signature;
 use crate::{Error, Result};
@@ -17,12 +15,14 @@ pub(super) fn targets(y: &Target, signature: &Signature) -> Result<Tensor> {
     Ok(Tensor::f_from_slice(&Vec::from_iter(scaled))?.f_unsqueeze(1)?)
 }
 
-pub(super) fn check_shape(path: &Path, x: &Tensor, signature: &Signature) -> Result<()> {
+/// The `x` of the file at `path`, if it has the shape that the model reads.
+pub(super) fn inputs(path: &str, file: &Npz, signature: &Signature) -> Result<Tensor> {
+    let x = file.channels_first()?;
     let (found, expected) = (&x.size()[1..], &signature.input);
     if found == expected {
-        return Ok(());
+        return Ok(x);
     }
     let reason =
         format!("its examples have the shape {found:?}, and the model's have {expected:?}");
-    Err(Error::bad_file(path, reason))
+    Err(Error::bad_file(path.as_ref(), reason))
 }

@@ -6,8 +6,9 @@ use std::rc::Rc;
 use gradkiln_data::DataKind;
 use gradkiln_data::table::{Encoding, Table, Target};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::{Fitted, Input, InputKind, Parts, Request, from_card};
+use super::{Fitted, Input, InputKind, NewData, Parts, Request, from_card};
 use crate::jobs::{Examples, Inputs, Origin, Signature, TrainingData};
 use crate::recipe::Source;
 use crate::{Error, Result};
@@ -47,15 +48,10 @@ fn fit(request: &Request) -> Result<(Fitted, Parts)> {
     };
     let ignore = as_strs(&data.ignore);
     let target = Target::find_ignoring(&table, name, data.task, &ignore)?;
-    let (train, val) = match data.val_fraction() {
-        Some(fraction) => {
-            target.split(fraction, request.settings.seed).map(|split| (split.train, split.val))?
-        }
-        None => (target.rows().to_vec(), Vec::new()),
-    };
-    let encoding = Encoding::fit(&table, &target, &train, &ignore)?;
-    let notes = [table.notes(), target.notes(), &encoding.describe()].concat();
-    let training = TrainingData { notes, ..TrainingData::new(table.rows(), target.rows(), val) };
+    let split = data.val_fraction().map(|fraction| target.split(fraction, request.settings.seed));
+    let mut training = TrainingData::new(table.rows(), target.rows(), split.transpose()?);
+    let encoding = Encoding::fit(&table, &target, &training.split(table.rows())?.0, &ignore)?;
+    training.notes = [table.notes(), target.notes(), &encoding.describe()].concat();
 
     let shape = vec![encoding.width() as i64];
     let signature = match encoding.target_scale() {
@@ -65,7 +61,7 @@ fn fit(request: &Request) -> Result<(Fitted, Parts)> {
     drop(target);
     let input = TableInput { encoding };
     let parts = input.parts(table, &training)?;
-    Ok((Fitted { input: Box::new(input), signature, training }, parts))
+    Ok((Fitted { reads: json!(input), signature, training }, parts))
 }
 
 fn as_strs(names: &[String]) -> Vec<&str> {
@@ -95,32 +91,22 @@ impl TableInput {
 }
 
 impl Input for TableInput {
-    fn to_json(&self) -> serde_json::Value {
-        serde_json::json!(self)
-    }
-
     fn describe(&self, size: &str) -> String {
         format!("table rows of {size} inputs")
     }
 
-    fn reload(&self, request: &Request, _: &Signature, training: &TrainingData) -> Result<Parts> {
-        self.parts(self.read_table(&request.data)?, training)
+    fn reload(&self, request: &Request, fitted: &Fitted) -> Result<Parts> {
+        self.parts(self.read_table(&request.data)?, &fitted.training)
     }
 
-    fn read(
-        &self,
-        data: &Inputs,
-        _: &Signature,
-        is_labelled: bool,
-        notes: &mut Vec<String>,
-    ) -> Result<Option<Examples>> {
-        if !matches!(Source::find(&data.source)?.format(), Ok(DataKind::Table | DataKind::Bytes)) {
+    fn read(&self, new: &NewData, notes: &mut Vec<String>) -> Result<Option<Examples>> {
+        if !matches!(new.source.format(), Ok(DataKind::Table | DataKind::Bytes)) {
             return Ok(None);
         }
-        let (table, encoding) = (Rc::new(self.read_table(data)?), &self.encoding);
+        let (table, encoding) = (Rc::new(self.read_table(new.data)?), &self.encoding);
         notes.extend_from_slice(table.notes());
         notes.extend(encoding.surprises(&table)?);
-        if !is_labelled {
+        if !new.is_labelled {
             let rows = Vec::from_iter(0..table.rows());
             let inputs = encoding.inputs(&table, &rows)?;
             return Examples::unlabelled(&inputs, Rows { table, rows }).map(Some);

@@ -2,7 +2,7 @@
 
 use gradkiln_backend::tch::Reduction;
 use gradkiln_backend::{Kind, Tensor};
-use gradkiln_data::numeric::{Compression, Scale};
+use gradkiln_data::inputs::numeric::{Compression, Scale};
 use gradkiln_metrics::{Mae, R2, Rmse};
 use gradkiln_report::Scores;
 use gradkiln_train::{Context, TaskResult};

@@ -4,18 +4,18 @@ use std::path::Path;
 
 use gradkiln_backend::internal::tensor_bytes;
 use gradkiln_backend::{Kind, Tensor};
+use gradkiln_data::inputs::images::read_idx_bytes;
 use gradkiln_data::npz::{self, Npz};
 use gradkiln_data::photos::Preprocess;
-use gradkiln_data::{Arrays, Augment, DataKind, ImageSplits, Images};
-use gradkiln_data::{read_cifar, read_idx, read_idx_bytes};
+use gradkiln_data::{Arrays, Augment, DataKind, ImageSplits, Images, read_cifar, read_idx};
 use gradkiln_fetch::DataSet;
 
 use super::{examples, fitted, mixed};
 use crate::error::require;
 use crate::jobs::examples::Numbered;
-use crate::jobs::inputs::npz::{check_shape, targets};
-use crate::jobs::inputs::{Fitted, Parts, Request};
-use crate::jobs::{Examples, Inputs, Origin, Signature, TrainingData};
+use crate::jobs::inputs::npz::{inputs, targets};
+use crate::jobs::inputs::{Fitted, NewData, Parts, Request};
+use crate::jobs::{Examples, Origin, Signature, TrainingData};
 use crate::recipe::{Settings, Source};
 use crate::{Error, Result};
 
@@ -50,7 +50,8 @@ pub(crate) fn read(source: &Source, verbose: bool) -> Result<ImageSplits> {
                 include_bytes!("../../../../sample/t10k-images-idx3-ubyte.gz"),
                 include_bytes!("../../../../sample/t10k-labels-idx1-ubyte.gz"),
             ]),
-        )?,
+        )?
+        .map(Images::from_array),
         _ => read_folder(&source.path(verbose)?)?,
     };
     if matches!(source, Source::Sample | Source::Named(DataSet::FashionMnist)) {
@@ -96,15 +97,12 @@ fn fit_images(all: Images, test: Option<Images>, settings: &Settings) -> Result<
     Ok((fitted(preprocess, all.classes(), training), parts))
 }
 
-pub(super) fn reload(
-    Request { source, data, settings, .. }: &Request,
-    signature: &Signature,
-    training: &TrainingData,
-) -> Result<Parts> {
+pub(super) fn reload(request: &Request, fitted: &Fitted) -> Result<Parts> {
+    let (Request { source, data, settings, .. }, training) = (request, &fitted.training);
     if source.format()? == DataKind::Npz {
         let file = npz::read_exact(&data.source)?;
-        pixels(data.source.as_ref(), &file, signature).map(drop)?;
-        return parts(&npz_images(&file, &signature.classes)?, None, settings, training);
+        pixels(&data.source, &file, &fitted.signature).map(drop)?;
+        return parts(&npz_images(&file, &fitted.signature.classes)?, None, settings, training);
     }
     let ImageSplits { train, test, .. } = read(source, data.verbose)?;
     parts(&train, test, settings, training)
@@ -126,13 +124,9 @@ fn parts(
     })
 }
 
-/// Or all of `source`, if it has no test split.
-pub(super) fn read_test_split(
-    source: &Source,
-    data: &Inputs,
-    signature: &Signature,
-    is_labelled: bool,
-) -> Result<Examples> {
+/// Or all of the source, if it has no test split.
+pub(super) fn read_test_split(new: &NewData) -> Result<Examples> {
+    let &NewData { ref source, data, signature, is_labelled } = new;
     let ImageSplits { train, test, .. } = read(source, data.verbose)?;
     let images = test.unwrap_or(train);
     let (name, found, expected) = (&data.source, images.shape(), &signature.input);
@@ -143,9 +137,11 @@ pub(super) fn read_test_split(
     Ok(examples(if is_labelled { images.with_classes(signature.classes.clone())? } else { images }))
 }
 
-pub(super) fn read_npz(path: &Path, signature: &Signature, is_labelled: bool) -> Result<Examples> {
-    let file = npz::read(path)?;
-    let x = pixels(path, &file, signature)?.f_to_kind(Kind::Float)?.f_div_scalar(255.0)?;
+pub(super) fn read_npz(
+    &NewData { data, signature, is_labelled, .. }: &NewData,
+) -> Result<Examples> {
+    let file = npz::read(&data.source)?;
+    let x = pixels(&data.source, &file, signature)?.f_to_kind(Kind::Float)?.f_div_scalar(255.0)?;
     if !is_labelled {
         return Examples::unlabelled(&x, Numbered);
     }
@@ -153,12 +149,11 @@ pub(super) fn read_npz(path: &Path, signature: &Signature, is_labelled: bool) ->
 }
 
 /// The file's `x`, if the model can read it.
-fn pixels(path: &Path, file: &Npz, signature: &Signature) -> Result<Tensor> {
-    let x = file.channels_first()?;
-    check_shape(path, &x, signature)?;
+fn pixels(path: &str, file: &Npz, signature: &Signature) -> Result<Tensor> {
+    let x = inputs(path, file, signature)?;
     if x.kind() != Kind::Uint8 {
         let reason = "the model learnt from pixels of 0 to 255, so `x` must be `uint8`";
-        return Err(Error::bad_file(path, reason));
+        return Err(Error::bad_file(path.as_ref(), reason));
     }
     Ok(x)
 }

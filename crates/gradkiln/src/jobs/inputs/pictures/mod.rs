@@ -8,13 +8,14 @@ use gradkiln_data::photos::Preprocess;
 use gradkiln_data::{DataKind, Dataset, Mix, Mixed};
 use gradkiln_fetch::DataSet;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 pub(super) use in_memory::fit_npz;
 pub use in_memory::image_data_set;
 
-use super::{Fitted, Input, InputKind, Parts, Request, from_card};
+use super::{Fitted, Input, InputKind, NewData, Parts, Request, from_card};
 use crate::Result;
-use crate::jobs::{Examples, Inputs, Origin, Signature, TrainingData};
+use crate::jobs::{Examples, Origin, Signature, TrainingData};
 use crate::recipe::{Settings, Source};
 
 pub(super) const IN_MEMORY: InputKind = InputKind {
@@ -53,7 +54,7 @@ struct Pictures {
 fn fitted(preprocess: Preprocess, classes: &[String], training: TrainingData) -> Fitted {
     let shape = [preprocess.channels, preprocess.height, preprocess.width].map(|side| side as i64);
     let signature = Signature::of_classes(shape.into(), classes);
-    Fitted { input: Box::new(Pictures { preprocess }), signature, training }
+    Fitted { reads: json!(Pictures { preprocess }), signature, training }
 }
 
 /// Training examples, with the recipe's mixup and cutmix.
@@ -76,49 +77,25 @@ fn examples(
 }
 
 impl Input for Pictures {
-    fn to_json(&self) -> serde_json::Value {
-        serde_json::json!(self)
-    }
-
     fn describe(&self, size: &str) -> String {
         format!("images of {size}")
     }
 
-    fn reload(
-        &self,
-        request: &Request,
-        signature: &Signature,
-        training: &TrainingData,
-    ) -> Result<Parts> {
-        match &training.folders {
-            Some(folders) => {
-                photos::reload(request, folders, &self.preprocess, signature, training)
-            }
-            None => in_memory::reload(request, signature, training),
+    fn reload(&self, request: &Request, fitted: &Fitted) -> Result<Parts> {
+        match &fitted.training.folders {
+            Some(folders) => photos::reload(request, folders, &self.preprocess, fitted),
+            None => in_memory::reload(request, fitted),
         }
     }
 
-    fn read(
-        &self,
-        data: &Inputs,
-        signature: &Signature,
-        is_labelled: bool,
-        notes: &mut Vec<String>,
-    ) -> Result<Option<Examples>> {
-        let source = Source::find(&data.source)?;
-        let examples = match source.format() {
-            Ok(DataKind::Npz) => in_memory::read_npz(data.source.as_ref(), signature, is_labelled),
-            Ok(DataKind::Idx | DataKind::Cifar) => {
-                in_memory::read_test_split(&source, data, signature, is_labelled)
-            }
+    fn read(&self, new: &NewData, notes: &mut Vec<String>) -> Result<Option<Examples>> {
+        Ok(Some(match new.source.format() {
+            Ok(DataKind::Npz) => in_memory::read_npz(new)?,
+            Ok(DataKind::Idx | DataKind::Cifar) => in_memory::read_test_split(new)?,
             // One picture has no class folder.
-            _ if source.is_file() && is_labelled => return Ok(None),
-            _ => {
-                let classes = is_labelled.then_some(&signature.classes[..]);
-                photos::read(&source.path(data.verbose)?, data, &self.preprocess, classes, notes)
-            }
-        };
-        examples.map(Some)
+            _ if new.source.is_file() && new.is_labelled => return Ok(None),
+            _ => photos::read(new, &self.preprocess, notes)?,
+        }))
     }
 
     /// The network decides the size of photos.

@@ -5,8 +5,8 @@ use std::path::Path;
 use gradkiln_data::photos::{self, PhotoSplits, Photos, Preprocess, RandomCrop, SplitFolders};
 
 use super::{examples, fitted, mixed};
-use crate::jobs::inputs::{Fitted, Parts, Request};
-use crate::jobs::{Examples, Inputs, Origin, Signature, TrainingData};
+use crate::jobs::inputs::{Fitted, NewData, Parts, Request};
+use crate::jobs::{Examples, Inputs, Origin, TrainingData};
 use crate::{Error, Result};
 
 pub(super) fn fit(request: &Request) -> Result<(Fitted, Parts)> {
@@ -39,8 +39,7 @@ pub(super) fn reload(
     request: &Request,
     folders: &SplitFolders,
     preprocess: &Preprocess,
-    signature: &Signature,
-    training: &TrainingData,
+    Fitted { signature, training, .. }: &Fitted,
 ) -> Result<Parts> {
     let found = photos::scan_splits(&request.data.source, folders, &signature.classes)?;
     parts(&usable(found, request)?, request, preprocess, training)
@@ -83,20 +82,19 @@ fn parts(
     })
 }
 
-/// With `classes`, the photos lie in class folders.
+/// Labelled photos lie in class folders.
 pub(super) fn read(
-    path: &Path,
-    data: &Inputs,
+    new: &NewData,
     preprocess: &Preprocess,
-    classes: Option<&[String]>,
     notes: &mut Vec<String>,
 ) -> Result<Examples> {
-    let (photos, left_out) = match classes {
-        Some(classes) => photos::scan_against(path, classes)?,
-        None => photos::list(path)?,
+    let path = new.source.path(new.data.verbose)?;
+    let (photos, left_out) = match new.is_labelled {
+        true => photos::scan_against(path, &new.signature.classes)?,
+        false => photos::list(path)?,
     };
     notes.extend(left_out);
-    unless_broken(photos.preprocessed(preprocess.clone())?, data, notes).map(examples)
+    unless_broken(photos.preprocessed(preprocess.clone())?, new.data, notes).map(examples)
 }
 
 fn unless_broken(photos: Photos, data: &Inputs, notes: &mut Vec<String>) -> Result<Photos> {

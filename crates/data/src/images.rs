@@ -1,7 +1,5 @@
 //! Small labelled images of one size, held in memory as bytes.
 
-mod on_device;
-
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,7 +12,6 @@ use gradkiln_inputs::{check_indices, ensure};
 
 use crate::split::split_grouped;
 use crate::{Augment, Dataset, Draw, Result, Split};
-use on_device::DeviceImages;
 
 /// A data set's own `train` and `test` images.
 pub type ImageSplits = plain::ImageSplits<Images>;
@@ -22,16 +19,6 @@ pub type ImageSplits = plain::ImageSplits<Images>;
 /// Reads a folder with files [named as MNIST's are](plain::read_idx).
 pub fn read_idx(folder: impl AsRef<Path>) -> Result<ImageSplits> {
     Ok(plain::read_idx(folder)?.map(Images::from_array))
-}
-
-/// Reads the contents of an images file and a labels file, for each split. Errors name `origin`.
-#[doc(hidden)]
-pub fn read_idx_bytes(
-    origin: &str,
-    train: [&[u8]; 2],
-    test: Option<[&[u8]; 2]>,
-) -> Result<ImageSplits> {
-    Ok(plain::read_idx_bytes(origin, train, test)?.map(Images::from_array))
 }
 
 /// Reads the binary version of CIFAR-10 or CIFAR-100.
@@ -77,7 +64,8 @@ impl Images {
         Ok(Self::from_array(ImageArray { pixels, size, labels, classes }))
     }
 
-    fn from_array(ImageArray { pixels, size, labels, classes }: ImageArray) -> Self {
+    #[doc(hidden)]
+    pub fn from_array(ImageArray { pixels, size, labels, classes }: ImageArray) -> Self {
         let (pixels, positions) = (Arc::new(pixels), (0..labels.len()).collect());
         Self { pixels, size, positions, labels, classes, augment: Augment::default() }
     }
@@ -179,12 +167,10 @@ impl Dataset for Images {
             Tensor::f_from_slice(&images.concat())?.f_view([-1, height, width, channels])?;
         let border = i64::from(self.augment.shift > 0);
         Ok(Some(Box::new(DeviceImages {
-            on_host: Box::new(self.clone()),
+            on_host: self.clone(),
             pixels: pixels.f_constant_pad_nd([0, 0, 0, border, 0, border])?.f_to_device(device)?,
             labels: Tensor::f_from_slice(&self.labels)?.f_to_device(device)?,
             white: Tensor::from(255.0_f32).f_to_device(device)?,
-            size: self.size,
-            augment: self.augment.clone(),
         })))
     }
 
@@ -194,5 +180,52 @@ impl Dataset for Images {
             digest = crc32c_append(crc32c_append(digest, self.image(index)), &label.to_le_bytes());
         }
         Some(digest)
+    }
+}
+
+/// The same batches as its [`Images`], gathered and augmented on a GPU. Only indices travel to it.
+struct DeviceImages {
+    on_host: Images,
+    /// Bytes as `[N, H, W, C]`. If images are shifted, each has a black row and column at its end.
+    pixels: Tensor,
+    labels: Tensor,
+    /// A tensor, as a GPU would multiply by the reciprocal of a scalar, which rounds differently.
+    white: Tensor,
+}
+
+impl Dataset for DeviceImages {
+    type Batch = (Tensor, Tensor);
+
+    fn examples(&self) -> usize {
+        self.on_host.examples()
+    }
+
+    fn batch(&self, indices: &[usize], draw: Draw) -> Result<Self::Batch> {
+        check_indices(indices, self.examples())?;
+        let (augment, [height, width, _]) = (&self.on_host.augment, self.on_host.size);
+        // The indices, and then for each image the rows and columns that it shows.
+        let mut plan: Vec<_> = indices.iter().map(|&index| index as i64).collect();
+        for &index in indices.iter().filter(|_| !augment.is_identity()) {
+            plan.extend(augment.sources([height, width], draw.random("augment", index)));
+        }
+        let plan = gpu::upload(&Tensor::f_from_slice(&plan)?, self.pixels.device())?;
+        let (count, height, width) = (indices.len() as i64, height as i64, width as i64);
+        let indices = plan.f_narrow(0, 0, count)?;
+
+        let bytes = if augment.is_identity() {
+            self.pixels.f_index_select(0, &indices)?
+        } else {
+            let sources = plan.f_slice(0, count, None, 1)?.f_view([count, height + width])?;
+            let rows = sources.f_narrow(1, 0, height)?.f_unsqueeze(2)?;
+            let columns = sources.f_narrow(1, height, width)?.f_unsqueeze(1)?;
+            let positions = [indices.f_view([count, 1, 1])?, rows, columns];
+            self.pixels.f_index(&positions.map(Some))?.f_contiguous()?
+        };
+        let pixels = bytes.f_div(&self.white)?.f_permute([0, 3, 1, 2])?;
+        Ok((pixels, self.labels.f_index_select(0, &indices)?))
+    }
+
+    fn fingerprint(&self) -> Option<u32> {
+        self.on_host.fingerprint()
     }
 }
