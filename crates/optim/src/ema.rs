@@ -1,8 +1,7 @@
 use gradkiln_backend::internal::{Formula, Operands, apply_formula, upcast_half};
 use gradkiln_backend::{Device, GradMode, Param, Params, Real, State, Tensor, UpdatePath};
 
-use crate::error::decays;
-use crate::{Error, Result};
+use crate::{Error, Result, error};
 
 /// An exponential moving average of a model's weights, which often scores better than they do.
 ///
@@ -27,7 +26,7 @@ impl Formula for MoveToward {
 impl Ema {
     /// Starts at the present weights. Each update keeps the fraction `decay` of the average.
     pub fn new(params: &Params, decay: f64) -> Result<Self> {
-        decays("decay", &[decay])?;
+        error::decay("decay", decay)?;
         let _no_grad = GradMode::set(false);
         let mut averages = Vec::new();
         for param in params.parameters().chain(params.buffers()) {
@@ -50,11 +49,9 @@ impl Ema {
         let count = self.updates as f64;
         let decay =
             if self.warmup { self.decay.min((1.0 + count) / (10.0 + count)) } else { self.decay };
-        let operands: Vec<_> = self
-            .averages
-            .iter()
-            .map(|(param, average)| Operands::new(average, param.tensor(), &[]))
-            .collect();
+        let pairs = self.averages.iter();
+        let operands: Vec<_> =
+            pairs.map(|(param, average)| Operands::new(average, param.tensor(), &[])).collect();
         Ok(apply_formula(&MoveToward(1.0 - decay), &operands, UpdatePath::default())?)
     }
 

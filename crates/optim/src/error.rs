@@ -61,10 +61,12 @@ pub(crate) fn fraction(name: &str, value: f64) -> Result<()> {
 }
 
 /// A decay of 1 would never take in a gradient, and makes the bias correction divide by zero.
-pub(crate) fn decays(name: &str, values: &[f64]) -> Result<()> {
-    values.iter().try_for_each(|value| {
-        require((0.0..1.0).contains(value), name, value, "at least 0 and below 1")
-    })
+pub(crate) fn decay(name: &str, value: f64) -> Result<()> {
+    require((0.0..1.0).contains(&value), name, value, "at least 0 and below 1")
+}
+
+pub(crate) fn decays<const N: usize>(name: &str, values: [f64; N]) -> Result<()> {
+    values.into_iter().try_for_each(|value| decay(name, value))
 }
 
 pub(crate) fn at_least_one(name: &str, value: u64) -> Result<()> {

@@ -29,6 +29,9 @@
 //!
 //! An optimizer of your own implements [`Rule`], and is fused as the built-in ones are.
 
+#[macro_use]
+mod macros;
+
 pub mod groups;
 pub mod rules;
 pub mod schedules;

@@ -8,6 +8,7 @@ use gradkiln_backend::internal::FolderLock;
 use gradkiln_backend::{self as backend, State};
 
 use crate::error::{require, unwritable};
+use crate::settings::settings;
 use crate::{Error, Every, Result};
 
 /// Where and when a fit saves itself. It also does so when it starts, stops or is interrupted.
@@ -15,57 +16,34 @@ use crate::{Error, Every, Result};
 #[must_use]
 pub struct Checkpoints {
     folder: PathBuf,
-    pub(crate) every: Every,
-    every_time: Duration,
-    keep_last: usize,
-    pub(crate) keep_best: usize,
-    resume: bool,
+    pub(crate) policy: Policy,
+}
+
+settings! {
+    Checkpoints.policy: Policy;
+
+    /// The interval in epochs or steps.
+    every(interval: Every) -> Every = Every::Epochs(1);
+    /// The longest time between two checkpoints.
+    every_time(time: Duration) -> Duration = Duration::from_secs(600);
+    /// How many of the newest to keep. The second is the fallback if the newest is damaged.
+    keep_last(count: usize) -> usize = 2;
+    /// How many with the best watched values to keep as well.
+    keep_best(count: usize) -> usize = 0;
+    /// Whether to resume from the newest. Without this, a folder that has any is refused.
+    resume(resume: bool) -> bool = false;
 }
 
 impl Checkpoints {
     /// In `folder`, after each epoch and every ten minutes, keeping the last two.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self {
-            folder: folder.into(),
-            every: Every::Epochs(1),
-            every_time: Duration::from_secs(600),
-            keep_last: 2,
-            keep_best: 0,
-            resume: false,
-        }
-    }
-
-    /// The interval in epochs or steps.
-    pub fn every(self, every: Every) -> Self {
-        Self { every, ..self }
-    }
-
-    /// The longest time between two checkpoints.
-    pub fn every_time(self, every_time: Duration) -> Self {
-        Self { every_time, ..self }
-    }
-
-    /// How many of the newest to keep. The second is the fallback if the newest is damaged.
-    pub fn keep_last(self, keep_last: usize) -> Self {
-        Self { keep_last, ..self }
-    }
-
-    /// How many with the best watched values to keep as well.
-    pub fn keep_best(self, keep_best: usize) -> Self {
-        Self { keep_best, ..self }
-    }
-
-    /// Whether to resume from the newest. Without this, a folder that has any is refused.
-    pub fn resume(self, resume: bool) -> Self {
-        Self { resume, ..self }
+        Self { folder: folder.into(), policy: Policy::default() }
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        require(
-            !matches!(self.every, Every::Epochs(0) | Every::Steps(0)),
-            "the interval between checkpoints must be at least 1",
-        )?;
-        require(self.keep_last >= 1, "`keep_last` must be at least 1")
+        let (Every::Epochs(interval) | Every::Steps(interval)) = self.policy.every;
+        require(interval >= 1, "the interval between checkpoints must be at least 1")?;
+        require(self.policy.keep_last >= 1, "`keep_last` must be at least 1")
     }
 }
 
@@ -84,19 +62,21 @@ impl<'a> Store<'a> {
             "{} already holds checkpoints: resume from them, or choose another folder",
             settings.folder.display()
         );
-        require(settings.resume || store.files(".safetensors")?.is_empty(), message)?;
+        require(settings.policy.resume || store.files(".safetensors")?.is_empty(), message)?;
         Ok(store)
     }
 
     /// The newest checkpoint that is intact. Each newer, damaged one adds a warning.
     pub(crate) fn newest(&self, warnings: &mut Vec<String>) -> Result<Option<(PathBuf, State)>> {
-        let mut damaged = Vec::new();
+        let mut damaged: Vec<(PathBuf, backend::Error)> = Vec::new();
         for (_, path) in self.files(".safetensors")? {
             match State::load(&path) {
                 Ok(state) => {
                     for (newer, error) in damaged {
                         warnings.push(format!("{error}; going back to {}", path.display()));
-                        set_aside(newer)?;
+                        // It no longer counts as one of the newest, and is not destroyed.
+                        let aside = newer.with_extension("damaged");
+                        fs::rename(&newer, aside).map_err(unwritable(&newer))?;
                     }
                     return Ok(Some((path, state)));
                 }
@@ -112,7 +92,7 @@ impl<'a> Store<'a> {
     }
 
     pub(crate) fn is_overdue(&self) -> bool {
-        self.saved_at.elapsed() >= self.settings.every_time
+        self.saved_at.elapsed() >= self.settings.policy.every_time
     }
 
     /// Writes the checkpoint of `step`, and only then removes the old ones, except for the best.
@@ -125,7 +105,7 @@ impl<'a> Store<'a> {
         state.save(self.settings.folder.join(format!("step-{step:09}.safetensors")))?;
         self.saved_at = Instant::now();
 
-        let old = self.files(".safetensors")?.into_iter().skip(self.settings.keep_last);
+        let old = self.files(".safetensors")?.into_iter().skip(self.settings.policy.keep_last);
         // A kill during a write leaves one of these.
         let partial = self.files(".safetensors.partial")?;
         let mut unwanted = old.filter(|(step, _)| !is_among_best(*step)).chain(partial);
@@ -145,9 +125,4 @@ impl<'a> Store<'a> {
         files.sort_unstable_by(|a, b| b.cmp(a));
         Ok(files)
     }
-}
-
-/// Keeps a damaged file from counting as one of the newest, without destroying it.
-fn set_aside(path: PathBuf) -> Result<()> {
-    fs::rename(&path, path.with_extension("damaged")).map_err(unwritable(&path))
 }

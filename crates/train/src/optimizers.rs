@@ -29,12 +29,8 @@ impl<'a> From<&'a mut Optimizer> for Optimizers<'a> {
 
 impl<'a, const N: usize> From<[(&str, &'a mut Optimizer); N]> for Optimizers<'a> {
     fn from(named: [(&str, &'a mut Optimizer); N]) -> Self {
-        let new = |(index, (name, inner)): (_, (&str, _))| NamedOptimizer {
-            index,
-            name: name.into(),
-            inner,
-            scaler: None,
-        };
+        let new = |(index, (name, inner))| NamedOptimizer { index, name, inner, scaler: None };
+        let named = named.map(|(name, inner)| (name.to_owned(), inner));
         Self(named.into_iter().enumerate().map(new).collect())
     }
 }

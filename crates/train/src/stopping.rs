@@ -67,15 +67,11 @@ impl Stop {
     pub(crate) fn check(&self) -> Result<()> {
         match self {
             Self::Never => Ok(()),
-            Self::Patience(options) => {
-                require(
-                    options.improvement_thresh > 0.0 && options.improvement_thresh <= 1.0,
-                    "`improvement_thresh` must be above 0 and at most 1",
-                )?;
-                require(
-                    options.patience_incr > 1.0 && options.patience_incr.is_finite(),
-                    "`patience_incr` must be above 1",
-                )
+            Self::Patience(GrowingPatience { improvement_thresh, patience_incr, .. }) => {
+                let is_fraction = *improvement_thresh > 0.0 && *improvement_thresh <= 1.0;
+                require(is_fraction, "`improvement_thresh` must be above 0 and at most 1")?;
+                let grows = *patience_incr > 1.0 && patience_incr.is_finite();
+                require(grows, "`patience_incr` must be above 1")
             }
             Self::Plateau(options) => {
                 require(options.patience >= 1, "`patience` must be at least 1")?;
@@ -122,15 +118,12 @@ impl EarlyStopping {
     /// The round at which the fit stops, unless there is a significant improvement first.
     pub(crate) fn patience(&self, stop: &Stop) -> Option<f64> {
         let improved_at = self.improvement.map_or(0, |(round, _)| round) as f64;
-        match stop {
-            Stop::Never => None,
-            Stop::Patience(options) => {
-                Some((improved_at * options.patience_incr).max(options.min_epochs as f64))
-            }
-            Stop::Plateau(options) => {
-                Some((improved_at + options.patience as f64).max(options.min_epochs as f64))
-            }
-        }
+        let (round, min_epochs) = match stop {
+            Stop::Never => return None,
+            Stop::Patience(options) => (improved_at * options.patience_incr, options.min_epochs),
+            Stop::Plateau(options) => (improved_at + options.patience as f64, options.min_epochs),
+        };
+        Some(round.max(min_epochs as f64))
     }
 
     pub(crate) fn reason_to_stop(&self, stop: &Stop) -> Option<StopReason> {

@@ -9,6 +9,7 @@ use gradkiln_backend::collectives::World;
 use gradkiln_data::{Batch, Loader};
 
 use crate::error::require;
+use crate::settings::settings;
 use crate::sinks::Sink;
 use crate::{Checkpoints, Every, Result, Stop, Watch};
 
@@ -22,31 +23,9 @@ pub struct Trainer {
 
 gradkiln_backend::debug_fields!([] Trainer { settings });
 
-/// Declares each setting as `setter(argument: Type) -> StoredType = default;`.
-macro_rules! settings {
-    ($( $(#[$doc:meta])* $name:ident($argument:ident: $kind:ty) -> $stored:ty = $default:expr; )*) => {
-        #[derive(Debug)]
-        pub(crate) struct Settings {
-            $( pub(crate) $name: $stored, )*
-        }
-
-        impl Default for Settings {
-            fn default() -> Self {
-                Self { $( $name: $default, )* }
-            }
-        }
-
-        impl Trainer {$(
-            $(#[$doc])*
-            pub fn $name(mut self, $argument: $kind) -> Self {
-                self.settings.$name = $argument.to_owned().into();
-                self
-            }
-        )*}
-    };
-}
-
 settings! {
+    Trainer.settings: Settings;
+
     /// The seed from which libtorch's generator is set before each step. The default is 0.
     seed(seed: u64) -> u64 = 0;
     /// The limit on epochs.
@@ -143,7 +122,7 @@ impl Settings {
             self.validate_every,
             self.limit_val_batches,
             self.stop,
-            self.checkpoints.as_ref().map(|saved| (saved.every, saved.keep_best)),
+            self.checkpoints.as_ref().map(|saved| (saved.policy.every, saved.policy.keep_best)),
         )
     }
 

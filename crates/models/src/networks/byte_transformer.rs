@@ -44,8 +44,8 @@ impl Architecture for ByteTransformer {
         let dropout = checks::dropout(self.dropout)?;
 
         let embeddings = ByteEmbeddings::new(params, context, width)?;
-        let encoder = Stack::new(params.scope("encoder"), self, encoder_depth, false)?;
-        let decoder = Stack::new(params.scope("decoder"), self, decoder_depth, true)?;
+        let encoder = self.stack(params.scope("encoder"), encoder_depth, false)?;
+        let decoder = self.stack(params.scope("decoder"), decoder_depth, true)?;
         let head = bytes::head(params, width)?;
         params.hints_mut().layers = vec![
             LayerPattern::new("embed|pos_embed"),
@@ -67,6 +67,40 @@ impl Architecture for ByteTransformer {
     }
 }
 
+impl ByteTransformer {
+    fn stack(&self, mut scope: Scope, depth: usize, is_decoder: bool) -> Result<Stack> {
+        let gain = bytes::branch_gain(depth * if is_decoder { 3 } else { 2 });
+        let layer = |index| self.layer(scope.scope(format!("layers.{index}")), is_decoder, gain);
+        let layers = (0..depth).map(layer).collect::<Result<_>>()?;
+        let norm = LayerNorm::with_eps(scope.scope("norm"), self.d_model, self.layer_norm_eps)?;
+        Ok(Stack { layers, norm })
+    }
+
+    /// The initial outputs of its branches are multiplied by `gain`.
+    fn layer(&self, mut scope: Scope, is_decoder: bool, gain: f64) -> Result<Layer> {
+        let (width, hidden, heads) = (self.d_model, self.dim_feedforward, self.nhead);
+        let mut attention = |name| {
+            let causal = AttentionOptions::default().causal(true).dropout(self.dropout);
+            MultiheadAttention::with_output_gain(scope.scope(name), width, heads, causal, gain)
+        };
+        let self_attn = attention("self_attn")?;
+        let multihead_attn = is_decoder.then(|| attention("multihead_attn")).transpose()?;
+
+        let xavier_std = (2.0 / (width + hidden) as f64).sqrt();
+        let linear1 = Linear::normal(scope.scope("linear1"), width, hidden, xavier_std)?;
+        let linear2 = Linear::normal(scope.scope("linear2"), hidden, width, xavier_std * gain)?;
+
+        let mut norm = |name| LayerNorm::with_eps(scope.scope(name), width, self.layer_norm_eps);
+        let self_attn_norm = norm("norm1")?;
+        let (cross, feed_forward_norm) = match multihead_attn {
+            Some(attention) => (Some((attention, norm("norm2")?)), norm("norm3")?),
+            None => (None, norm("norm2")?),
+        };
+        let options = self.clone();
+        Ok(Layer { self_attn, cross, linear1, linear2, self_attn_norm, feed_forward_norm, options })
+    }
+}
+
 /// The encoder, or the decoder, whose layers also read the encoder's output.
 struct Stack {
     layers: Vec<Layer>,
@@ -74,23 +108,6 @@ struct Stack {
 }
 
 impl Stack {
-    fn new(
-        mut scope: Scope,
-        options: &ByteTransformer,
-        depth: usize,
-        is_decoder: bool,
-    ) -> Result<Self> {
-        let gain = bytes::branch_gain(depth * if is_decoder { 3 } else { 2 });
-        let layers = (0..depth)
-            .map(|index| {
-                Layer::new(scope.scope(format!("layers.{index}")), options, is_decoder, gain)
-            })
-            .collect::<Result<_>>()?;
-        let norm =
-            LayerNorm::with_eps(scope.scope("norm"), options.d_model, options.layer_norm_eps)?;
-        Ok(Self { layers, norm })
-    }
-
     fn forward(&self, tokens: &Tensor, memory: Option<&Tensor>, train: bool) -> Tensor {
         let step = |tokens: Tensor, layer: &Layer| layer.forward(&tokens, memory, train);
         self.layers.iter().fold(tokens.shallow_clone(), step).apply(&self.norm)
@@ -109,35 +126,6 @@ struct Layer {
 }
 
 impl Layer {
-    /// The initial outputs of its branches are multiplied by `gain`.
-    fn new(
-        mut scope: Scope,
-        options: &ByteTransformer,
-        is_decoder: bool,
-        gain: f64,
-    ) -> Result<Self> {
-        let (width, hidden, heads) = (options.d_model, options.dim_feedforward, options.nhead);
-        let mut attention = |name| {
-            let causal = AttentionOptions::default().causal(true).dropout(options.dropout);
-            MultiheadAttention::with_output_gain(scope.scope(name), width, heads, causal, gain)
-        };
-        let self_attn = attention("self_attn")?;
-        let multihead_attn = is_decoder.then(|| attention("multihead_attn")).transpose()?;
-
-        let xavier_std = (2.0 / (width + hidden) as f64).sqrt();
-        let linear1 = Linear::normal(scope.scope("linear1"), width, hidden, xavier_std)?;
-        let linear2 = Linear::normal(scope.scope("linear2"), hidden, width, xavier_std * gain)?;
-
-        let mut norm = |name| LayerNorm::with_eps(scope.scope(name), width, options.layer_norm_eps);
-        let self_attn_norm = norm("norm1")?;
-        let (cross, feed_forward_norm) = match multihead_attn {
-            Some(attention) => (Some((attention, norm("norm2")?)), norm("norm3")?),
-            None => (None, norm("norm2")?),
-        };
-        let options = options.clone();
-        Ok(Self { self_attn, cross, linear1, linear2, self_attn_norm, feed_forward_norm, options })
-    }
-
     fn forward(&self, tokens: &Tensor, memory: Option<&Tensor>, train: bool) -> Tensor {
         let ByteTransformer { dropout, activation, norm_first, .. } = self.options;
         let residual = |tokens: &Tensor, norm: &LayerNorm, branch: &dyn Fn(&Tensor) -> Tensor| {

@@ -41,15 +41,32 @@ impl ResNet {
         Self::resnet34().bottleneck(true)
     }
 
-    /// The convolutions of a block's residual branch.
-    fn branch(&self, inputs: i64, width: i64, stride: i64) -> Vec<Shape> {
+    /// A block with this `shortcut`, whose 3×3 convolutions have `width` channels.
+    fn block(
+        &self,
+        mut scope: Scope,
+        shortcut: Shape,
+        width: i64,
+        drop_path: DropPath,
+    ) -> Result<Block> {
+        let Shape { inputs, outputs, stride, .. } = shortcut;
         let shape = |inputs, outputs, size, stride| Shape { inputs, outputs, size, stride };
-        if self.bottleneck {
-            let (reduce, expand) = (shape(inputs, width, 1, 1), shape(width, 4 * width, 1, 1));
+        let shapes = if self.bottleneck {
+            let (reduce, expand) = (shape(inputs, width, 1, 1), shape(width, outputs, 1, 1));
             vec![reduce, shape(width, width, 3, stride), expand]
         } else {
-            vec![shape(inputs, width, 3, stride), shape(width, width, 3, 1)]
+            vec![shape(inputs, width, 3, stride), shape(width, outputs, 3, 1)]
+        };
+        let mut branch = Vec::new();
+        for (number, &shape) in (1..).zip(&shapes) {
+            let scale = if self.zero_init_last && number == shapes.len() { 0.0 } else { 1.0 };
+            let (conv, norm) = (format!("conv{number}"), format!("bn{number}"));
+            branch.push(ConvNorm::new(&mut scope, [&conv, &norm], shape, scale)?);
         }
+        let downsample = (stride > 1 || outputs != inputs)
+            .then(|| ConvNorm::new(&mut scope.scope("downsample"), ["0", "1"], shortcut, 1.0))
+            .transpose()?;
+        Ok(Block { branch, downsample, drop_path })
     }
 }
 
@@ -66,12 +83,11 @@ impl Architecture for ResNet {
         for (stage, (depth, width)) in (1..).zip(self.layers.into_iter().zip(STAGE_WIDTHS)) {
             for index in 0..depth {
                 let stride = if stage > 1 && index == 0 { 2 } else { 1 };
-                let branch = self.branch(channels, width, stride);
-                let outputs = branch.last().map_or(channels, |last| last.outputs);
+                let outputs = if self.bottleneck { 4 * width } else { width };
                 let shortcut = Shape { inputs: channels, outputs, size: 1, stride };
                 let drop_path = DropPath::of_block(blocks.len(), total_depth, self.drop_path_rate)?;
                 let scope = params.scope(format!("layer{stage}.{index}"));
-                blocks.push(Block::new(scope, &branch, shortcut, drop_path, self.zero_init_last)?);
+                blocks.push(self.block(scope, shortcut, width, drop_path)?);
                 channels = outputs;
             }
         }
@@ -129,27 +145,6 @@ struct Block {
     branch: Vec<ConvNorm>,
     downsample: Option<ConvNorm>,
     drop_path: DropPath,
-}
-
-impl Block {
-    fn new(
-        mut scope: Scope,
-        shapes: &[Shape],
-        shortcut: Shape,
-        drop_path: DropPath,
-        zero_init_last: bool,
-    ) -> Result<Self> {
-        let mut branch = Vec::new();
-        for (number, &shape) in (1..).zip(shapes) {
-            let scale = if zero_init_last && number == shapes.len() { 0.0 } else { 1.0 };
-            let (conv, norm) = (format!("conv{number}"), format!("bn{number}"));
-            branch.push(ConvNorm::new(&mut scope, [&conv, &norm], shape, scale)?);
-        }
-        let downsample = (shortcut.stride > 1 || shortcut.outputs != shortcut.inputs)
-            .then(|| ConvNorm::new(&mut scope.scope("downsample"), ["0", "1"], shortcut, 1.0))
-            .transpose()?;
-        Ok(Self { branch, downsample, drop_path })
-    }
 }
 
 impl ModuleT for Block {

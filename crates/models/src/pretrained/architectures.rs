@@ -3,7 +3,6 @@
 use gradkiln_backend::Options;
 use serde_json::{Value, json};
 
-use super::Config;
 use crate::networks::catalogue;
 
 /// Arguments that follow from the data, or that act only in training.
@@ -25,12 +24,11 @@ pub(super) struct NetworkSpec {
 
 impl NetworkSpec {
     /// An error says what is not supported.
-    pub(super) fn of(config: &Config) -> Result<Self, String> {
-        let name = config.architecture.as_str();
+    pub(super) fn of(name: &str, model_args: &Options) -> Result<Self, String> {
         let mut spec = resnet(name)
             .or_else(|| vit(name))
             .ok_or_else(|| format!("gradkiln lacks the architecture `{name}`; it has {KNOWN}"))?;
-        for (key, value) in &config.model_args {
+        for (key, value) in model_args {
             match key.as_str() {
                 "global_pool" if value == spec.global_pool => {}
                 "global_pool" => {

@@ -4,42 +4,35 @@ use gradkiln_backend::Options;
 use serde::Deserialize;
 
 use super::DataConfig;
-
-pub(super) struct Config {
-    /// timm's name, such as `vit_small_patch16_224`.
-    pub(super) architecture: String,
-    /// Where the saved model differs from that architecture.
-    pub(super) model_args: Options,
-    pub(super) data_config: DataConfig,
-}
+use super::architectures::NetworkSpec;
 
 #[derive(Deserialize)]
-struct Stored {
+struct Config {
+    /// timm's name, such as `vit_small_patch16_224`.
     architecture: Option<String>,
     global_pool: Option<String>,
+    /// Where the saved model differs from that architecture.
     model_args: Option<Options>,
     pretrained_cfg: Option<DataConfig>,
 }
 
-impl Config {
-    /// An error says what is wrong with the file.
-    pub(super) fn parse(json: &[u8]) -> Result<Self, String> {
-        let malformed = |error| format!("this is not a configuration that timm wrote: {error}");
-        let stored: Stored = serde_json::from_slice(json).map_err(malformed)?;
-        let architecture = stored.architecture.ok_or(
-            "it has no `architecture`, so this is not one of timm's models, such as `timm/resnet18.a1_in1k`",
-        )?;
-        // Early files keep these keys at the top.
-        let data_config = match stored.pretrained_cfg {
-            Some(data_config) => data_config,
-            None => serde_json::from_slice(json).map_err(malformed)?,
-        };
-        data_config.check()?;
+/// An error says what is wrong with the file.
+pub(super) fn parse(json: &[u8]) -> Result<(NetworkSpec, DataConfig), String> {
+    let malformed = |error| format!("this is not a configuration that timm wrote: {error}");
+    let config: Config = serde_json::from_slice(json).map_err(malformed)?;
+    let architecture = config.architecture.ok_or(
+        "it has no `architecture`, so this is not one of timm's models, such as `timm/resnet18.a1_in1k`",
+    )?;
+    // Early files keep these keys at the top.
+    let data_config = match config.pretrained_cfg {
+        Some(data_config) => data_config,
+        None => serde_json::from_slice(json).map_err(malformed)?,
+    };
+    data_config.check()?;
 
-        let mut model_args = stored.model_args.unwrap_or_default();
-        if let Some(pooling) = stored.global_pool {
-            model_args.entry("global_pool").or_insert(pooling.into());
-        }
-        Ok(Self { architecture, model_args, data_config })
+    let mut model_args = config.model_args.unwrap_or_default();
+    if let Some(pooling) = config.global_pool {
+        model_args.entry("global_pool").or_insert(pooling.into());
     }
+    Ok((NetworkSpec::of(&architecture, &model_args)?, data_config))
 }

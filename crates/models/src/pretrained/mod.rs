@@ -28,7 +28,6 @@ use gradkiln_backend::{Error, Options, Params, Result};
 
 pub use adapt::{Changes, Head};
 use architectures::NetworkSpec;
-use config::Config;
 pub use data_config::DataConfig;
 #[doc(inline)]
 pub use gradkiln_backend::internal::{CropMode, Interpolation};
@@ -51,11 +50,9 @@ impl Pretrained {
         let weights = find_weights(folder)?;
         let path = folder.join(CONFIG);
         let json = fs::read(&path).map_err(Error::unreadable(&path))?;
-
-        let bad_config = |reason: String| Error::bad_file(&path, reason);
-        let config = Config::parse(&json).map_err(bad_config)?;
-        let spec = NetworkSpec::of(&config).map_err(bad_config)?;
-        Ok(Self { weights, spec, data_config: config.data_config })
+        let (spec, data_config) =
+            config::parse(&json).map_err(|reason| Error::bad_file(&path, reason))?;
+        Ok(Self { weights, spec, data_config })
     }
 
     /// The network's name in the [`catalogue`](crate::networks::catalogue).

@@ -52,24 +52,15 @@ impl Group {
         Ok(Self::new(name, matching(params, patterns)?))
     }
 
-    /// With its own learning rate.
-    pub fn lr(self, lr: f64) -> Self {
-        Self { lr: Some(lr), ..self }
-    }
-
-    /// With its learning rate multiplied.
-    pub fn lr_scale(self, lr_scale: f64) -> Self {
-        Self { lr_scale, ..self }
-    }
-
-    /// With its own weight decay.
-    pub fn weight_decay(self, weight_decay: f64) -> Self {
-        Self { weight_decay: Some(weight_decay), ..self }
-    }
-
-    /// Sent to the fallback optimizer, or not.
-    pub fn use_fallback(self, use_fallback: bool) -> Self {
-        Self { use_fallback, ..self }
+    setters! {
+        /// With its own learning rate.
+        lr: f64,
+        /// With its learning rate multiplied.
+        lr_scale: f64,
+        /// With its own weight decay.
+        weight_decay: f64,
+        /// Sent to the fallback optimizer, or not.
+        use_fallback: bool,
     }
 
     /// With its own optimizer.

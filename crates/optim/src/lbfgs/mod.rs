@@ -47,11 +47,11 @@ pub enum LineSearch {
 
 impl Lbfgs {
     pub(crate) fn check(&self) -> Result<()> {
-        at_least_one("max_iter", self.max_iter)
-            .and(at_least_one("history_size", self.history_size))?;
+        at_least_one("max_iter", self.max_iter)?;
+        at_least_one("history_size", self.history_size)?;
         at_least_one("max_eval", self.max_eval.unwrap_or(1))?;
-        non_negative("tolerance_grad", self.tolerance_grad)
-            .and(non_negative("tolerance_change", self.tolerance_change))
+        non_negative("tolerance_grad", self.tolerance_grad)?;
+        non_negative("tolerance_change", self.tolerance_change)
     }
 
     pub(crate) fn step<E: From<Error>>(

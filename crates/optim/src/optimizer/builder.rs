@@ -21,10 +21,11 @@ pub struct OptimizerBuilder {
 
 gradkiln_backend::debug_fields!([] OptimizerBuilder { rule, lr, weight_decay });
 
-impl OptimizerBuilder {
-    pub(super) fn new(rule: AnyRule) -> Self {
-        Self {
-            rule,
+impl Optimizer {
+    /// Starts an optimizer with a learning rate, a schedule, clipping or groups.
+    pub fn builder(rule: impl Into<AnyRule>) -> OptimizerBuilder {
+        OptimizerBuilder {
+            rule: rule.into(),
             lr: None,
             weight_decay: None,
             schedule: Box::new(Constant::default()),
@@ -34,40 +35,27 @@ impl OptimizerBuilder {
             path: UpdatePath::default(),
         }
     }
+}
 
-    /// The learning rate of groups that have none of their own.
-    pub fn lr(self, lr: f64) -> Self {
-        Self { lr: Some(lr), ..self }
-    }
-
-    /// The weight decay of groups that have none of their own. There has to be such a group.
-    pub fn weight_decay(self, weight_decay: f64) -> Self {
-        Self { weight_decay: Some(weight_decay), ..self }
+impl OptimizerBuilder {
+    setters! {
+        /// The learning rate of groups that have none of their own.
+        lr: f64,
+        /// The weight decay of groups that have none of their own. There has to be such a group.
+        weight_decay: f64,
+        /// Whether to maximize the objective instead of minimizing it.
+        maximize: bool,
+        /// Applies [`clip_grad_norm`](crate::clip_grad_norm) before each update.
+        max_grad_norm: f64,
+        /// Applies [`clip_grad_value`](crate::clip_grad_value) before each update, ahead of the norm.
+        max_grad_value: f64,
+        /// How element-wise updates run. Set it to test a `Rule` on the path that a GPU falls back to.
+        path: UpdatePath,
     }
 
     /// What scales every group's learning rate from step to step.
     pub fn schedule(self, schedule: impl Schedule) -> Self {
         Self { schedule: Box::new(schedule), ..self }
-    }
-
-    /// Whether to maximize the objective instead of minimizing it.
-    pub fn maximize(self, maximize: bool) -> Self {
-        Self { maximize, ..self }
-    }
-
-    /// Applies [`clip_grad_norm`](crate::clip_grad_norm) before each update.
-    pub fn max_grad_norm(self, max_norm: f64) -> Self {
-        Self { max_grad_norm: Some(max_norm), ..self }
-    }
-
-    /// Applies [`clip_grad_value`](crate::clip_grad_value) before each update, ahead of the norm.
-    pub fn max_grad_value(self, max_value: f64) -> Self {
-        Self { max_grad_value: Some(max_value), ..self }
-    }
-
-    /// How element-wise updates run. Set it to test a `Rule` on the path that a GPU falls back to.
-    pub fn path(self, path: UpdatePath) -> Self {
-        Self { path, ..self }
     }
 
     /// An optimizer with every parameter in one group, named `all`. With a fallback, as

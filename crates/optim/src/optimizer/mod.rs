@@ -47,11 +47,6 @@ impl Optimizer {
         Self::builder(rule).build(params)
     }
 
-    /// Starts an optimizer with a learning rate, a schedule, clipping or groups.
-    pub fn builder(rule: impl Into<AnyRule>) -> OptimizerBuilder {
-        OptimizerBuilder::new(rule.into())
-    }
-
     /// Drops the gradients of its parameters.
     pub fn zero_grad(&self) -> Result<()> {
         Ok(self.parameters().try_for_each(Param::clear_grad)?)
@@ -91,11 +86,8 @@ impl Optimizer {
             };
             subgroup.update(tick, skip, |grad| {
                 let grad = if self.settings.maximize { grad.f_neg()? } else { grad };
-                Ok(if let Some(excess) = &excess {
-                    upcast_half(&grad)?.f_div(excess)?
-                } else {
-                    grad
-                })
+                let Some(excess) = &excess else { return Ok(grad) };
+                Ok(upcast_half(&grad)?.f_div(excess)?)
             })?;
         }
         self.steps = self.steps.saturating_add(1);
@@ -146,7 +138,7 @@ impl Optimizer {
 
     /// The learning rate of the next step for one group.
     pub fn group_lr(&self, name: &str) -> Result<f64> {
-        Ok(self.settings.lr_and_decay(&self.groups[self.index_of(name)?]).0 * self.factor())
+        Ok(self.settings.lr_and_decay(self.group(name)?).0 * self.factor())
     }
 
     /// Changes the learning rate of groups that have none of their own.
@@ -194,21 +186,16 @@ impl Optimizer {
 
     /// Stops a group from getting gradients and updates. Its state is kept.
     pub fn freeze(&mut self, name: &str) -> Result<()> {
-        self.set_trainable(name, false)
+        Ok(self.group(name)?.params.iter().try_for_each(|param| param.set_trainable(false))?)
     }
 
     /// Lets a frozen group train again.
     pub fn unfreeze(&mut self, name: &str) -> Result<()> {
-        self.set_trainable(name, true)
+        Ok(self.group(name)?.params.iter().try_for_each(|param| param.set_trainable(true))?)
     }
 
-    fn set_trainable(&self, name: &str, trainable: bool) -> Result<()> {
-        let params = &self.groups[self.index_of(name)?].params;
-        Ok(params.iter().try_for_each(|param| param.set_trainable(trainable))?)
-    }
-
-    fn index_of(&self, name: &str) -> Result<usize> {
-        self.groups.iter().position(|group| group.name == name).ok_or_else(|| {
+    fn group(&self, name: &str) -> Result<&Group> {
+        self.groups.iter().find(|group| group.name == name).ok_or_else(|| {
             let names: Vec<_> = self.groups.iter().map(|group| group.name.as_str()).collect();
             Error::Groups(format!("none is named `{name}`; they are {}", names.join(", ")))
         })

@@ -25,9 +25,7 @@ options! {
 }
 
 impl Rule for AdaBelief {
-    fn name(&self) -> String {
-        "AdaBelief".into()
-    }
+    name_and_defaults!("AdaBelief", lr = 1e-3);
 
     fn slots(&self) -> Vec<Slot> {
         let mut slots = vec![Slot::zeros("exp_avg"), Slot::zeros("exp_avg_var")];
@@ -63,7 +61,7 @@ impl Rule for AdaBelief {
     }
 
     fn check(&self) -> Result<()> {
-        decays("betas", &self.betas).and(non_negative("eps", self.eps))?;
+        decays("betas", self.betas).and(non_negative("eps", self.eps))?;
         let expected = "false while `rectify` is on, which ignores it";
         require(!(self.amsgrad && self.rectify), "amsgrad", true, expected)
     }

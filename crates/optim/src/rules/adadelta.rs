@@ -1,7 +1,6 @@
 use gradkiln_backend::options;
 
-use crate::error::{fraction, non_negative};
-use crate::{Defaults, Real, Result, Rule, Slot, Step};
+use crate::{Real, Rule, Slot, Step};
 
 options! {
     /// Adadelta, as `torch.optim.Adadelta`. The default learning rate is 1.
@@ -14,9 +13,8 @@ options! {
 }
 
 impl Rule for Adadelta {
-    fn name(&self) -> String {
-        "Adadelta".into()
-    }
+    name_and_defaults!("Adadelta", lr = 1.0);
+    check_options!(fraction(rho), non_negative(eps));
 
     fn slots(&self) -> Vec<Slot> {
         vec![Slot::zeros("square_avg"), Slot::zeros("acc_delta")]
@@ -30,13 +28,5 @@ impl Rule for Adadelta {
         let delta = ((*delta_square + self.eps) / (*grad_square + self.eps)).sqrt() * grad;
         *delta_square = *delta_square * self.rho + delta * delta * (1.0 - self.rho);
         *weight -= step.lr * delta;
-    }
-
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(1.0)
-    }
-
-    fn check(&self) -> Result<()> {
-        fraction("rho", self.rho).and(non_negative("eps", self.eps))
     }
 }

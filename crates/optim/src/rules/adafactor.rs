@@ -1,7 +1,7 @@
 use gradkiln_backend::{Kind, Tensor, options};
 
 use crate::error::{non_negative, require};
-use crate::{Defaults, Result, TensorRule, Tick};
+use crate::{Result, TensorRule, Tick};
 
 options! {
     /// Adafactor, as `torch.optim.Adafactor`: a matrix's state is one row and one column.
@@ -19,9 +19,7 @@ options! {
 }
 
 impl TensorRule for Adafactor {
-    fn name(&self) -> String {
-        "Adafactor".into()
-    }
+    name_and_defaults!("Adafactor", lr = 1e-2);
 
     fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
         if weight.dim() < 2 {
@@ -64,10 +62,6 @@ impl TensorRule for Adafactor {
         *weight *= tick.shrink();
         *weight -= direction * (size / excess);
         Ok(())
-    }
-
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(1e-2)
     }
 
     fn check(&self) -> Result<()> {

@@ -1,7 +1,6 @@
 use gradkiln_backend::options;
 
-use crate::error::non_negative;
-use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
+use crate::{Real, Rule, Slot, Step, Tick};
 
 options! {
     /// Adagrad, as `torch.optim.Adagrad`. The default learning rate is 0.01.
@@ -16,9 +15,8 @@ options! {
 }
 
 impl Rule for Adagrad {
-    fn name(&self) -> String {
-        "Adagrad".into()
-    }
+    name_and_defaults!("Adagrad", lr = 1e-2);
+    check_options!(non_negative(initial_accumulator_value, lr_decay, eps));
 
     fn slots(&self) -> Vec<Slot> {
         vec![Slot::filled("sum", self.initial_accumulator_value)]
@@ -34,14 +32,5 @@ impl Rule for Adagrad {
         let grad = grad + step.weight_decay * *weight;
         state[0] += grad * grad;
         *weight -= step_size * grad / (state[0].sqrt() + self.eps);
-    }
-
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(1e-2)
-    }
-
-    fn check(&self) -> Result<()> {
-        non_negative("initial_accumulator_value", self.initial_accumulator_value)?;
-        non_negative("lr_decay", self.lr_decay).and(non_negative("eps", self.eps))
     }
 }

@@ -1,7 +1,6 @@
 use gradkiln_backend::options;
 
-use crate::error::{decays, non_negative};
-use crate::{Real, Result, Rule, Slot, Step, Tick};
+use crate::{Real, Rule, Slot, Step, Tick};
 
 options! {
     /// Adam, as `torch.optim.Adam`. The default learning rate is 1e-3.
@@ -18,9 +17,8 @@ options! {
 }
 
 impl Rule for Adam {
-    fn name(&self) -> String {
-        "Adam".into()
-    }
+    name_and_defaults!("Adam", lr = 1e-3);
+    check_options!(decays(betas), non_negative(eps));
 
     fn slots(&self) -> Vec<Slot> {
         let mut slots = vec![Slot::zeros("exp_avg"), Slot::zeros("exp_avg_sq")];
@@ -43,10 +41,6 @@ impl Rule for Adam {
             square = state[2];
         }
         *weight -= step_size * mean / (square.sqrt() * unbias + self.eps);
-    }
-
-    fn check(&self) -> Result<()> {
-        decays("betas", &self.betas).and(non_negative("eps", self.eps))
     }
 }
 

@@ -1,7 +1,6 @@
 use gradkiln_backend::options;
 
-use crate::error::{decays, non_negative};
-use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
+use crate::{Real, Rule, Slot, Step, Tick};
 
 options! {
     /// Adam with the infinity norm, as `torch.optim.Adamax`. The default learning rate is 2e-3.
@@ -14,9 +13,8 @@ options! {
 }
 
 impl Rule for Adamax {
-    fn name(&self) -> String {
-        "Adamax".into()
-    }
+    name_and_defaults!("Adamax", lr = 2e-3);
+    check_options!(decays(betas), non_negative(eps));
 
     fn slots(&self) -> Vec<Slot> {
         vec![Slot::zeros("exp_avg"), Slot::zeros("exp_inf")]
@@ -33,13 +31,5 @@ impl Rule for Adamax {
         *mean = mean.lerp(grad, 1.0 - self.betas[0]);
         *largest = (*largest * self.betas[1]).max(grad.abs() + self.eps);
         *weight -= step_size * *mean / *largest;
-    }
-
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(2e-3)
-    }
-
-    fn check(&self) -> Result<()> {
-        decays("betas", &self.betas).and(non_negative("eps", self.eps))
     }
 }

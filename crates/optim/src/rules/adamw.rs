@@ -1,7 +1,7 @@
 use gradkiln_backend::options;
 
 use super::Adam;
-use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
+use crate::{Real, Rule, Slot, Step, Tick};
 
 options! {
     /// Adam with decoupled weight decay, as `torch.optim.AdamW`.
@@ -19,19 +19,14 @@ options! {
 impl AdamW {
     #[inline(always)]
     fn as_adam(&self) -> Adam {
-        Adam {
-            betas: self.betas,
-            eps: self.eps,
-            amsgrad: self.amsgrad,
-            decoupled_weight_decay: true,
-        }
+        let Self { betas, eps, amsgrad } = *self;
+        Adam { betas, eps, amsgrad, decoupled_weight_decay: true }
     }
 }
 
 impl Rule for AdamW {
-    fn name(&self) -> String {
-        "AdamW".into()
-    }
+    name_and_defaults!("AdamW", lr = 1e-3, weight_decay = 0.01);
+    check_options!(decays(betas), non_negative(eps));
 
     fn slots(&self) -> Vec<Slot> {
         self.as_adam().slots()
@@ -44,13 +39,5 @@ impl Rule for AdamW {
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
         self.as_adam().update(step, weight, grad, state);
-    }
-
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(1e-3).weight_decay(0.01)
-    }
-
-    fn check(&self) -> Result<()> {
-        self.as_adam().check()
     }
 }

@@ -1,7 +1,6 @@
 use gradkiln_backend::options;
 
-use crate::error::{decays, non_negative};
-use crate::{Real, Result, Rule, Slot, Step, Tick};
+use crate::{Real, Rule, Slot, Step, Tick};
 
 options! {
     /// Adaptive Nesterov momentum, as timm's `Adan`. The default learning rate is 1e-3.
@@ -16,9 +15,8 @@ options! {
 }
 
 impl Rule for Adan {
-    fn name(&self) -> String {
-        "Adan".into()
-    }
+    name_and_defaults!("Adan", lr = 1e-3);
+    check_options!(decays(betas), non_negative(eps));
 
     fn slots(&self) -> Vec<Slot> {
         ["exp_avg", "exp_avg_sq", "exp_avg_diff", "previous_grad"].map(Slot::zeros).into()
@@ -38,10 +36,8 @@ impl Rule for Adan {
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
         let [of_mean, of_change, unbias, decay_before, decay_after, has_previous] = step.factors();
-        let ([beta1, beta2, beta3], [mean, square, mean_change, previous]) = (self.betas, state)
-        else {
-            return;
-        };
+        let [beta1, beta2, beta3] = self.betas;
+        let [mean, square, mean_change, previous] = state else { return };
         let change = (grad - *previous) * has_previous;
         let ahead = grad + change * beta2;
         *mean = mean.lerp(grad, 1.0 - beta1);
@@ -51,9 +47,5 @@ impl Rule for Adan {
         let descent =
             (of_mean * *mean + of_change * *mean_change) / (square.sqrt() * unbias + self.eps);
         *weight = (*weight * decay_before - descent) / decay_after;
-    }
-
-    fn check(&self) -> Result<()> {
-        decays("betas", &self.betas).and(non_negative("eps", self.eps))
     }
 }

@@ -1,7 +1,6 @@
 use gradkiln_backend::options;
 
-use crate::error::non_negative;
-use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
+use crate::{Real, Rule, Slot, Step, Tick};
 
 options! {
     /// Averaged SGD, as `torch.optim.ASGD`. The default learning rate is 0.01.
@@ -19,9 +18,8 @@ options! {
 }
 
 impl Rule for Asgd {
-    fn name(&self) -> String {
-        "Asgd".into()
-    }
+    name_and_defaults!("Asgd", lr = 1e-2);
+    check_options!(non_negative(lambd, alpha, t0));
 
     fn slots(&self) -> Vec<Slot> {
         vec![Slot::zeros("ax")]
@@ -39,14 +37,5 @@ impl Rule for Asgd {
         let grad = grad + step.weight_decay * *weight;
         *weight = *weight * shrink - lr * grad;
         state[0] += (*weight - state[0]) * mu;
-    }
-
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(1e-2)
-    }
-
-    fn check(&self) -> Result<()> {
-        non_negative("lambd", self.lambd)?;
-        non_negative("alpha", self.alpha).and(non_negative("t0", self.t0))
     }
 }

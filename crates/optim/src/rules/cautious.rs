@@ -56,9 +56,7 @@ impl<T: Rule> From<Cautious<T>> for AnyRule {
 pub struct CautiousAdan(pub Adan);
 
 impl TensorRule for CautiousAdan {
-    fn name(&self) -> String {
-        "CautiousAdan".into()
-    }
+    name_and_defaults!("CautiousAdan", lr = 1e-3);
 
     fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
         initial_state(&self.0, weight)

@@ -1,11 +1,10 @@
 use gradkiln_backend::{Tensor, options};
 
+use super::Adam;
 use super::cautious::{mask_by_sign, raw_update};
 use super::lars::trust_ratio;
-use super::{Adam, AdamW};
-use crate::error::non_negative;
 use crate::rule::initial_state;
-use crate::{Defaults, Result, Rule, TensorRule, Tick};
+use crate::{Result, TensorRule, Tick};
 
 options! {
     /// Adam with each tensor's step sized by its weight's norm, as timm's `Lamb`.
@@ -39,9 +38,8 @@ impl Lamb {
 }
 
 impl TensorRule for Lamb {
-    fn name(&self) -> String {
-        "Lamb".into()
-    }
+    name_and_defaults!("Lamb", lr = 1e-3, weight_decay = 0.01);
+    check_options!(decays(betas), non_negative(eps, max_grad_norm));
 
     fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
         initial_state(&self.adam(), weight)
@@ -73,14 +71,6 @@ impl TensorRule for Lamb {
         }
         *weight -= direction * tick.lr;
         Ok(())
-    }
-
-    fn defaults(&self) -> Defaults {
-        AdamW::default().defaults()
-    }
-
-    fn check(&self) -> Result<()> {
-        self.adam().check().and(non_negative("max_grad_norm", self.max_grad_norm))
     }
 
     fn max_grad_norm(&self) -> Option<f64> {

@@ -4,7 +4,7 @@ use gradkiln_backend::{Tensor, options};
 use super::Sgd;
 use crate::error::{non_negative, positive};
 use crate::rule::{initial_state, run_rule};
-use crate::{Defaults, Result, Rule, TensorRule, Tick};
+use crate::{Result, Rule, TensorRule, Tick};
 
 options! {
     /// SGD with each tensor's gradient scaled by its weight's norm, as timm's `Lars`.
@@ -36,9 +36,7 @@ impl Lars {
 }
 
 impl TensorRule for Lars {
-    fn name(&self) -> String {
-        "Lars".into()
-    }
+    name_and_defaults!("Lars", lr = 1.0);
 
     fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
         initial_state(&self.sgd(), weight)
@@ -63,10 +61,6 @@ impl TensorRule for Lars {
         }
         let without_decay = Tick { weight_decay: 0.0, ..*tick };
         run_rule(&self.sgd(), &without_decay, Operands::new(weight, &grad, state))
-    }
-
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(1.0)
     }
 
     fn check(&self) -> Result<()> {

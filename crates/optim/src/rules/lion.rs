@@ -1,7 +1,6 @@
 use gradkiln_backend::options;
 
-use crate::error::decays;
-use crate::{Defaults, Real, Result, Rule, Slot, Step};
+use crate::{Real, Rule, Slot, Step};
 
 options! {
     /// Lion, as timm's `Lion`: a step of one size, by the sign of the momentum.
@@ -13,9 +12,8 @@ options! {
 }
 
 impl Rule for Lion {
-    fn name(&self) -> String {
-        "Lion".into()
-    }
+    name_and_defaults!("Lion", lr = 1e-4);
+    check_options!(decays(betas));
 
     fn slots(&self) -> Vec<Slot> {
         vec![Slot::zeros("exp_avg")]
@@ -26,13 +24,5 @@ impl Rule for Lion {
         let direction = state[0].lerp(grad, 1.0 - self.betas[0]).sign();
         *weight = *weight * step.shrink - step.lr * direction;
         state[0] = state[0].lerp(grad, 1.0 - self.betas[1]);
-    }
-
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(1e-4)
-    }
-
-    fn check(&self) -> Result<()> {
-        decays("betas", &self.betas)
     }
 }

@@ -4,8 +4,7 @@ use gradkiln_backend::{Tensor, options};
 use serde::{Deserialize, Serialize};
 
 use super::{AdamW, NAdamW};
-use crate::error::{at_least_one, decays, non_negative, positive};
-use crate::{AnyRule, Defaults, Fallback, Result, TensorRule, Tick};
+use crate::{AnyRule, Fallback, Result, TensorRule, Tick};
 
 /// The polynomial of each Newton–Schulz step, as timm's `quintic`. Further steps repeat the last.
 const COEFFICIENTS: [[f64; 3]; 5] = [
@@ -71,9 +70,14 @@ impl Muon {
 }
 
 impl TensorRule for Muon {
-    fn name(&self) -> String {
-        "Muon".into()
-    }
+    name_and_defaults!("Muon", lr = 0.02);
+    check_options!(
+        decay(momentum),
+        decays(betas),
+        at_least_one(ns_steps),
+        positive(eps),
+        non_negative(fallback_lr_scale)
+    );
 
     fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
         Ok(vec![("momentum_buffer", weight.zeros_like())])
@@ -100,16 +104,6 @@ impl TensorRule for Muon {
         *weight *= tick.shrink();
         *weight -= direction * (tick.lr * scale);
         Ok(())
-    }
-
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(0.02)
-    }
-
-    fn check(&self) -> Result<()> {
-        decays("momentum", &[self.momentum]).and(decays("betas", &self.betas))?;
-        at_least_one("ns_steps", self.ns_steps).and(positive("eps", self.eps))?;
-        non_negative("fallback_lr_scale", self.fallback_lr_scale)
     }
 
     fn fallback(&self) -> Option<Fallback> {

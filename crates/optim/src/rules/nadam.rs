@@ -2,8 +2,7 @@ use gradkiln_backend::options;
 
 use super::Adam;
 use super::adam::advance_moments;
-use crate::error::{decays, non_negative};
-use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
+use crate::{Real, Rule, Slot, Step, Tick};
 
 options! {
     /// Adam with scheduled Nesterov momentum, as `torch.optim.NAdam`.
@@ -21,9 +20,8 @@ options! {
 }
 
 impl Rule for NAdam {
-    fn name(&self) -> String {
-        "NAdam".into()
-    }
+    name_and_defaults!("NAdam", lr = 2e-3);
+    check_options!(decays(betas), non_negative(eps, momentum_decay));
 
     fn slots(&self) -> Vec<Slot> {
         Adam::default().slots()
@@ -55,14 +53,5 @@ impl Rule for NAdam {
         let grad = step.decay(weight, grad, self.decoupled_weight_decay);
         let [mean, square] = advance_moments(state, grad, self.betas);
         *weight -= (of_grad * grad + of_mean * mean) / ((square * unbias).sqrt() + self.eps);
-    }
-
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(2e-3)
-    }
-
-    fn check(&self) -> Result<()> {
-        decays("betas", &self.betas)?;
-        non_negative("eps", self.eps).and(non_negative("momentum_decay", self.momentum_decay))
     }
 }

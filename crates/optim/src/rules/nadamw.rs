@@ -2,8 +2,7 @@ use gradkiln_backend::options;
 
 use super::Adam;
 use super::adam::advance_moments;
-use crate::error::{decays, non_negative};
-use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
+use crate::{Real, Rule, Slot, Step, Tick};
 
 options! {
     /// AdamW with Nesterov momentum, as timm's `NAdamW`.
@@ -17,9 +16,8 @@ options! {
 }
 
 impl Rule for NAdamW {
-    fn name(&self) -> String {
-        "NAdamW".into()
-    }
+    name_and_defaults!("NAdamW", lr = 1e-3, weight_decay = 0.01);
+    check_options!(decays(betas), non_negative(eps));
 
     fn slots(&self) -> Vec<Slot> {
         Adam::default().slots()
@@ -35,13 +33,5 @@ impl Rule for NAdamW {
         let [mean, square] = advance_moments(state, grad, self.betas);
         let ahead = mean.lerp(grad, 1.0 - self.betas[0]);
         *weight = *weight * step.shrink - step_size * ahead / (square.sqrt() * unbias + self.eps);
-    }
-
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(1e-3).weight_decay(0.01)
-    }
-
-    fn check(&self) -> Result<()> {
-        decays("betas", &self.betas).and(non_negative("eps", self.eps))
     }
 }

@@ -2,8 +2,7 @@ use gradkiln_backend::options;
 
 use super::Adam;
 use super::adam::advance_moments;
-use crate::error::{decays, non_negative};
-use crate::{Real, Result, Rule, Slot, Step, Tick};
+use crate::{Real, Rule, Slot, Step, Tick};
 
 options! {
     /// Rectified Adam, as `torch.optim.RAdam`. The default learning rate is 1e-3.
@@ -18,9 +17,8 @@ options! {
 }
 
 impl Rule for RAdam {
-    fn name(&self) -> String {
-        "RAdam".into()
-    }
+    name_and_defaults!("RAdam", lr = 1e-3);
+    check_options!(decays(betas), non_negative(eps));
 
     fn slots(&self) -> Vec<Slot> {
         Adam::default().slots()
@@ -40,10 +38,6 @@ impl Rule for RAdam {
         let grad = step.decay(weight, grad, self.decoupled_weight_decay);
         let [mean, square] = advance_moments(state, grad, self.betas);
         *weight -= step_size * is_adaptive.select(mean / (square.sqrt() + self.eps), mean);
-    }
-
-    fn check(&self) -> Result<()> {
-        decays("betas", &self.betas).and(non_negative("eps", self.eps))
     }
 }
 

@@ -1,7 +1,6 @@
 use gradkiln_backend::options;
 
-use crate::error::{decays, non_negative};
-use crate::{Defaults, Real, Result, Rule, Slot, Step};
+use crate::{Real, Rule, Slot, Step};
 
 options! {
     /// RMSprop, as `torch.optim.RMSprop`. The default learning rate is 0.01.
@@ -18,9 +17,8 @@ options! {
 }
 
 impl Rule for RmsProp {
-    fn name(&self) -> String {
-        "RmsProp".into()
-    }
+    name_and_defaults!("RmsProp", lr = 1e-2);
+    check_options!(decay(alpha), non_negative(eps, momentum));
 
     fn slots(&self) -> Vec<Slot> {
         let mut slots = vec![Slot::zeros("square_avg")];
@@ -44,14 +42,5 @@ impl Rule for RmsProp {
             direction = *velocity;
         }
         *weight -= step.lr * direction;
-    }
-
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(1e-2)
-    }
-
-    fn check(&self) -> Result<()> {
-        decays("alpha", &[self.alpha])?;
-        non_negative("eps", self.eps).and(non_negative("momentum", self.momentum))
     }
 }

@@ -1,7 +1,7 @@
 use gradkiln_backend::options;
 
 use crate::error::{non_negative, require};
-use crate::{Defaults, Real, Result, Rule, Slot, Step, Tick};
+use crate::{Real, Result, Rule, Slot, Step, Tick};
 
 options! {
     /// Resilient backpropagation, as `torch.optim.Rprop`. It suits full batches.
@@ -17,9 +17,7 @@ options! {
 }
 
 impl Rule for Rprop {
-    fn name(&self) -> String {
-        "Rprop".into()
-    }
+    name_and_defaults!("Rprop", lr = 1e-2);
 
     fn slots(&self) -> Vec<Slot> {
         vec![Slot::zeros("prev"), Slot::zeros("step_size")]
@@ -42,10 +40,6 @@ impl Rule for Rprop {
         // After a change of sign, the weight is not updated for one step.
         *previous = (-agreement).select(R::constant(0.0), grad);
         *weight -= previous.sign() * *size;
-    }
-
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(1e-2)
     }
 
     fn check(&self) -> Result<()> {

@@ -18,9 +18,7 @@ options! {
 }
 
 impl Rule for Sgd {
-    fn name(&self) -> String {
-        "Sgd".into()
-    }
+    name_and_defaults!("Sgd", lr = 1e-3);
 
     fn slots(&self) -> Vec<Slot> {
         Vec::from_iter((self.momentum != 0.0).then(|| Slot::zeros("momentum_buffer")))

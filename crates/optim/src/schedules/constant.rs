@@ -1,8 +1,6 @@
 use gradkiln_backend::options;
 
 use super::{Position, Schedule};
-use crate::Result;
-use crate::error::non_negative;
 
 options! {
     /// The same factor at every step.
@@ -13,11 +11,9 @@ options! {
 }
 
 impl Schedule for Constant {
+    check_options!(non_negative(scale));
+
     fn factor(&self, _position: Position) -> f64 {
         self.scale
-    }
-
-    fn check(&self) -> Result<()> {
-        non_negative("scale", self.scale)
     }
 }

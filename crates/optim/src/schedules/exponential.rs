@@ -1,8 +1,6 @@
 use gradkiln_backend::options;
 
 use super::{Position, Schedule};
-use crate::Result;
-use crate::error::fraction;
 
 options! {
     /// Exponential decay at every step, as PyTorch's `ExponentialLR`.
@@ -13,11 +11,9 @@ options! {
 }
 
 impl Schedule for Exponential {
+    check_options!(fraction(gamma));
+
     fn factor(&self, position: Position) -> f64 {
         self.gamma.powf(position.step() as f64)
-    }
-
-    fn check(&self) -> Result<()> {
-        fraction("gamma", self.gamma)
     }
 }

@@ -1,8 +1,6 @@
 use gradkiln_backend::options;
 
 use super::{Position, Schedule, lerp};
-use crate::Result;
-use crate::error::{at_least_one, non_negative};
 
 options! {
     /// A straight line, as PyTorch's `LinearLR`. By default it falls from 1 to 0.
@@ -17,12 +15,9 @@ options! {
 }
 
 impl Schedule for Linear {
+    check_options!(at_least_one(steps), non_negative(start, end));
+
     fn factor(&self, position: Position) -> f64 {
         lerp(self.start, self.end, position.progress(self.steps))
-    }
-
-    fn check(&self) -> Result<()> {
-        at_least_one("steps", self.steps)?;
-        non_negative("start", self.start).and(non_negative("end", self.end))
     }
 }

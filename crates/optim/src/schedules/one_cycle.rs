@@ -1,8 +1,6 @@
 use gradkiln_backend::options;
 
 use super::{Position, Schedule, cosine_ease, lerp};
-use crate::Result;
-use crate::error::{at_least_one, fraction, positive};
 
 options! {
     /// A rise to 1 and a long fall, as PyTorch's `OneCycleLR`. Momentum is not cycled.
@@ -21,6 +19,12 @@ options! {
 }
 
 impl Schedule for OneCycle {
+    check_options!(
+        at_least_one(steps),
+        fraction(pct_start),
+        positive(div_factor, final_div_factor)
+    );
+
     fn factor(&self, position: Position) -> f64 {
         let first = self.div_factor.recip();
         let (peak, last) = (self.pct_start * self.steps as f64 - 1.0, self.steps as f64 - 1.0);
@@ -30,11 +34,5 @@ impl Schedule for OneCycle {
             false => (1.0, first / self.final_div_factor, (step - peak) / (last - peak)),
         };
         lerp(start, end, if self.linear { progress } else { cosine_ease(progress) })
-    }
-
-    fn check(&self) -> Result<()> {
-        at_least_one("steps", self.steps).and(fraction("pct_start", self.pct_start))?;
-        positive("div_factor", self.div_factor)
-            .and(positive("final_div_factor", self.final_div_factor))
     }
 }

@@ -1,8 +1,6 @@
 use gradkiln_backend::options;
 
 use super::{Position, Schedule};
-use crate::Result;
-use crate::error::{decays, fraction, non_negative};
 
 options! {
     /// A drop whenever the score stops improving, as PyTorch's `ReduceLROnPlateau`.
@@ -26,6 +24,8 @@ options! {
 }
 
 impl Schedule for Plateau {
+    check_options!(decay(gamma), non_negative(threshold), fraction(floor));
+
     fn factor(&self, position: Position) -> f64 {
         let (mut factor, mut best, mut bad_scores, mut cooldown) = (1.0_f64, f64::INFINITY, 0, 0);
         for score in position.scores() {
@@ -42,10 +42,5 @@ impl Schedule for Plateau {
             }
         }
         factor
-    }
-
-    fn check(&self) -> Result<()> {
-        decays("gamma", &[self.gamma])?;
-        non_negative("threshold", self.threshold).and(fraction("floor", self.floor))
     }
 }

@@ -1,8 +1,6 @@
 use gradkiln_backend::options;
 
 use super::{Position, Schedule, lerp};
-use crate::Result;
-use crate::error::{at_least_one, fraction, positive};
 
 options! {
     /// The fraction of the steps that is left, to a power, as PyTorch's `PolynomialLR`.
@@ -17,12 +15,9 @@ options! {
 }
 
 impl Schedule for Polynomial {
+    check_options!(at_least_one(steps), positive(power), fraction(floor));
+
     fn factor(&self, position: Position) -> f64 {
         lerp(self.floor, 1.0, (1.0 - position.progress(self.steps)).powf(self.power))
-    }
-
-    fn check(&self) -> Result<()> {
-        at_least_one("steps", self.steps)?;
-        positive("power", self.power).and(fraction("floor", self.floor))
     }
 }

@@ -1,8 +1,6 @@
 use gradkiln_backend::options;
 
 use super::{Position, Schedule};
-use crate::Result;
-use crate::error::{at_least_one, fraction};
 
 options! {
     /// A drop at even intervals, as PyTorch's `StepLR`.
@@ -15,11 +13,9 @@ options! {
 }
 
 impl Schedule for StepDecay {
+    check_options!(at_least_one(every), fraction(gamma));
+
     fn factor(&self, position: Position) -> f64 {
         self.gamma.powf((position.step() / self.every.max(1)) as f64)
-    }
-
-    fn check(&self) -> Result<()> {
-        at_least_one("every", self.every).and(fraction("gamma", self.gamma))
     }
 }

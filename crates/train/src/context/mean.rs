@@ -6,39 +6,33 @@ use gradkiln_backend::{Kind, Tensor};
 use crate::{Error, Result};
 
 /// A number to log: an `f64`, or a tensor of one element, which stays on its device.
-pub trait Number: sealed::Read {}
+pub trait Number {
+    /// Other crates cannot name the result, and so cannot implement this trait.
+    #[doc(hidden)]
+    fn form(&self) -> Form<'_>;
+}
 
-impl<T: sealed::Read> Number for T {}
+#[derive(Debug)]
+pub enum Form<'a> {
+    Host(f64),
+    Tensor(&'a Tensor),
+}
 
-mod sealed {
-    use gradkiln_backend::Tensor;
-
-    #[derive(Debug)]
-    pub enum Form<'a> {
-        Host(f64),
-        Tensor(&'a Tensor),
+impl Number for f64 {
+    fn form(&self) -> Form<'_> {
+        Form::Host(*self)
     }
+}
 
-    pub trait Read {
-        fn form(&self) -> Form<'_>;
+impl Number for Tensor {
+    fn form(&self) -> Form<'_> {
+        Form::Tensor(self)
     }
+}
 
-    impl Read for f64 {
-        fn form(&self) -> Form<'_> {
-            Form::Host(*self)
-        }
-    }
-
-    impl Read for Tensor {
-        fn form(&self) -> Form<'_> {
-            Form::Tensor(self)
-        }
-    }
-
-    impl<T: Read> Read for &T {
-        fn form(&self) -> Form<'_> {
-            (**self).form()
-        }
+impl<T: Number> Number for &T {
+    fn form(&self) -> Form<'_> {
+        (**self).form()
     }
 }
 
@@ -79,18 +73,17 @@ impl Mean {
     pub(super) fn add(&mut self, name: &str, number: &impl Number, examples: usize) -> Result<()> {
         let weight = examples as f64;
         match number.form() {
-            sealed::Form::Host(value) => self.on_host += value * weight,
-            sealed::Form::Tensor(tensor) if tensor.numel() != 1 => {
-                let reason = format!(
-                    "it has the shape {:?}, and must be one number: take its mean",
-                    tensor.size()
-                );
+            Form::Host(value) => self.on_host += value * weight,
+            Form::Tensor(tensor) if tensor.numel() != 1 => {
+                let shape = tensor.size();
+                let reason =
+                    format!("it has the shape {shape:?}, and must be one number: take its mean");
                 return Err(Error::BadLog { name: name.into(), reason });
             }
-            sealed::Form::Tensor(tensor) if let Some(value) = value_if_on_host(tensor)? => {
+            Form::Tensor(tensor) if let Some(value) = value_if_on_host(tensor)? => {
                 self.on_host += value * weight
             }
-            sealed::Form::Tensor(tensor) => {
+            Form::Tensor(tensor) => {
                 let term = tensor.f_detach()?.f_to_kind(Kind::Double)?.f_mul_scalar(weight)?;
                 self.on_device = Some(match &self.on_device {
                     Some(sum) => sum.f_add(&term)?,

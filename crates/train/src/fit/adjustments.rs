@@ -109,9 +109,8 @@ impl Adjustments {
         optimizers: &mut Optimizers,
     ) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
-        for (optimizer, saved) in
-            optimizers.iter_mut().zip(state.get::<Vec<LearningRates>>("rates")?)
-        {
+        let rates: Vec<LearningRates> = state.get("rates")?;
+        for (optimizer, saved) in optimizers.iter_mut().zip(rates) {
             saved.check_settings(optimizer.inner)?;
             warnings.extend(saved.check_schedule(optimizer.inner)?);
             if saved.lr != optimizer.inner.base_lr() {

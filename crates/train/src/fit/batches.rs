@@ -22,14 +22,11 @@ impl<'a, B: Batch> Batches<'a, B> {
     /// This process's part of the batches of the next step, which may be nothing.
     pub(super) fn next_batches(&mut self, progress: &Progress, device: Device) -> Result<Vec<B>> {
         let (epoch, first, count) = (progress.epoch, progress.batches, progress.batches_in_step());
+        let (loader, remaining) = (self.loader, first..progress.batches_per_epoch);
         let mut pass = match self.rest.take() {
             Some((pass, position)) if position == (epoch, first) => pass,
             // A new epoch, a resumed fit, or a second try at a step that failed.
-            _ => self
-                .loader
-                .epoch(epoch)
-                .within(first..progress.batches_per_epoch)
-                .shared_by(self.world),
+            _ => loader.epoch(epoch).within(remaining).shared_by(self.world),
         };
         let batches = pass.by_ref().take(count).map(|batch| to_device(batch?, device));
         let batches = batches.collect::<Result<_>>()?;

@@ -40,7 +40,7 @@ impl Checkpointer<'_> {
         signals: Signals,
     ) -> bool {
         let Some(checkpoints) = &self.settings.checkpoints else { return false };
-        let is_on_time = match checkpoints.every {
+        let is_on_time = match checkpoints.policy.every {
             Every::Epochs(interval) => ended_epoch && progress.epochs.is_multiple_of(interval),
             Every::Steps(interval) => progress.steps.is_multiple_of(interval),
         };

@@ -17,7 +17,7 @@ use crate::{Context, Result, Task};
 ///
 /// L-BFGS calls it several times, and must see one function. So each call has the same random
 /// numbers and buffers, and only the first one logs and leaves its changes in the buffers.
-pub(super) struct Closure<'c, 'a, T> {
+pub(super) struct Closure<'c, 'a, T: Task> {
     model: &'c mut Model<'a, T>,
     replay: &'c mut Replay,
     cx: &'c mut Context,

@@ -87,13 +87,11 @@ impl<'a> FitLogger<'a> {
             }
         }
         self.emit(Record::Progress { epoch: progress.epoch, step: progress.steps })?;
-        match self.weights_before.take() {
-            Some(before) => self.log_step_values(magnitudes(params, &before)?, progress),
-            None if progress.steps.is_multiple_of(self.settings.log_every) => {
-                self.log_step_values(BTreeMap::new(), progress)
-            }
-            None => Ok(()),
+        if !progress.steps.is_multiple_of(self.settings.log_every) {
+            return Ok(());
         }
+        let monitored = self.weights_before.take().map(|before| magnitudes(params, &before));
+        self.log_step_values(monitored.transpose()?.unwrap_or_default(), progress)
     }
 
     /// Reports a step whose loss is not finite, which stops the fit.

@@ -14,7 +14,6 @@ mod progress;
 mod replay;
 mod start;
 mod training_loop;
-mod validator;
 mod watcher;
 
 use std::collections::BTreeMap;
@@ -31,7 +30,6 @@ use model::Model;
 use process_group::{ProcessGroup, Signals};
 use progress::Progress;
 use replay::Replay;
-use validator::Validator;
 use watcher::Watcher;
 
 use crate::trainer::Settings;
@@ -50,7 +48,6 @@ pub struct Fit<'a, T: Task> {
     replay: Replay,
     optimizers: Optimizers<'a>,
     group: ProcessGroup<'a>,
-    validator: Validator<'a, T::Batch>,
     watcher: Watcher<'a>,
     logger: FitLogger<'a>,
     checkpointer: Checkpointer<'a>,
@@ -136,14 +133,14 @@ impl<T: Task> Fit<'_, T> {
     fn run_to_end(&mut self, test: Option<&Loader<T::Batch>>) -> Result<Summary> {
         while self.next_epoch()?.is_some() {}
         let plan = self.plan();
-        let Self { settings, model, optimizers, progress, validator, watcher, logger, .. } = self;
+        let Self { settings, model, optimizers, progress, watcher, logger, .. } = self;
         if !model.params().all_finite()? {
             progress.stop_reason = Some(StopReason::NonFinite);
         }
 
         // After a stop between two validations, the last weights may still be the best.
         if !progress.is_aborted() && !progress.is_validated() {
-            validator.run(model, logger.context(progress), progress)?;
+            model.validate(logger.context(progress), progress)?;
             if progress.is_validated() && progress.steps > 0 {
                 let latest = progress.values(ValuesKind::Step, logger.cx.latest.clone());
                 watcher.observe(&latest, model, optimizers, progress)?;
@@ -230,7 +227,7 @@ impl<T: Task> Fit<'_, T> {
 
     fn plan(&self) -> Plan {
         let (params, train) = (self.model.params(), self.data.loader);
-        let val = self.validator.loader.map_or(0, Loader::examples);
+        let val = self.model.val.map_or(0, Loader::examples);
         Plan {
             parameters: params.element_count(),
             device: device_name(params.device()),

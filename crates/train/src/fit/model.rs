@@ -1,28 +1,27 @@
-//! The task as a fit runs it: under autocast, with seeded hooks, and with averaged weights.
+//! The task as a fit runs it: under autocast, with seeded hooks, validation and averaged weights.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 
 use gradkiln_backend::{Autocast, GradMode, Params, Random, State, Tensor, Tf32};
-use gradkiln_data::Batch;
+use gradkiln_data::{Batch, Loader};
 use gradkiln_optim::Ema;
 
 use super::batches::to_device;
+use super::progress::Progress;
 use crate::record::{from_stored, to_stored};
 use crate::task::guarded;
 use crate::trainer::Settings;
-use crate::{Context, Error, Result, Task, TaskResult};
+use crate::{Context, Error, Result, Stage, StopReason, Task, TaskResult};
 
-pub(super) struct Model<'a, T> {
+pub(super) struct Model<'a, T: Task> {
     pub(super) settings: &'a Settings,
     pub(super) task: &'a mut T,
+    pub(super) val: Option<&'a Loader<T::Batch>>,
     pub(super) average: Option<Ema>,
 }
 
-impl<'a, T: Task> Model<'a, T> {
-    pub(super) fn new(settings: &'a Settings, task: &'a mut T) -> Self {
-        Self { settings, task, average: None }
-    }
-
+impl<T: Task> Model<'_, T> {
     pub(super) fn params(&self) -> &Params {
         self.task.params()
     }
@@ -53,6 +52,26 @@ impl<'a, T: Task> Model<'a, T> {
             drop(self.forward(&to_device(batch?, self.params().device())?, &mut cx)?);
         }
         self.epoch_end(&mut cx)
+    }
+
+    /// Validates the averaged weights, or else the present ones. An interruption abandons the pass.
+    pub(super) fn validate(&mut self, cx: &mut Context, progress: &mut Progress) -> Result<()> {
+        let Some(loader) = self.val else { return Ok(()) };
+        let Settings { interrupt, world, limit_val_batches, .. } = self.settings;
+        let mut is_interrupted = false;
+        let batches = loader.epoch(0).within(0..*limit_val_batches).shared_by(world);
+        let batches = batches.take_while(|_| {
+            is_interrupted = interrupt.load(Ordering::Relaxed);
+            !is_interrupted
+        });
+        let values = self.with_average(|model| model.evaluate(batches, cx.fork(Stage::Val)))?;
+        if world.sum([f64::from(is_interrupted)])? == [0.0] {
+            progress.record_validation(&values);
+            cx.latest.extend(values);
+        } else {
+            progress.stop_reason = Some(StopReason::Interrupted);
+        }
+        Ok(())
     }
 
     /// Every process runs both hooks, and what rank 0 logs in them counts.
@@ -94,14 +113,6 @@ impl<'a, T: Task> Model<'a, T> {
         let outcome = guarded(cx.location(name), || hook(self.task, cx));
         cx.is_in_hook = false;
         outcome
-    }
-
-    /// Starts the moving average of the weights, if the settings ask for one.
-    pub(super) fn start_average(mut self) -> Result<Self> {
-        if let Some(decay) = self.settings.average_weights {
-            self.average = Some(Ema::new(self.params(), decay)?.with_warmup());
-        }
-        Ok(self)
     }
 
     pub(super) fn update_average(&mut self) -> Result<()> {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::require;
 use crate::record::{from_stored, to_stored};
 use crate::trainer::Settings;
-use crate::{Result, StopReason, Values, ValuesKind};
+use crate::{Every, Result, StopReason, Values, ValuesKind};
 
 #[derive(Debug)]
 pub(super) struct Progress {
@@ -24,6 +24,8 @@ pub(super) struct Progress {
     lr: f64,
     validation: Option<Snapshot>,
 
+    /// `None` without validation data.
+    validate_every: Option<Every>,
     batches_per_step: usize,
     pub(super) batches_per_epoch: usize,
     pub(super) last_step: u64,
@@ -62,7 +64,7 @@ struct Stored<H> {
 }
 
 impl Progress {
-    pub(super) fn new(settings: &Settings, train_batches: usize) -> Self {
+    pub(super) fn new(settings: &Settings, train_batches: usize, has_validation: bool) -> Self {
         Self {
             epoch: 0,
             epochs: 0,
@@ -70,6 +72,7 @@ impl Progress {
             steps: 0,
             lr: 0.0,
             validation: None,
+            validate_every: has_validation.then_some(settings.validate_every),
             batches_per_step: settings.accumulate,
             batches_per_epoch: settings.batches_per_epoch(train_batches),
             last_step: settings.total_steps(train_batches),
@@ -114,6 +117,17 @@ impl Progress {
 
     pub(super) fn snapshot(&self, values: &BTreeMap<String, f64>) -> Snapshot {
         Snapshot { epoch: self.epoch, step: self.steps, values: to_stored(values) }
+    }
+
+    pub(super) fn is_validation_due(&self) -> bool {
+        let ends_epoch = self.is_epoch_done();
+        let is_on_time = match self.validate_every {
+            Some(Every::Epochs(interval)) => ends_epoch && self.epoch.is_multiple_of(interval),
+            Some(Every::Steps(interval)) => self.steps > 0 && self.steps.is_multiple_of(interval),
+            None => return false,
+        };
+        let is_last = ends_epoch && self.steps == self.last_step;
+        (is_on_time || is_last) && !self.is_validated()
     }
 
     pub(super) fn record_validation(&mut self, values: &BTreeMap<String, f64>) {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use gradkiln_backend::{Device, Precision};
 use gradkiln_data::Loader;
+use gradkiln_optim::Ema;
 
 use super::adjustments::Adjustments;
 use super::{
-    Batches, Checkpointer, Fit, FitLogger, Model, ProcessGroup, Progress, Replay, Validator,
-    Watcher,
+    Batches, Checkpointer, Fit, FitLogger, Model, ProcessGroup, Progress, Replay, Watcher,
 };
 use crate::checkpoints::Store;
 use crate::error::require;
@@ -39,7 +39,7 @@ impl Trainer {
         loader: &Loader<T::Batch>,
     ) -> Result<BTreeMap<String, f64>> {
         let world = &self.settings.world;
-        Model::new(&self.settings, task)
+        Model { settings: &self.settings, task, val: None, average: None }
             .evaluate(loader.epoch(0).shared_by(world), Context::new(Stage::Eval))
             .inspect_err(|error| _ = world.abandon(error))
     }
@@ -65,12 +65,14 @@ fn start<'a, T: Task>(
 
     let checkpoints = settings.checkpoints.as_ref();
     let store = checkpoints.filter(|_| world.is_main()).map(Store::open).transpose()?;
-    let mut progress = Progress::new(settings, train.batches());
+    let mut progress = Progress::new(settings, train.batches(), val.is_some());
     // It takes a pass over the data, so only a fit that has something to compare makes one.
     let identity = (checkpoints.is_some() || world.size() > 1)
         .then(|| Identity::new(settings, train, val, &optimizers));
     let group = ProcessGroup::join(settings, identity.as_ref(), task.params(), train)?;
-    let mut model = Model::new(settings, task).start_average()?;
+    let average = settings.average_weights.map(|decay| Ema::new(task.params(), decay));
+    let average = average.transpose()?.map(Ema::with_warmup);
+    let mut model = Model { settings, task, val, average };
     let mut watcher = Watcher::new(settings, val.is_some());
     let mut logger = FitLogger::new(settings, sinks, device);
 
@@ -93,7 +95,6 @@ fn start<'a, T: Task>(
     let mut fit = Fit {
         data: Batches::new(train, world),
         replay: Replay::new(settings, model.task, &optimizers),
-        validator: Validator { settings, loader: val },
         settings,
         progress,
         model,

@@ -16,7 +16,7 @@ impl<T: Task> Fit<'_, T> {
 
         // A resumed fit may still have to validate its last step, or to end that step's epoch.
         let mut has_stepped = false;
-        if !self.progress.is_epoch_done() && !self.validator.is_due(&self.progress) {
+        if !self.progress.is_epoch_done() && !self.progress.is_validation_due() {
             if let Some(reason) = self.reason_to_stop() {
                 return self.stop_for(reason);
             }
@@ -24,7 +24,7 @@ impl<T: Task> Fit<'_, T> {
             has_stepped = self.progress.is_running();
         }
 
-        let validates = self.validator.is_due(&self.progress);
+        let validates = self.progress.is_validation_due();
         let iteration = self.after_step(validates, self.progress.is_epoch_done())?;
 
         let (ended_epoch, signals) = (iteration.epoch.is_some(), self.group.agreed(self.signals()));
@@ -71,13 +71,13 @@ impl<T: Task> Fit<'_, T> {
 
     /// Validates, ends the epoch, follows the watched value and logs, as far as each is wanted.
     fn after_step(&mut self, validates: bool, ends_epoch: bool) -> Result<Iteration> {
-        let Self { model, optimizers, progress, validator, watcher, logger, .. } = self;
+        let Self { model, optimizers, progress, watcher, logger, .. } = self;
         if !(validates || ends_epoch) {
             return Ok(Iteration::default());
         }
         logger.flush(progress)?;
         if validates && progress.is_running() {
-            validator.run(model, logger.context(progress), progress)?;
+            model.validate(logger.context(progress), progress)?;
         }
         if progress.is_aborted() {
             return Ok(Iteration::default());
@@ -91,7 +91,7 @@ impl<T: Task> Fit<'_, T> {
         progress.stop_unless_finite(&values);
 
         let mut watched = None;
-        if progress.is_running() && (validates || !validator.has_data()) {
+        if progress.is_running() && (validates || model.val.is_none()) {
             watcher.observe(&values, model, optimizers, progress)?;
             watched = Some(values.clone());
         }
@@ -104,7 +104,7 @@ impl<T: Task> Fit<'_, T> {
     fn stop_for(&mut self, reason: StopReason) -> Result<Iteration> {
         self.save_checkpoint()?;
         let ends_epoch = self.progress.batches > 0 && reason != StopReason::Interrupted;
-        let validates = ends_epoch && self.validator.has_data() && !self.progress.is_validated();
+        let validates = ends_epoch && self.model.val.is_some() && !self.progress.is_validated();
         let iteration = self.after_step(validates, ends_epoch)?;
         self.progress.stop_reason.get_or_insert(reason);
         Ok(iteration)

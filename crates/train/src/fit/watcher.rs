@@ -44,7 +44,7 @@ impl<'a> Watcher<'a> {
         progress: &mut Progress,
     ) -> Result<()> {
         let Self { settings, watch, history, best_weights } = self;
-        let keep_best = settings.checkpoints.as_ref().map_or(0, |saved| saved.keep_best);
+        let keep_best = settings.checkpoints.as_ref().map_or(0, |saved| saved.policy.keep_best);
         let is_needed = settings.watch.is_some()
             || settings.stop != Stop::Never
             || settings.restores_best()

@@ -62,9 +62,8 @@ pub(crate) fn save_all(sinks: &mut [Box<dyn Sink>], checkpoint: &mut State) -> R
 pub(crate) fn load_all(sinks: &mut [Box<dyn Sink>], checkpoint: &State) -> Result<()> {
     let matches = match_by_name(&names(sinks), &checkpoint.get::<Vec<String>>("sinks")?);
     for (sink, saved) in sinks.iter_mut().zip(matches) {
-        sink.load_state(
-            &saved.map_or_else(State::new, |at| checkpoint.part(&format!("sink.{at}"))),
-        )?;
+        let state = saved.map(|index| checkpoint.part(&format!("sink.{index}")));
+        sink.load_state(&state.unwrap_or_else(State::new))?;
     }
     Ok(())
 }

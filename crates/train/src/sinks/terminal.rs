@@ -122,10 +122,8 @@ fn start_line(plan: &Plan) -> String {
 }
 
 fn end_lines(summary: &Summary) -> String {
-    let (total, each) = (
-        format_duration(summary.seconds),
-        format_duration(summary.seconds / summary.epochs.max(1) as f64),
-    );
+    let total = format_duration(summary.seconds);
+    let each = format_duration(summary.seconds / summary.epochs.max(1) as f64);
     let mut text = format!(
         "stopped in epoch {}, after {} steps, as {}: {total} in all, {each} per epoch",
         summary.epochs, summary.steps, summary.stop_reason

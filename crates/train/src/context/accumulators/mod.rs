@@ -76,11 +76,8 @@ impl<M: Metric> AnyRunning for Running<M> {
 }
 
 pub(super) fn check_name(name: &str) -> Result<()> {
-    if name.split('/').next() == Some("loss") {
-        Err(bad_log(name, "the fit logs the loss that `step` returns as `loss` or `loss/…`"))
-    } else {
-        Ok(())
-    }
+    let reason = "the fit logs the loss that `step` returns as `loss` or `loss/…`";
+    if name.split('/').next() == Some("loss") { Err(bad_log(name, reason)) } else { Ok(()) }
 }
 
 fn bad_log(name: &str, reason: &str) -> Error {
