@@ -1,9 +1,7 @@
 use std::any::TypeId;
 use std::collections::BTreeMap;
-use std::fmt;
 
-use gradkiln_backend::Tensor;
-
+use crate::metric::Pair;
 use crate::{Error, Metric, Packed, Result, Statistic, Value};
 
 /// Metrics of the same pair of tensors, as one metric whose value is a map.
@@ -44,7 +42,7 @@ impl Collection {
     /// Adds a metric under its [name](Metric::name), which must be new.
     pub fn with<M>(self, metric: M) -> Result<Self>
     where
-        M: for<'a> Metric<Input<'a> = (&'a Tensor, &'a Tensor)> + Send,
+        M: for<'a> Metric<Input<'a> = Pair<'a>> + Send,
     {
         self.with_key(metric.name(), metric)
     }
@@ -52,7 +50,7 @@ impl Collection {
     /// Adds a metric under `key`, which must be new.
     pub fn with_key<M>(mut self, key: impl Into<String>, metric: M) -> Result<Self>
     where
-        M: for<'a> Metric<Input<'a> = (&'a Tensor, &'a Tensor)> + Send,
+        M: for<'a> Metric<Input<'a> = Pair<'a>> + Send,
     {
         let key = key.into();
         if self.groups.iter().flatten().any(|member| member.key == key) {
@@ -72,7 +70,7 @@ impl Collection {
 
 impl Metric for Collection {
     const KEY: &str = "collection";
-    type Input<'a> = (&'a Tensor, &'a Tensor);
+    type Input<'a> = Pair<'a>;
     type State = Packed;
     type Value = BTreeMap<String, f64>;
 
@@ -126,24 +124,17 @@ impl Clone for Box<dyn AnyMetric> {
     }
 }
 
-impl fmt::Debug for Member {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.key.fmt(formatter)
-    }
-}
+gradkiln_backend::debug_fields!([] Member { key });
 
 /// A metric with the types of its state and value erased.
 trait AnyMetric: Send {
-    fn observe_packed(&self, input: (&Tensor, &Tensor)) -> Result<Packed>;
+    fn observe_packed(&self, input: Pair) -> Result<Packed>;
     fn entries(&self, key: &str, state: &Packed) -> Result<Vec<(String, f64)>>;
     fn boxed(&self) -> Box<dyn AnyMetric>;
 }
 
-impl<M> AnyMetric for M
-where
-    M: for<'a> Metric<Input<'a> = (&'a Tensor, &'a Tensor)> + Send,
-{
-    fn observe_packed(&self, input: (&Tensor, &Tensor)) -> Result<Packed> {
+impl<M: for<'a> Metric<Input<'a> = Pair<'a>> + Send> AnyMetric for M {
+    fn observe_packed(&self, input: Pair) -> Result<Packed> {
         self.observe(input).map(Statistic::pack)
     }
 

@@ -18,7 +18,6 @@
 //! ```
 
 mod aggregates;
-mod arrays;
 mod classification;
 mod collection;
 mod error;
@@ -32,7 +31,6 @@ mod statistics;
 mod value;
 
 pub use aggregates::{Maximum, Mean, Minimum, Total, WeightedMean};
-pub use arrays::to_tensor;
 pub use classification::{
     Accuracy, Auroc, Average, AveragePrecision, CalibrationError, CohenKappa, ConfusionMatrix, F1,
     FBeta, Jaccard, Matthews, Norm, PerClass, Precision, PredictionKind, Problem, Recall,
@@ -43,7 +41,7 @@ pub use error::{Error, Result};
 pub use gradkiln_backend::{self as backend, State, ndarray, tch};
 pub use metric::Metric;
 pub use regression::{ExplainedVariance, Mae, Mape, Mse, Pearson, R2, Rmse, Spearman};
-pub use running::Running;
+pub use running::{Running, to_tensor};
 pub use sequences::{BitsPerByte, Perplexity};
 pub use statistics::{Concat, Count, Max, Min, Moments, Packed, Statistic, Sum};
 pub use value::Value;

@@ -1,4 +1,9 @@
+use gradkiln_backend::Tensor;
+
 use crate::{Result, Statistic, Value};
+
+/// The input of most metrics, such as `(predictions, targets)`.
+pub(crate) type Pair<'a> = (&'a Tensor, &'a Tensor);
 
 /// A stateless definition: what to observe in a batch, and what value a state gives.
 ///
@@ -76,6 +81,41 @@ pub trait Metric: Clone + 'static {
         None
     }
 }
+
+/// Declares a [`Metric`] that has no settings, and whose value is one number.
+macro_rules! scalar_metric {
+    (
+        $(#[$doc:meta])*
+        $metric:ident, $key:literal, $input:ty => $state:ty,
+        observe: |$batch:pat_param| $observe:expr,
+        value: |$seen:pat_param| $value:expr,
+        $(sharing_key: $sharing_key:expr,)?
+    ) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default)]
+        pub struct $metric;
+
+        impl $crate::Metric for $metric {
+            const KEY: &str = $key;
+            type Input<'a> = $input;
+            type State = $state;
+            type Value = f64;
+
+            fn observe(&self, $batch: Self::Input<'_>) -> $crate::Result<Self::State> {
+                $observe
+            }
+
+            fn value(&self, $seen: &Self::State) -> $crate::Result<f64> {
+                $value
+            }
+
+            $(fn sharing_key(&self) -> Option<String> {
+                $sharing_key
+            })?
+        }
+    };
+}
+pub(crate) use scalar_metric;
 
 /// The last segment of a type's path, less its generic arguments, in snake case.
 fn snake_case(path: &str) -> String {

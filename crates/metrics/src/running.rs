@@ -1,5 +1,9 @@
-use gradkiln_backend::State;
+use gradkiln_backend::internal::tensor_from_array;
+use gradkiln_backend::ndarray::{ArrayBase, Data, Dimension};
+use gradkiln_backend::tch::kind::Element;
+use gradkiln_backend::{State, Tensor};
 
+use crate::metric::Pair;
 use crate::{Error, Metric, Packed, Result, Statistic};
 
 /// A metric with the state of all the batches that it has seen.
@@ -114,4 +118,29 @@ impl<M: Metric> Running<M> {
     fn named<T>(&self, result: Result<T>) -> Result<T> {
         result.map_err(|error| error.in_metric(self.metric.name()))
     }
+}
+
+impl<M: for<'a> Metric<Input<'a> = Pair<'a>>> Running<M> {
+    /// [`forward`](Self::forward), for a pair of arrays or views.
+    pub fn forward_arrays(
+        &mut self,
+        predictions: &ArrayBase<impl Data<Elem: Element>, impl Dimension>,
+        targets: &ArrayBase<impl Data<Elem: Element>, impl Dimension>,
+    ) -> Result<M::Value> {
+        self.forward((&to_tensor(predictions)?, &to_tensor(targets)?))
+    }
+
+    /// [`update`](Self::update), for a pair of arrays or views.
+    pub fn update_arrays(
+        &mut self,
+        predictions: &ArrayBase<impl Data<Elem: Element>, impl Dimension>,
+        targets: &ArrayBase<impl Data<Elem: Element>, impl Dimension>,
+    ) -> Result<()> {
+        self.update((&to_tensor(predictions)?, &to_tensor(targets)?))
+    }
+}
+
+/// A CPU tensor with the shape and elements of `array`, whatever its layout in memory.
+pub fn to_tensor(array: &ArrayBase<impl Data<Elem: Element>, impl Dimension>) -> Result<Tensor> {
+    Ok(tensor_from_array(array)?)
 }

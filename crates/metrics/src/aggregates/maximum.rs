@@ -1,23 +1,11 @@
 use gradkiln_backend::Tensor;
 
-use crate::{Count, Max, Metric, Result};
+use crate::metric::scalar_metric;
+use crate::{Count, Max};
 
-/// The largest element of any batch.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Maximum;
-
-impl Metric for Maximum {
-    const KEY: &str = "maximum";
-    type Input<'a> = &'a Tensor;
-    type State = (Max, Count);
-    type Value = f64;
-
-    fn observe(&self, values: &Tensor) -> Result<Self::State> {
-        Ok((Max::of(values)?, Count::new(values.numel())))
-    }
-
-    fn value(&self, (max, count): &Self::State) -> Result<f64> {
-        count.require_data()?;
-        max.get()
-    }
+scalar_metric! {
+    /// The largest element of any batch.
+    Maximum, "maximum", &'a Tensor => (Max, Count),
+    observe: |values| Ok((Max::of(values)?, Count::new(values.numel()))),
+    value: |(max, count)| count.require_data().and_then(|()| max.get()),
 }

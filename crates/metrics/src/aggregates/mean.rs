@@ -1,22 +1,11 @@
 use gradkiln_backend::Tensor;
 
-use crate::{Count, Metric, Result, Sum};
+use crate::metric::scalar_metric;
+use crate::{Count, Sum};
 
-/// The mean of all the elements of every batch.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Mean;
-
-impl Metric for Mean {
-    const KEY: &str = "mean";
-    type Input<'a> = &'a Tensor;
-    type State = (Sum, Count);
-    type Value = f64;
-
-    fn observe(&self, values: &Tensor) -> Result<Self::State> {
-        Ok((Sum::of(values)?, Count::new(values.numel())))
-    }
-
-    fn value(&self, (sum, count): &Self::State) -> Result<f64> {
-        sum.per(count)
-    }
+scalar_metric! {
+    /// The mean of all the elements of every batch.
+    Mean, "mean", &'a Tensor => (Sum, Count),
+    observe: |values| Ok((Sum::of(values)?, Count::new(values.numel()))),
+    value: |(sum, count)| sum.per(count),
 }

@@ -1,6 +1,3 @@
-use super::problem::{Task, bad_setting};
-use crate::{Problem, Result};
-
 /// How the scores of the classes become one number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -22,15 +19,6 @@ pub(crate) trait ClassStats: Sized {
 }
 
 impl Average {
-    pub(crate) fn check(chosen: Option<Self>, problem: &Problem) -> Result<()> {
-        if chosen.is_some() && problem.task == Task::Binary {
-            return bad_setting(
-                "`average` has no effect, as a binary problem scores class 1 alone",
-            );
-        }
-        Ok(())
-    }
-
     /// The average over the classes. One with no statistics, or whose score is NaN, is left out.
     pub(crate) fn of<T: ClassStats>(
         self,

@@ -32,7 +32,7 @@ macro_rules! class_wise_metric {
         const _: () = {
             use gradkiln_backend::Tensor;
             use $crate::classification::class_wise::{ClassWise, PerClass};
-            use $crate::classification::problem::bad_setting;
+            use $crate::classification::problem::{Task, bad_setting};
             use $crate::{Average, Metric, Result};
 
             impl $metric {
@@ -61,7 +61,11 @@ macro_rules! class_wise_metric {
 
                 fn value(&self, state: &Self::State) -> Result<f64> {
                     self.check()?;
-                    Average::check(self.average, &self.observer.problem)?;
+                    if self.average.is_some() && self.observer.problem.task == Task::Binary {
+                        return bad_setting(
+                            "`average` has no effect, as a binary problem scores class 1 alone",
+                        );
+                    }
                     let average = self.average.unwrap_or(Self::DEFAULT_AVERAGE);
                     Ok(average.of(self.observer.class_stats(state)?, |stats| self.score(stats)))
                 }

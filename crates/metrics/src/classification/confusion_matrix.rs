@@ -54,11 +54,7 @@ impl Metric for ConfusionMatrix {
             Task::Multiclass => vec![classes, classes],
             Task::Multilabel => vec![classes, 2, 2],
         };
-        counts
-            .0
-            .to_array()?
-            .into_owned()
-            .into_shape_with_order(shape)
-            .map_err(|_| Error::BadState("the counts are of another kind of problem".to_owned()))
+        let matrix = counts.0.to_array()?.into_owned().into_shape_with_order(shape);
+        matrix.map_err(|_| Error::BadState("the counts are of another kind of problem".to_owned()))
     }
 }

@@ -33,13 +33,10 @@ impl ClassWise for FBeta {
     }
 
     fn check(&self) -> Result<()> {
-        if !(0.0..f64::INFINITY).contains(&self.beta) {
-            return bad_setting(format!(
-                "`beta` is {}, but must be finite and at least 0",
-                self.beta
-            ));
+        match self.beta {
+            0.0..f64::INFINITY => Ok(()),
+            beta => bad_setting(format!("`beta` is {beta}, but must be finite and at least 0")),
         }
-        Ok(())
     }
 }
 

@@ -109,18 +109,14 @@ impl OutcomeCounter {
         }
         match Operands::of([scores, labels, predicted])? {
             Operands::Arrays([scores, labels, best]) => {
-                let rows =
-                    scores.outer_iter().zip(labels).zip(best).map(|((row, &label), &best)| {
-                        let own = row[label as usize];
-                        let is_ahead = |&(class, &score): &(usize, &f64)| {
-                            (score > own) | (score == own) & (class < label as usize)
-                        };
-                        if row.iter().enumerate().filter(is_ahead).count() < k {
-                            label
-                        } else {
-                            best
-                        }
-                    });
+                let examples = scores.outer_iter().zip(labels).zip(best);
+                let rows = examples.map(|((row, &label), &best)| {
+                    let own = row[label as usize];
+                    let is_ahead = |&(class, &score): &(usize, &f64)| {
+                        (score > own) | (score == own) & (class < label as usize)
+                    };
+                    if row.iter().enumerate().filter(is_ahead).count() < k { label } else { best }
+                });
                 Ok(Numbers::from_vec(predicted.shape(), rows.collect()))
             }
             Operands::Tensors([scores, labels, best]) => {

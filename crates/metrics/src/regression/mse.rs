@@ -1,28 +1,15 @@
-use gradkiln_backend::Tensor;
-
 use super::pair;
-use crate::{Count, Metric, Result, Sum};
+use crate::metric::{Pair, scalar_metric};
+use crate::{Count, Sum};
 
-/// The mean squared error, over every element.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Mse;
-
-impl Metric for Mse {
-    const KEY: &str = "mse";
-    type Input<'a> = (&'a Tensor, &'a Tensor);
-    type State = (Sum, Count);
-    type Value = f64;
-
-    fn observe(&self, input: Self::Input<'_>) -> Result<Self::State> {
-        let error = |y: f64, target: f64| (y - target) * (y - target);
-        pair::sum_errors(input, error, |y, target| y.f_sub(target)?.f_square())
-    }
-
-    fn value(&self, (sum, count): &Self::State) -> Result<f64> {
-        sum.per(count)
-    }
-
-    fn sharing_key(&self) -> Option<String> {
-        Some("squared errors".to_owned())
-    }
+scalar_metric! {
+    /// The mean squared error, over every element.
+    Mse, "mse", Pair<'a> => (Sum, Count),
+    observe: |input| pair::sum_errors(
+        input,
+        |y, target| (y - target) * (y - target),
+        |y, target| y.f_sub(target)?.f_square(),
+    ),
+    value: |(sum, count)| sum.per(count),
+    sharing_key: Some("squared errors".to_owned()),
 }

@@ -29,12 +29,9 @@ impl LogLikelihood {
     }
 
     /// The total negative log-likelihood, in nats.
-    pub(super) fn total_nll(
-        &self,
-        (log_likelihood, tokens, invalid): &LogLikelihoodState,
-    ) -> Result<f64> {
+    pub(super) fn total_nll(&self, (sum, tokens, invalid): &LogLikelihoodState) -> Result<f64> {
         let predictions = invalid.check(&self.0)?;
         tokens.require_data()?;
-        Ok(if predictions == Predictions::Valid { -log_likelihood.get()? } else { f64::NAN })
+        Ok(if predictions == Predictions::Valid { -sum.get()? } else { f64::NAN })
     }
 }

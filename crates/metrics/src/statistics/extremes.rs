@@ -29,11 +29,10 @@ impl Max {
 }
 
 /// The smallest value seen: NaN if any was NaN, and +∞ if there was none.
+///
+/// It is kept as the maximum of the negated values.
 #[derive(Clone, Debug)]
-pub struct Min(
-    /// Of the negated values.
-    pub(super) Max,
-);
+pub struct Min(pub(super) Max);
 
 impl Min {
     /// The smallest element of `values`.
