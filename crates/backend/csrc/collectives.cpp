@@ -1,4 +1,4 @@
-// libtorch's c10d behind a C interface. `src/collectives/c10d.rs` is the only caller.
+// libtorch's c10d behind a C interface, for `src/collectives/{c10d,reducer}.rs`.
 
 // Elsewhere every call is refused.
 #ifdef __linux__

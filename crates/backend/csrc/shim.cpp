@@ -1,4 +1,4 @@
-// What `tch` lacks, behind a C interface. `src/shim.rs` and `src/grad_mode.rs` call it.
+// What `tch` lacks, behind a C interface. `src/shim.rs` holds the calls that modules share.
 
 #include <ATen/Parallel.h>
 #include <ATen/autocast_mode.h>

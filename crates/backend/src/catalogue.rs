@@ -84,11 +84,8 @@ impl<T: 'static> Catalogue<T> {
 
     fn find(&self, name: &str) -> Result<&Member<T>> {
         self.members.iter().find(|member| member.name == name).ok_or_else(|| {
-            Error::BadArgument(format!(
-                "there is no {} named `{name}`; {}",
-                self.noun,
-                suggest(name, self.names())
-            ))
+            let advice = suggest(name, self.names());
+            Error::BadArgument(format!("there is no {} named `{name}`; {advice}", self.noun))
         })
     }
 }

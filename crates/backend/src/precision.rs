@@ -1,10 +1,17 @@
 //! Mixed precision.
+#![allow(unsafe_code)]
 
 use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Device, Error, Result, shim};
+use crate::shim::{Failure, check};
+use crate::{Device, Error, Result};
+
+unsafe extern "C" {
+    /// Exchanges this thread's autocast settings for one type of device with these.
+    safe fn gradkiln_swap_autocast(cuda: bool, enabled: &mut bool, kind: &mut i8) -> Failure;
+}
 
 /// The type in which a forward pass computes. Weights and updates stay as they are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,7 +33,12 @@ pub enum Precision {
 /// Makes this thread compute in a [`Precision`] until it is dropped, also in a panic.
 #[must_use]
 #[derive(Debug)]
-pub struct Autocast(shim::Autocast, PhantomData<*const ()>);
+pub struct Autocast {
+    cuda: bool,
+    /// Whether autocast was on before, and its `c10::ScalarType`.
+    before: (bool, i8),
+    thread: PhantomData<*const ()>,
+}
 
 impl Autocast {
     /// Enters `precision` for tensors on devices of the type of `device`, which is a CPU or CUDA.
@@ -35,7 +47,7 @@ impl Autocast {
     pub fn enter(device: Device, precision: Precision) -> Result<Self> {
         const HALF: i8 = 5;
         const BFLOAT16: i8 = 15;
-        let (enabled, scalar_type) = match precision {
+        let (mut enabled, mut scalar_type) = match precision {
             Precision::Fp32 | Precision::Tf32 => (false, BFLOAT16),
             Precision::Bf16 => (true, BFLOAT16),
             Precision::Fp16 => (true, HALF),
@@ -44,15 +56,15 @@ impl Autocast {
             let reason = "16-bit precision needs a CPU or CUDA".into();
             return Err(Error::Device { requested: format!("{device:?}"), reason });
         }
-        let mut settings = shim::Autocast { cuda: device.is_cuda(), enabled, scalar_type };
-        shim::swap_autocast(&mut settings)?;
-        Ok(Self(settings, PhantomData))
+        let cuda = device.is_cuda();
+        check(gradkiln_swap_autocast(cuda, &mut enabled, &mut scalar_type))?;
+        Ok(Self { cuda, before: (enabled, scalar_type), thread: PhantomData })
     }
 }
 
 impl Drop for Autocast {
     fn drop(&mut self) {
         // These settings were in force before, so libtorch accepts them.
-        let _ = shim::swap_autocast(&mut self.0);
+        gradkiln_swap_autocast(self.cuda, &mut self.before.0, &mut self.before.1);
     }
 }

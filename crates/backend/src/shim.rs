@@ -1,4 +1,4 @@
-//! Safe calls into `csrc/shim.cpp`.
+//! The conventions of every call into C++, and the shared calls into `csrc/shim.cpp`.
 #![allow(unsafe_code)]
 
 use std::borrow::Borrow;
@@ -37,22 +37,11 @@ pub(crate) enum Binary {
     Max,
 }
 
-/// A thread's autocast settings for one type of device.
-#[derive(Debug)]
-pub(crate) struct Autocast {
-    pub(crate) cuda: bool,
-    pub(crate) enabled: bool,
-    /// A `c10::ScalarType`.
-    pub(crate) scalar_type: i8,
-}
-
 pub(crate) type Handle = *const C_tensor;
 pub(crate) type Failure = *const c_char;
 
 unsafe extern "C" {
     safe fn gradkiln_version() -> *const c_char;
-    safe fn gradkiln_swap_autocast(cuda: bool, enabled: &mut bool, scalar_type: &mut i8)
-    -> Failure;
     fn gradkiln_identity(tensor: Handle) -> *const c_void;
     fn gradkiln_dense_floats(
         tensor: Handle,
@@ -84,13 +73,6 @@ unsafe extern "C" {
         out: *mut *mut C_tensor,
     ) -> Failure;
     fn gradkiln_foreach_copy(to: *const Handle, from: *const Handle, count: usize) -> Failure;
-    fn gradkiln_foreach_scale(list: *const Handle, count: usize, by: Handle) -> Failure;
-    fn gradkiln_foreach_unscale(
-        list: *const Handle,
-        count: usize,
-        overflowed: Handle,
-        inverse_scale: Handle,
-    ) -> Failure;
 }
 
 pub(crate) fn check(failure: Failure) -> Result<()> {
@@ -221,26 +203,4 @@ pub(crate) fn foreach_copy(to: &[&Tensor], from: &[Tensor]) -> Result<()> {
     assert_eq!(to.len(), from.len());
     // SAFETY: both lists hold `to.len()` entries.
     check(unsafe { gradkiln_foreach_copy(handles(to).as_ptr(), handles(from).as_ptr(), to.len()) })
-}
-
-pub(crate) fn foreach_scale(list: &[Tensor], by: &Tensor) -> Result<()> {
-    // SAFETY: the handles are live, and the list holds `list.len()` of them.
-    check(unsafe { gradkiln_foreach_scale(handles(list).as_ptr(), list.len(), by.as_ptr()) })
-}
-
-pub(crate) fn foreach_unscale(list: &[Tensor], overflowed: &Tensor, by: &Tensor) -> Result<()> {
-    // SAFETY: the handles are live, and the list holds `list.len()` of them.
-    check(unsafe {
-        gradkiln_foreach_unscale(
-            handles(list).as_ptr(),
-            list.len(),
-            overflowed.as_ptr(),
-            by.as_ptr(),
-        )
-    })
-}
-
-/// Exchanges `settings` with this thread's.
-pub(crate) fn swap_autocast(settings: &mut Autocast) -> Result<()> {
-    check(gradkiln_swap_autocast(settings.cuda, &mut settings.enabled, &mut settings.scalar_type))
 }

@@ -22,9 +22,7 @@ pub struct State {
 /// The two share their tensors' memory.
 impl Clone for State {
     fn clone(&self) -> Self {
-        let tensors =
-            self.tensors.iter().map(|(key, tensor)| (key.clone(), tensor.shallow_clone()));
-        Self { tensors: tensors.collect(), values: self.values.clone() }
+        self.with_keys(|key| Some(key.to_owned()))
     }
 }
 
@@ -75,27 +73,14 @@ impl State {
 
     /// Stores all of `part` under keys that start with `name/`.
     pub fn put_part(&mut self, name: &str, part: &State) {
-        let outer = |key| format!("{name}/{key}");
-        self.tensors
-            .extend(part.tensors.iter().map(|(key, tensor)| (outer(key), tensor.shallow_clone())));
-        self.values.extend(part.values.iter().map(|(key, value)| (outer(key), value.clone())));
+        let part = part.with_keys(|key| Some(format!("{name}/{key}")));
+        self.tensors.extend(part.tensors);
+        self.values.extend(part.values);
     }
 
     /// What [`put_part`](Self::put_part) stored under `name`. It is empty if nothing was.
     pub fn part(&self, name: &str) -> State {
-        let inner = |key: &String| Some(key.strip_prefix(name)?.strip_prefix('/')?.to_owned());
-        State {
-            tensors: self
-                .tensors
-                .iter()
-                .filter_map(|(key, tensor)| Some((inner(key)?, tensor.shallow_clone())))
-                .collect(),
-            values: self
-                .values
-                .iter()
-                .filter_map(|(key, value)| Some((inner(key)?, value.clone())))
-                .collect(),
-        }
+        self.with_keys(|key| Some(key.strip_prefix(name)?.strip_prefix('/')?.to_owned()))
     }
 
     /// Writes the state. A failure or a kill leaves an earlier file at `path` whole.
@@ -116,6 +101,14 @@ impl State {
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let path = Path::new(IN_TRANSIT);
         Self::of_file(path, tensor_file::decode(path, bytes)?)
+    }
+
+    /// The entries that `rename` gives a key for. Their tensors share memory with these.
+    fn with_keys(&self, rename: impl Fn(&str) -> Option<String>) -> Self {
+        let (tensors, values) = (self.tensors.iter(), self.values.iter());
+        let tensors = tensors.filter_map(|(key, it)| Some((rename(key)?, it.shallow_clone())));
+        let values = values.filter_map(|(key, it)| Some((rename(key)?, it.clone())));
+        Self { tensors: tensors.collect(), values: values.collect() }
     }
 
     fn values_json(&self) -> String {

@@ -74,18 +74,14 @@ pub(crate) fn encode(
     tensors: &BTreeMap<String, Tensor>,
     notes: Option<String>,
 ) -> Result<Vec<u8>> {
-    let unwritable = |reason: String| Error::Write {
-        path: path.to_owned(),
-        cause: std::io::Error::other(reason),
-    };
+    let unwritable = |reason: String| Error::unwritable(path)(std::io::Error::other(reason));
     let buffers = tensors.values().map(tensor_bytes).collect::<Result<Vec<_>>>()?;
     let mut views = BTreeMap::new();
     for ((name, tensor), bytes) in tensors.iter().zip(&buffers) {
         let kind = tensor.f_kind()?;
         let Some(&(_, dtype)) = KINDS.iter().find(|pair| pair.0 == kind) else {
-            return Err(unwritable(format!(
-                "`{name}` is of type {kind:?}, which cannot be stored"
-            )));
+            let reason = format!("`{name}` is of type {kind:?}, which cannot be stored");
+            return Err(unwritable(reason));
         };
         let shape = tensor.size().iter().map(|&size| size as usize).collect();
         let view =
@@ -114,10 +110,7 @@ pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<TensorFile> {
         SafeTensors::deserialize(bytes).map_err(unreadable)?.tensors().into_iter().collect();
 
     let json = header.metadata().as_ref().and_then(|all| all.get(METADATA_KEY));
-    let metadata = match json {
-        Some(json) => Metadata::read(path, json)?,
-        None => Metadata::default(),
-    };
+    let metadata = json.map(|json| Metadata::read(path, json)).transpose()?.unwrap_or_default();
     if metadata.crc32c != metadata.notes.as_deref().map(|notes| checksum(&views, notes)) {
         return Err(Error::bad_file(path, "it is damaged: its checksum does not match"));
     }
@@ -125,10 +118,8 @@ pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<TensorFile> {
     let mut tensors = BTreeMap::new();
     for (name, view) in views {
         let Some(&(kind, _)) = KINDS.iter().find(|pair| pair.1 == view.dtype()) else {
-            return Err(Error::bad_file(
-                path,
-                format!("`{name}` is of type {:?}, which is not supported", view.dtype()),
-            ));
+            let reason = format!("`{name}` is of type {:?}, which is not supported", view.dtype());
+            return Err(Error::bad_file(path, reason));
         };
         let shape: Vec<i64> = view.shape().iter().map(|&size| size as i64).collect();
         let tensor = Tensor::f_from_data_size(view.data(), &shape, kind)

@@ -58,6 +58,17 @@ impl VectorUnit {
     }
 }
 
+/// Starts bringing the memory at an address into the nearest cache.
+#[inline(always)]
+pub(crate) fn prefetch(_address: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    // SAFETY: a prefetch reads nothing, so any address will do, and every x86-64 has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}
+
 /// Makes a test of `run(unit, test)` for each unit, which is ignored if the processor lacks the unit.
 #[cfg(test)]
 macro_rules! test_each_unit {

@@ -1,15 +1,14 @@
-//! Safe calls into `csrc/collectives.cpp`.
+//! Safe calls into the store and the process group of `csrc/collectives.cpp`.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr;
-use std::rc::Rc;
 use std::time::Duration;
 
-use crate::shim::{Failure, Handle, check, handles};
+use crate::shim::{Failure, Handle, check};
 use crate::{Result, Tensor};
 
-type Object = *mut c_void;
+pub(super) type Object = *mut c_void;
 type Text = *const c_char;
 
 unsafe extern "C" {
@@ -41,18 +40,6 @@ unsafe extern "C" {
     fn gradkiln_group_all_reduce(group: Object, tensor: Handle) -> Failure;
     fn gradkiln_group_broadcast(group: Object, tensor: Handle) -> Failure;
     fn gradkiln_group_all_gather(group: Object, own: Handle, all: Handle) -> Failure;
-    fn gradkiln_reducer_open(
-        group: Object,
-        parameters: *const Handle,
-        parameter_count: usize,
-        buffers: *const Handle,
-        buffer_count: usize,
-        out: &mut Object,
-    ) -> Failure;
-    fn gradkiln_reducer_close(reducer: Object) -> Failure;
-    fn gradkiln_reducer_begin(reducer: Object, examples: f64, expected: f64) -> Failure;
-    fn gradkiln_reducer_set_hooks(reducer: Object, enabled: bool) -> Failure;
-    fn gradkiln_reducer_finish(reducer: Object, flags: &mut u8) -> Failure;
 }
 
 fn text(text: &str) -> CString {
@@ -67,7 +54,7 @@ fn milliseconds(timeout: Duration) -> i64 {
 /// What a process is to a store.
 pub(super) enum Role {
     Client,
-    /// It enabled on all interfaces.
+    /// It listens on all interfaces.
     Server,
     /// The store takes over this listening socket.
     ServerOn(c_int),
@@ -84,23 +71,16 @@ impl Store {
         prefix: &str,
         timeout: Duration,
     ) -> Result<Self> {
-        let (address, prefix, mut store) = (text(address), text(prefix), ptr::null_mut());
         let (is_server, listener) = match role {
             Role::Client => (false, -1),
             Role::Server => (true, -1),
             Role::ServerOn(listener) => (true, listener),
         };
+        let (address, prefix, timeout) = (text(address), text(prefix), milliseconds(timeout));
+        let (address, prefix, mut store) = (address.as_ptr(), prefix.as_ptr(), ptr::null_mut());
         // SAFETY: both strings outlive the call.
         check(unsafe {
-            gradkiln_store_open(
-                address.as_ptr(),
-                port,
-                is_server,
-                listener,
-                prefix.as_ptr(),
-                milliseconds(timeout),
-                &mut store,
-            )
+            gradkiln_store_open(address, port, is_server, listener, prefix, timeout, &mut store)
         })?;
         Ok(Self(store))
     }
@@ -150,14 +130,14 @@ impl Drop for Store {
     }
 }
 
-/// Where Gloo enabled.
+/// Where Gloo listens.
 pub(super) enum Endpoint {
     Address(String),
     Interface(String),
 }
 
 /// The connections to all other processes. Its tensors are on the CPU.
-pub(super) struct Group(Object);
+pub(super) struct Group(pub(super) Object);
 
 impl Group {
     pub(super) fn open(
@@ -169,18 +149,10 @@ impl Group {
         let (Endpoint::Address(name) | Endpoint::Interface(name)) = endpoint;
         let (name, is_interface) = (text(name), matches!(endpoint, Endpoint::Interface(_)));
         let (rank, size, timeout) = (rank as c_int, size as c_int, milliseconds(timeout));
-        let mut group = ptr::null_mut();
+        let (name, mut group) = (name.as_ptr(), ptr::null_mut());
         // SAFETY: the store is live, and the name outlives the call.
         check(unsafe {
-            gradkiln_group_open(
-                store.0,
-                rank,
-                size,
-                name.as_ptr(),
-                is_interface,
-                timeout,
-                &mut group,
-            )
+            gradkiln_group_open(store.0, rank, size, name, is_interface, timeout, &mut group)
         })?;
         Ok(Self(group))
     }
@@ -206,58 +178,7 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        // SAFETY: it is not used again, as all buckets hold a reference to it.
+        // SAFETY: it is not used again, as each reducer keeps its world alive.
         unsafe { gradkiln_group_close(self.0) };
-    }
-}
-
-/// The C++ `Reducer`.
-pub(super) struct Buckets {
-    reducer: Object,
-    _group: Rc<Group>,
-}
-
-impl Buckets {
-    pub(super) fn open(
-        group: &Rc<Group>,
-        parameters: &[&Tensor],
-        buffers: &[&Tensor],
-    ) -> Result<Self> {
-        let (parameters, buffers, mut reducer) =
-            (handles(parameters), handles(buffers), ptr::null_mut());
-        // SAFETY: the lists have these lengths, and the group outlives the reducer.
-        check(unsafe {
-            gradkiln_reducer_open(
-                group.0,
-                parameters.as_ptr(),
-                parameters.len(),
-                buffers.as_ptr(),
-                buffers.len(),
-                &mut reducer,
-            )
-        })?;
-        Ok(Self { reducer, _group: group.clone() })
-    }
-
-    pub(super) fn begin(&mut self, examples: usize, expected: usize) -> Result<()> {
-        // SAFETY: the reducer is live.
-        check(unsafe { gradkiln_reducer_begin(self.reducer, examples as f64, expected as f64) })
-    }
-
-    pub(super) fn set_hooks(&mut self, enabled: bool) -> Result<()> {
-        // SAFETY: the reducer is live, and takes its hooks back when it is closed.
-        check(unsafe { gradkiln_reducer_set_hooks(self.reducer, enabled) })
-    }
-
-    pub(super) fn finish(&mut self, mut flags: u8) -> Result<u8> {
-        // SAFETY: the reducer is live.
-        check(unsafe { gradkiln_reducer_finish(self.reducer, &mut flags) }).map(|()| flags)
-    }
-}
-
-impl Drop for Buckets {
-    fn drop(&mut self) {
-        // SAFETY: it is not used again.
-        unsafe { gradkiln_reducer_close(self.reducer) };
     }
 }

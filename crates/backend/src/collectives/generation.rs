@@ -69,11 +69,8 @@ impl Handshake<'_> {
         }
         // A rank 0 that has accepted nobody though all have asked is an earlier one.
         let absent = asked.map(|generation| self.first_absent(&generation, 1)).transpose()?;
-        Err(Error::Rank {
-            rank: absent.flatten().unwrap_or(0),
-            reason: join_timeout_reason(self.timeout),
-            status: 1,
-        })
+        let rank = absent.flatten().unwrap_or(0);
+        Err(Error::Rank { rank, reason: join_timeout_reason(self.timeout), status: 1 })
     }
 
     fn first_absent(&self, generation: &str, from: usize) -> Result<Option<usize>> {

@@ -50,10 +50,8 @@ impl Monitor {
         let find_cause = || {
             self.store.set_if_absent(ABORT, "raised")?;
             if let Some(rank) = self.barrier("waiting", GRACE_PERIOD)? {
-                self.report_failure(
-                    rank,
-                    &format!("it has died, or was stuck for {:?}", self.timeout),
-                )?;
+                let reason = format!("it has died, or was stuck for {:?}", self.timeout);
+                self.report_failure(rank, &reason)?;
             }
             first_failure(&self.store)
         };

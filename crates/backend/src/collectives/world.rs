@@ -47,13 +47,8 @@ impl World {
             ))
         })?);
         let has_failed = Cell::new(false);
-        Ok(Self(Some(Rc::new(Connection {
-            monitor,
-            group,
-            local_rank,
-            is_supervised,
-            has_failed,
-        }))))
+        let connection = Connection { monitor, group, local_rank, is_supervised, has_failed };
+        Ok(Self(Some(Rc::new(connection))))
     }
 
     /// This process's number, from 0.

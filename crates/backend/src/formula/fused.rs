@@ -6,7 +6,7 @@ use std::ptr;
 
 use super::lanes::Lanes;
 use super::{Formula, MAX_COLUMNS, MAX_SLOTS, Operands};
-use crate::vector_unit::{Instructions, VectorUnit};
+use crate::vector_unit::{Instructions, VectorUnit, prefetch};
 use crate::{Result, Tensor, shim};
 
 /// Below this many elements, waking a second thread costs more than it saves.
@@ -168,15 +168,6 @@ fn vector_loop<const N: usize, const SLOTS: usize>(formula: &impl Formula, span:
                 at(2 + slot).write(state[slot].without_subnormals());
             }
         }
-    }
-}
-
-#[inline(always)]
-fn prefetch(_address: *const i8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch reads nothing, so any address will do, and every x86-64 has it.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
     }
 }
 

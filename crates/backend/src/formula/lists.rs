@@ -91,16 +91,14 @@ fn binary(op: Binary, left: Value, right: Value, results: &[Vec<Tensor>]) -> Res
         }
         // libtorch takes a scalar on the right only.
         (Value::Constant(left), Value::Result(right)) => match op {
-            Binary::Sub => shim::foreach_scalar(
-                Binary::Add,
-                &shim::foreach_unary(Unary::Neg, &results[right])?,
-                left,
-            ),
-            Binary::Div => shim::foreach_scalar(
-                Binary::Mul,
-                &shim::foreach_unary(Unary::Reciprocal, &results[right])?,
-                left,
-            ),
+            Binary::Sub => {
+                let negated = shim::foreach_unary(Unary::Neg, &results[right])?;
+                shim::foreach_scalar(Binary::Add, &negated, left)
+            }
+            Binary::Div => {
+                let reciprocals = shim::foreach_unary(Unary::Reciprocal, &results[right])?;
+                shim::foreach_scalar(Binary::Mul, &reciprocals, left)
+            }
             commutative => shim::foreach_scalar(commutative, &results[right], left),
         },
     }

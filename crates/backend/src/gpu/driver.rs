@@ -87,16 +87,10 @@ impl Kernel for CudaKernel {
     unsafe fn launch(&self, blocks: u32, arguments: *const c_void) -> Result<()> {
         let stream = current_stream(self.gpu)?.cast();
         let (grid, block) = ((blocks, 1, 1), (THREADS, 1, 1));
+        let arguments = &mut [arguments.cast_mut()];
         // SAFETY: the caller vouches for the arguments, which the driver only copies.
         in_context(self.context, || unsafe {
-            result::launch_kernel(
-                self.function,
-                grid,
-                block,
-                0,
-                stream,
-                &mut [arguments.cast_mut()],
-            )
+            result::launch_kernel(self.function, grid, block, 0, stream, arguments)
         })
     }
 }

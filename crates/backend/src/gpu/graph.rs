@@ -47,11 +47,10 @@ impl Trace {
         let gpu = if let Device::Cuda(index) = device { index as c_int } else { 0 };
         let mut trace = Self(ptr::null_mut());
         // SAFETY: the shim calls the callback with its context, before it returns.
-        let (outcome, call) = with_callback(step, |body, context| unsafe {
+        let outcome = with_callback(step, |body, context| unsafe {
             gradkiln_trace_record(platform().graphs(), gpu, body, context, &mut trace.0)
-        });
-        call?;
-        Ok((outcome?, trace))
+        })?;
+        Ok((outcome, trace))
     }
 
     /// Why no graph can do this work, if that is known without a capture.
@@ -95,14 +94,13 @@ impl Graph {
     pub fn run<T>(&mut self, step: impl FnOnce() -> T) -> Result<(T, bool)> {
         let mut is_replayed = false;
         // SAFETY: the graph is live, and the shim calls the callback before it returns.
-        let (outcome, call) = with_callback(step, |body, context| unsafe {
+        let outcome = with_callback(step, |body, context| unsafe {
             gradkiln_graph_run(self.0, body, context, &mut is_replayed)
-        });
-        call?;
+        })?;
         if is_replayed {
             platform().on_replay();
         }
-        Ok((outcome?, is_replayed))
+        Ok((outcome, is_replayed))
     }
 }
 

@@ -1,7 +1,5 @@
 //! Whether a GPU can be used, and if not, why.
 
-use std::fmt;
-
 use super::{Gpus, driver};
 
 const SET_UP_CUDA: &str =
@@ -9,27 +7,29 @@ const SET_UP_CUDA: &str =
 
 /// Whether this process can use a GPU. It prints as a clause, such as `there is no NVIDIA
 /// driver`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each message describes its variant and fields")]
 pub enum GpuStatus {
-    /// At least one of these GPUs can be used.
+    #[error("there {}", describe_count(.0.usable().len()))]
     Ready(Gpus),
     /// Every GPU is too old for libtorch, as this clause says.
+    #[error("{0}")]
     OldGpus(String),
-    /// libtorch has no CUDA, and the machine has no driver.
+    #[error("this libtorch has no CUDA, and there is no NVIDIA driver")]
     CpuMachine,
-    /// The machine has a driver, but libtorch has no CUDA.
+    #[error("this libtorch has no CUDA, though there is an NVIDIA driver")]
     CpuLibtorch,
-    /// libtorch has CUDA, but the machine has no driver.
+    #[error("there is no NVIDIA driver, though libtorch has CUDA")]
     NoDriver,
-    /// The driver is older than libtorch's CUDA. Both versions are 1000 × major + 10 × minor.
-    OldDriver {
-        /// The newest CUDA that the driver runs.
-        supported: u32,
-        /// The CUDA of libtorch.
-        needed: u32,
-    },
-    /// The driver offers no GPU, for this reason.
+    /// Both versions are 1000 × major + 10 × minor.
+    #[error(
+        "the NVIDIA driver is too old: it runs CUDA {}, and libtorch has CUDA {}",
+        dotted(*supported),
+        dotted(*needed)
+    )]
+    OldDriver { supported: u32, needed: u32 },
+    #[error("the NVIDIA driver offers no GPU: {0}")]
     NoGpu(String),
 }
 
@@ -68,9 +68,7 @@ impl GpuStatus {
         Some(match self {
             Self::Ready(_) => return None,
             Self::OldGpus(_) => "use a newer GPU".into(),
-            Self::CpuMachine => {
-                format!("on a machine with an NVIDIA GPU, {SET_UP_CUDA}")
-            }
+            Self::CpuMachine => format!("on a machine with an NVIDIA GPU, {SET_UP_CUDA}"),
             Self::CpuLibtorch => SET_UP_CUDA.into(),
             Self::NoDriver => {
                 "install NVIDIA's driver, or start the container with `--gpus all`".into()
@@ -84,31 +82,12 @@ impl GpuStatus {
     }
 }
 
-impl fmt::Display for GpuStatus {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let dotted = |version: &u32| format!("{}.{}", version / 1000, version % 1000 / 10);
-        match self {
-            Self::Ready(gpus) => match gpus.usable().len() {
-                1 => out.write_str("there is 1 usable GPU"),
-                count => write!(out, "there are {count} usable GPUs"),
-            },
-            Self::OldGpus(reason) => out.write_str(reason),
-            Self::CpuMachine => {
-                out.write_str("this libtorch has no CUDA, and there is no NVIDIA driver")
-            }
-            Self::CpuLibtorch => {
-                out.write_str("this libtorch has no CUDA, though there is an NVIDIA driver")
-            }
-            Self::NoDriver => out.write_str("there is no NVIDIA driver, though libtorch has CUDA"),
-            Self::OldDriver { supported, needed } => write!(
-                out,
-                "the NVIDIA driver is too old: it runs CUDA {}, and libtorch has CUDA {}",
-                dotted(supported),
-                dotted(needed)
-            ),
-            Self::NoGpu(reason) => write!(out, "the NVIDIA driver offers no GPU: {reason}"),
-        }
-    }
+fn describe_count(usable: usize) -> String {
+    if usable == 1 { "is 1 usable GPU".into() } else { format!("are {usable} usable GPUs") }
+}
+
+fn dotted(version: u32) -> String {
+    format!("{}.{}", version / 1000, version % 1000 / 10)
 }
 
 #[cfg(test)]

@@ -85,11 +85,7 @@ impl Marker {
         let Some((gpu, _)) = self.0 else { return read() };
         self.wait()?;
         // SAFETY: the shim calls the callback with its context, before it returns.
-        let (outcome, call) = with_callback(read, |body, context| unsafe {
-            gradkiln_on_side_stream(gpu, body, context)
-        });
-        call?;
-        outcome?
+        with_callback(read, |body, context| unsafe { gradkiln_on_side_stream(gpu, body, context) })?
     }
 }
 
@@ -102,11 +98,11 @@ impl Drop for Marker {
     }
 }
 
-/// Has C++ run `body` inside its guards, and returns the outcomes of `body` and of the `call`.
+/// Has C++ run `body` inside its guards. A failure of the `call` comes before a panic of `body`.
 pub(super) fn with_callback<T>(
     body: impl FnOnce() -> T,
     call: impl FnOnce(Callback, *mut c_void) -> Failure,
-) -> (Result<T>, Result<()>) {
+) -> Result<T> {
     unsafe extern "C" fn run(context: *mut c_void) {
         // SAFETY: this is the reference below, which outlives the call.
         unsafe { (*context.cast::<&mut dyn FnMut()>())() }
@@ -116,9 +112,8 @@ pub(super) fn with_callback<T>(
     // A panic must not unwind through C++.
     let mut once = || outcome = body.take().map(catch_panic);
     let mut context: &mut dyn FnMut() = &mut once;
-    let call = check(call(run, ptr::from_mut(&mut context).cast()));
-    let never_ran = || Error::Cuda(call.as_ref().err().map_or(String::new(), Error::to_string));
-    (outcome.unwrap_or_else(|| Err(never_ran())), call)
+    check(call(run, ptr::from_mut(&mut context).cast()))?;
+    outcome.expect("a call that succeeds has run its callback")
 }
 
 /// Until it is dropped, GPUs use TF32 if the precision asks for it, and otherwise never.

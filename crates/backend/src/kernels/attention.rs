@@ -241,11 +241,8 @@ impl Head<'_> {
             {
                 let left = Matrix::strided(left, length, length, stride).slice_rows(seeing.clone());
                 let right = right.block(seeing.clone(), 0..depth);
-                product(
-                    left.transposed().slice_rows(block.clone()),
-                    right,
-                    out.slice_rows(block.clone()),
-                );
+                let left = left.transposed().slice_rows(block.clone());
+                product(left, right, out.slice_rows(block.clone()));
             }
         }
     }

@@ -74,12 +74,9 @@ impl Operation<4> for Linear {
 
         let (input, weight) = (Matrix::new(&input, width), Matrix::new(&weight, width));
         let addend = residual.as_ref().map(|values| Addend::Matrix(Matrix::new(values, outputs)));
+        let addend = addend.unwrap_or_default();
         multiply::<V>([Product {
-            epilogue: Epilogue {
-                bias: bias.as_deref(),
-                addend: addend.unwrap_or_default(),
-                relu: is_relu,
-            },
+            epilogue: Epilogue { bias: bias.as_deref(), addend, relu: is_relu },
             gelu: is_gelu.then(|| slopes.as_mut().map(|slopes| MatrixMut::new(slopes, outputs))),
             ..Product::new(input, weight.transposed(), MatrixMut::new(&mut out, outputs))
         }]);

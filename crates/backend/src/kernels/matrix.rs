@@ -14,6 +14,16 @@ pub(super) struct Matrix<'a> {
     is_transposed: bool,
 }
 
+/// The fields stay private, so that nothing can change them after the check.
+macro_rules! getters {
+    ($($field:ident: $kind:ty),+) => {$(
+        #[inline(always)]
+        pub(super) fn $field(&self) -> $kind {
+            self.$field
+        }
+    )+};
+}
+
 fn check_bounds(len: usize, rows: usize, columns: usize, stride: usize) {
     assert!(rows > 0 && columns > 0 && columns <= stride && (rows - 1) * stride + columns <= len);
 }
@@ -30,25 +40,7 @@ impl<'a> Matrix<'a> {
         Self { values, rows, columns, stride, is_transposed: false }
     }
 
-    #[inline(always)]
-    pub(super) fn rows(&self) -> usize {
-        self.rows
-    }
-
-    #[inline(always)]
-    pub(super) fn columns(&self) -> usize {
-        self.columns
-    }
-
-    #[inline(always)]
-    pub(super) fn stride(&self) -> usize {
-        self.stride
-    }
-
-    #[inline(always)]
-    pub(super) fn is_transposed(&self) -> bool {
-        self.is_transposed
-    }
+    getters!(rows: usize, columns: usize, stride: usize, is_transposed: bool);
 
     /// The memory from its first element on.
     #[inline(always)]
@@ -109,20 +101,7 @@ impl<'a> MatrixMut<'a> {
         Self { start: values.as_mut_ptr(), rows, columns, stride, values: PhantomData }
     }
 
-    #[inline(always)]
-    pub(super) fn rows(&self) -> usize {
-        self.rows
-    }
-
-    #[inline(always)]
-    pub(super) fn columns(&self) -> usize {
-        self.columns
-    }
-
-    #[inline(always)]
-    pub(super) fn stride(&self) -> usize {
-        self.stride
-    }
+    getters!(rows: usize, columns: usize, stride: usize);
 
     #[inline(always)]
     pub(super) fn start(&mut self) -> *mut f32 {

@@ -48,12 +48,8 @@ impl MaxPool2d {
     pub(super) fn windows(self, images: [usize; 4]) -> Option<Windows> {
         // A float must hold each index in a window exactly.
         let is_valid = (1..=4096).contains(&self.size) && self.padding <= self.size / 2;
-        Windows::over(
-            images,
-            [is_valid.then_some(self.size as usize)?; 2],
-            self.stride,
-            self.padding,
-        )
+        let size = is_valid.then_some(self.size as usize)?;
+        Windows::over(images, [size; 2], self.stride, self.padding)
     }
 
     /// Pools any number of images, and stores the index of each maximum in its window.

@@ -75,12 +75,8 @@ impl Param {
 
 impl Clone for Param {
     fn clone(&self) -> Self {
-        Self {
-            name: self.name.clone(),
-            tensor: self.tensor.shallow_clone(),
-            is_buffer: self.is_buffer,
-            aliases: self.aliases.clone(),
-        }
+        let (name, aliases) = (self.name.clone(), self.aliases.clone());
+        Self { name, aliases, tensor: self.tensor.shallow_clone(), is_buffer: self.is_buffer }
     }
 }
 
@@ -152,19 +148,19 @@ impl Params {
         &mut self.hints
     }
 
+    fn position_of(&self, tensor: &Tensor) -> Option<usize> {
+        let identity = shim::identity(tensor);
+        self.entries.iter().position(|entry| shim::identity(&entry.tensor) == identity)
+    }
+
     fn register(&mut self, name: String, tensor: &Tensor, is_buffer: bool) -> Result<()> {
         if self.get(&name).is_some() {
             return Err(Error::DuplicateName(name));
         }
-        let identity = shim::identity(tensor);
-        match self.entries.iter_mut().find(|entry| shim::identity(&entry.tensor) == identity) {
-            Some(tied) => tied.aliases.push(name),
-            None => self.entries.push(Param {
-                name,
-                tensor: tensor.shallow_clone(),
-                is_buffer,
-                aliases: Vec::new(),
-            }),
+        let tensor = tensor.shallow_clone();
+        match self.position_of(&tensor) {
+            Some(tied) => self.entries[tied].aliases.push(name),
+            None => self.entries.push(Param { name, tensor, is_buffer, aliases: Vec::new() }),
         }
         Ok(())
     }
@@ -196,9 +192,7 @@ impl Scope<'_> {
     }
 
     fn add(&mut self, name: &str, value: &Tensor, is_buffer: bool) -> Result<Tensor> {
-        let identity = shim::identity(value);
-        let is_tied =
-            self.params.entries.iter().any(|entry| shim::identity(&entry.tensor) == identity);
+        let is_tied = self.params.position_of(value).is_some();
         let tensor = if is_tied {
             value.shallow_clone()
         } else {

@@ -1,7 +1,6 @@
 //! Saving and loading weights by name.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::Path;
 
 use super::Param;
@@ -18,8 +17,7 @@ impl Params {
 
     /// Loads a safetensors file. Unless all of it fits, nothing changes and the error lists why.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        self.copy_exactly(&tensor_file::read(path)?.tensors, &path.display())
+        self.load_adapted(path, |_| Ok(()))
     }
 
     /// As [`load`](Self::load), after `adapt` has changed, added or removed the file's tensors.
@@ -31,7 +29,7 @@ impl Params {
         let path = path.as_ref();
         let mut tensors = tensor_file::read(path)?.tensors;
         let outcome = adapt(&mut tensors)?;
-        self.copy_exactly(&tensors, &path.display())?;
+        self.copy_exactly(&tensors, path.display().to_string())?;
         Ok(outcome)
     }
 
@@ -54,20 +52,13 @@ impl Params {
 
     /// Goes back to a [`state`](Self::state). Unless all of it fits, nothing changes.
     pub fn load_state(&self, state: &State) -> Result<()> {
-        self.copy_exactly(state.tensors(), &"the saved state")
+        self.copy_exactly(state.tensors(), "the saved state".into())
     }
 
-    fn copy_exactly(
-        &self,
-        tensors: &BTreeMap<String, Tensor>,
-        origin: &dyn fmt::Display,
-    ) -> Result<()> {
+    fn copy_exactly(&self, tensors: &BTreeMap<String, Tensor>, origin: String) -> Result<()> {
         let (pairs, mismatch) = self.pair_with(tensors);
         if !mismatch.is_empty() {
-            return Err(Error::Mismatch {
-                origin: origin.to_string(),
-                mismatch: Box::new(mismatch),
-            });
+            return Err(Error::Mismatch { origin, mismatch: Box::new(mismatch) });
         }
         copy(&pairs)
     }

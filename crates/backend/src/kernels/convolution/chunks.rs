@@ -29,7 +29,7 @@ impl Shape {
     }
 }
 
-fn some<'a>(all: &'a [f32], images: &Range<usize>, size: usize) -> &'a [f32] {
+fn slice_images<'a>(all: &'a [f32], images: &Range<usize>, size: usize) -> &'a [f32] {
     &all[images.start * size..images.end * size]
 }
 
@@ -144,10 +144,15 @@ impl Backward<'_> {
         {
             let (is_first, images) =
                 (images.start == 0, shard.start + images.start..shard.start + images.end);
-            let grad = some(self.grad, &images, out_size);
+            let grad = slice_images(self.grad, &images, out_size);
             let unpooled = shape.pool.zip(self.indices).map(|((pool, windows), indices)| {
                 let mut maps = Scratch::new(images.len() * maps_size);
-                pool.unpool::<V>(windows, grad, some(indices, &images, out_size), &mut maps);
+                pool.unpool::<V>(
+                    windows,
+                    grad,
+                    slice_images(indices, &images, out_size),
+                    &mut maps,
+                );
                 maps
             });
             let grad = unpooled.as_deref().unwrap_or(grad);
@@ -156,13 +161,8 @@ impl Backward<'_> {
                 add_columns::<V>(grad, sums);
             }
             if let Some(sums) = sums.as_deref_mut().or(weight_grad.as_deref_mut()) {
-                M::add_weight_grad::<V>(
-                    shape,
-                    grad,
-                    some(self.input, &images, input_size),
-                    sums,
-                    is_first,
-                );
+                let input = slice_images(self.input, &images, input_size);
+                M::add_weight_grad::<V>(shape, grad, input, sums, is_first);
             }
             if let Some(out) = input_grad {
                 M::input_grad::<V>(shape, grad, filters, out);

@@ -56,11 +56,8 @@ impl Method for Im2col {
     fn input_grad<V: Vector>(shape: Shape, grad: &[f32], filters: &[f32], out: &mut [f32]) {
         let (mut buffer, patch) = (scratch_for(shape, out), patch_size(shape.windows));
         let patches = MatrixMut::new(buffer.as_deref_mut().unwrap_or(out), patch);
-        multiply::<V>([Product::new(
-            Matrix::new(grad, shape.filters),
-            Matrix::new(filters, patch),
-            patches,
-        )]);
+        let (grad, filters) = (Matrix::new(grad, shape.filters), Matrix::new(filters, patch));
+        multiply::<V>([Product::new(grad, filters, patches)]);
         if let Some(patches) = buffer {
             fold::<V>(shape.windows, &patches, out);
         }

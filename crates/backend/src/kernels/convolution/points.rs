@@ -56,14 +56,8 @@ impl Points<Scratch> {
 
 #[inline(always)]
 fn square_of_points(values: &mut [f32], channels: usize) -> Square<'_> {
-    let stride = padded_stride(channels);
-    Square {
-        values,
-        rows: POINTS,
-        columns: POINTS,
-        row_stride: POINTS * stride,
-        column_stride: stride,
-    }
+    let (row_stride, column_stride) = (POINTS * padded_stride(channels), padded_stride(channels));
+    Square { values, rows: POINTS, columns: POINTS, row_stride, column_stride }
 }
 
 impl<S: Deref<Target = [f32]> + Sync> Points<S> {
@@ -160,12 +154,8 @@ impl<S: DerefMut<Target = [f32]> + Sync> Points<S> {
                         index if is_flipped => &filter[size - (index + 1) * channels..],
                         index => &filter[index * channels..],
                     };
-                    transform::<V, Filters, _, _>(
-                        pixel,
-                        channels,
-                        None,
-                        square_of_points(out, channels),
-                    );
+                    let to = square_of_points(out, channels);
+                    transform::<V, Filters, _, _>(pixel, channels, None, to);
                 }
             },
         );

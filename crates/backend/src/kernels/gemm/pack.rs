@@ -12,6 +12,7 @@ pub(super) const IN_PLACE: usize = 4096;
 
 /// A right operand as panels, each the columns of one tile with its rows adjacent.
 /// Zeros fill the last vector of each row.
+#[derive(Clone, Copy)]
 pub(in crate::kernels) struct Panels<'a, V> {
     values: &'a [f32],
     rows: usize,
@@ -21,14 +22,6 @@ pub(in crate::kernels) struct Panels<'a, V> {
     stride: usize,
     vector: PhantomData<fn() -> V>,
 }
-
-impl<V> Clone for Panels<'_, V> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<V> Copy for Panels<'_, V> {}
 
 impl<'a, V: Vector> Panels<'a, V> {
     pub(in crate::kernels) const WIDTH: usize = V::LANES * V::TILE_VECTORS;

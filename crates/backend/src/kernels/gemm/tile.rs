@@ -8,7 +8,8 @@ use std::slice;
 
 use super::{Addend, Epilogue, Matrix, MatrixMut, Panels, ROWS};
 use crate::kernels::memory::CACHE_LINE;
-use crate::kernels::simd::{Vector, prefetch};
+use crate::kernels::simd::Vector;
+use crate::vector_unit::prefetch;
 
 /// Multiplies operands that fit the cache, on this thread.
 pub(in crate::kernels) fn multiply_panels<V: Vector>(

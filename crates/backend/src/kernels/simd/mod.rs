@@ -164,16 +164,6 @@ fn holds_vector<V: Vector>(values: &[f32], at: usize) -> bool {
     at < values.len().saturating_sub(V::LANES - 1)
 }
 
-/// Starts bringing the memory at `address` into the nearest cache.
-#[inline(always)]
-pub(super) fn prefetch(address: *const f32) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch reads nothing, so any address will do, and every x86-64 has it.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-}
-
 /// Implements methods that are each one expression of intrinsics.
 #[cfg(target_arch = "x86_64")]
 macro_rules! intrinsics {
