@@ -42,7 +42,7 @@ fn publish(partial: &Path, path: &Path) -> io::Result<()> {
 /// The sole use of a folder, until this is dropped or the process ends in any way.
 #[derive(Debug)]
 pub struct FolderLock {
-    _file: File,
+    file: File,
 }
 
 impl FolderLock {
@@ -54,11 +54,33 @@ impl FolderLock {
         let file = File::options().create(true).read(true).append(true).open(folder.join(".lock"));
         let file = file.map_err(&unwritable)?;
         match file.try_lock() {
-            Ok(()) => Ok(Self { _file: file }),
+            Ok(()) => Ok(Self { file }),
             Err(TryLockError::WouldBlock) => {
                 Err(Error::bad_file(folder, "another run is using this folder"))
             }
             Err(TryLockError::Error(cause)) => Err(unwritable(cause)),
         }
+    }
+}
+
+impl Drop for FolderLock {
+    /// Closing is not enough: a child that another thread is starting shares the open file.
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_is_free_again_although_a_child_shares_the_lock_file() -> Result<()> {
+        let folder = tempfile::tempdir().unwrap();
+        let lock = FolderLock::acquire(folder.path())?;
+        let _as_a_child_has_it = lock.file.try_clone().unwrap();
+        assert!(FolderLock::acquire(folder.path()).is_err());
+        drop(lock);
+        FolderLock::acquire(folder.path()).map(drop)
     }
 }
