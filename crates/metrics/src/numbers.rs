@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use gradkiln_backend::internal::tensor_from_array;
-use gradkiln_backend::ndarray::{Array2, Zip};
+use gradkiln_backend::ndarray::{Array1, Array2, Axis};
 use gradkiln_backend::tch::kind::Element;
 use gradkiln_backend::tch::{Scalar, TchError};
 use gradkiln_backend::{Device, Kind, Tensor, gpu};
@@ -141,7 +141,8 @@ impl Numbers {
     ) -> Result<Self> {
         Ok(match Operands::of([self, other])? {
             Operands::Arrays([a, b]) => {
-                Self::Array(Zip::from(a).and(b).map_collect(|&a, &b| on_numbers(a, b)))
+                let pairs = elements(a).iter().zip(elements(b));
+                Self::from_vec(a.dim().into(), pairs.map(|(&a, &b)| on_numbers(a, b)).collect())
             }
             Operands::Tensors([a, b]) => Self::Tensor(on_tensors(&a, &b)?),
         })
@@ -151,7 +152,9 @@ impl Numbers {
     pub(crate) fn sum(&self) -> Result<Self> {
         Ok(match self {
             // In order, unlike `ndarray`'s own sum, whose rounding may change with its version.
-            Self::Array(array) => Self::scalar(array.fold(0.0, |sum, value| sum + value)),
+            Self::Array(array) => {
+                Self::scalar(elements(array).iter().fold(0.0, |sum, value| sum + value))
+            }
             Self::Tensor(all) => {
                 Self::Tensor(all.f_sum_dim_intlist(&[0_i64, 1][..], true, Kind::Double)?)
             }
@@ -177,13 +180,20 @@ impl Numbers {
 }
 
 impl<T: Element + Copy + Into<Scalar>> Numbers<T> {
+    #[inline]
     pub(crate) fn scalar(value: T) -> Self {
         Self::from_vec([1, 1], vec![value])
     }
 
     /// From the elements of `shape`, row by row.
+    #[inline]
     pub(crate) fn from_vec(shape: Shape, values: Vec<T>) -> Self {
-        Self::Array(Array2::from_shape_vec(shape, values).expect("the values fill the shape"))
+        Self::Array(if shape == [values.len(), 1] {
+            // Checking a shape costs more than a small column's arithmetic.
+            Array1::from_vec(values).insert_axis(Axis(1))
+        } else {
+            Array2::from_shape_vec(shape, values).expect("the values fill the shape")
+        })
     }
 
     /// An array from a tensor of `T` with two axes, on the CPU.
@@ -205,7 +215,10 @@ impl<T: Element + Copy + Into<Scalar>> Numbers<T> {
         on_tensors: impl FnOnce(&Tensor, &Tensor) -> TensorResult,
     ) -> Result<()> {
         if let (Self::Array(ours), Self::Array(theirs)) = (&mut *self, other) {
-            ours.zip_mut_with(theirs, |ours, &theirs| *ours = on_numbers(*ours, theirs));
+            let ours = ours.as_slice_mut().expect("numbers are row-major");
+            for (ours, &theirs) in ours.iter_mut().zip(elements(theirs)) {
+                *ours = on_numbers(*ours, theirs);
+            }
         } else if let Some(device) = common_device([&*self, other]) {
             *self = Self::Tensor(on_tensors(&self.to_tensor(device)?, &other.to_tensor(device)?)?);
         }
@@ -262,6 +275,11 @@ impl<T: Clone> Clone for Numbers<T> {
             Self::Tensor(tensor) => Self::Tensor(tensor.shallow_clone()),
         }
     }
+}
+
+/// Iterating over a slice costs less than over an array, which counts for a small batch.
+fn elements<T>(array: &Array2<T>) -> &[T] {
+    array.as_slice().expect("numbers are row-major")
 }
 
 fn read_array<T: Element>(tensor: &Tensor) -> Result<Array2<T>> {

@@ -6,6 +6,6 @@ use crate::{Count, Sum};
 scalar_metric! {
     /// The mean of all the elements of every batch.
     Mean, "mean", &'a Tensor => (Sum, Count),
-    observe: |values| Ok((Sum::of(values)?, Count::new(values.numel()))),
+    observe: |values| Sum::with_count(values),
     value: |(sum, count)| sum.per(count),
 }

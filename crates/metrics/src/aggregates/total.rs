@@ -6,6 +6,6 @@ use crate::{Count, Sum};
 scalar_metric! {
     /// The sum of all the elements of every batch.
     Total, "total", &'a Tensor => (Sum, Count),
-    observe: |values| Ok((Sum::of(values)?, Count::new(values.numel()))),
+    observe: |values| Sum::with_count(values),
     value: |(sum, count)| count.require_data().and_then(|()| sum.get()),
 }

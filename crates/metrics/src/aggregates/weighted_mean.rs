@@ -1,5 +1,3 @@
-use gradkiln_backend::Tensor;
-
 use crate::metric::{Pair, scalar_metric};
 use crate::numbers::Numbers;
 use crate::{Error, Sum};
@@ -11,8 +9,12 @@ scalar_metric! {
     WeightedMean, "weighted_mean", Pair<'a> => [Sum; 2],
     observe: |input| {
         let (values, weights) = Numbers::columns(input, ["values", "weights"])?;
-        let weighted = values.zip_map(&weights, |a, b| a * b, Tensor::f_mul)?;
-        Ok([Sum(weighted.masked(&weights, 0.0)?.sum()?), Sum(weights.sum()?)])
+        let weighted = values.zip_map(
+            &weights,
+            |value, weight| if weight == 0.0 { 0.0 } else { value * weight },
+            |values, weights| values.f_mul(weights)?.f_masked_fill(&weights.f_logical_not()?, 0.0),
+        )?;
+        Ok([Sum(weighted.sum()?), Sum(weights.sum()?)])
     },
     value: |[weighted, weight]| {
         let weight = weight.get()?;

@@ -14,6 +14,12 @@ impl Sum {
         Numbers::column(values)?.sum().map(Self)
     }
 
+    /// As [`of`](Self::of), with the number of elements.
+    pub(crate) fn with_count(values: &Tensor) -> Result<(Self, Count)> {
+        let values = Numbers::column(values)?;
+        Ok((Self(values.sum()?), Count::new(values.len())))
+    }
+
     /// The sum. This synchronizes with the device.
     pub fn get(&self) -> Result<f64> {
         Ok(self.0.to_array()?.iter().sum())
