@@ -50,7 +50,7 @@ pub(crate) fn read_versioned(path: &Path) -> Result<Versioned<Value>> {
     Ok(file)
 }
 
-pub(crate) fn damaged(path: &Path) -> impl Fn(serde_json::Error) -> Error {
+pub(crate) fn damaged<E: std::fmt::Display>(path: &Path) -> impl Fn(E) -> Error {
     |error| Error::bad_file(path, format!("it is damaged: {error}"))
 }
 

@@ -50,6 +50,6 @@ impl Card {
     }
 
     pub(crate) fn damaged(&self, reason: impl std::fmt::Display) -> crate::Error {
-        damaged(self.path.as_deref().unwrap_or(Path::new(CARD)))(serde::de::Error::custom(reason))
+        damaged(self.path.as_deref().unwrap_or(Path::new(CARD)))(reason)
     }
 }

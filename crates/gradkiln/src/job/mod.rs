@@ -8,7 +8,7 @@ mod splits;
 
 use gradkiln_data::Loader;
 use gradkiln_report::Scores;
-use gradkiln_train::Task;
+use gradkiln_train::{Task, TaskResult};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -21,7 +21,7 @@ pub(crate) use splits::Mapped;
 pub use splits::Splits;
 
 /// The result of a job's own code, in which `?` works on any error.
-pub type JobResult<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+pub type JobResult<T> = TaskResult<T>;
 
 /// What a [`Job`]'s task gets for one step.
 type BatchOf<J> = <<J as Job>::Task as Task>::Batch;

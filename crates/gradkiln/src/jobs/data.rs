@@ -75,12 +75,11 @@ pub(super) fn recognise(
 
 /// The card's input if it has one, and else the one that recognises the source.
 pub(super) fn choose_input(setup: &Setup, network_reads_bytes: bool) -> Result<&'static InputKind> {
-    let data = &setup.settings.data;
-    let source = Source::find(&data.source)?;
     if setup.card.has(READS) {
         return input_kind(&setup.card);
     }
-    recognise(&source, data.target.is_some(), network_reads_bytes)
+    let data = &setup.settings.data;
+    recognise(&Source::find(&data.source)?, data.target.is_some(), network_reads_bytes)
 }
 
 /// If the card has an input, nothing is guessed or fitted.
@@ -89,14 +88,16 @@ pub(super) fn load(setup: &mut Setup, kind: &InputKind) -> Result<Loaded> {
     let data = Inputs::of(settings).verbose(setup.launch.verbose);
     let source = Source::find(&data.source)?;
     let request = Request { settings, source, data: data.clone(), pretrained: None };
-    let (Fitted { mut training, .. }, Parts { train, mut val, test, augmentations }) =
-        if setup.card.has(READS) {
-            reload(&setup.card, &request)?
-        } else {
-            fit(setup, kind, request)?
-        };
-    // Through the card, so that the first launch uses just what later ones will.
-    let pipeline = Pipeline::from_card(&setup.card)?;
+    let (pipeline, (Fitted { mut training, .. }, parts)) = if setup.card.has(READS) {
+        let pipeline = Pipeline::from_card(&setup.card)?;
+        let loaded = reload(&setup.card, &pipeline, &request)?;
+        (pipeline, loaded)
+    } else {
+        let loaded = fit(setup, kind, request)?;
+        // Through the card, so that the first launch uses just what later ones will.
+        (Pipeline::from_card(&setup.card)?, loaded)
+    };
+    let Parts { train, mut val, test, augmentations } = parts;
 
     let checksum = train.dataset.fingerprint();
     require(
@@ -128,10 +129,10 @@ pub(super) fn load(setup: &mut Setup, kind: &InputKind) -> Result<Loaded> {
     Ok(Loaded { splits, held_out: test_origin.or(val_origin), pipeline })
 }
 
-fn reload(card: &Card, request: &Request) -> Result<(Fitted, Parts)> {
-    let Pipeline { input, signature, .. } = Pipeline::from_card(card)?;
+fn reload(card: &Card, pipeline: &Pipeline, request: &Request) -> Result<(Fitted, Parts)> {
+    let signature = pipeline.signature.clone();
     let fitted = Fitted { reads: card.get(READS)?, signature, training: card.get("training")? };
-    input.reload(request, &fitted).map(|parts| (fitted, parts))
+    pipeline.input.reload(request, &fitted).map(|parts| (fitted, parts))
 }
 
 fn fit(setup: &mut Setup, kind: &InputKind, request: Request) -> Result<(Fitted, Parts)> {
