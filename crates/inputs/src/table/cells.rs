@@ -1,10 +1,8 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
-use super::decimal_mark::DecimalMark;
-use super::kind::ColumnKind;
+use super::detected::Detected;
 use super::spelling::name_key;
 use crate::messages::{listed, quoted, suggestion};
 use crate::{Error, Result, check_indices};
@@ -15,11 +13,7 @@ pub struct Table {
     pub(super) path: PathBuf,
     pub(super) delimiter: u8,
     pub(super) notes: Vec<String>,
-    pub(super) stated_mark: Option<DecimalMark>,
-    /// The decimal mark that all columns agree on, worked out only if one column needs it.
-    pub(super) shared_mark: OnceLock<Option<DecimalMark>>,
-    /// Each column's kind, once it has been asked for.
-    pub(super) kinds: Vec<OnceLock<ColumnKind>>,
+    pub(super) detected: Detected,
     /// The names that were given for a file without a header.
     pub(super) given_names: Option<Vec<String>>,
     names: Vec<String>,
@@ -54,9 +48,7 @@ impl Table {
             path: path.to_owned(),
             delimiter,
             notes: Vec::new(),
-            stated_mark: None,
-            shared_mark: OnceLock::new(),
-            kinds: vec![OnceLock::new(); names.len()],
+            detected: Detected::new(names.len()),
             given_names: None,
             names,
             columns_by_key,
@@ -79,12 +71,6 @@ impl Table {
     pub(super) fn remove(&mut self, rows: &[usize]) {
         let mut row = 0..;
         self.rows.retain(|_| row.next().is_some_and(|row| rows.binary_search(&row).is_err()));
-    }
-
-    /// Reads numbers with this mark, for a file whose cells are ambiguous, as `1,234` is.
-    #[must_use]
-    pub fn with_decimal_mark(self, mark: DecimalMark) -> Self {
-        Self { stated_mark: Some(mark), kinds: vec![OnceLock::new(); self.names.len()], ..self }
     }
 
     /// The file that it was read from.

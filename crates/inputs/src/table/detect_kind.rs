@@ -11,7 +11,7 @@ use crate::messages::quoted;
 use crate::numeric::is_constant;
 
 pub(super) fn column_kind(table: &Table, column: usize) -> Result<ColumnKind> {
-    match table.kinds[column].get() {
+    match table.detected.kinds[column].get() {
         Some(kind) => Ok(kind.clone()),
         None => Ok(kind_and_values(table, column)?.0),
     }
@@ -35,7 +35,7 @@ pub(super) fn kind_and_values(table: &Table, column: usize) -> Result<(ColumnKin
             shared_unit(table, column).map(|unit| as_text(format!("its unit {}", quoted(unit)))),
         ),
     };
-    Ok((table.kinds[column].get_or_init(|| kind).clone(), values))
+    Ok((table.detected.kinds[column].get_or_init(|| kind).clone(), values))
 }
 
 fn as_numbers(table: &Table, column: usize, rows: &[usize]) -> Result<(ColumnKind, Vec<f64>)> {

@@ -7,6 +7,7 @@ mod content;
 mod dates;
 mod decimal_mark;
 mod detect_kind;
+mod detected;
 mod encoding;
 mod feature;
 mod header;

@@ -4,9 +4,19 @@ use super::cells::Table;
 use super::content::Content;
 use super::decimal_mark::DecimalMark::{self, Comma, Point};
 use super::decimal_mark::is_number;
+use super::detected::Detected;
 use super::kind::NumberFormat;
 use super::spelling::{is_missing_number, parse_bool};
 use crate::Result;
+
+impl Table {
+    /// Reads numbers with this mark, for a file whose cells are ambiguous, as `1,234` is.
+    #[must_use]
+    pub fn with_decimal_mark(mut self, mark: DecimalMark) -> Self {
+        self.detected = Detected { stated_mark: Some(mark), ..Detected::new(self.names().len()) };
+        self
+    }
+}
 
 /// Each row's number, or `None` where it is missing or infinite. Any other text is an error.
 pub(super) fn read_numbers(
@@ -16,7 +26,7 @@ pub(super) fn read_numbers(
     trained: Option<DecimalMark>,
     format: &NumberFormat,
 ) -> Result<Vec<Option<f64>>> {
-    let mark = match table.stated_mark {
+    let mark = match table.detected.stated_mark {
         Some(mark) => mark,
         None => MarkCounts::of(table, column).decide(table, column, trained)?,
     };
@@ -44,8 +54,8 @@ pub(super) fn training_mark(
     column: usize,
     notes: &mut Vec<String>,
 ) -> Result<Option<DecimalMark>> {
-    if table.stated_mark.is_some() {
-        return Ok(table.stated_mark);
+    if table.detected.stated_mark.is_some() {
+        return Ok(table.detected.stated_mark);
     }
     let counts = MarkCounts::of(table, column);
     if counts == MarkCounts::default() {
@@ -114,7 +124,7 @@ impl MarkCounts {
         // Semicolons are the delimiter of the countries that write 1.234 for 1234.
         let suits_point = table.delimiter != b';' && !table.at(row, column).contains(',');
         let reason = "could have a decimal mark or a thousands separator: state the decimal mark, or save the numbers without separators";
-        match (*table.shared_mark.get_or_init(|| shared_mark(table)), trained) {
+        match (*table.detected.shared_mark.get_or_init(|| shared_mark(table)), trained) {
             (Some(mark), _) if trained.is_none_or(|trained| trained == mark) => Ok(mark),
             (None, Some(Comma)) if table.delimiter != b',' => Ok(Comma),
             (None, None | Some(Point)) if suits_point => Ok(Point),
