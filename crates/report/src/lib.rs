@@ -6,5 +6,5 @@ mod html;
 mod run;
 mod study;
 
-pub use run::{Line, Mistake, RunPage, Scores};
+pub use run::{Baseline, Importance, Line, Mistake, Residual, RunPage, Scores};
 pub use study::{Setting, StudyPage, TrialRow};

@@ -1,14 +1,17 @@
 //! The page of a training run.
 
+mod baselines;
 mod classes;
 mod curves;
+mod examples;
+mod importances;
 mod mistakes;
+mod values;
 
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use crate::chart::{BLUE, Chart, GREY, Mark, Scale, Series};
 use crate::format::number;
 use crate::html::{definitions, document, grid, name, section};
 
@@ -23,8 +26,12 @@ pub struct RunPage {
     pub metrics: BTreeMap<String, f64>,
     /// The log, in order.
     pub lines: Vec<Line>,
-    /// The saved model's predictions.
-    pub scores: Option<Scores>,
+    /// The saved model's predictions, one for each target.
+    pub scores: Vec<Scores>,
+    /// What a trivial model scores on the same examples.
+    pub baselines: Vec<Baseline>,
+    /// How much the saved model relies on each column, in any order.
+    pub importances: Vec<Importance>,
     /// Warnings, which are shown at the top.
     pub notes: Vec<String>,
     /// The run's settings, as TOML.
@@ -46,6 +53,28 @@ pub struct Line {
     pub values: BTreeMap<String, f64>,
 }
 
+/// The trivial model's score beside the trained one's.
+#[derive(Clone, Debug)]
+pub struct Baseline {
+    /// The metric's name.
+    pub metric: String,
+    /// The trained model's score.
+    pub model: f64,
+    /// The trivial model's score.
+    pub trivial: f64,
+    /// What the trivial model predicts, such as "always the mean".
+    pub rule: String,
+}
+
+/// How much the loss rises when one column is shuffled. The 30 largest are shown as bars.
+#[derive(Clone, Debug)]
+pub struct Importance {
+    /// The column's name.
+    pub column: String,
+    /// It may be negative or NaN.
+    pub loss_increase: f64,
+}
+
 /// What a model predicts on one split.
 #[derive(Clone, Debug)]
 pub enum Scores {
@@ -53,6 +82,8 @@ pub enum Scores {
     Classes {
         /// The split's name.
         split: String,
+        /// The name of what is predicted, for the headings.
+        target: Option<String>,
         /// The names of the classes, by index.
         classes: Vec<String>,
         /// The confusion matrix: examples by (true, predicted) class. A missing pair has none.
@@ -68,6 +99,8 @@ pub enum Scores {
         target: String,
         /// The true and the predicted value of each example.
         pairs: Vec<[f64; 2]>,
+        /// The rows with the largest errors, the worst first.
+        worst: Vec<Residual>,
     },
 }
 
@@ -84,6 +117,21 @@ pub struct Mistake {
     pub predicted: usize,
     /// The probability that the model gave to `predicted`.
     pub confidence: f64,
+    /// The row's columns and values. It may be empty.
+    pub cells: Vec<(String, String)>,
+}
+
+/// A row on which a regression is far off.
+#[derive(Clone, Debug)]
+pub struct Residual {
+    /// What identifies the row, such as its number.
+    pub name: String,
+    /// The true value.
+    pub truth: f64,
+    /// The predicted value.
+    pub predicted: f64,
+    /// The row's columns and values. It may be empty.
+    pub cells: Vec<(String, String)>,
 }
 
 impl RunPage {
@@ -92,8 +140,10 @@ impl RunPage {
         let metrics = self.metrics.iter().map(|(metric, value)| (metric, number(*value)));
         let sections = html! {
             (section("Final metrics", definitions("tiles", metrics)))
+            (section("Against a trivial model", baselines::view(&self.baselines)))
             (section("Training", curves::charts(&self.lines)))
-            @if let Some(scores) = &self.scores { (predictions(scores)) }
+            (section("Column importance", importances::bars(&self.importances)))
+            @for scores in &self.scores { (predictions(scores)) }
             @if !self.recipe.is_empty() { (section("Recipe", html! { pre.card { (self.recipe) } })) }
         };
         document(&self.title, &self.facts, &self.notes, sections)
@@ -101,29 +151,23 @@ impl RunPage {
 }
 
 fn predictions(scores: &Scores) -> Markup {
-    let heading = |split| html! { "Predictions on the " (name(split)) " split" };
     match scores {
-        Scores::Classes { split, classes, counts, mistakes } => {
+        Scores::Classes { split, target, classes, counts, mistakes } => {
+            let target = html! { @if let Some(target) = target { " for " (name(target)) } };
+            let heading = html! { "Predictions" (target) " on the " (name(split)) " split" };
             let cards = [classes::confusion(classes, counts), classes::per_class(classes, counts)];
             html! {
-                (section(heading(split), grid(cards)))
-                (section("Worst mistakes", mistakes::view(classes, mistakes)))
+                (section(heading, grid(cards)))
+                (section(html! { "Worst mistakes" (target) }, mistakes::view(classes, mistakes)))
             }
         }
-        Scores::Values { split, target, pairs } => {
-            section(heading(split), grid([predicted_against_true(target, pairs)]))
+        Scores::Values { split, target, pairs, worst } => {
+            let heading =
+                html! { "Predictions for " (name(target)) " on the " (name(split)) " split" };
+            html! {
+                (section(heading, grid([values::predicted_against_true(target, pairs)])))
+                (section(html! { "Worst rows for " (name(target)) }, values::worst_rows(worst)))
+            }
         }
     }
-}
-
-fn predicted_against_true(target: &str, pairs: &[[f64; 2]]) -> Markup {
-    // Spanning truths and predictions alike gives both axes the same range.
-    let values = || pairs.iter().flatten().copied().filter(|value| value.is_finite());
-    let ends = [values().reduce(f64::min), values().reduce(f64::max)];
-    let series = vec![
-        Series::new("perfect", Mark::Line, GREY, ends.into_iter().flatten().map(|end| (end, end))),
-        Series::new("examples", Mark::Dots, BLUE, pairs.iter().map(|&pair| pair.into())),
-    ];
-    Chart { title: target, x: ("true", Scale::Linear), y: ("predicted", Scale::Linear), series }
-        .html()
 }

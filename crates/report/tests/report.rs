@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use gradkiln_report::{Line, Mistake, RunPage, Scores, Setting, StudyPage, TrialRow};
+use gradkiln_report::{
+    Baseline, Importance, Line, Mistake, Residual, RunPage, Scores, Setting, StudyPage, TrialRow,
+};
 
 type Counts = BTreeMap<(usize, usize), u64>;
 
@@ -16,11 +18,14 @@ fn line(step: u64, metric: &str, value: f64) -> Line {
 }
 
 fn run(lines: Vec<Line>, scores: Option<Scores>) -> RunPage {
-    RunPage { lines, scores, ..RunPage::default() }
+    RunPage { lines, scores: Vec::from_iter(scores), ..RunPage::default() }
 }
 
 fn classifier(classes: Vec<String>, counts: Counts, mistakes: Vec<Mistake>) -> RunPage {
-    run(vec![], Some(Scores::Classes { split: "test".into(), classes, counts, mistakes }))
+    run(
+        vec![],
+        Some(Scores::Classes { split: "test".into(), target: None, classes, counts, mistakes }),
+    )
 }
 
 fn study(outcomes: &[(&str, f64)]) -> StudyPage {
@@ -58,6 +63,33 @@ fn polylines(page: &str, color: &str) -> Vec<Vec<(i32, i32)>> {
     tags.map(points).collect()
 }
 
+/// The text of each section's heading.
+fn headings(page: &str) -> Vec<String> {
+    let all = page.split("<h2>").skip(1).map(|rest| rest.split_once("</h2>").unwrap().0);
+    all.map(|heading| heading.replace("<bdi>", "").replace("</bdi>", "")).collect()
+}
+
+fn ranked(increases: &[f64]) -> String {
+    let importances = increases
+        .iter()
+        .enumerate()
+        .map(|(index, &loss_increase)| Importance { column: format!("c{index}"), loss_increase });
+    RunPage { importances: importances.collect(), ..RunPage::default() }.html()
+}
+
+/// The name, the width and the value of each bar.
+fn bars(page: &str) -> Vec<[&str; 3]> {
+    let between = |bar, start, end| str::split_once(bar, start)?.1.split(end).next();
+    let bars = page.split("<bdi>").filter_map(|bar| {
+        Some([bar.split_once('<')?.0, between(bar, "\"width:", '"')?, between(bar, "<span>", '<')?])
+    });
+    bars.collect()
+}
+
+fn cells(count: usize) -> Vec<(String, String)> {
+    (0..count).map(|index| (format!("c{index}"), format!("v{index}"))).collect()
+}
+
 fn assert_stays_text(page: &str) {
     assert!(page.contains("&lt;xx a=&quot;"));
     for raw in ["<xx", "xx a=\"", "'&<"] {
@@ -69,8 +101,10 @@ fn assert_stays_text(page: &str) {
 fn text_on_a_run_page_stays_text() {
     for text in [MARKUP.to_owned(), MARKUP.repeat(40)] {
         let text = || text.clone();
+        let cells = || vec![(text(), text()); 20];
         let classes = |classes, picture| Scores::Classes {
             split: text(),
+            target: Some(text()),
             classes: vec![text(); classes],
             counts: [((0, 1), 1)].into(),
             mistakes: vec![Mistake {
@@ -79,16 +113,26 @@ fn text_on_a_run_page_stays_text() {
                 truth: 0,
                 predicted: 1,
                 confidence: 1.0,
+                cells: cells(),
             }],
         };
-        let values = Scores::Values { split: text(), target: text(), pairs: vec![[1.0, 2.0]] };
+        let worst = vec![Residual { name: text(), truth: 1.0, predicted: 2.0, cells: cells() }];
+        let values =
+            Scores::Values { split: text(), target: text(), pairs: vec![[1.0, 2.0]], worst };
         for scores in [classes(2, Some(vec![0])), classes(50, None), values] {
             let page = RunPage {
                 title: text(),
                 facts: vec![(text(), text())],
                 metrics: [(text(), 1.0)].into(),
                 lines: vec![line(1, &text(), 1.0)],
-                scores: Some(scores),
+                scores: vec![scores],
+                baselines: vec![Baseline {
+                    metric: text(),
+                    model: 1.0,
+                    trivial: 2.0,
+                    rule: text(),
+                }],
+                importances: vec![Importance { column: text(), loss_increase: 1.0 }],
                 notes: vec![text()],
                 recipe: text(),
             };
@@ -142,12 +186,106 @@ fn many_classes_show_the_most_confused_pairs() {
 fn pictures_are_embedded_with_their_type() {
     let mistake = |bytes: &[u8]| {
         let picture = Some(bytes.to_vec());
-        Mistake { name: "x".into(), picture, truth: 0, predicted: 9, confidence: 0.5 }
+        Mistake {
+            name: "x".into(),
+            picture,
+            truth: 0,
+            predicted: 9,
+            confidence: 0.5,
+            cells: vec![],
+        }
     };
     let mistakes = vec![mistake(b"\x89PNG"), mistake(b"\xff\xd8\xff")];
     let page = classifier(vec![], BTreeMap::new(), mistakes).html();
     assert!(page.contains("\"data:image/png;base64,iVBORw==\""));
     assert!(page.contains("\"data:image/jpeg;base64,/9j/\""));
+}
+
+#[test]
+fn a_baseline_stands_beside_the_model() {
+    let rule = "always the mean".into();
+    let baselines = vec![Baseline { metric: "rmse".into(), model: 0.51234, trivial: 2.0, rule }];
+    let page = RunPage { baselines, ..RunPage::default() }.html();
+    assert_eq!(rows(&page)[1..], ["rmse always the mean 2 0.5123"]);
+}
+
+#[test]
+fn importances_are_sorted_and_scaled_to_the_largest() {
+    let page = ranked(&[0.1, f64::NAN, -0.2, 0.4, 0.0]);
+    let expected = [
+        ["c3", "100.0%", "0.4"],
+        ["c0", "25.0%", "0.1"],
+        ["c4", "0.0%", "0"],
+        ["c2", "50.0%", "-0.2"],
+        ["c1", "0.0%", "NaN"],
+    ];
+    assert_eq!(bars(&page), expected);
+    assert_eq!(page.matches("class=\"negative\"").count(), 1);
+    assert!(!page.contains("not shown"));
+
+    assert_eq!(bars(&ranked(&[0.0])), [["c0", "0.0%", "0"]]);
+    let page = ranked(&[2.0, f64::INFINITY]);
+    assert_eq!(bars(&page), [["c1", "100.0%", "∞"], ["c0", "100.0%", "2"]]);
+}
+
+#[test]
+fn only_the_thirty_largest_importances_are_shown() {
+    let page = ranked(&Vec::from_iter((0..42).map(f64::from)));
+    let bars = bars(&page);
+    assert_eq!((bars.len(), bars[0][0], bars[29][0]), (30, "c41", "c12"));
+    assert!(page.contains("Columns not shown: 12."));
+}
+
+#[test]
+fn each_target_has_its_own_sections_with_the_cells_of_its_worst_rows() {
+    let (name, picture) = ("row 7".to_owned(), None);
+    let mistake =
+        Mistake { name, picture, truth: 0, predicted: 1, confidence: 0.9, cells: cells(2) };
+    let classes = |target: Option<&str>| Scores::Classes {
+        split: "val".into(),
+        target: target.map(Into::into),
+        classes: vec!["no".into(), "yes".into()],
+        counts: BTreeMap::new(),
+        mistakes: vec![mistake.clone()],
+    };
+    let worst = vec![
+        Residual { name: "row 9".into(), truth: 10.0, predicted: 2.5, cells: cells(1) },
+        Residual { name: "row 3".into(), truth: 1.0, predicted: 3.0, cells: vec![] },
+    ];
+    let values = Scores::Values {
+        split: "val".into(),
+        target: "price".into(),
+        pairs: vec![[1.0, 3.0]],
+        worst,
+    };
+    let scores = vec![classes(Some("sold")), values, classes(None)];
+    let page = RunPage { scores, ..RunPage::default() }.html();
+
+    let expected = [
+        "Training",
+        "Predictions for sold on the val split",
+        "Worst mistakes for sold",
+        "Predictions for price on the val split",
+        "Worst rows for price",
+        "Predictions on the val split",
+        "Worst mistakes",
+    ];
+    assert_eq!(headings(&page), expected);
+    let rows = rows(&page);
+    assert_eq!(rows[1], "row 7 c0   v0 c1   v1 no yes 90.0%");
+    assert_eq!(rows[3..5], ["row 9 c0   v0 10 2.5 -7.5", "row 3 1 3 2"]);
+}
+
+#[test]
+fn the_cells_of_a_wide_row_are_folded_and_limited() {
+    let worst =
+        vec![Residual { name: "row".into(), truth: 0.0, predicted: 1.0, cells: cells(5_000) }];
+    let scores = Scores::Values { split: "val".into(), target: "y".into(), pairs: vec![], worst };
+    let page = run(vec![], Some(scores)).html();
+    let (open, folded) = page.split_once("<details>").unwrap();
+    assert!(open.contains(">v11<") && folded.contains(">v12<") && folded.contains(">v99<"));
+    assert!(folded.contains("4,988 more") && folded.contains("Columns not shown: 4,900."));
+    assert!(!page.contains(">v100<"));
 }
 
 #[test]
@@ -166,6 +304,7 @@ fn any_two_values_can_be_plotted() {
                 split: "val".into(),
                 target: "y".into(),
                 pairs: vec![[a, a], [a, b]],
+                worst: vec![],
             };
             let run = run(vec![line(1, "loss", a), line(u64::MAX, "loss", b)], Some(scores));
             for page in [run.html(), study(&[("complete", a), ("complete", b)]).html()] {

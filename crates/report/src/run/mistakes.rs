@@ -3,8 +3,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{Markup, Render, html};
 
-use super::Mistake;
 use super::classes::class_name;
+use super::{Mistake, examples};
 use crate::format::percent;
 use crate::html::{name, table};
 
@@ -22,11 +22,12 @@ pub(super) fn view(classes: &[String], mistakes: &[Mistake]) -> Markup {
 
 fn columns(classes: &[String], mistake: &Mistake) -> [Markup; 4] {
     let [truth, predicted] = [mistake.truth, mistake.predicted].map(|at| class_name(classes, at));
-    [name(&mistake.name), truth, predicted, percent(mistake.confidence).render()]
+    let example = examples::with_cells(&mistake.name, &mistake.cells);
+    [example, truth, predicted, percent(mistake.confidence).render()]
 }
 
 fn tile(classes: &[String], mistake: &Mistake) -> Markup {
-    let [example, truth, predicted, confidence] = columns(classes, mistake);
+    let [_, truth, predicted, confidence] = columns(classes, mistake);
     html! {
         figure.card {
             @match &mistake.picture {
@@ -36,7 +37,7 @@ fn tile(classes: &[String], mistake: &Mistake) -> Markup {
             figcaption {
                 b { (truth) } br;
                 "taken for " b.wrong { (predicted) } br;
-                small { (confidence) " sure" br; (example) }
+                small { (confidence) " sure" br; (name(&mistake.name)) }
             }
         }
     }
