@@ -31,7 +31,10 @@ pub fn png_file(pixels: &[u8], size: [usize; 3]) -> Result<Vec<u8>> {
 
 fn encode(encoder: impl ImageEncoder, pixels: &[u8], size: [usize; 3]) -> Result<()> {
     let [height, width, channels] = size;
-    ensure!(pixels.len() == size.iter().product(), "the pixels are not of the size {size:?}");
+    ensure!(
+        pixels.len() == size.iter().product::<usize>(),
+        "the pixels are not of the size {size:?}"
+    );
     let colour = match channels {
         1 => ExtendedColorType::L8,
         2 => ExtendedColorType::La8,

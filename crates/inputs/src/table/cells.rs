@@ -1,13 +1,13 @@
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::detected::Detected;
+use super::grid::Grid;
 use super::spelling::name_key;
 use crate::messages::{listed, quoted, suggestion};
 use crate::{Error, Result, check_indices};
 
-/// The cells of a delimited file as text, in the size of that text and 4 bytes for each cell.
+/// The cells of a file as text, in the size of that text and 2 bytes for each cell.
 #[derive(Clone, Debug)]
 pub struct Table {
     pub(super) path: PathBuf,
@@ -16,26 +16,23 @@ pub struct Table {
     pub(super) detected: Detected,
     /// The names that were given for a file without a header.
     pub(super) given_names: Option<Vec<String>>,
+    /// What messages call a position in the file: a line or a row.
+    pub(super) unit: &'static str,
+    pub(super) grid: Grid,
     names: Vec<String>,
     columns_by_key: HashMap<String, Vec<usize>>,
-    /// Every cell, row by row, with nothing between them.
-    text: String,
-    /// Where each cell starts in `text`, and then where the last ends.
-    offsets: Vec<u32>,
-    rows: Vec<Row>,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Row {
-    /// Among all that were pushed, which is where its cells are.
-    index: u32,
-    line: u32,
-    number: u32,
 }
 
 impl Table {
-    pub(super) fn with_header(path: &Path, header: &[Cow<str>], delimiter: u8) -> Self {
-        let name = |(column, cell): (usize, &Cow<str>)| match cell.as_ref() {
+    /// A table with no rows yet, which will find them in `text`.
+    pub(super) fn with_header(
+        path: &Path,
+        header: &[&str],
+        text: String,
+        delimiter: u8,
+        unit: &'static str,
+    ) -> Self {
+        let name = |(column, &cell): (usize, &&str)| match cell {
             "" => default_name(column),
             name => name.to_owned(),
         };
@@ -50,27 +47,11 @@ impl Table {
             notes: Vec::new(),
             detected: Detected::new(names.len()),
             given_names: None,
+            unit,
+            grid: Grid::new(text, names.len()),
             names,
             columns_by_key,
-            text: String::new(),
-            offsets: vec![0],
-            rows: Vec::new(),
         }
-    }
-
-    pub(super) fn push(&mut self, cells: &[Cow<str>], line: usize, number: usize) {
-        for cell in cells {
-            self.text.push_str(cell);
-            self.offsets.push(self.text.len() as u32);
-        }
-        let [index, line, number] = [self.rows.len(), line, number].map(|value| value as u32);
-        self.rows.push(Row { index, line, number });
-    }
-
-    /// Takes out these rows, which are in ascending order. None can be pushed afterwards.
-    pub(super) fn remove(&mut self, rows: &[usize]) {
-        let mut row = 0..;
-        self.rows.retain(|_| row.next().is_some_and(|row| rows.binary_search(&row).is_err()));
     }
 
     /// The file that it was read from.
@@ -80,7 +61,7 @@ impl Table {
 
     /// The number of rows below the header, without the empty ones.
     pub fn rows(&self) -> usize {
-        self.rows.len()
+        self.grid.rows().len()
     }
 
     /// The columns' names. One that has none is called `column 1`, and so on.
@@ -116,14 +97,15 @@ impl Table {
         Ok(self.at(row, self.column(column)?))
     }
 
-    /// The line of the file on which `row` starts, counted from 1.
+    /// The line of the file on which `row` starts, counted from 1. In a workbook it is the
+    /// sheet's row, and in a Parquet file the row's number.
     pub fn line(&self, row: usize) -> Option<usize> {
-        self.rows.get(row).map(|row| row.line as usize)
+        self.grid.rows().get(row).map(|row| row.line as usize)
     }
 
     /// The number of `row` among the file's rows below the header, from 1. Empty ones count too.
     pub fn row_number(&self, row: usize) -> Option<usize> {
-        self.rows.get(row).map(|row| row.number as usize)
+        self.grid.rows().get(row).map(|row| row.number as usize)
     }
 
     /// Every column but the `target` and those to `ignore`.
@@ -143,9 +125,9 @@ impl Table {
         self.columns_by_key.get(&name_key(name)).map_or(&[], Vec::as_slice)
     }
 
+    #[inline]
     pub(super) fn at(&self, row: usize, column: usize) -> &str {
-        let cell = self.rows[row].index as usize * self.names.len() + column;
-        &self.text[self.offsets[cell] as usize..self.offsets[cell + 1] as usize]
+        self.grid.at(row, column)
     }
 
     pub(super) fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
@@ -162,13 +144,13 @@ impl Table {
 
     /// A cell's line and text, for a message.
     pub(super) fn cite(&self, row: usize, column: usize) -> String {
-        format!("{} on line {}", quoted(self.at(row, column)), self.rows[row].line)
+        format!("{} on {} {}", quoted(self.at(row, column)), self.unit, self.grid.rows()[row].line)
     }
 
     pub(super) fn bad_cell(&self, row: usize, column: usize, reason: &str) -> Error {
         let (name, cell) = (self.quoted_name(column), quoted(self.at(row, column)));
-        let line = self.rows[row].line;
-        Error::bad_file(&self.path, format!("line {line}, column {name}: {cell} {reason}"))
+        let (unit, line) = (self.unit, self.grid.rows()[row].line);
+        Error::bad_file(&self.path, format!("{unit} {line}, column {name}: {cell} {reason}"))
     }
 }
 

@@ -1,7 +1,5 @@
 //! Telling a header from a row of data.
 
-use std::borrow::Cow;
-
 use super::cells::Table;
 use super::content::Content;
 use super::dates::is_date;
@@ -12,7 +10,7 @@ use super::vocabulary::ValueCounts;
 const ROWS_COMPARED: usize = 1000;
 
 /// Whether the `cells` that were taken for the header of `table` are its first row.
-pub(super) fn is_data(cells: &[Cow<str>], table: &Table) -> bool {
+pub(super) fn is_data(cells: &[&str], table: &Table) -> bool {
     let cells = &cells[..table.names().len()];
     if are_numbered(cells) {
         return false;
@@ -47,11 +45,11 @@ fn is_value_of(table: &Table, column: usize, rows: &[usize], cell: &str) -> Opti
 
 /// Whether the numbers among the names count, as pandas' own names and years do, or rise for long,
 /// as wavelengths do.
-fn are_numbered(cells: &[Cow<str>]) -> bool {
+fn are_numbered(cells: &[&str]) -> bool {
     let numbers = Vec::from_iter(cells.iter().filter_map(|cell| parse_number(cell)));
     let steps = Vec::from_iter(numbers.array_windows().map(|[before, after]| after - before));
     match steps[..] {
-        [] => cells.first().is_some_and(|first| first == "0") && cells.len() == 1,
+        [] => cells.first().is_some_and(|&first| first == "0") && cells.len() == 1,
         [1.0] => numbers[0] == 0.0 || (1900.0..2100.0).contains(&numbers[0]),
         [_] => false,
         [first, ..] if steps.len() < 7 => first >= 1.0 && steps.iter().all(|&step| step == first),
@@ -60,9 +58,9 @@ fn are_numbered(cells: &[Cow<str>]) -> bool {
 }
 
 /// Whether the `rows` that equal the header, such as `0,1,2`, have a value of its column in each cell.
-pub(super) fn could_be_a_row(names: &[Cow<str>], table: &Table, rows: &[usize]) -> bool {
+pub(super) fn could_be_a_row(names: &[&str], table: &Table, rows: &[usize]) -> bool {
     let others = || (0..table.rows()).filter(|row| rows.binary_search(row).is_err());
-    names.iter().enumerate().all(|(column, name)| {
+    names.iter().enumerate().all(|(column, &name)| {
         let mut cells = others().map(|row| table.at(row, column));
         if is_number(name) { cells.any(is_number) } else { cells.any(|cell| cell == name) }
     })

@@ -1,14 +1,16 @@
 //! From a file to a table.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::Path;
 
 use super::cells::Table;
-use super::records::{Record, Records};
+use super::decimal_mark::DecimalMark;
+use super::formats::{self, Document};
+use super::record::{Record, trim};
+use super::records::{Dialect, Records};
 use super::spelling::name_key;
-use super::{header, layout, text, totals};
-use crate::messages::{counted, listed, quoted};
+use super::{header, layout, rows};
+use crate::messages::counted;
 use crate::{Error, Result};
 
 /// The names for a file without a header.
@@ -20,16 +22,17 @@ pub(super) struct GivenNames<'a> {
 }
 
 impl Table {
-    /// Reads a delimited file in any common character set, with commas, semicolons, tabs or bars.
+    /// Reads a delimited file in any common character set, with commas, semicolons, tabs or bars,
+    /// or a JSON Lines, Parquet or `.xlsx` file. Any of them may be compressed with gzip.
     ///
-    /// The `expected` column names help to tell the header from what is above it. They need not
-    /// all be there. A file that starts with a row of data is an error.
+    /// The `expected` column names help to tell the header from what is above it, and to choose a
+    /// workbook's sheet. They need not all be there. A file that starts with a row of data is an error.
     pub fn read(path: impl AsRef<Path>, expected: &[&str]) -> Result<Self> {
         Self::read_as(path.as_ref(), expected, None)
     }
 
     /// Reads a file without a header, whose columns have these `names`. A file that has a header
-    /// with those names is read by it.
+    /// with those names is read by it, and JSON Lines and Parquet always have their own names.
     pub fn read_with_names(path: impl AsRef<Path>, names: &[&str]) -> Result<Self> {
         Self::read_as(path.as_ref(), names, Some(GivenNames { all: names, optional: None }))
     }
@@ -39,125 +42,106 @@ impl Table {
         expected: &[&str],
         given: Option<GivenNames>,
     ) -> Result<Self> {
-        let (text, charset) = text::read(path)?;
-        let mut table =
-            parse(path, &text, expected, given).map_err(|reason| Error::bad_file(path, reason))?;
-        if charset != encoding_rs::UTF_8 {
-            table.notes.insert(0, format!("read as {}, as it is not UTF-8", charset.name()));
-        }
-        Ok(table)
+        let mut document = formats::read(path, expected)?;
+        let has_decimal_points = document.has_decimal_points;
+        let table = match document.names.take() {
+            Some(names) => parse_named(path, document, &names, given),
+            None => parse(path, document, expected, given),
+        };
+        let mut table = table.map_err(|reason| Error::bad_file(path, reason))?;
+        table.given_names = given.map(|given| given.all.iter().map(|&name| name.into()).collect());
+        Ok(if has_decimal_points { table.with_decimal_mark(DecimalMark::Point) } else { table })
     }
 }
 
+/// A document whose text has only rows.
+fn parse_named(
+    path: &Path,
+    document: Document,
+    names: &[String],
+    given: Option<GivenNames>,
+) -> Result<Table, String> {
+    let names = Vec::from_iter(names.iter().map(|name| trim(name)));
+    let header = Record::of(&names, 0, 0);
+    let dialect = Dialect { delimiter: b',', is_converted: true };
+    let mut table = empty_table(path, document, &names, dialect);
+    if given.is_some_and(|given| !has_names(&header, given.all)) {
+        table.notes.push("ignored `--columns`, as the file names its own columns".into());
+    }
+    rows::fill(&mut table, &header, Records::new(dialect))?;
+    if table.rows() == 0 { Err("it has no rows with values".into()) } else { Ok(table) }
+}
+
+/// A document whose text may have a header, and titles above that.
 fn parse(
     path: &Path,
-    text: &str,
+    document: Document,
     expected: &[&str],
     given: Option<GivenNames>,
 ) -> Result<Table, String> {
-    let layout = layout::find(text, expected)?;
-    let from = |start| Records::new(text, layout.delimiter).skip(start);
-    let first = |start| from(start).next().ok_or("the file is empty")?;
-    let found = first(layout.above_header)?;
-    if found.cells.iter().any(|name| name.contains('\0')) {
-        return Err(format!("line {} has zero bytes in it: save the file as UTF-8", found.line));
+    let (text, unit) = (&document.text, document.unit);
+    let layout = layout::find(text, document.is_converted, expected)?;
+    let nth =
+        |index| Records::new(layout.dialect).iter(text).nth(index).ok_or("the file is empty")?;
+    let found = nth(layout.above_header)?;
+    if found.text.contains('\0') {
+        return Err(format!("{unit} {} has zero bytes in it: save the file as UTF-8", found.line));
     }
-    // One name alone may be a value that was taken for a name. The target may be absent.
-    let keys: HashSet<_> = found.cells.iter().map(|cell| name_key(cell)).collect();
-    let named = expected.iter().filter(|name| keys.contains(&name_key(name))).count();
-    let is_expected = expected.len() >= 2 && named + 1 >= expected.len();
-
+    let is_expected = has_names(&found, expected);
     let (header, above, start) = match given.filter(|_| !is_expected) {
         Some(given) => {
-            (given.header(&first(layout.above_rows)?)?, layout.above_rows, layout.above_rows)
+            (given.header(&nth(layout.above_rows)?, unit)?, layout.above_rows, layout.above_rows)
         }
         None => (found, layout.above_header, layout.above_header + 1),
     };
-    let mut table = Table::with_header(path, &header.cells[..header.width()], layout.delimiter);
-    table.given_names = given.map(|given| given.all.iter().map(|&name| name.into()).collect());
+    let mut records = Records::new(layout.dialect);
+    records.iter(text).take(start).try_for_each(|record| record.map(drop))?;
+
+    let (names, line) = (Vec::from_iter(header.cells().take(header.width())), header.line);
+    let mut table = empty_table(path, document, &names, layout.dialect);
     if above > 0 {
         let (rows, what) = (counted(above, "row"), if start > above { "header" } else { "table" });
-        table.notes.push(format!("left out {rows} above the {what} on line {}", header.line));
+        table.notes.push(format!("left out {rows} above the {what} on {unit} {line}"));
     }
-    fill(&mut table, &header, from(start))?;
+    rows::fill(&mut table, &header, records)?;
 
     if table.rows() == 0 {
-        return Err(format!("it has no rows below the header on line {}", header.line));
+        return Err(format!("it has no rows below the header on {unit} {line}"));
     }
-    if given.is_none() && !is_expected && header::is_data(&header.cells, &table) {
+    if given.is_none() && !is_expected && header::is_data(&names, &table) {
         return Err(format!(
-            "it has no header, as line {} is a row of data: name its {} with `--columns a,b,c`, or add a header",
-            header.line,
-            counted(table.names().len(), "column")
+            "it has no header, as {unit} {line} is a row of data: name its {} with `--columns a,b,c`, or add a header",
+            counted(names.len(), "column")
         ));
     }
     Ok(table)
 }
 
-impl<'a> GivenNames<'a> {
+fn empty_table(path: &Path, document: Document, names: &[&str], dialect: Dialect) -> Table {
+    let mut table =
+        Table::with_header(path, names, document.text, dialect.delimiter, document.unit);
+    table.notes = document.notes;
+    table
+}
+
+/// One name alone may be a value that was taken for a name. The target may be absent.
+fn has_names(header: &Record, expected: &[&str]) -> bool {
+    let keys: HashSet<_> = header.cells().map(name_key).collect();
+    let named = expected.iter().filter(|name| keys.contains(&name_key(name))).count();
+    expected.len() >= 2 && named + 1 >= expected.len()
+}
+
+impl GivenNames<'_> {
     /// The header that is missing above the `first` row.
-    fn header(self, first: &Record) -> Result<Record<'a>, String> {
-        let is_short = first.cells.len() + 1 == self.all.len();
+    fn header(self, first: &Record, unit: &str) -> Result<Record, String> {
+        let is_short = first.len() + 1 == self.all.len();
         let is_absent = |name: &str| is_short && self.optional == Some(name);
-        let cells = Vec::from_iter(
-            self.all.iter().filter(|name| !is_absent(name)).map(|&name| Cow::from(name)),
-        );
-        if !(first.width()..=first.cells.len()).contains(&cells.len()) {
-            let (found, names) =
-                (counted(first.cells.len(), "cell"), counted(self.all.len(), "name"));
-            return Err(format!("line {} has {found}, and `--columns` has {names}", first.line));
+        let names = self.all.iter().filter(|name| !is_absent(name));
+        let header = Record::of(names, first.line, first.row - 1);
+        if !(first.width()..=first.len()).contains(&header.len()) {
+            let (found, names) = (counted(first.len(), "cell"), counted(self.all.len(), "name"));
+            return Err(format!("{unit} {} has {found}, and `--columns` has {names}", first.line));
         }
-        Ok(Record { cells, line: first.line, row: first.row - 1 })
+        Ok(header)
     }
-}
-
-/// Adds the rows, without any totals and repeats of the header.
-fn fill<'a>(
-    table: &mut Table,
-    header: &Record,
-    records: impl Iterator<Item = Result<Record<'a>, String>>,
-) -> Result<(), String> {
-    let (names, mut records) = (&header.cells[..header.width()], records.peekable());
-    let (mut first_length, mut like_header, mut totals_line) = (None, Vec::new(), None);
-    while let Some(record) = records.next().transpose()? {
-        if record.cells.starts_with(names) {
-            like_header.push(table.rows());
-        } else if records.peek().is_none() && totals::are_totals(&record, table) {
-            totals_line = Some(record.line);
-            break;
-        } else {
-            check_length(&record, header, *first_length.get_or_insert(record.cells.len()))?;
-        }
-        table.push(&record.cells[..names.len()], record.line, record.row - header.row);
-    }
-    table.notes.extend(totals_line.map(|line| format!("left out the totals on line {line}")));
-    if !like_header.is_empty() && !header::could_be_a_row(names, table, &like_header) {
-        let lines = listed(like_header.iter().filter_map(|&row| table.line(row)));
-        table.notes.push(format!("left out the repeated header on line {lines}"));
-        table.remove(&like_header);
-    }
-    Ok(())
-}
-
-/// A row with another number of cells would put its values in the wrong columns.
-fn check_length(record: &Record, header: &Record, first_length: usize) -> Result<(), String> {
-    let (columns, length) = (header.width(), record.cells.len());
-    let fits = |length| (columns..=header.cells.len()).contains(&length);
-    // Empty cells past the header's are harmless only if every row has them.
-    let is_regular = (fits(length) && fits(first_length)) || length == first_length;
-    if is_regular && length >= columns && record.width() <= columns {
-        return Ok(());
-    }
-    let found = format!("line {} has {}", record.line, counted(length, "cell"));
-    Err(if record.width() > columns {
-        format!(
-            "{found}, and the header on line {} names {columns}: name the column of {}, or quote a value that holds the delimiter",
-            header.line,
-            quoted(&record.cells[record.width() - 1])
-        )
-    } else if fits(length) {
-        format!("{found}, and the first row has {first_length}")
-    } else {
-        format!("{found}, and the header on line {} names {columns}", header.line)
-    })
 }

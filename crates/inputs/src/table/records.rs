@@ -1,136 +1,162 @@
 //! Splitting text into records of cells.
 //!
-//! This uses the `csv` crate's parser a field at a time. Its record reader would take an unclosed
-//! quote for one long cell, split `a, "b, c"` in three, and count no lines that end in CR alone.
-
-use std::borrow::Cow;
+//! Quoted fields go to the `csv` crate's parser one at a time. Its record reader would take an
+//! unclosed quote for one long cell, split `a, "b, c"` in three, and count no lines that end in CR.
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
+use memchr::{memchr_iter, memchr3};
 
-const MAX_COLUMNS: usize = 50_000;
+use super::record::{Record, is_padding, trim};
+use super::size::MAX_COLUMNS;
 
-pub(super) struct Record<'a> {
-    /// Without their quotes and outer spaces.
-    pub(super) cells: Vec<Cow<'a, str>>,
-    /// The line that it starts on, from 1.
-    pub(super) line: usize,
-    /// Its row in a spreadsheet, from 1: empty rows count, and a cell's own line breaks do not.
-    pub(super) row: usize,
+/// How a text is split into cells and lines.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Dialect {
+    pub(super) delimiter: u8,
+    /// Whether the text was made from another format, where a cell's line breaks start no line.
+    pub(super) is_converted: bool,
 }
 
-impl Record<'_> {
-    /// The number of cells up to the last one that is not empty.
-    pub(super) fn width(&self) -> usize {
-        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
-    }
-
-    /// Whether it is a rule of dashes, or the fence around a table in Markdown.
-    fn is_decoration(&self, delimiter: u8) -> bool {
-        // Outside Markdown, single dashes are missing numbers.
-        let is_rule = delimiter == b'|' || self.cells.iter().any(|cell| cell.len() > 1);
-        let has_only_dashes = self.cells.iter().all(|cell| cell.bytes().all(|byte| byte == b'-'));
-        (has_only_dashes && is_rule) || matches!(&self.cells[..], [only] if only.starts_with("```"))
-    }
-}
-
-/// The records of a text that are not blank. It ends after an error.
-pub(super) struct Records<'a> {
+/// A position among the records of a text. It does not borrow the text, which may change behind it.
+pub(super) struct Records {
     parser: Reader,
-    /// Takes the parser's copy of each field. Cells borrow from the text instead.
+    /// Takes the parser's copy of each field, which is not used.
     scratch: [u8; 256],
-    rest: &'a str,
-    delimiter: u8,
+    dialect: Dialect,
+    position: usize,
     line: usize,
     row: usize,
-    last_length: usize,
 }
 
-impl<'a> Records<'a> {
-    pub(super) fn new(text: &'a str, delimiter: u8) -> Self {
-        let (mut parser, mut scratch) = (ReaderBuilder::new().delimiter(delimiter).build(), [0; _]);
+impl Records {
+    pub(super) fn new(dialect: Dialect) -> Self {
+        let mut parser = ReaderBuilder::new().delimiter(dialect.delimiter).build();
+        let mut scratch = [0; _];
         // On its first call the parser would drop a byte-order mark, also one below an empty line.
         parser.read_field(b"\n", &mut scratch);
-        Self { parser, scratch, rest: text, delimiter, line: 1, row: 1, last_length: 0 }
+        Self { parser, scratch, dialect, position: 0, line: 1, row: 1 }
     }
 
-    fn record(&mut self) -> Result<Record<'a>, String> {
-        let (mut cells, line) = (Vec::with_capacity(self.last_length), self.line);
-        while cells.len() < MAX_COLUMNS {
-            cells.push(self.cell()?);
-            if self.rest.as_bytes().first() != Some(&self.delimiter) {
-                self.last_length = cells.len();
-                return Ok(Record { cells, line, row: self.row });
+    /// The next records, each in buffers of its own. It must not be used after an error.
+    pub(super) fn iter(&mut self, text: &str) -> impl Iterator<Item = Result<Record, String>> {
+        std::iter::from_fn(move || {
+            let mut record = Record::default();
+            self.read(text, &mut record).map(|found| found.then_some(record)).transpose()
+        })
+    }
+
+    /// Reads the next record that is not blank, and returns whether there was one.
+    pub(super) fn read(&mut self, text: &str, record: &mut Record) -> Result<bool, String> {
+        loop {
+            // The parser would skip empty lines without counting them.
+            let mut rest = text[self.position..].trim_start_matches([' ', '\r', '\n']);
+            let start = text.len() - rest.len();
+            let breaks = line_breaks(&text[self.position..start]);
+            (self.position, self.line, self.row) = (start, self.line + breaks, self.row + breaks);
+            if rest.is_empty() {
+                return Ok(false);
             }
-            self.rest = &self.rest[1..];
+            (record.line, record.row) = (self.line, self.row);
+            if !self.split_plain(&mut rest, record) {
+                self.split(&mut rest, record)?;
+            }
+            self.position = text.len() - rest.len();
+            record.span = start..self.position;
+            match record.width() {
+                0 => {}
+                _ if self.is_decoration(record) => self.row -= 1,
+                _ => return Ok(true),
+            }
+        }
+    }
+
+    /// The fast path. It returns false for a line that has quotes or padding.
+    fn split_plain(&self, rest: &mut &str, record: &mut Record) -> bool {
+        let length = memchr3(b'\n', b'\r', b'"', rest.as_bytes()).unwrap_or(rest.len());
+        let (line, after) = rest.split_at(length);
+        if after.starts_with('"') {
+            return false;
+        }
+        record.clear();
+        record.text.push_str(line);
+        record.ends.extend(memchr_iter(self.dialect.delimiter, line.as_bytes()).take(MAX_COLUMNS));
+        record.ends.push(length);
+        // Without an early exit, the compiler checks many bytes at once.
+        let is_graphic = |byte: u8| byte.is_ascii_graphic() | (byte == self.dialect.delimiter);
+        let is_bare = line.bytes().fold(true, |all, byte| all & is_graphic(byte))
+            || record.cells().all(|cell| trim(cell).len() == cell.len());
+        let is_plain = is_bare && record.len() <= MAX_COLUMNS;
+        if is_plain {
+            *rest = after;
+        }
+        is_plain
+    }
+
+    fn split(&mut self, rest: &mut &str, record: &mut Record) -> Result<(), String> {
+        record.clear();
+        while record.len() < MAX_COLUMNS {
+            self.cell(rest, record)?;
+            if rest.as_bytes().first() != Some(&self.dialect.delimiter) {
+                return Ok(());
+            }
+            *rest = &rest[1..];
         }
         Err(format!("line {} is past the limit of {MAX_COLUMNS} columns", self.line))
     }
 
-    fn cell(&mut self) -> Result<Cow<'a, str>, String> {
-        let start = self.rest.trim_start_matches(' ');
-        let field = self.field(start);
-        let Some(opened) = field.strip_prefix('"') else { return Ok(trim(field).into()) };
-        let breaks = line_breaks(field);
-        match opened.trim_end_matches(is_padding).strip_suffix('"') {
-            Some(content) if !has_lone_quote(content) => {
-                self.line += breaks;
-                let content = trim(content);
-                Ok(if content.contains('"') {
-                    content.replace("\"\"", "\"").into()
-                } else {
-                    content.into()
-                })
+    /// Adds the cell at the start of `rest`, which then starts with its delimiter or line end.
+    fn cell(&mut self, rest: &mut &str, record: &mut Record) -> Result<(), String> {
+        let start = rest.trim_start_matches(' ');
+        if start.starts_with('"') {
+            let field;
+            (field, *rest) = start.split_at(self.quoted_length(start));
+            let (opened, breaks) = (&field[1..], line_breaks(field));
+            match opened.trim_end_matches(is_padding).strip_suffix('"') {
+                Some(content) if !has_lone_quote(content) => {
+                    self.line += if self.dialect.is_converted { 0 } else { breaks };
+                    match trim(content) {
+                        text if text.contains('"') => record.push(&text.replace("\"\"", "\"")),
+                        text => record.push(text),
+                    }
+                    return Ok(());
+                }
+                // The quotes are part of the text, as in `"Bob" Smith`.
+                _ if breaks == 0 && has_lone_quote(opened) => {}
+                _ => {
+                    return Err(format!(
+                        "line {} opens a quote that does not close at the end of a cell",
+                        self.line
+                    ));
+                }
             }
-            // The quotes are part of the text, as in `"Bob" Smith`. After a letter the parser agrees.
-            _ if breaks == 0 && has_lone_quote(opened) => {
-                self.parser.read_field(b"x", &mut self.scratch);
-                Ok(trim(self.field(start)).into())
-            }
-            _ => Err(format!(
-                "line {} opens a quote that does not close at the end of a cell",
-                self.line
-            )),
         }
+        let length = memchr3(self.dialect.delimiter, b'\n', b'\r', start.as_bytes());
+        let field;
+        (field, *rest) = start.split_at(length.unwrap_or(start.len()));
+        record.push(trim(field));
+        Ok(())
     }
 
-    /// The field at the start of `text`, with its quotes. Its delimiter or line end stays in `rest`.
-    fn field(&mut self, text: &'a str) -> &'a str {
+    /// The length of the field at the start of `text`, with its quotes.
+    fn quoted_length(&mut self, text: &str) -> usize {
         let mut end = 0;
         loop {
             let (result, read, _) =
                 self.parser.read_field(&text.as_bytes()[end..], &mut self.scratch);
             end += read;
             if matches!(result, ReadFieldResult::Field { .. } | ReadFieldResult::End) {
-                let field;
-                (field, self.rest) = text.split_at(end - read.min(1));
-                return field;
+                return end - read.min(1);
             }
         }
     }
-}
 
-impl<'a> Iterator for Records<'a> {
-    type Item = Result<Record<'a>, String>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            // The parser would skip empty lines without counting them.
-            let start = self.rest.trim_start_matches([' ', '\r', '\n']);
-            let breaks = line_breaks(&self.rest[..self.rest.len() - start.len()]);
-            (self.rest, self.line, self.row) = (start, self.line + breaks, self.row + breaks);
-            if start.is_empty() {
-                return None;
-            }
-            match self.record() {
-                Ok(record) if record.width() == 0 => {}
-                Ok(record) if record.is_decoration(self.delimiter) => self.row -= 1,
-                Ok(record) => return Some(Ok(record)),
-                Err(reason) => {
-                    self.rest = "";
-                    return Some(Err(reason));
-                }
-            }
-        }
+    /// Whether it is a rule of dashes, or the fence around a table in Markdown.
+    fn is_decoration(&self, record: &Record) -> bool {
+        // Outside Markdown, single dashes are missing numbers.
+        let is_rule =
+            || self.dialect.delimiter == b'|' || record.cells().any(|cell| cell.len() > 1);
+        let has_only_dashes = record.cells().all(|cell| cell.bytes().all(|byte| byte == b'-'));
+        (has_only_dashes && is_rule()) || (record.len() == 1 && record.text.starts_with("```"))
     }
 }
 
@@ -144,13 +170,4 @@ fn line_breaks(text: &str) -> usize {
 
 fn has_lone_quote(text: &str) -> bool {
     text.contains('"') && text.split("\"\"").any(|part| part.contains('"'))
-}
-
-fn trim(cell: &str) -> &str {
-    cell.trim_matches(is_padding)
-}
-
-/// Exports also pad with NULs, end with DOS's end-of-file mark, and repeat the byte-order mark.
-fn is_padding(c: char) -> bool {
-    c.is_whitespace() || matches!(c, '\0' | '\x1a' | '\u{feff}')
 }

@@ -2,7 +2,7 @@
 
 use super::cells::Table;
 use super::decimal_mark::{DecimalMark, is_number};
-use super::records::Record;
+use super::record::Record;
 use super::spelling::is_missing_number;
 
 const TOTAL_WORDS: [&str; 8] =
@@ -11,7 +11,7 @@ const TOTAL_WORDS: [&str; 8] =
 /// Whether `last` starts with a word for a total, and is unlike the rows of `table` above it.
 pub(super) fn are_totals(last: &Record, table: &Table) -> bool {
     let width = table.names().len();
-    let cells = &last.cells[..width.min(last.cells.len())];
+    let cells = Vec::from_iter(last.cells().take(width));
     let Some(first) = cells.iter().position(|cell| !cell.is_empty()) else { return false };
     let above = |column| table.cells(column);
     let word = cells[first].trim_end_matches(':').to_lowercase();
@@ -26,7 +26,7 @@ pub(super) fn are_totals(last: &Record, table: &Table) -> bool {
     let stands_among_numbers = above(first).all(is_numeric);
     let has_new_gap = (0..cells.len())
         .any(|column| cells[column].is_empty() && above(column).all(|cell| !cell.is_empty()));
-    let has_sum = || (0..cells.len()).any(|column| is_sum(&cells[column], table, column));
+    let has_sum = || (0..cells.len()).any(|column| is_sum(cells[column], table, column));
     let has_words = cells[first + 1..].iter().any(|cell| !is_numeric(cell));
     cells.len() < width || stands_among_numbers || (!has_words && (has_new_gap || has_sum()))
 }

@@ -9,12 +9,15 @@ use gradkiln_inputs::table::{Encoding, Table, Target, Targets};
 use gradkiln_inputs::{Error, Result};
 use tempfile::{TempDir, tempdir};
 
+use crate::formats::{stored, workbook};
 use crate::images::{cifar_record, gzip, idx};
 use crate::npz::{archive_of, npy};
 use crate::{Random, fixture};
 
 /// No file here has more than a few KiB.
 const MAX_HEAP_BYTES: u64 = 2 << 20;
+/// A Parquet page is unpacked into the size that it states, which has 31 bits.
+const MAX_PARQUET_HEAP_BYTES: u64 = MAX_HEAP_BYTES + (1 << 31);
 const MAX_MESSAGE_BYTES: usize = 1000;
 
 const EDGES: [&[u8]; 6] = [b"\0", b"\x01", b"\xff", b"\0\0\0\0", b"\x7f\xff\xff\xff", &[0xff; 8]];
@@ -55,6 +58,7 @@ fn mutated(valid: &[u8], words: &[&str], random: &mut Random) -> Vec<u8> {
 fn fuzz(name: &str, valid: &[Vec<u8>], words: &[&str], read: impl Fn(&[u8]) -> Result<()>) {
     let cases = std::env::var("GRADKILN_FUZZ_CASES").map_or(1000, |count| count.parse().unwrap());
     valid.iter().for_each(|bytes| read(bytes).unwrap());
+    let max_heap = if name.ends_with(".parquet") { MAX_PARQUET_HEAP_BYTES } else { MAX_HEAP_BYTES };
     let mut refused = 0;
     for case in 0..cases {
         let mut random = Random::new(name, 0, case);
@@ -66,7 +70,7 @@ fn fuzz(name: &str, valid: &[Vec<u8>], words: &[&str], read: impl Fn(&[u8]) -> R
             outcome = catch_unwind(AssertUnwindSafe(|| read(&bytes))).ok();
         });
         let peak = heap.bytes_max;
-        assert!((1..=MAX_HEAP_BYTES).contains(&peak), "{peak} bytes for {}", shown());
+        assert!((1..=max_heap).contains(&peak), "{peak} bytes for {}", shown());
         if let Err(error) = outcome.unwrap_or_else(|| panic!("a panic in {}", shown())) {
             let message = error.to_string();
             let is_line = message.len() <= MAX_MESSAGE_BYTES && !message.contains(char::is_control);
@@ -156,6 +160,43 @@ fn tables() {
             [table.notes(), target.notes(), &encoding.describe(), &encoding.surprises(&table)?];
         assert!(!notes.concat().concat().contains(char::is_control));
         Ok(())
+    });
+}
+
+fn use_table(path: &Path) -> Result<()> {
+    let table = Table::read(path, &["y"])?;
+    assert!(table.rows() > 0 && !table.notes().concat().contains(char::is_control));
+    let mut names = table.names().iter().filter(|name| table.column(name).is_ok());
+    names.try_for_each(|name| (0..table.rows()).try_for_each(|row| table.cell(row, name).map(drop)))
+}
+
+#[test]
+fn table_formats() {
+    let nested = br#"{"y": NaN, "a": {"b": [1, "c"], "d": {"e": "\u00e9"}}}"#;
+    let parquet = ["same-none", "same-snappy", "same-zstd", "same-int96", "types", "long"];
+    let words = ["{", "}", "[", "\"", "\\", ":", ",", "\n", "NaN", "é", "\x15", "\x19", "PAR1"];
+    let folder = tempdir().unwrap();
+    for (name, valid) in [
+        ("a.jsonl", vec![stored("same.jsonl"), nested.into()]),
+        ("a.tsv.gz", vec![stored("same.tsv.gz")]),
+        ("a.parquet", parquet.map(|name| stored(&format!("{name}.parquet"))).into()),
+        ("a.xlsx", vec![stored("report.xlsx")]),
+    ] {
+        fuzz(name, &valid, &words, |bytes| use_table(&write(&folder, name, bytes)));
+    }
+}
+
+/// Each is zipped after its mutation, or the archive's checksum would refuse nearly all.
+#[test]
+fn sheets() {
+    let rows = r#"<row r="1"><c r="A1" t="str"><v>x</v></c><c t="inlineStr"><is><t>y</t></is></c></row>
+        <row r="3"><c r="A3" s="1"><v>45352.5</v></c><c r="B3" t="b"><v>1</v></c></row>
+        <row><c t="d"><v>2024-03-01T00:00:00</v></c><c><v>1.234</v></c></row>"#;
+    let words =
+        ["<", ">", "\"", "-", "9", "Z", "e300", "&#0;", "<c>", "</row>", " s=\"1\"", " t=\"s\""];
+    let folder = tempdir().unwrap();
+    fuzz("a.xlsx", &[rows.into()], &words, |bytes| {
+        use_table(&write(&folder, "a.xlsx", workbook(bytes)))
     });
 }
 

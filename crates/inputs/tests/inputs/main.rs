@@ -2,6 +2,7 @@
 
 mod encodings;
 mod folders;
+mod formats;
 mod fuzzing;
 mod guesses;
 mod images;

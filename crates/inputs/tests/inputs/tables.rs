@@ -10,7 +10,7 @@ pub(crate) fn read(contents: impl AsRef<[u8]>, target: &str) -> Result<Table> {
 }
 
 /// The column `y` as numbers.
-fn numbers(table: &Table) -> Result<Vec<f64>> {
+pub(crate) fn numbers(table: &Table) -> Result<Vec<f64>> {
     let target = Target::find(table, "y", Some(TaskKind::Regress))?;
     let encoding = Encoding::fit(table, &target, target.rows(), &[])?;
     let Targets::Values(values) = encoding.targets(table, target.rows())? else { panic!("labels") };
@@ -204,4 +204,29 @@ fn a_first_row_of_data_is_no_header_but_numbered_names_are() -> Result<()> {
     }
     assert_eq!(read("country,2019,2020\nPeru,1,2\nChad,3,4", "2020")?.rows(), 2);
     Ok(())
+}
+
+#[test]
+fn rows_of_any_length_keep_their_cells_when_quotes_are_taken_out() -> Result<()> {
+    for length in [1, 65_530, 65_531, 65_532, 70_000] {
+        let long = "x".repeat(length);
+        let table = read(format!("a,b,y\n{long},é,1\n\"{long}\", é,é\n \"é\",é,é\nb,c,2"), "y")?;
+        let row = |row| ["a", "b", "y"].map(|name| table.cell(row, name).unwrap());
+        let cells = [[&long, "é", "1"], [&long, "é", "é"], ["é", "é", "é"], ["b", "c", "2"]];
+        assert_eq!([0, 1, 2, 3].map(row), cells);
+    }
+    Ok(())
+}
+
+#[test]
+fn reading_holds_the_text_once() {
+    let folder = tempdir().unwrap();
+    let text = format!(
+        "a,b,y\n{}",
+        "\"a quoted cell, é\",a plain cell of some length,0.25\n".repeat(16_000)
+    );
+    let path = write(&folder, "table.csv", &text);
+    let heap = allocation_counter::measure(|| _ = Table::read(&path, &["y"]).unwrap());
+    assert!(heap.bytes_max < 2 * text.len() as u64, "{heap:?}");
+    assert!(heap.count_total < 16_000, "{heap:?}");
 }

@@ -1,0 +1,165 @@
+//! JSON Lines: an object on each line, whose keys name the columns.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::csv_writer::{CsvWriter, Value};
+use super::document::{Document, cause};
+use crate::messages::quoted;
+use crate::table::record::trim;
+use crate::table::size::check_shape;
+
+/// Bounds the depth of objects too, as each level adds a dot.
+const MAX_NAME_BYTES: usize = 500;
+
+/// What Python writes for the numbers that JSON lacks, and the JSON for each.
+const NON_FINITE: [(&str, &str); 3] =
+    [("NaN", "null"), ("Infinity", "\"inf\""), ("-Infinity", "\"-inf\"")];
+
+pub(super) fn read(text: &str) -> Result<Document, String> {
+    let (mut writer, mut columns) = (CsvWriter::default(), Columns::default());
+    for (line, number) in text.lines().map(trim).zip(1_usize..) {
+        if !line.is_empty() {
+            write_line(&with_finite_numbers(line), &mut columns, &mut writer)
+                .map_err(|reason| format!("line {number}{reason}"))?;
+        }
+        writer.end_row()?;
+    }
+    if columns.names.is_empty() {
+        return Err("the file is empty".into());
+    }
+    Ok(writer.finish(Some(columns.names), "line"))
+}
+
+/// An error continues a sentence that starts with the line's number.
+fn write_line(line: &str, columns: &mut Columns, writer: &mut CsvWriter) -> Result<(), String> {
+    const ADVICE: &str =
+        "write one object on each line, as pandas' `to_json(orient=\"records\", lines=True)` does";
+    if line.starts_with('[') {
+        return Err(format!(" starts a JSON array: {ADVICE}"));
+    } else if line == "{" || !line.starts_with('{') {
+        return Err(format!(" is not a whole JSON object: {ADVICE}"));
+    }
+    let mut cells = Vec::with_capacity(columns.names.len());
+    flatten(line, "", columns, &mut cells)?;
+    cells.sort_by_key(|&(column, _)| column);
+    if let Some([(column, _), _]) = cells.array_windows().find(|[a, b]| a.0 == b.0) {
+        return Err(format!(" has the key {} twice", quoted(&columns.names[*column])));
+    }
+    let written = cells.iter().try_for_each(|(column, value)| writer.cell(*column, value));
+    written.map_err(|reason| format!(": {reason}"))
+}
+
+/// Adds the members of an `object` to `cells`, and those of objects in it under dotted names.
+fn flatten<'a>(
+    object: &'a str,
+    prefix: &str,
+    columns: &mut Columns,
+    cells: &mut Vec<(usize, Value<'a>)>,
+) -> Result<(), String> {
+    let Members(members) = serde_json::from_str(object).map_err(|error| {
+        format!(" is not valid JSON: {} at character {}", without_position(&error), error.column())
+    })?;
+    for (Text(key), json) in members {
+        let name = if prefix.is_empty() { key } else { format!("{prefix}{key}").into() };
+        let failed = |reason| format!(", column {}: {reason}", quoted(&name));
+        if name.len() > MAX_NAME_BYTES {
+            return Err(failed(format!("the name is past the limit of {MAX_NAME_BYTES} bytes")));
+        }
+        let json = json.get();
+        let value = match json.as_bytes().first() {
+            Some(b'{') => {
+                flatten(json, &format!("{name}."), columns, cells)?;
+                continue;
+            }
+            Some(b'"') => match serde_json::from_str(json) {
+                Ok(Text(text)) => Value::Text(text),
+                Err(error) => return Err(failed(without_position(&error))),
+            },
+            Some(b'n') => Value::Missing,
+            Some(b't' | b'f') => Value::Bool(json == "true"),
+            Some(b'[') => Value::Text(json.into()),
+            _ => Value::Number(json.into()),
+        };
+        let likely = cells.last().map_or(0, |(column, _)| column + 1);
+        cells.push((columns.index(&name, likely).map_err(failed)?, value));
+    }
+    Ok(())
+}
+
+/// The parser sees one line, so it counts every error as on the first.
+fn without_position(error: &serde_json::Error) -> String {
+    cause(error.to_string().split(" at line ").next().unwrap_or_default())
+}
+
+fn with_finite_numbers(line: &str) -> Cow<'_, str> {
+    if !line.contains("NaN") && !line.contains("Infinity") {
+        return line.into();
+    }
+    let (mut json, mut rest) = (String::new(), line);
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    while let Some(letter) = rest.chars().next() {
+        let word = NON_FINITE.iter().find(|(word, _)| !is_in_string && rest.starts_with(word));
+        let same = &rest[..letter.len_utf8()];
+        let (old, new) = word.copied().unwrap_or((same, same));
+        json.push_str(new);
+        rest = &rest[old.len()..];
+        is_in_string ^= letter == '"' && !is_escaped;
+        is_escaped = letter == '\\' && !is_escaped;
+    }
+    json.into()
+}
+
+/// The names, in the order in which they first appear.
+#[derive(Default)]
+struct Columns {
+    names: Vec<String>,
+    indices: HashMap<String, usize>,
+}
+
+impl Columns {
+    /// Most files keep one order of keys, so trying the `likely` column saves hashing.
+    fn index(&mut self, name: &str, likely: usize) -> Result<usize, String> {
+        if self.names.get(likely).is_some_and(|other| other == name) {
+            return Ok(likely);
+        } else if let Some(&column) = self.indices.get(name) {
+            return Ok(column);
+        }
+        check_shape(1, self.names.len() + 1)?;
+        self.indices.insert(name.into(), self.names.len());
+        self.names.push(name.into());
+        Ok(self.names.len() - 1)
+    }
+}
+
+/// A string that is copied only if it has escapes.
+#[derive(serde::Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// An object's members in order, with each value as it is spelled, so that no digit is lost.
+struct Members<'a>(Vec<(Text<'a>, &'a RawValue)>);
+
+impl<'a> Deserialize<'a> for Members<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'a> Visitor<'a> for Members<'a> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<Self, M::Error> {
+        while let Some(member) = map.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
+    }
+}
