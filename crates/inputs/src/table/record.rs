@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+use memchr::memchr_iter;
+
+use super::size::MAX_COLUMNS;
+
 #[derive(Default)]
 pub(super) struct Record {
     /// The cells without their quotes and outer spaces, with one byte between them.
@@ -36,6 +40,26 @@ impl Record {
         self.ends.push(self.text.len());
     }
 
+    /// Adds `cells` that have no quotes. It stops once they are past the limit of columns.
+    pub(super) fn push_delimited(&mut self, cells: &str, delimiter: u8) {
+        // Without an early exit, the compiler checks many bytes at once.
+        let is_bare = |byte: u8| byte.is_ascii_graphic() | (byte == delimiter);
+        let has_no_padding = cells.bytes().fold(true, |all, byte| all & is_bare(byte));
+        let ends = memchr_iter(delimiter, cells.as_bytes()).take(MAX_COLUMNS).chain([cells.len()]);
+        if has_no_padding {
+            self.push(cells);
+            self.ends.pop();
+            let start = self.text.len() - cells.len();
+            self.ends.extend(ends.map(|end| start + end));
+        } else {
+            let mut start = 0;
+            for end in ends {
+                self.push(trim(&cells[start..end]));
+                start = end + 1;
+            }
+        }
+    }
+
     pub(super) fn len(&self) -> usize {
         self.ends.len()
     }
@@ -57,7 +81,10 @@ impl Record {
 
 /// A cell without its outer spaces.
 pub(super) fn trim(cell: &str) -> &str {
-    cell.trim_matches(is_padding)
+    match cell.as_bytes() {
+        [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => cell,
+        _ => cell.trim_matches(is_padding),
+    }
 }
 
 /// Exports also pad with NULs, end with DOS's end-of-file mark, and repeat the byte-order mark.

@@ -1,10 +1,11 @@
 //! Splitting text into records of cells.
 //!
-//! Quoted fields go to the `csv` crate's parser one at a time. Its record reader would take an
-//! unclosed quote for one long cell, split `a, "b, c"` in three, and count no lines that end in CR.
+//! Cells without quotes are split in bulk, and those with escapes go to the `csv` crate's parser.
+//! Its record reader would take an unclosed quote for one long cell, split `a, "b, c"` in three,
+//! and count no lines that end in CR alone.
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
-use memchr::{memchr_iter, memchr3};
+use memchr::{memchr3, memrchr};
 
 use super::record::{Record, is_padding, trim};
 use super::size::MAX_COLUMNS;
@@ -57,9 +58,7 @@ impl Records {
                 return Ok(false);
             }
             (record.line, record.row) = (self.line, self.row);
-            if !self.split_plain(&mut rest, record) {
-                self.split(&mut rest, record)?;
-            }
+            self.split(&mut rest, record)?;
             self.position = text.len() - rest.len();
             record.span = start..self.position;
             match record.width() {
@@ -70,44 +69,44 @@ impl Records {
         }
     }
 
-    /// The fast path. It returns false for a line that has quotes or padding.
-    fn split_plain(&self, rest: &mut &str, record: &mut Record) -> bool {
-        let length = memchr3(b'\n', b'\r', b'"', rest.as_bytes()).unwrap_or(rest.len());
-        let (line, after) = rest.split_at(length);
-        if after.starts_with('"') {
-            return false;
-        }
-        record.clear();
-        record.text.push_str(line);
-        record.ends.extend(memchr_iter(self.dialect.delimiter, line.as_bytes()).take(MAX_COLUMNS));
-        record.ends.push(length);
-        // Without an early exit, the compiler checks many bytes at once.
-        let is_graphic = |byte: u8| byte.is_ascii_graphic() | (byte == self.dialect.delimiter);
-        let is_bare = line.bytes().fold(true, |all, byte| all & is_graphic(byte))
-            || record.cells().all(|cell| trim(cell).len() == cell.len());
-        let is_plain = is_bare && record.len() <= MAX_COLUMNS;
-        if is_plain {
-            *rest = after;
-        }
-        is_plain
-    }
-
     fn split(&mut self, rest: &mut &str, record: &mut Record) -> Result<(), String> {
         record.clear();
-        while record.len() < MAX_COLUMNS {
-            self.cell(rest, record)?;
-            if rest.as_bytes().first() != Some(&self.dialect.delimiter) {
+        let delimiter = self.dialect.delimiter;
+        loop {
+            match self.unquoted_length(rest.as_bytes()) {
+                Some(length) => {
+                    let cells;
+                    (cells, *rest) = rest.split_at(length);
+                    record.push_delimited(cells, delimiter);
+                }
+                None => self.cell(rest, record)?,
+            }
+            if record.len() > MAX_COLUMNS {
+                let line = self.line;
+                return Err(format!("line {line} is past the limit of {MAX_COLUMNS} columns"));
+            } else if rest.as_bytes().first() != Some(&delimiter) {
                 return Ok(());
             }
             *rest = &rest[1..];
         }
-        Err(format!("line {} is past the limit of {MAX_COLUMNS} columns", self.line))
+    }
+
+    /// The length of the cells before the line's end or the first cell with a quote, if any.
+    fn unquoted_length(&self, text: &[u8]) -> Option<usize> {
+        match memchr3(b'\n', b'\r', b'"', text) {
+            Some(quote) if text[quote] == b'"' => memrchr(self.dialect.delimiter, &text[..quote]),
+            end => Some(end.unwrap_or(text.len())),
+        }
     }
 
     /// Adds the cell at the start of `rest`, which then starts with its delimiter or line end.
     fn cell(&mut self, rest: &mut &str, record: &mut Record) -> Result<(), String> {
         let start = rest.trim_start_matches(' ');
-        if start.starts_with('"') {
+        if let Some((content, after)) = self.simply_quoted(start) {
+            record.push(trim(content));
+            *rest = after;
+            return Ok(());
+        } else if start.starts_with('"') {
             let field;
             (field, *rest) = start.split_at(self.quoted_length(start));
             let (opened, breaks) = (&field[1..], line_breaks(field));
@@ -135,6 +134,15 @@ impl Records {
         (field, *rest) = start.split_at(length.unwrap_or(start.len()));
         record.push(trim(field));
         Ok(())
+    }
+
+    /// The content of a quoted cell with no quote or line break in it, and what follows the cell.
+    fn simply_quoted<'a>(&self, text: &'a str) -> Option<(&'a str, &'a str)> {
+        let opened = text.strip_prefix('"')?;
+        let (content, after) = opened.split_at(memchr3(b'\n', b'\r', b'"', opened.as_bytes())?);
+        let after = after.strip_prefix('"')?;
+        let ends_cell = |byte| [self.dialect.delimiter, b'\n', b'\r'].contains(byte);
+        after.as_bytes().first().is_none_or(ends_cell).then_some((content, after))
     }
 
     /// The length of the field at the start of `text`, with its quotes.

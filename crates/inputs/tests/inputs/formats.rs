@@ -55,12 +55,14 @@ pub(crate) fn workbook(rows: &[u8]) -> Vec<u8> {
 fn every_format_gives_the_cells_of_the_csv_file() -> Result<()> {
     let (csv, text) = (read_stored("same.csv", &["y"])?, stored("same.csv"));
     assert_eq!(column(&csv, "seen")[..2], ["2024-03-01 00:00:00", "2024-03-01 14:30:00"]);
+    let json = String::from_utf8(stored("same.jsonl")).unwrap();
     let parquet = ["none", "snappy", "gzip", "lz4", "zstd", "int96"];
     let names = parquet.map(|variant| format!("same-{variant}.parquet"));
     let names = names.iter().map(String::as_str).chain(["same.tsv.gz", "same.jsonl", "same.xlsx"]);
     for (name, bytes) in names.map(|name| (name, stored(name))).chain([
         ("members.csv.gz", [gzip(&text[..9]), gzip(&text[9..])].concat()),
         ("SAME.NDJSON.GZ", gzip(&stored("same.jsonl"))),
+        ("pasted.jsonl", format!("{}```", json.replace('\n', "\r")).into()),
         ("misnamed.csv", stored("same.xlsx")),
         ("part-0", stored("same-snappy.parquet")),
     ]) {
@@ -146,7 +148,7 @@ fn a_sheet_is_read_as_its_csv_export_would_be() -> Result<()> {
     assert_eq!(column(&table, "y"), ["5", "", "lots"]);
     assert_eq!(lines(&table), [4, 6, 8]);
     let notes = [
-        "read the sheet `Sales`, and left out `Prices`",
+        "read the sheet `Sales`, and left out `Prices`, `Key`",
         "left out 1 row above the header on row 3",
         "left out the totals on row 9",
         "left out the repeated header on row 7",
@@ -178,6 +180,11 @@ fn a_damaged_or_foreign_file_is_refused_with_the_cause() {
     let mut altered = workbook(b"<row><c><v>12345</v></c></row>");
     let digit = altered.windows(5).position(|bytes| bytes == b"12345").unwrap();
     altered[digit] = b'9';
+    // The first dictionary's length, from 3 to 2³¹ - 1.
+    let mut swollen = stored("same-none.parquet");
+    let length = swollen.windows(3).position(|bytes| bytes == b"\x4c\x15\x06").unwrap() + 2;
+    swollen.splice(length..=length, *b"\xfe\xff\xff\xff\x0f");
+    swollen.drain(length + 10..length + 14);
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
     archive.start_file("a.csv", SimpleFileOptions::default()).unwrap();
     for (name, bytes, words) in [
@@ -185,6 +192,7 @@ fn a_damaged_or_foreign_file_is_refused_with_the_cause() {
         ("a.parquet", cut("same-none.parquet"), "truncated or damaged, or not Parquet"),
         ("a.parquet", stored("nested.parquet"), "`grid` has lists within lists"),
         ("a.parquet", stored("same-brotli.parquet"), "`count` is compressed with Brotli"),
+        ("a.parquet", swollen, "rows 1 to 4, column `count`: the data is damaged"),
         ("a.parquet", Vec::new(), "is empty"),
         ("a.xlsx", cut("same.xlsx"), "truncated or damaged"),
         ("a.xlsx", altered, "truncated or damaged"),

@@ -22,8 +22,8 @@ const NON_FINITE: [(&str, &str); 3] =
 
 pub(super) fn read(text: &str) -> Result<Document, String> {
     let (mut writer, mut columns) = (CsvWriter::default(), Columns::default());
-    for (line, number) in text.lines().map(trim).zip(1_usize..) {
-        if !line.is_empty() {
+    for (line, number) in text.lines().flat_map(|line| line.split('\r')).map(trim).zip(1_usize..) {
+        if !line.is_empty() && !line.starts_with("```") {
             write_line(&with_finite_numbers(line), &mut columns, &mut writer)
                 .map_err(|reason| format!("line {number}{reason}"))?;
         }

@@ -27,6 +27,7 @@ pub(super) enum Meaning {
     Time(i64),
     Half,
     Uuid,
+    Interval,
 }
 
 impl Meaning {
@@ -47,6 +48,7 @@ impl Meaning {
             (_, Old::TIMESTAMP_MICROS) => Self::Timestamp(1000),
             (_, Old::TIME_MILLIS) => Self::Time(1_000_000),
             (_, Old::TIME_MICROS) => Self::Time(1000),
+            (_, Old::INTERVAL) => Self::Interval,
             _ => Self::Plain,
         }
     }
@@ -74,6 +76,7 @@ impl Meaning {
                 decimal(BigInt::from_signed_bytes_be(bytes), scale)
             }
             (Self::Half, &[low, high]) => Value::Float(f16::from_le_bytes([low, high]).into()),
+            (Self::Interval, _) => Value::Text(hex(bytes).into()),
             (Self::Uuid, _) if bytes.len() == 16 => {
                 let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex(&bytes[group]));
                 Value::Text(groups.join("-").into())

@@ -31,7 +31,9 @@ pub(super) fn read(bytes: &[u8], expected: &[&str]) -> Result<Document, String> 
     for sheet in &sheets {
         let start = read_sheet(&mut workbook, &sheet.name, RECORDS_TRIED)?;
         if let Ok(layout) = layout::find(&start.text, true, expected) {
-            candidates.push((&sheet.name, (layout.has_rows, layout.expected_names)));
+            // A sheet that describes the columns has their names too, but in its rows.
+            let is_on_top = layout.above_rows == layout.above_header;
+            candidates.push((&sheet.name, (layout.has_rows, layout.expected_names, is_on_top)));
         }
     }
     let best = candidates.iter().min_by_key(|(_, score)| Reverse(score));
