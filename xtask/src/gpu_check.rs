@@ -12,7 +12,7 @@ use crate::dist::{relocate, tarball};
 use crate::executables::Executables;
 use crate::process::{exec, run, say};
 use crate::workspace::Workspace;
-use crate::{files, peers};
+use crate::{files, python};
 
 const NAME: &str = "gradkiln-gpu-check";
 const MAX_MEBIBYTES: f64 = 64.0;
@@ -31,7 +31,7 @@ pub(crate) fn check(workspace: &Workspace, build_only: bool) -> Result<()> {
     }
     let python = match env::var_os("PYTHON") {
         Some(python) => python.into(),
-        None => peers::python(workspace)?,
+        None => python::interpreter(workspace, "peers")?,
     };
     exec(workspace.command("sh").arg(bundle.join("run")).env("PYTHON", python))
 }

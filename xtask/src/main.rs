@@ -8,6 +8,7 @@ mod guard;
 mod installs;
 mod peers;
 mod process;
+mod python;
 mod sample;
 mod snapshot;
 mod task;
@@ -69,6 +70,7 @@ fn run(task: Task) -> Result<()> {
             exec(workspace.cargo().args(bench).args(arguments))
         }
         Task::BenchPeers(arguments) => peers::compare(&workspace, &arguments),
+        Task::BenchTables(arguments) => peers::compare_on_tables(&workspace, &arguments),
         Task::BenchAgainst { reference, filter } => {
             guard::compare(&workspace, &reference, filter.as_deref())
         }

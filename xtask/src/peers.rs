@@ -1,22 +1,16 @@
-//! The comparison with the Python tools, in a virtual environment of their own.
+//! The comparisons with the Python tools.
 
 use std::ffi::OsString;
-use std::fs;
-use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use gradkiln_fetch::Fetcher;
+use anyhow::Result;
 
-use crate::files;
 use crate::process::{exec, run};
+use crate::python;
 use crate::workspace::Workspace;
-
-const SYSTEM_PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
-const PYTHON_IN_VENV: &str = if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" };
 
 pub(crate) fn compare(workspace: &Workspace, arguments: &[OsString]) -> Result<()> {
     workspace.set_up(None)?;
-    let python = python(workspace)?;
+    let python = python::interpreter(workspace, "peers")?;
     let packages = ["--package", "gradkiln-cli", "--package", "gradkiln-benches"];
     run(workspace.cargo().args(["build", "--release", "--bins"]).args(packages))?;
     let mut compare = workspace.command(python);
@@ -24,27 +18,15 @@ pub(crate) fn compare(workspace: &Workspace, arguments: &[OsString]) -> Result<(
     exec(compare.arg("--bin-dir").arg(workspace.target("release")).args(arguments))
 }
 
-/// The interpreter of the cached environment, which is made again when the requirements change.
-pub(crate) fn python(workspace: &Workspace) -> Result<PathBuf> {
-    let cache = Fetcher::from_env()?.cache_dir().to_owned();
-    let requirements = workspace.path("benches/peers/requirements.txt");
-    let wanted = files::read(&requirements)?;
-    let venv = cache.join("peers");
-    let python = venv.join(PYTHON_IN_VENV);
-    // An environment cannot be renamed into place, so this file, written last, marks it as complete.
-    let installed = venv.join("requirements.txt");
+/// The flags with which the script never runs gradkiln, and so needs neither libtorch nor a build.
+const WITHOUT_GRADKILN: [&str; 3] = ["--skip-ours", "--help", "-h"];
 
-    let _lock = files::lock(&cache.join("locks/peers"))?;
-    if python.exists() && fs::read(&installed).is_ok_and(|installed| installed == wanted) {
-        return Ok(python);
+pub(crate) fn compare_on_tables(workspace: &Workspace, arguments: &[OsString]) -> Result<()> {
+    let mut benchmark = workspace.command(python::interpreter(workspace, "tables")?);
+    benchmark.arg(workspace.path("benches/tables/benchmark.py"));
+    if !WITHOUT_GRADKILN.iter().any(|flag| arguments.contains(&flag.into())) {
+        workspace.set_up(None)?;
+        benchmark.arg("--gradkiln").arg(workspace.build_gradkiln()?);
     }
-    run(workspace.command(SYSTEM_PYTHON).args(["-m", "venv", "--clear"]).arg(&venv))
-        .context("the peers need Python 3 with its `venv` module (`apt install python3-venv`)")?;
-    run(workspace
-        .command(&python)
-        .args(["-m", "pip", "install", "--requirement"])
-        .arg(&requirements)
-        .stdout(std::io::stderr()))?;
-    files::write(&installed, wanted)?;
-    Ok(python)
+    exec(benchmark.args(arguments))
 }

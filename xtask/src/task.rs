@@ -16,6 +16,7 @@ Usage: cargo xtask COMMAND
   test [ARGS]                   run every test; ARGS go to `cargo test`
   bench [ARGS]                  run the benchmarks; ARGS go to criterion
   bench --peers [ARGS]          compare with the Python tools
+  bench tables [ARGS]           compare with CatBoost and LightGBM on real tables
   bench --against REF [FILTER]  compare with another commit, and fail on a slowdown
   gpu-check [--build-only]      bundle the GPU tests and benchmark, and run them
   dist                          pack the command and its libraries into target/dist
@@ -35,6 +36,7 @@ pub(crate) enum Task {
     Test(Vec<OsString>),
     Bench(Vec<OsString>),
     BenchPeers(Vec<OsString>),
+    BenchTables(Vec<OsString>),
     BenchAgainst { reference: OsString, filter: Option<OsString> },
     GpuCheck { build_only: bool },
     Dist,
@@ -52,6 +54,9 @@ impl Task {
             "test" => Self::Test(rest.to_vec()),
             "bench" if has_against && asks_for_help => Self::Help,
             "bench" if has_against => against(rest)?,
+            "bench" if rest.first().is_some_and(|word| word == "tables") => {
+                Self::BenchTables(rest[1..].to_vec())
+            }
             "bench" if rest.iter().any(|word| word == "--peers") => {
                 Self::BenchPeers(rest.iter().filter(|&word| word != "--peers").cloned().collect())
             }
@@ -152,6 +157,10 @@ mod tests {
             ("test -- --ignored", Task::Test(words("-- --ignored"))),
             ("bench adamw", Task::Bench(words("adamw"))),
             ("bench mlp --peers", Task::BenchPeers(words("mlp"))),
+            ("bench tables", Task::BenchTables(vec![])),
+            ("bench tables --suite more", Task::BenchTables(words("--suite more"))),
+            ("bench tables --help", Task::BenchTables(words("--help"))),
+            ("bench -- tables", Task::Bench(words("-- tables"))),
             ("bench --against main", against(None)),
             ("bench --against=main", against(None)),
             ("bench --against main adam", against(Some("adam"))),

@@ -60,3 +60,20 @@ fn the_peers_environment_is_made_again_only_when_the_requirements_change() {
         assert_eq!(checkout.log_of("bench --peers mlp"), steps[first_step..]);
     }
 }
+
+#[test]
+fn the_tables_have_their_own_environment_and_build_the_command_only_to_run_it() {
+    let checkout = Checkout::new();
+    checkout.write("benches/tables/requirements.txt", "catboost");
+    let peers_only = [
+        "python3 -m venv --clear cache/tables",
+        "python -m pip install --requirement benches/tables/requirements.txt",
+        "python benches/tables/benchmark.py --skip-ours",
+    ];
+    assert_eq!(checkout.log_of("bench tables --skip-ours"), peers_only);
+    let both = [
+        "cargo build --release --package gradkiln-cli",
+        "python benches/tables/benchmark.py --gradkiln target/release/gradkiln --suite more",
+    ];
+    assert_eq!(checkout.log_of("bench tables --suite more"), both);
+}
