@@ -48,6 +48,10 @@ fn products(group: &mut Group) {
     both_ways(group, "linear/residual", 6 * 2048 * 512 * 128, &shapes, |x| {
         kernels::linear_add(&x[0], &x[1], None, &x[2])
     });
+    let shapes: [&[i64]; 3] = [&[256, 8, 256], &[16, 8, 256], &[256, 256]];
+    both_ways(group, "linear/ensemble", 6 * 2048 * 256 * 256, &shapes, |x| {
+        kernels::ensemble_linear(&x[0], &x[1], &x[2], None, Some(Activation::Relu))
+    });
     both_ways(group, "attention", 6 * 16 * 128 * 128 * 128, &[&[16, 128, 384]], |x| {
         kernels::self_attention(&x[0], 4, true)
     });
@@ -81,6 +85,11 @@ fn passes(group: &mut Group) {
     });
     both_ways(group, "layer_norm", 2048 * 128, &[&[2048, 128], &[128], &[128]], |x| {
         kernels::layer_norm(&x[0], &x[1], &x[2], 1e-5)
+    });
+    let indices = Tensor::arange(8192 * 3, (Kind::Int64, Device::Cpu)).view([-1, 3]).remainder(1021);
+    let weights = Tensor::ones([8192, 3], (Kind::Float, Device::Cpu));
+    both_ways(group, "embedding_bag", 8192 * 3 * 16, &[&[1021, 16]], |x| {
+        kernels::embedding_bag(&x[0], &indices, &weights)
     });
     let labels = Tensor::arange(2048, (Kind::Int64, Device::Cpu)).remainder(256);
     both_ways(group, "cross_entropy", 2048 * 256, &[&[2048, 256]], |x| {

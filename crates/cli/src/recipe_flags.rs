@@ -41,8 +41,16 @@ recipe_flags! {
         data "NAME|PATH" => text "data.source",
         /// A fraction of the training data (0.1), a path, test, or none
         val "VAL" => value "data.val",
-        /// The column of a table to predict
-        target "COLUMN" => text "data.target",
+        /// Data that is scored once, at the end
+        test "PATH" => text "data.test",
+        /// Cross-validate a table: the model is the mean of N networks, each trained without one fold
+        folds "N" => value "data.folds",
+        /// No value of this column lies on both sides of a split
+        split_by "COLUMN" => text "data.split_by",
+        /// Validate on the latest rows by this column
+        order_by "COLUMN" => text "data.order_by",
+        /// The column with each row's weight in the loss
+        weight "COLUMN" => text "data.weight",
         /// The task, when the guess is wrong
         task "classify|regress" => text "data.task",
         /// How a table writes its numbers, for when that is ambiguous
@@ -73,13 +81,13 @@ recipe_flags! {
     }
     "How much to train" {
         /// The number of passes over the data
-        epochs "N" => value "train.epochs",
+        epochs "N|auto" => value "train.epochs",
         /// The number of optimizer steps; without --epochs it replaces the recipe's length
         max_steps "N" => value "train.max_steps",
         /// A limit on this launch, or on each trial of a search, such as 90s or 2h
         max_time "TIME" => value "train.max_time",
         /// The examples in a batch
-        batch_size "N|full" => value "train.batch_size",
+        batch_size "N|full|auto" => value "train.batch_size",
         /// The batches in an optimizer step
         accumulate "N" => value "train.accumulate",
         /// Early stopping: none, patience or plateau
@@ -118,8 +126,24 @@ pub(crate) struct RecipeFlags {
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     set: Vec<(String, String)>,
 
+    /// The column of a table to predict; repeat the flag for several
+    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
+    target: Vec<String>,
+
     #[command(flatten)]
     keys: KeyFlags,
+
+    /// What a column holds, when the guess is wrong: number, category, date or text
+    #[arg(long = "as", value_name = "COLUMN=KIND", help_heading = "Data")]
+    column_types: Vec<String>,
+
+    /// Also predict these quantiles of a number, such as 0.1,0.9
+    #[arg(long, value_name = "LEVELS", value_delimiter = ',', help_heading = "Data")]
+    quantiles: Vec<f64>,
+
+    /// Give each class the same weight in the loss
+    #[arg(long, help_heading = "Data")]
+    balance: bool,
 
     /// Leave out these columns of a table; repeat the flag, or separate them by commas
     #[arg(long, value_name = "COLUMN", value_delimiter = ',', help_heading = "Data")]
@@ -155,7 +179,7 @@ impl RecipeFlags {
             recipe = recipe.base(base);
         }
         for (key, is_set) in
-            [("weights.load_partial", self.load_partial), ("data.skip_broken", self.skip_broken)]
+            [("weights.load_partial", self.load_partial), ("data.skip_broken", self.skip_broken), ("data.balance", self.balance)]
         {
             if is_set {
                 recipe = recipe.set(key, true);
@@ -165,10 +189,19 @@ impl RecipeFlags {
             ("weights.freeze", &self.freeze),
             ("data.ignore", &self.ignore),
             ("data.columns", &self.columns),
+            ("data.as", &self.column_types),
         ] {
             if !list.is_empty() {
                 recipe = recipe.set(key, list.clone());
             }
+        }
+        recipe = match &self.target[..] {
+            [] => recipe,
+            [only] => recipe.set("data.target", only.as_str()),
+            several => recipe.set("data.target", several.to_vec()),
+        };
+        if !self.quantiles.is_empty() {
+            recipe = recipe.set("data.quantiles", self.quantiles.clone());
         }
         for (key, given) in &self.set {
             recipe = recipe.set_text(key, given);

@@ -3,6 +3,7 @@ use std::path::Path;
 
 use gradkiln_inputs::images::{holds_cifar, holds_idx};
 use gradkiln_inputs::photos::holds_class_folders;
+use gradkiln_inputs::table::is_table_path;
 use gradkiln_inputs::{Error, bail};
 
 use crate::Result;
@@ -18,7 +19,7 @@ pub enum DataKind {
     Cifar,
     /// A folder of class folders, for [`photos`](crate::photos).
     Photos,
-    /// A `.csv`, `.tsv`, `.tab` or `.psv` file, for [`table`](crate::table).
+    /// A delimited, JSON Lines, Parquet or Excel file, for [`table`](crate::table).
     Table,
     /// An `.npz` file, for [`npz`](crate::npz).
     Npz,
@@ -33,7 +34,7 @@ impl DataKind {
         if !fs::metadata(path).map_err(Error::unreadable(path))?.is_dir() {
             let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
             return Ok(match extension.as_str() {
-                "csv" | "tsv" | "tab" | "psv" => Self::Table,
+                _ if is_table_path(path) => Self::Table,
                 "npz" => Self::Npz,
                 _ => Self::Bytes,
             });

@@ -50,4 +50,4 @@ pub use kind::DataKind;
 pub use loader::LoaderIdentity;
 pub use loader::{Loader, Pass};
 pub use mix::{Mix, Mixed};
-pub use split::{Split, split_by_class, split_rows};
+pub use split::{Split, assign_folds, split_by_class, split_by_group, split_by_order, split_rows};

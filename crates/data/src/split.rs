@@ -1,10 +1,11 @@
 //! Seeded splits into training and validation examples.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
 use gradkiln_backend::Random;
-use gradkiln_inputs::{LabelledRows, ensure};
+use gradkiln_inputs::{LabelledRows, bail, ensure};
 
 use crate::Result;
 
@@ -89,6 +90,74 @@ pub fn split_rows(labelled: &LabelledRows, fraction: f64, seed: u64) -> Result<S
         *index = rows[*index];
     }
     Ok(split)
+}
+
+/// Holds out whole groups, which have about `fraction` of the examples.
+pub fn split_by_group(groups: &[usize], fraction: f64, seed: u64) -> Result<Split> {
+    check_fraction(fraction)?;
+    let mut members = shuffled_groups(groups, seed);
+    ensure!(members.len() > 1, "all examples are of one group, so none can be held out");
+    let (wanted, mut val) = (fraction * groups.len() as f64, Vec::new());
+    // Those that bring the count nearer to the wanted one. The largest always trains.
+    let largest = members.iter().enumerate().max_by_key(|(_, group)| group.len()).map_or(0, |it| it.0);
+    members.remove(largest);
+    for group in &members {
+        if (val.len() as f64 + group.len() as f64 / 2.0) < wanted {
+            val.extend(group);
+        }
+    }
+    if val.is_empty() {
+        val = members.into_iter().min_by_key(Vec::len).unwrap_or_default();
+    }
+    val.sort_unstable();
+    let train = (0..groups.len()).filter(|index| val.binary_search(index).is_err()).collect();
+    Ok(Split { train, val })
+}
+
+/// Holds out the `fraction` of the examples with the largest `keys`. Equal keys stay on one side.
+pub fn split_by_order(keys: &[f64], fraction: f64) -> Result<Split> {
+    check_fraction(fraction)?;
+    let mut sorted = keys.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let wanted = (1.0 - fraction) * keys.len() as f64;
+    let distance = |cut: &usize| (*cut as f64 - wanted).abs();
+    let cuts = (1..keys.len()).filter(|&cut| sorted[cut - 1] < sorted[cut]);
+    let Some(cut) = cuts.min_by(|a, b| distance(a).total_cmp(&distance(b))) else {
+        bail!("no example is later than another, so none can be held out")
+    };
+    let (train, val) = (0..keys.len()).partition(|&index| keys[index] < sorted[cut]);
+    Ok(Split { train, val })
+}
+
+/// The fold of each example, from 0. A group lies in one fold, and each class is spread evenly.
+/// `labels` may be empty.
+pub fn assign_folds(groups: &[usize], labels: &[i64], folds: usize, seed: u64) -> Result<Vec<usize>> {
+    let mut members = shuffled_groups(groups, seed);
+    let count = members.len();
+    ensure!((2..=count).contains(&folds), "{count} distinct examples cannot fill {folds} folds");
+    // The small ones come last, and even out what the large ones leave.
+    members.sort_by_key(|group| Reverse(group.len()));
+    let (mut of_classes, mut sizes) = (HashMap::new(), vec![0; folds]);
+    let mut fold_of = vec![0; groups.len()];
+    for group in members {
+        let of_class = of_classes.entry(labels.get(group[0])).or_insert_with(|| vec![0; folds]);
+        let fold = (0..folds).min_by_key(|&fold| (of_class[fold], sizes[fold])).unwrap_or(0);
+        of_class[fold] += group.len();
+        sizes[fold] += group.len();
+        group.into_iter().for_each(|index| fold_of[index] = fold);
+    }
+    Ok(fold_of)
+}
+
+/// The examples of each group.
+fn shuffled_groups(groups: &[usize], seed: u64) -> Vec<Vec<usize>> {
+    let mut members = BTreeMap::<_, Vec<_>>::new();
+    for (index, group) in groups.iter().enumerate() {
+        members.entry(group).or_default().push(index);
+    }
+    let mut members = Vec::from_iter(members.into_values());
+    Random::new(seed, "split", 0, 0).shuffle(&mut members);
+    members
 }
 
 pub(crate) fn check_fraction(fraction: f64) -> Result<()> {

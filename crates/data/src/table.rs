@@ -11,7 +11,7 @@ use gradkiln_backend::Tensor;
 use gradkiln_backend::internal::float_tensor;
 pub use gradkiln_inputs::numeric::{Compression, Scale};
 use gradkiln_inputs::table::{self as plain, Targets};
-pub use gradkiln_inputs::table::{DecimalMark, Table};
+pub use gradkiln_inputs::table::{ColumnType, DecimalMark, Layout, Table};
 use gradkiln_inputs::{TaskKind, bail};
 
 use crate::split::{check_fraction, split_rows};
@@ -54,6 +54,17 @@ impl Encoding {
     /// Fits every column but the target and those to `ignore` on the training `rows`.
     pub fn fit(table: &Table, target: &Target, rows: &[usize], ignore: &[&str]) -> Result<Self> {
         Ok(Self(plain::Encoding::fit(table, target, rows, ignore)?))
+    }
+
+    /// As [`fit`](Self::fit), for any number of targets and in either [`Layout`].
+    pub fn fit_targets(
+        table: &Table,
+        targets: &[plain::Target],
+        rows: &[usize],
+        ignore: &[&str],
+        layout: Layout,
+    ) -> Result<Self> {
+        Ok(Self(plain::Encoding::fit_targets(table, targets, rows, ignore, layout)?))
     }
 
     /// The inputs of `rows`, as `f32` `[N, width]`. The table needs no target column.

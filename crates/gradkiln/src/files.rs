@@ -18,6 +18,7 @@ pub(crate) const METRICS: &str = "metrics.jsonl";
 pub(crate) const SUMMARY: &str = "summary.json";
 pub(crate) const WEIGHTS: &str = "model.safetensors";
 pub(crate) const REPORT: &str = "report.html";
+pub(crate) const OUT_OF_FOLD: &str = "oof.csv";
 pub(crate) const CHECKPOINTS: &str = "checkpoints";
 pub(crate) const TENSORBOARD: &str = "tensorboard";
 /// Marks the folder of a search.

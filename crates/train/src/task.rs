@@ -1,6 +1,6 @@
 use gradkiln_backend::internal::catch_panic;
 use gradkiln_backend::{Params, State, Tensor};
-use gradkiln_data::Batch;
+use gradkiln_data::{Batch, Loader};
 
 use crate::{Context, Error, Result};
 
@@ -42,6 +42,14 @@ pub trait Task {
     /// A training epoch ends after its validation.
     fn epoch_end(&mut self, _cx: &mut Context) -> TaskResult<()> {
         Ok(())
+    }
+
+    /// Runs without gradients when a fit with validation data has its final weights, before any
+    /// test. It is the place to fit a temperature or a threshold. Every process gets all of `val`.
+    ///
+    /// Returns whether it changed the model, which is then validated once more.
+    fn calibrate(&mut self, _val: &Loader<Self::Batch>) -> TaskResult<bool> {
+        Ok(false)
     }
 
     /// What a checkpoint needs of the task besides its `params`.

@@ -3,7 +3,7 @@ use std::ffi::CStr;
 use tch::Reduction;
 
 use super::autograd::{Inputs, Node, Operation, apply};
-use super::memory::{Layout, empty, read};
+use super::memory::{Layout, empty, read, read_indices};
 use super::simd::Vector;
 use super::softmax::{largest, weights};
 use super::threads::{for_each, task_rows};
@@ -23,12 +23,6 @@ const IGNORED: i64 = -100;
 
 struct CrossEntropy {
     smoothing: f64,
-}
-
-fn labels_of(targets: &Tensor) -> Vec<i64> {
-    let mut labels = vec![0; targets.numel()];
-    targets.copy_data(&mut labels, targets.numel());
-    labels
 }
 
 fn counted(labels: &[i64]) -> usize {
@@ -56,7 +50,7 @@ impl Operation<2> for CrossEntropy {
     fn forward<V: Vector>(&self, inputs: Inputs<2>) -> Option<(Tensor, Vec<Tensor>)> {
         let shape = inputs[LOGITS].size();
         let (&classes, examples) = shape.split_last()?;
-        let labels = labels_of(&inputs[TARGETS]);
+        let labels = read_indices(&inputs[TARGETS]);
         let fits = inputs[TARGETS].size() == examples
             && (0.0..=1.0).contains(&self.smoothing)
             && labels.iter().all(|label| (0..classes).contains(label) || *label == IGNORED);
@@ -100,7 +94,7 @@ impl Operation<2> for CrossEntropy {
     }
 
     fn backward<V: Vector>(&self, node: &Node<2>, grad: &Tensor) -> [Option<Tensor>; 2] {
-        let (logits, labels) = (node.input(LOGITS), labels_of(&node.input(TARGETS)));
+        let (logits, labels) = (node.input(LOGITS), read_indices(&node.input(TARGETS)));
         let mut out = Layout::RowMajor.empty(&logits.size());
         let (logits, scales) = (read(&logits), read(&node.saved(0)));
         let classes = logits.len() / labels.len();

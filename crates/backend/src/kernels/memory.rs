@@ -75,6 +75,13 @@ pub(super) fn read(tensor: &Tensor) -> Elements {
     Layout::RowMajor.read(tensor)
 }
 
+/// The elements of an `i64` tensor in row-major order.
+pub(super) fn read_indices(tensor: &Tensor) -> Vec<i64> {
+    let mut indices = vec![0; tensor.numel()];
+    tensor.copy_data(&mut indices, tensor.numel());
+    indices
+}
+
 /// A new row-major tensor.
 pub(super) fn empty<const AXES: usize>(shape: [usize; AXES]) -> NewTensor {
     Layout::RowMajor.empty(&shape.map(|side| side as i64))

@@ -13,6 +13,23 @@ pub struct Hints {
     pub fallback: Vec<String>,
 }
 
+impl Hints {
+    /// Models that lie side by side share their layers, so one pattern takes any prefix.
+    pub(super) fn adopt(&mut self, name: &str, other: &Self) {
+        let prefixed =
+            |names: &[String]| Vec::from_iter(names.iter().map(|it| format!("{name}.{it}")));
+        self.head.extend(prefixed(&other.head));
+        self.no_weight_decay.extend(prefixed(&other.no_weight_decay));
+        self.fallback.extend(prefixed(&other.fallback));
+        for layer in &other.layers {
+            let layer = LayerPattern { regex: format!(r"[^.]+\.(?:{})", layer.regex), ..*layer };
+            if !self.layers.contains(&layer) {
+                self.layers.push(layer);
+            }
+        }
+    }
+}
+
 /// A regular expression for the names of one or more layers. It matches at the start of a name.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

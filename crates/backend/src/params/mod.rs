@@ -148,6 +148,17 @@ impl Params {
         &mut self.hints
     }
 
+    /// Adds the tensors and hints of another model, with `name.` before each name.
+    pub fn adopt(&mut self, name: &str, other: &Params) -> Result<()> {
+        for entry in &other.entries {
+            for known in entry.names() {
+                self.register(format!("{name}.{known}"), &entry.tensor, entry.is_buffer)?;
+            }
+        }
+        self.hints.adopt(name, &other.hints);
+        Ok(())
+    }
+
     fn position_of(&self, tensor: &Tensor) -> Option<usize> {
         let identity = shim::identity(tensor);
         self.entries.iter().position(|entry| shim::identity(&entry.tensor) == identity)

@@ -9,7 +9,7 @@ use crate::process_flags::OneProcess;
 use crate::reading_flags::ReadingFlags;
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  gradkiln eval runs/001-mlp --data later.csv")]
+#[command(after_help = "Example:\n  gradkiln eval runs/001-tabm --data later.csv")]
 pub(crate) struct Eval {
     /// The run folder
     run: PathBuf,

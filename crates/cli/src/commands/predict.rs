@@ -10,7 +10,7 @@ use crate::reading_flags::ReadingFlags;
 
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  gradkiln predict runs/001-mlp later.csv --keep id > predictions.csv"
+    after_help = "Example:\n  gradkiln predict runs/001-tabm later.csv --keep id > predictions.csv"
 )]
 pub(crate) struct Predict {
     /// The run folder
@@ -22,6 +22,10 @@ pub(crate) struct Predict {
     /// Pass this column of a table through
     #[arg(long, value_name = "COLUMN")]
     keep: Vec<String>,
+
+    /// Pass through the columns that training left out as identifiers
+    #[arg(long)]
+    keep_ids: bool,
 
     #[command(flatten)]
     reading: ReadingFlags,
@@ -36,7 +40,13 @@ impl Predict {
         let model = open_model(&self.run, registry)?;
         let predictions = model.predict(self.reading.inputs(&self.path))?;
         predictions.notes().iter().for_each(|text| note(text));
-        match predictions.write_csv(std::io::stdout().lock(), &self.keep) {
+        let mut keep = if self.keep_ids { predictions.identifiers() } else { Vec::new() };
+        if self.keep_ids && keep.is_empty() {
+            note("warning: `--keep-ids` finds no column that training left out as an identifier");
+        }
+        keep.retain(|&name| !self.keep.iter().any(|kept| kept == name));
+        keep.extend(self.keep.iter().map(String::as_str));
+        match predictions.write_csv(std::io::stdout().lock(), &keep) {
             Err(Error::Output(cause)) => finish_output(Err(cause)),
             outcome => Ok(outcome?),
         }

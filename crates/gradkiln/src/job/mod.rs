@@ -1,17 +1,21 @@
 //! A job makes a task and its data from a recipe. A run does the rest, and knows no job by name.
 
+mod budget;
 mod card;
 mod network;
 mod prepared;
 mod setup;
 mod splits;
 
+use std::path::Path;
+
 use gradkiln_data::Loader;
-use gradkiln_report::Scores;
+use gradkiln_report::{Baseline, Importance, Scores};
 use gradkiln_train::{Task, TaskResult};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) use budget::{BUDGET, Budget};
 pub(crate) use card::Card;
 pub(crate) use network::{NetworkConfig, Networks};
 pub(crate) use prepared::{AnyJob, Prepared};
@@ -55,15 +59,27 @@ pub trait Job: Default + Serialize + DeserializeOwned + 'static {
     ) -> crate::Result<Review> {
         Ok(Review::default())
     }
+
+    /// Adds files of its own to the `folder` of a run that has ended.
+    #[doc(hidden)]
+    fn write_files(
+        _task: &Self::Task,
+        _val: &Loader<BatchOf<Self>>,
+        _folder: &Path,
+    ) -> crate::Result<()> {
+        Ok(())
+    }
 }
 
 /// A job's part of the report.
 #[doc(hidden)]
 #[derive(Default)]
 pub struct Review {
-    pub(crate) scores: Option<Scores>,
-    /// It is shown when the run ends, too.
-    pub(crate) warning: Option<String>,
+    pub(crate) scores: Vec<Scores>,
+    pub(crate) baselines: Vec<Baseline>,
+    pub(crate) importances: Vec<Importance>,
+    /// They are shown when the run ends, too.
+    pub(crate) warnings: Vec<String>,
 }
 
-gradkiln_backend::debug_fields!([] Review { warning });
+gradkiln_backend::debug_fields!([] Review { warnings });

@@ -1,5 +1,6 @@
 //! Any job behind one type, so that a run is written once. No batch is boxed for it.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use gradkiln_backend::Params;
@@ -27,6 +28,9 @@ pub(crate) trait Prepared {
     fn has_validation(&self) -> bool;
     fn total_steps(&self, trainer: &Trainer) -> u64;
 
+    /// The epochs that suit the data.
+    fn auto_epochs(&self) -> u64;
+
     /// Those of the training and the validation data.
     fn identities(&self) -> (LoaderIdentity, Option<LoaderIdentity>);
 
@@ -39,6 +43,8 @@ pub(crate) trait Prepared {
 
     /// On the test data, or else the validation data.
     fn review(&self) -> Result<Review>;
+
+    fn write_files(&self, folder: &Path) -> Result<()>;
 }
 
 /// Trains to the end, or to a validation for which its argument returns false.
@@ -51,6 +57,7 @@ struct TaskAndLoaders<J: Job> {
     /// With `--val test` both are one loader.
     val: Option<Rc<Loader<BatchOf<J>>>>,
     test: Option<Rc<Loader<BatchOf<J>>>>,
+    auto_epochs: u64,
 }
 
 impl<J: Job> AnyJob for J {
@@ -64,8 +71,10 @@ impl<J: Job> AnyJob for J {
         let (task, Splits { train, val, test }) =
             outcome.map_err(|cause| Error::of_job(&settings.job.name, cause))?;
 
+        let budget = setup.budget()?;
         let batch_size = match settings.train.batch_size {
             BatchSize::Examples(examples) => examples,
+            BatchSize::Auto => budget.batch_size,
             BatchSize::Full => train.examples(),
         };
         let load = |dataset| Loader::new(dataset, batch_size)?.to_device(device);
@@ -89,7 +98,7 @@ impl<J: Job> AnyJob for J {
             note += &format!("; {description}");
         }
         setup.notes.insert(0, note);
-        Ok(Box::new(TaskAndLoaders::<J> { task, train, val, test }))
+        Ok(Box::new(TaskAndLoaders::<J> { task, train, val, test, auto_epochs: budget.epochs }))
     }
 }
 
@@ -104,6 +113,10 @@ impl<J: Job> Prepared for TaskAndLoaders<J> {
 
     fn total_steps(&self, trainer: &Trainer) -> u64 {
         trainer.total_steps(&self.train)
+    }
+
+    fn auto_epochs(&self) -> u64 {
+        self.auto_epochs
     }
 
     fn identities(&self) -> (LoaderIdentity, Option<LoaderIdentity>) {
@@ -136,5 +149,9 @@ impl<J: Job> Prepared for TaskAndLoaders<J> {
             (None, Some(val)) => J::review(&self.task, val, "validation"),
             (None, None) => Ok(Review::default()),
         }
+    }
+
+    fn write_files(&self, folder: &Path) -> Result<()> {
+        self.val.as_ref().map_or(Ok(()), |val| J::write_files(&self.task, val, folder))
     }
 }

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::JobResult;
+use super::budget::{BUDGET, Budget};
 use super::card::Card;
 use super::network::{NetworkConfig, Networks, find_pretrained};
 use crate::Result;
@@ -152,8 +153,17 @@ impl<'a> Setup<'a> {
         };
         config.options.extend(model.options.clone());
         config.options = self.networks.options(&config.model, &config.options)?;
+        for (key, size) in self.budget()?.model {
+            if let Some(open @ Value::Null) = config.options.get_mut(&key) {
+                *open = size;
+            }
+        }
         self.card.set_fields(&config);
         config.architecture(self.networks)
+    }
+
+    pub(super) fn budget(&self) -> Result<Budget> {
+        Ok(self.card.get::<Option<_>>(BUDGET)?.unwrap_or_default())
     }
 
     pub(crate) fn load_pretrained(&mut self, params: &Params, input: &[i64]) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use gradkiln_backend::Tensor;
 
+use super::balance::balance;
 use super::examples::{Examples, Origin};
 use super::inputs::{Fitted, INPUTS, InputKind, Parts, Probe, READS, Request};
 use super::new_data::Inputs;
@@ -9,10 +10,13 @@ use super::pipeline::{Pipeline, input_kind, takers_of};
 use super::scaling::{Scaler, Scaling};
 use super::tensors::{INPUT, NamedTensors, TARGET};
 use crate::error::require;
-use crate::job::{Card, Setup, Splits};
+use crate::job::{BUDGET, Card, Setup, Splits};
 use crate::recipe::values::Validation;
 use crate::recipe::{Settings, Source};
 use crate::{Error, Result};
+
+/// The keys of `[data]` that only the built-in job's loss and outputs can follow.
+const OBJECTIVE_KEYS: [&str; 4] = ["data.quantiles", "data.weight", "data.balance", "data.folds"];
 
 /// A recipe's data, as [`Setup::data`] reads it.
 #[derive(Debug)]
@@ -34,7 +38,14 @@ impl Setup<'_> {
     /// The encoding and the split are fitted in the run's first launch, and stored in its card.
     pub fn data(&mut self) -> Result<Data> {
         let kind = choose_input(self, false)?;
-        let Loaded { splits, pipeline: Pipeline { signature, .. }, .. } = load(self, kind)?;
+        let (settings, job) = (self.settings.flattened(), &self.settings.job.name);
+        for key in OBJECTIVE_KEYS {
+            let reason = format!("`{key}` would do nothing, as the job `{job}` has its own loss");
+            require(!settings.contains_key(key), reason)?;
+        }
+        let has_several = self.settings.data.targets().len() > 1;
+        require(!has_several, format!("the job `{job}` takes one `--target`"))?;
+        let Loaded { splits, pipeline: Pipeline { signature, .. }, .. } = load(self, kind, false)?;
         let (scaling, dimensions) = (signature.scaling, signature.input.len());
         let unpack = move |batch: NamedTensors| {
             let input = &batch[INPUT];
@@ -44,8 +55,8 @@ impl Setup<'_> {
         Ok(Data {
             splits: splits.map(unpack),
             input_shape: signature.input,
-            outputs: signature.outputs,
-            classes: signature.classes,
+            outputs: signature.head.outputs,
+            classes: signature.head.classes,
         })
     }
 }
@@ -58,9 +69,15 @@ fn scale(scaling: &Scaling, dimensions: usize, input: &Tensor) -> Tensor {
 
 pub(super) struct Loaded {
     pub(super) splits: Splits<NamedTensors>,
-    /// That of the test examples, or else of the validation examples.
-    pub(super) held_out: Option<Box<dyn Origin>>,
+    pub(super) origins: Origins,
     pub(super) pipeline: Pipeline,
+}
+
+/// Where the held-out examples came from.
+#[derive(Default)]
+pub(super) struct Origins {
+    pub(super) val: Option<Box<dyn Origin>>,
+    pub(super) test: Option<Box<dyn Origin>>,
 }
 
 pub(super) fn recognise(
@@ -79,15 +96,15 @@ pub(super) fn choose_input(setup: &Setup, network_reads_bytes: bool) -> Result<&
         return input_kind(&setup.card);
     }
     let data = &setup.settings.data;
-    recognise(&Source::find(&data.source)?, data.target.is_some(), network_reads_bytes)
+    recognise(&Source::find(&data.source)?, !data.targets().is_empty(), network_reads_bytes)
 }
 
 /// If the card has an input, nothing is guessed or fitted.
-pub(super) fn load(setup: &mut Setup, kind: &InputKind) -> Result<Loaded> {
+pub(super) fn load(setup: &mut Setup, kind: &InputKind, embeds_columns: bool) -> Result<Loaded> {
     let settings = setup.settings;
     let data = Inputs::of(settings).verbose(setup.launch.verbose);
     let source = Source::find(&data.source)?;
-    let request = Request { settings, source, data: data.clone(), pretrained: None };
+    let request = Request { settings, source, data: data.clone(), pretrained: None, embeds_columns };
     let (pipeline, (Fitted { mut training, .. }, parts)) = if setup.card.has(READS) {
         let pipeline = Pipeline::from_card(&setup.card)?;
         let loaded = reload(&setup.card, &pipeline, &request)?;
@@ -97,7 +114,7 @@ pub(super) fn load(setup: &mut Setup, kind: &InputKind) -> Result<Loaded> {
         // Through the card, so that the first launch uses just what later ones will.
         (Pipeline::from_card(&setup.card)?, loaded)
     };
-    let Parts { train, mut val, test, augmentations } = parts;
+    let Parts { train, mut val, mut test, augmentations } = parts;
 
     let checksum = train.dataset.fingerprint();
     require(
@@ -111,9 +128,17 @@ pub(super) fn load(setup: &mut Setup, kind: &InputKind) -> Result<Loaded> {
     setup.card.set("training", &training);
     setup.notes.extend(training.notes);
 
+    let mut read = |path: &String| {
+        let data = Inputs { source: path.clone(), ..data.clone() };
+        let examples = pipeline.read(&data, true, &mut setup.notes)?;
+        require(examples.dataset.examples() > 0, format!("{path} has no example with a target"))?;
+        Ok::<_, Error>(examples)
+    };
     if let Some(Validation::Path(path)) = &settings.data.val {
-        let data = Inputs { source: path.clone(), ..data };
-        val = Some(pipeline.read(&data, true, &mut setup.notes)?);
+        val = Some(read(path)?);
+    }
+    if let Some(path) = &settings.data.test {
+        test = Some(read(path)?);
     }
     require(
         !settings.augment.mixes() || augmentations.contains(&"augment.mixup"),
@@ -126,24 +151,35 @@ pub(super) fn load(setup: &mut Setup, kind: &InputKind) -> Result<Loaded> {
     let [(val, val_origin), (test, test_origin)] =
         [val, test].map(|part| part.map(|Examples { dataset, origin }| (dataset, origin)).unzip());
     let splits = Splits { train: train.dataset, val, test };
-    Ok(Loaded { splits, held_out: test_origin.or(val_origin), pipeline })
+    Ok(Loaded { splits, origins: Origins { val: val_origin, test: test_origin }, pipeline })
 }
 
 fn reload(card: &Card, pipeline: &Pipeline, request: &Request) -> Result<(Fitted, Parts)> {
     let signature = pipeline.signature.clone();
-    let fitted = Fitted { reads: card.get(READS)?, signature, training: card.get("training")? };
+    let fitted = Fitted::new(card.get(READS)?, signature, card.get("training")?);
     pipeline.input.reload(request, &fitted).map(|parts| (fitted, parts))
 }
 
 fn fit(setup: &mut Setup, kind: &InputKind, request: Request) -> Result<(Fitted, Parts)> {
     check_keys(request.settings, kind)?;
-    let pretrained = setup.pretrained()?;
+    let (data, pretrained) = (&request.settings.data, setup.pretrained()?);
     let (mut fitted, parts) = (kind.fit)(&Request { pretrained, ..request })?;
     if let Some(pretrained) = pretrained {
         let channels = fitted.signature.input[0];
         fitted.signature.scaling = Some(Scaling::of_pretrained(pretrained, channels));
     }
+    let head = &mut fitted.signature.head;
+    let has_quantiles = head.each_mut().iter().any(|head| !head.quantiles.is_empty());
+    require(
+        has_quantiles || data.quantiles.is_none(),
+        "`--quantiles` needs a number to predict: give `--task regress` if the target is one",
+    )?;
+    if data.balance == Some(true) {
+        balance(head, &*parts.train.dataset)?;
+    }
+    fitted.signature.calibrated = has_quantiles || fitted.signature.columns.is_some();
     setup.card.set(READS, &fitted.reads);
+    setup.card.set(BUDGET, &fitted.budget);
     setup.card.set_fields(&fitted.signature);
     Ok((fitted, parts))
 }

@@ -50,6 +50,11 @@ pub(crate) trait Origin {
         None
     }
 
+    /// An example's columns and cells, if it is a table's row.
+    fn cells(&self, _index: usize) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
     /// Each example's cell in a column of the source, for `predict --keep`.
     fn column(&self, _name: &str) -> Result<Vec<&str>> {
         Err(Error::BadInput("only a table has columns to keep".into()))

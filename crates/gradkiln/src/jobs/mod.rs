@@ -2,8 +2,11 @@
 //!
 //! A new input is a file in `inputs` and a row of `INPUTS`, and a new objective likewise.
 
+mod balance;
+mod calibration;
 mod data;
 mod examples;
+mod importance;
 pub(crate) mod inputs;
 mod new_data;
 mod objectives;
@@ -12,7 +15,9 @@ mod predictor;
 mod scaling;
 mod signature;
 mod split;
+mod spreadsheet;
 mod supervised;
+mod task;
 mod tensors;
 
 pub use data::Data;
@@ -21,7 +26,9 @@ pub use inputs::pictures::image_data_set;
 pub use new_data::Inputs;
 pub(crate) use objectives::{Answers, argmax};
 pub(crate) use predictor::Predictor;
-pub(crate) use signature::Signature;
+pub(crate) use signature::{Head, Signature};
 pub(crate) use split::TrainingData;
-pub(crate) use supervised::{Supervised, SupervisedTask};
+pub(crate) use spreadsheet::Spreadsheet;
+pub(crate) use supervised::Supervised;
+pub(crate) use task::SupervisedTask;
 pub(crate) use tensors::{INPUT, NamedTensors};

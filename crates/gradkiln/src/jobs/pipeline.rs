@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::examples::Examples;
+use super::examples::{Examples, Origin};
 use super::inputs::{INPUTS, Input, InputKind, NewData, READS};
 use super::new_data::Inputs;
-use super::objectives::{OBJECTIVES, Objective};
+use super::objectives::{Objective, objective_of};
 use super::signature::Signature;
 use crate::job::Card;
 use crate::recipe::Source;
@@ -22,9 +22,8 @@ pub(crate) struct Pipeline {
 impl Pipeline {
     pub(super) fn from_card(card: &Card) -> Result<Self> {
         let (kind, signature) = (input_kind(card)?, card.fields::<Signature>()?);
-        let objective = OBJECTIVES.iter().find(|row| row.0 == signature.objective);
-        let objective = objective.and_then(|(_, new)| new(&signature)).ok_or_else(|| {
-            card.damaged(format!("its keys make no objective `{}`", signature.objective))
+        let objective = objective_of(&signature.head).ok_or_else(|| {
+            card.damaged(format!("its keys make no objective `{}`", signature.head.objective))
         })?;
         Ok(Self { input_name: kind.name, input: (kind.from_card)(card)?, signature, objective })
     }
@@ -51,6 +50,12 @@ impl Pipeline {
                 Error::BadInput(format!("{source} {message}, which is {self}"))
             },
         )
+    }
+
+    /// The columns that training left out as identifiers, as far as `origin` has them.
+    pub(crate) fn identifiers(&self, origin: &dyn Origin) -> Vec<&str> {
+        let names = self.input.identifiers().iter().map(String::as_str);
+        names.filter(|name| origin.column(name).is_ok()).collect()
     }
 }
 

@@ -2,11 +2,15 @@
 
 use gradkiln_backend::internal::catch_panic;
 use gradkiln_backend::{Device, GradMode, ModuleT, Params, Precision, Tensor, Tf32};
+use gradkiln_data::{Batch, Loader};
 use gradkiln_models::networks::Architecture;
 
+use super::calibration::Calibration;
+use super::objectives::Answers;
 use super::pipeline::Pipeline;
 use super::scaling::Scaler;
-use super::tensors::{INPUT, NamedTensors};
+use super::signature::Signature;
+use super::tensors::{FOLD, INPUT, NamedTensors};
 use crate::Result;
 use crate::job::Card;
 
@@ -14,7 +18,9 @@ use crate::job::Card;
 pub(crate) struct Predictor {
     pub(crate) pipeline: Pipeline,
     pub(crate) params: Params,
-    network: Box<dyn ModuleT>,
+    pub(super) calibration: Option<Calibration>,
+    /// One, or one for each fold.
+    networks: Vec<Box<dyn ModuleT>>,
     scaler: Option<Scaler>,
 }
 
@@ -34,17 +40,49 @@ impl Predictor {
         device: Device,
     ) -> Result<Self> {
         let (signature, mut params) = (&pipeline.signature, Params::new(device));
-        let network = architecture.build(&mut params, &signature.input, signature.outputs)?;
+        let networks = build(architecture, signature, &mut params)?;
         let scaler = |scaling| Scaler::new(scaling, signature.input.len(), device);
         let scaler = signature.scaling.as_ref().map(scaler).transpose()?;
-        Ok(Self { pipeline, params, network, scaler })
+        let calibration = || Calibration::new(params.scope("calibration"), signature.head.outputs);
+        let calibration = signature.calibrated.then(calibration).transpose()?;
+        Ok(Self { pipeline, params, calibration, networks, scaler })
     }
 
-    /// The network's outputs.
-    pub(crate) fn forward(&self, batch: &NamedTensors, is_training: bool) -> Tensor {
-        match &self.scaler {
-            Some(scaler) => self.network.forward_t(&scaler.apply(&batch[INPUT]), is_training),
-            None => self.network.forward_t(&batch[INPUT], is_training),
+    /// The outputs to predict from: the mean of the networks' own. An example with a fold gets
+    /// those of the network that has not seen it.
+    pub(crate) fn forward(&self, batch: &NamedTensors) -> Tensor {
+        let inputs = self.inputs(batch);
+        let outputs = match (&self.networks[..], batch.get(FOLD)) {
+            ([only], _) => only.forward_t(&inputs, false),
+            (_, Some(folds)) => {
+                let (outputs, rows) = self.by_fold(&inputs, folds, false);
+                outputs.index_select(0, &rows.argsort(0, false))
+            }
+            (networks, None) => {
+                let each = networks.iter().map(|network| network.forward_t(&inputs, false));
+                Tensor::stack(&Vec::from_iter(each), 0).mean_dim(0, false, None)
+            }
+        };
+        self.calibration.iter().fold(outputs, |outputs, calibration| calibration.apply(&outputs))
+    }
+
+    /// The outputs to train on, and the rest of the batch with a row for each. An example has one
+    /// for each network and each member of an ensemble that learns from it.
+    pub(super) fn forward_training(&self, batch: &NamedTensors) -> (Tensor, NamedTensors) {
+        let (inputs, rest) = (self.inputs(batch), batch.without(INPUT));
+        let (outputs, rest) = match batch.get(FOLD) {
+            Some(folds) => {
+                let (outputs, rows) = self.by_fold(&inputs, folds, true);
+                (outputs, rest.map(|tensor| tensor.index_select(0, &rows)))
+            }
+            None => (self.networks[0].forward_t(&inputs, true), rest),
+        };
+        match outputs.size()[..] {
+            [_, members, _] if self.pipeline.signature.columns.is_some() => {
+                let repeat = |it: &Tensor| it.repeat_interleave_self_int(members, 0, None);
+                (outputs.flatten(0, 1), rest.map(repeat))
+            }
+            _ => (outputs, rest),
         }
     }
 
@@ -54,8 +92,60 @@ impl Predictor {
         let _no_grad = GradMode::set(false);
         let _tf32 = Tf32::set(device, Precision::Fp32)?;
         Ok(catch_panic(|| {
-            gradkiln_data::Batch::visit(batch, &mut |tensor| *tensor = tensor.to_device(device));
-            self.forward(batch, false)
+            batch.visit(&mut |tensor| *tensor = tensor.to_device(device));
+            self.forward(batch)
         })?)
     }
+
+    /// The numbers of each example's answer, in order.
+    pub(crate) fn values(
+        &self,
+        batches: &Loader<NamedTensors>,
+        answers: &dyn Answers,
+    ) -> impl Iterator<Item = Result<Vec<f64>>> {
+        let batches = batches.epoch(0).map(|batch| answers.values(self.infer(&mut batch?)?));
+        batches.flat_map(|batch| match batch {
+            Ok(rows) => rows.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        })
+    }
+
+    fn inputs(&self, batch: &NamedTensors) -> Tensor {
+        let inputs = &batch[INPUT];
+        self.scaler.as_ref().map_or_else(|| inputs.shallow_clone(), |scaler| scaler.apply(inputs))
+    }
+
+    /// Each network's outputs for the other folds in training, and else for its own, with the
+    /// example of each.
+    fn by_fold(&self, inputs: &Tensor, folds: &Tensor, is_training: bool) -> (Tensor, Tensor) {
+        let (mut outputs, mut rows) = (Vec::new(), Vec::new());
+        for (network, fold) in self.networks.iter().zip(0..) {
+            let is_taken = if is_training { folds.ne(fold) } else { folds.eq(fold) };
+            let taken = is_taken.nonzero().squeeze_dim(1);
+            if taken.numel() > 0 {
+                outputs.push(network.forward_t(&inputs.index_select(0, &taken), is_training));
+                rows.push(taken);
+            }
+        }
+        (Tensor::cat(&outputs, 0), Tensor::cat(&rows, 0))
+    }
+}
+
+fn build(
+    architecture: &dyn Architecture,
+    Signature { input, columns, folds, head, .. }: &Signature,
+    params: &mut Params,
+) -> Result<Vec<Box<dyn ModuleT>>> {
+    let one = |params: &mut Params| match (columns, architecture.for_tables()) {
+        (Some(columns), Some(architecture)) => architecture.build(params, columns, head.outputs),
+        _ => architecture.build(params, input, head.outputs),
+    };
+    let Some(folds @ 2..) = *folds else { return Ok(vec![one(params)?]) };
+    let of_fold = |fold| {
+        let mut own = Params::new(params.device());
+        let network = one(&mut own)?;
+        params.adopt(&format!("fold{fold}"), &own)?;
+        Ok(network)
+    };
+    (1..=folds).map(of_fold).collect()
 }

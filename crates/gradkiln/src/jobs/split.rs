@@ -20,6 +20,9 @@ pub(crate) struct TrainingData {
     pub(crate) held_out: Indices,
     /// Rows without a target, or a byte file's windows that repeat its tail.
     pub(crate) left_out: Indices,
+    /// In cross-validation, the examples of each fold.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) folds: Vec<Indices>,
     /// The share of a byte file that is held out, at its end.
     pub(crate) tail: Option<f64>,
     /// Of the examples to train on.

@@ -1,20 +1,22 @@
 //! The job that a recipe runs by default.
 
-use std::borrow::Borrow;
+use std::path::Path;
 
-use gradkiln_backend::{Params, Tensor};
+use gradkiln_backend::internal::write_atomically;
 use gradkiln_data::Loader;
-use gradkiln_train::{Context, Task, TaskResult};
 use serde::{Deserialize, Serialize};
 
 use super::data::{Loaded, choose_input, load, recognise};
-use super::examples::Origin;
+use super::importance::importances;
 use super::inputs::{InputKind, READS};
 use super::objectives::HeldOut;
 use super::pipeline::Pipeline;
 use super::predictor::Predictor;
-use super::tensors::NamedTensors;
+use super::spreadsheet::Spreadsheet;
+use super::task::SupervisedTask;
+use super::tensors::{FOLD, INPUT, NamedTensors};
 use crate::error::require;
+use crate::files::OUT_OF_FOLD;
 use crate::job::{Job, JobResult, Review, Setup, Splits};
 use crate::recipe::{Settings, Source};
 use crate::{Error, Result};
@@ -38,13 +40,15 @@ impl Job for Supervised {
         let input = choose_input(setup, architecture.reads_bytes())?;
         check_network(settings, input, architecture.reads_bytes())?;
 
-        let Loaded { splits, held_out, pipeline } = load(setup, input)?;
+        let embeds_columns = architecture.for_tables().is_some();
+        let Loaded { splits, origins, pipeline } = load(setup, input, embeds_columns)?;
         for (name, better) in pipeline.objective.metrics() {
-            setup.metric(name, *better);
+            setup.metric(&name, better);
         }
-        let model = Predictor::new(pipeline, &*architecture, setup.device())?;
+        // Once more, now that the sizes which follow the data are known.
+        let model = Predictor::new(pipeline, &*setup.architecture()?, setup.device())?;
         setup.load_pretrained(&model.params, &model.pipeline.signature.input)?;
-        Ok((SupervisedTask { model, label_smoothing: setup.label_smoothing(), held_out }, splits))
+        Ok((SupervisedTask { model, label_smoothing: setup.label_smoothing(), origins }, splits))
     }
 
     fn base_recipe(source: &str, has_target: bool) -> Result<&'static str> {
@@ -52,16 +56,38 @@ impl Job for Supervised {
         (recognise(&source, has_target, false)?.base_recipe)(&source)
     }
 
-    fn review(task: &Self::Task, batches: &Loader<NamedTensors>, split: &str) -> Result<Review> {
-        let (model, Some(origin)) = (&task.model, task.held_out.as_deref()) else {
+    fn review(task: &Self::Task, loader: &Loader<NamedTensors>, split: &str) -> Result<Review> {
+        let (model, origins) = (&task.model, &task.origins);
+        let Some(origin) = origins.test.as_deref().or(origins.val.as_deref()) else {
             return Ok(Review::default());
         };
-        let batches = &mut batches.epoch(0).map(|batch| {
+        let batches = &mut loader.epoch(0).map(|batch| {
             let mut batch = batch?;
-            Ok::<_, Error>((model.infer(&mut batch)?, batch))
+            Ok::<_, Error>((model.infer(&mut batch)?, batch.without(INPUT)))
         });
-        let target_name = model.pipeline.input.target_name();
-        model.pipeline.objective.review(HeldOut { batches, origin, split, target_name })
+        let target_name = model.pipeline.input.target_names().first().copied().unwrap_or("y");
+        let review = model.pipeline.objective.review(HeldOut { batches, origin, split, target_name })?;
+        Ok(Review { importances: importances(model, loader)?, ..review })
+    }
+
+    /// After cross-validation, each row's prediction by the network that has not seen it.
+    fn write_files(task: &Self::Task, val: &Loader<NamedTensors>, folder: &Path) -> Result<()> {
+        let (model, pipeline) = (&task.model, &task.model.pipeline);
+        let (Some(_), Some(origin), Some(answers)) =
+            (pipeline.signature.folds, task.origins.val.as_deref(), pipeline.objective.answers())
+        else {
+            return Ok(());
+        };
+        let mut folds = Vec::new();
+        for batch in val.epoch(0) {
+            let of_batch = Vec::<i64>::try_from(&batch?[FOLD])?;
+            folds.extend(of_batch.into_iter().map(|fold| (fold + 1).to_string()));
+        }
+        let kept = pipeline.identifiers(origin).into_iter().chain(pipeline.input.target_names());
+        let (mut sheet, mut text) = (Spreadsheet::new(origin, answers, kept)?, Vec::new());
+        sheet.kept.insert(0, (FOLD, folds.iter().map(String::as_str).collect()));
+        sheet.write(&mut text, model.values(val, answers))?;
+        Ok(write_atomically(&folder.join(OUT_OF_FOLD), &text)?)
     }
 }
 
@@ -87,37 +113,4 @@ fn check_network(settings: &Settings, input: &InputKind, reads_bytes: bool) -> R
         !reads_bytes || input.is_bytes,
         format!("`{name}` predicts the next byte of a file, and {source} is another kind of data"),
     )
-}
-
-/// A run owns its model, and `eval` borrows one.
-pub(crate) struct SupervisedTask<M> {
-    model: M,
-    label_smoothing: f64,
-    held_out: Option<Box<dyn Origin>>,
-}
-
-impl<'a> SupervisedTask<&'a Predictor> {
-    pub(crate) fn evaluating(model: &'a Predictor) -> Self {
-        Self { model, label_smoothing: 0.0, held_out: None }
-    }
-}
-
-impl<M: Borrow<Predictor>> Task for SupervisedTask<M> {
-    type Batch = NamedTensors;
-
-    fn params(&self) -> &Params {
-        &self.model.borrow().params
-    }
-
-    fn is_replayable(&self) -> bool {
-        true
-    }
-
-    fn step(&mut self, batch: &NamedTensors, cx: &mut Context) -> TaskResult<Tensor> {
-        let model = self.model.borrow();
-        let outputs = model.forward(batch, cx.is_training());
-        // Without it in validation, scores stay comparable between recipes.
-        let smoothing = if cx.is_training() { self.label_smoothing } else { 0.0 };
-        model.pipeline.objective.loss(&outputs, batch, smoothing, cx)
-    }
 }

@@ -7,6 +7,10 @@ use gradkiln_data::Batch;
 pub(crate) const INPUT: &str = "input";
 /// What the objective compares the outputs with.
 pub(crate) const TARGET: &str = "target";
+/// What each example counts in the loss, if not all count alike. The mean of a split is 1.
+pub(crate) const WEIGHT: &str = "weight";
+/// In cross-validation, the fold of each training example.
+pub(crate) const FOLD: &str = "fold";
 
 /// Tensors by name, each with one row for an example. An input makes them, and the network and the
 /// objective take those that they need.
@@ -19,14 +23,39 @@ impl<const N: usize> From<[(&'static str, Tensor); N]> for NamedTensors {
     }
 }
 
+impl NamedTensors {
+    pub(crate) fn get(&self, name: &str) -> Option<&Tensor> {
+        self.0.iter().find(|named| named.0 == name).map(|(_, tensor)| tensor)
+    }
+
+    /// These tensors, with `tensor` added or in the place of the one of its name.
+    pub(crate) fn with(&self, name: &'static str, tensor: Tensor) -> Self {
+        let mut others = self.without(name);
+        others.0.push((name, tensor));
+        others
+    }
+
+    pub(crate) fn without(&self, name: &str) -> Self {
+        let others = self.0.iter().filter(|named| named.0 != name);
+        Self(others.map(|(name, tensor)| (*name, tensor.shallow_clone())).collect())
+    }
+
+    pub(crate) fn map(&self, convert: impl Fn(&Tensor) -> Tensor) -> Self {
+        Self(self.0.iter().map(|(name, tensor)| (*name, convert(tensor))).collect())
+    }
+
+    /// The examples of all `batches`, of which there has to be one.
+    pub(crate) fn concatenated(batches: &[Self]) -> Self {
+        let whole = |name| Tensor::cat(&Vec::from_iter(batches.iter().map(|it| &it[name])), 0);
+        Self(batches[0].0.iter().map(|&(name, _)| (name, whole(name))).collect())
+    }
+}
+
 impl std::ops::Index<&str> for NamedTensors {
     type Output = Tensor;
 
     fn index(&self, name: &str) -> &Tensor {
-        match self.0.iter().find(|named| named.0 == name) {
-            Some((_, tensor)) => tensor,
-            None => panic!("the batch has no tensor named `{name}`"),
-        }
+        self.get(name).unwrap_or_else(|| panic!("the batch has no tensor named `{name}`"))
     }
 }
 

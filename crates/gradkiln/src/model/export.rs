@@ -6,6 +6,7 @@ use super::Model;
 use crate::Result;
 use crate::error::require;
 use crate::files::{CARD, CONFIG, write_json};
+use crate::job::BUDGET;
 use crate::jobs::{INPUT, Predictor};
 use crate::stored::read_card;
 
@@ -37,11 +38,11 @@ impl Model {
         let example = Tensor::f_zeros([&[2], self.input_shape()].concat(), (kind, Device::Cpu))?;
         predictor.params.export(path, &example, |inputs| {
             let batch = [(INPUT, inputs.shallow_clone())].into();
-            pipeline.objective.decode(predictor.forward(&batch, false))
+            pipeline.objective.decode(predictor.forward(&batch))
         })?;
 
         let mut card = self.card.clone();
-        card.entries.shift_remove("training");
+        card.entries.retain(|key, _| !matches!(key.as_str(), "training" | BUDGET));
         write_json(&card_path, &card)?;
         Ok(card_path)
     }

@@ -3,7 +3,6 @@
 mod export;
 mod generate;
 mod predict;
-mod spreadsheet;
 
 use std::path::Path;
 
@@ -79,7 +78,7 @@ impl Model {
 
     /// The names of the classes, in the order of the logits. A regression has none.
     pub fn classes(&self) -> &[String] {
-        &self.predictor.pipeline.signature.classes
+        &self.predictor.pipeline.signature.head.classes
     }
 
     /// The logits for a batch, or a regression's values in their units as `f64`.

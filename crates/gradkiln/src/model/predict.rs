@@ -1,13 +1,14 @@
 //! Predictions and metrics for files.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 
 use gradkiln_data::Loader;
 use gradkiln_train::Trainer;
 
 use super::Model;
 use crate::error::require;
-use crate::jobs::{Answers, Examples, Inputs, NamedTensors, Origin, SupervisedTask};
+use crate::jobs::{Answers, Examples, Inputs, NamedTensors, Origin, Spreadsheet, SupervisedTask};
 use crate::{Error, Result};
 
 const BATCH_SIZE: usize = 64;
@@ -28,18 +29,21 @@ pub struct Evaluation {
 pub struct Prediction {
     /// A photo's path, and otherwise the row, counted from 1.
     pub name: String,
-    /// The class as the data spells it. A regression has none.
+    /// The class as the data spells it. A regression has none. Of several, this is the first.
     pub label: Option<String>,
-    /// Each class's probability, or the one value of a regression in its units.
+    /// The class of each target that has classes.
+    pub labels: Vec<String>,
+    /// Each class's probability, or a regression's value and any quantiles in its units. Those of
+    /// several targets follow each other.
     pub values: Vec<f64>,
 }
 
 /// Inputs that are ready to be predicted, batch by batch and in order.
 pub struct Predictions<'a> {
     model: &'a Model,
-    pub(super) answers: &'a dyn Answers,
+    answers: &'a dyn Answers,
     batches: Loader<NamedTensors>,
-    pub(super) origin: Box<dyn Origin>,
+    origin: Box<dyn Origin>,
     notes: Vec<String>,
 }
 
@@ -75,18 +79,28 @@ impl Predictions<'_> {
         &self.notes
     }
 
+    /// The columns that training left out as identifiers, as far as this table has them.
+    pub fn identifiers(&self) -> Vec<&str> {
+        self.model.predictor.pipeline.identifiers(&*self.origin)
+    }
+
     /// The predictions, in the order of the inputs.
     pub fn iter(&self) -> impl Iterator<Item = Result<Prediction>> {
-        let batches = (self.batches.epoch(0))
-            .map(|batch| self.answers.values(self.model.predictor.infer(&mut batch?)?));
-        let rows = batches.flat_map(|batch| match batch {
-            Ok(rows) => rows.into_iter().map(Ok).collect(),
-            Err(error) => vec![Err(error)],
-        });
-        rows.enumerate().map(|(index, values)| {
-            let values = values?;
-            let label = self.answers.label(&values).map(String::from);
-            Ok(Prediction { name: self.origin.name(index), label, values })
+        self.values().enumerate().map(|(index, values)| {
+            let (name, values) = (self.origin.name(index), values?);
+            let labels = Vec::from_iter(self.answers.labels(&values).into_iter().map(String::from));
+            Ok(Prediction { name, label: labels.first().cloned(), labels, values })
         })
+    }
+
+    /// Writes a header and a line for each input: its name or row, the table's columns in `keep`,
+    /// `prediction`, and `probability_CLASS` for each class.
+    pub fn write_csv(&self, out: impl Write, keep: &[impl AsRef<str>]) -> Result<()> {
+        Spreadsheet::new(&*self.origin, self.answers, keep.iter().map(AsRef::as_ref))?
+            .write(out, self.values())
+    }
+
+    fn values(&self) -> impl Iterator<Item = Result<Vec<f64>>> {
+        self.model.predictor.values(&self.batches, self.answers)
     }
 }

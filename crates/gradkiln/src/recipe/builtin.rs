@@ -8,6 +8,7 @@ pub(crate) const ALL: &[(&str, &str)] = &[
     ("cifar10", include_str!("../../recipes/cifar10.toml")),
     ("photos", include_str!("../../recipes/photos.toml")),
     ("table", include_str!("../../recipes/table.toml")),
+    ("mlp", include_str!("../../recipes/mlp.toml")),
     ("bytes", include_str!("../../recipes/bytes.toml")),
 ];
 

@@ -17,7 +17,7 @@ pub(crate) const MACHINE_KEYS: [&str; 5] =
 pub(crate) const LOGGING_KEYS: [&str; 3] = ["train.log_every", "train.monitor", "checkpoint."];
 
 /// Keys that may hold a path. Only its last part is compared, so that a project can move.
-const PATH_KEYS: [&str; 3] = ["data.val", "model.name", "weights.load"];
+const PATH_KEYS: [&str; 4] = ["data.val", "data.test", "model.name", "weights.load"];
 
 /// Values by dotted key, without the folders of paths.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

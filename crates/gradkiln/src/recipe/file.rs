@@ -70,7 +70,7 @@ impl RecipeFile {
         let mut own = self.table.clone();
         own.retain(|key, _| key != "base" && key != "search");
         // A relative path starts from the file's folder if it exists there.
-        for key in ["data.source", "data.val", "model.name", "weights.load"] {
+        for key in ["data.source", "data.val", "data.test", "model.name", "weights.load"] {
             let Some(text) = keys::get(&own, key).and_then(Value::as_str) else { continue };
             let is_name = match key {
                 "model.name" => networks.contains(&text),

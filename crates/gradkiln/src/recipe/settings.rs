@@ -11,7 +11,7 @@ use gradkiln_data::table::DecimalMark;
 use serde::{Deserialize, Serialize};
 
 use super::keys;
-use super::values::{BatchSize, GroupBy, Time, Validation, WatchMode};
+use super::values::{BatchSize, Epochs, GroupBy, OneOrMore, Time, TypedColumn, Validation, WatchMode};
 
 /// The name of the built-in job.
 pub(crate) const SUPERVISED: &str = "supervised";
@@ -63,7 +63,16 @@ sections! {
     Data {
         source: String = "sample".into(),
         val: Option<Validation> = None,
-        target: Option<String> = None,
+        test: Option<String> = None,
+        folds: Option<usize> = None,
+        split_by: Option<String> = None,
+        order_by: Option<String> = None,
+        target: Option<OneOrMore<String>> = None,
+        quantiles: Option<OneOrMore<f64>> = None,
+        weight: Option<String> = None,
+        balance: Option<bool> = None,
+        #[serde(rename = "as")]
+        column_types: Option<OneOrMore<TypedColumn>> = None,
         ignore: Vec<String> = Vec::new(),
         columns: Vec<String> = Vec::new(),
         task: Option<TaskKind> = None,
@@ -133,7 +142,7 @@ sections! {
     }
 
     Train {
-        epochs: Option<u64> = None,
+        epochs: Option<Epochs> = None,
         max_steps: Option<u64> = None,
         max_time: Option<Time> = None,
         batch_size: BatchSize = BatchSize::Examples(64),
@@ -206,6 +215,18 @@ impl Augment {
 }
 
 impl Data {
+    pub(crate) fn targets(&self) -> Vec<&str> {
+        self.target.iter().flat_map(OneOrMore::as_slice).map(String::as_str).collect()
+    }
+
+    /// In ascending order, and each once.
+    pub(crate) fn quantiles(&self) -> Vec<f64> {
+        let mut levels = Vec::from_iter(self.quantiles.iter().flat_map(OneOrMore::as_slice).copied());
+        levels.sort_by(f64::total_cmp);
+        levels.dedup();
+        levels
+    }
+
     /// The share of the training data to hold out, if validation comes from there.
     pub(crate) fn val_fraction(&self) -> Option<f64> {
         match self.val {

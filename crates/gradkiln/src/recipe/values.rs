@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
+use gradkiln_data::table::ColumnType;
 use serde::{Deserialize, Serialize};
 use toml::Value;
 
-/// A number of examples, or `"full"`.
+/// A number of examples, `"full"`, or `"auto"` for one that suits the data.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
 pub(crate) enum BatchSize {
     Examples(usize),
     Full,
+    Auto,
 }
 
 impl TryFrom<Value> for BatchSize {
@@ -20,7 +22,8 @@ impl TryFrom<Value> for BatchSize {
         match value {
             Value::Integer(examples @ 1..) => Ok(Self::Examples(examples as usize)),
             Value::String(text) if text.eq_ignore_ascii_case("full") => Ok(Self::Full),
-            _ => Err(format!("expected a whole number of at least 1, or \"full\", not {value}")),
+            Value::String(text) if text.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
+            _ => Err(format!("expected a whole number of at least 1, \"full\" or \"auto\", not {value}")),
         }
     }
 }
@@ -30,7 +33,77 @@ impl From<BatchSize> for Value {
         match size {
             BatchSize::Examples(examples) => Self::Integer(examples as i64),
             BatchSize::Full => "full".into(),
+            BatchSize::Auto => "auto".into(),
         }
+    }
+}
+
+/// A number of epochs, or `"auto"` for one that suits the data.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+pub(crate) enum Epochs {
+    Count(u64),
+    Auto,
+}
+
+impl TryFrom<Value> for Epochs {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        match value {
+            Value::Integer(epochs @ 0..) => Ok(Self::Count(epochs as u64)),
+            Value::String(text) if text.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
+            _ => Err(format!("expected a whole number or \"auto\", not {value}")),
+        }
+    }
+}
+
+impl From<Epochs> for Value {
+    fn from(epochs: Epochs) -> Self {
+        match epochs {
+            Epochs::Count(epochs) => Self::Integer(epochs as i64),
+            Epochs::Auto => "auto".into(),
+        }
+    }
+}
+
+/// A list, or its one item alone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a value, or a list of them")]
+pub(crate) enum OneOrMore<T> {
+    One(T),
+    More(Vec<T>),
+}
+
+impl<T> OneOrMore<T> {
+    pub(crate) fn as_slice(&self) -> &[T] {
+        match self {
+            Self::One(item) => std::slice::from_ref(item),
+            Self::More(items) => items,
+        }
+    }
+}
+
+/// A column's name and what it holds, written as `zip=category`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct TypedColumn(pub(crate) String, pub(crate) ColumnType);
+
+impl TryFrom<String> for TypedColumn {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let typed = text.rsplit_once('=').and_then(|(name, column_type)| {
+            let column_type = Value::from(column_type.trim().to_lowercase()).try_into().ok()?;
+            Some(Self(name.trim().into(), column_type))
+        });
+        typed.ok_or_else(|| format!("expected COLUMN=number, category, date or text, not {text:?}"))
+    }
+}
+
+impl From<TypedColumn> for String {
+    fn from(TypedColumn(name, column_type): TypedColumn) -> Self {
+        format!("{name}={}", serde_json::json!(column_type).as_str().unwrap_or_default())
     }
 }
 

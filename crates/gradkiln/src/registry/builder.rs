@@ -81,8 +81,8 @@ impl Recipe {
 
 /// Builds a [`Recipe`] from a base and overrides.
 ///
-/// Without a named base, the base is `finetune` for a pretrained `model.name`, `plain` for any
-/// other, and otherwise the recipe that is tuned for the kind of data.
+/// Without a named base, the base is `finetune` for a pretrained `model.name`, `table` for `tabm`,
+/// `plain` for any other, and otherwise the recipe that is tuned for the kind of data.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct RecipeBuilder {
@@ -223,6 +223,8 @@ impl RecipeBuilder {
         let text = |key| self.get(key).map(|value| value.as_str().unwrap_or_default());
         match text("model.name") {
             Some(model) if is_pretrained(model, &self.registry) => Ok("finetune"),
+            // It has no sizes of its own, and is made for its recipe.
+            Some("tabm") => Ok("table"),
             Some(_) => Ok("plain"),
             None => {
                 let job = text("job.name").unwrap_or(SUPERVISED);

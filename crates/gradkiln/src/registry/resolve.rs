@@ -9,11 +9,15 @@ use serde_json::json;
 use toml::Table;
 
 use super::{Registry, stop_rules};
-use crate::recipe::values::{GroupBy, Validation};
+use crate::recipe::settings::Data;
+use crate::recipe::values::{Epochs, GroupBy, Validation};
 use crate::recipe::{Settings, Source, keys};
 
 /// An optimizer with this option, such as LAMB, clips by itself and takes the section's key.
 const MAX_GRAD_NORM: &str = "max_grad_norm";
+
+/// All folds train at once, so memory grows with their number.
+const MAX_FOLDS: usize = 100;
 
 /// What is wrong, and the key at fault.
 pub(super) struct KeyError {
@@ -46,9 +50,11 @@ pub(super) fn resolve(table: Table, registry: &Registry) -> Result<Settings, Key
     }
     fill_rates(&mut settings, registry)?;
     if settings.train.max_steps.is_none() {
-        settings.train.epochs.get_or_insert(10);
+        settings.train.epochs.get_or_insert(Epochs::Count(10));
     }
+    settings.data.balance.take_if(|balance| !*balance);
     check_ranges(&settings)?;
+    check_data(&settings.data)?;
     Ok(settings)
 }
 
@@ -214,6 +220,7 @@ fn make_paths_absolute(settings: &mut Settings, registry: &Registry) -> Result<(
         ("model.name", model),
         ("data.source", source),
         ("data.val", val),
+        ("data.test", settings.data.test.as_mut().filter(|test| !Source::is_name(test))),
         ("weights.load", settings.weights.load.as_mut()),
     ] {
         let Some(path) = path else { continue };
@@ -222,6 +229,22 @@ fn make_paths_absolute(settings: &mut Settings, registry: &Registry) -> Result<(
             .into_os_string()
             .into_string()
             .map_err(|_| key_error(key, "its full path is not valid Unicode"))?;
+    }
+    Ok(())
+}
+
+fn check_data(data: &Data) -> Result<(), KeyError> {
+    let are_shares = data.quantiles().iter().all(|&level| 0.0 < level && level < 1.0);
+    require(are_shares, "data.quantiles", "each must be above 0 and below 1, as in 0.1,0.9")?;
+    if let Some(folds) = data.folds {
+        require((2..=MAX_FOLDS).contains(&folds), "data.folds", &format!("it must be from 2 to {MAX_FOLDS}"))?;
+        require(data.val.is_none(), "data.val", "with `--folds`, every row is validated on")?;
+        let reason = "`--folds` would train on later rows than it validates on: give one of the two";
+        return require(data.order_by.is_none(), "data.order_by", reason);
+    }
+    for (key, column) in [("data.split_by", &data.split_by), ("data.order_by", &data.order_by)] {
+        let reason = "it does nothing unless `--val` is a share of the rows";
+        require(column.is_none() || data.val_fraction().is_some(), key, reason)?;
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use gradkiln_backend::internal::{FolderLock, write_atomically};
 use gradkiln_train::Summary;
 
 use crate::files::{CARD, CHECKPOINTS, CONFIG, METRICS, REPORT, SEARCH, SUMMARY, WEIGHTS};
-use crate::files::{read_json, write_json};
+use crate::files::{OUT_OF_FOLD, read_json, write_json};
 use crate::job::Card;
 use crate::stored::read_card;
 use crate::{Error, Recipe, Result};
@@ -60,7 +60,7 @@ impl RunFolder {
         let (card, config) = (path.join(CARD), path.join(CONFIG));
         let is_ours = card.exists() && (config.exists() || read_card(&card).is_ok());
         if let Some(file) =
-            [card, config, path.join(REPORT)].iter().find(|file| !is_ours && file.exists())
+            [card, config, path.join(REPORT), path.join(OUT_OF_FOLD)].iter().find(|file| !is_ours && file.exists())
         {
             return Err(Error::bad_file(
                 file,

@@ -89,15 +89,16 @@ impl Run {
     ) -> Result<()> {
         if has_weights(summary) {
             job.params().save(folder.file(WEIGHTS))?;
+            if summary.stop_reason != StopReason::Interrupted {
+                job.write_files(&folder.path)?;
+            }
         }
         write_json(&folder.file(SUMMARY), summary)?;
         if summary.stop_reason == StopReason::Interrupted || !(self.writes_report || self.verbose) {
             return Ok(());
         }
         let review = require(has_weights(summary), "training diverged").and_then(|()| job.review());
-        if let Some(warning) = review.as_ref().ok().and_then(|review| review.warning.as_ref()) {
-            self.note(warning);
-        }
+        review.iter().flat_map(|review| &review.warnings).for_each(|warning| self.note(warning));
         // The run is whole without its report.
         if self.writes_report
             && let Err(error) = write_run_report(&folder.path, notes, review)

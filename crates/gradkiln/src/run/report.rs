@@ -51,8 +51,8 @@ pub(super) fn write_run_report(
     let summary: Option<Summary> =
         folder.join(SUMMARY).exists().then(|| read_json(&folder.join(SUMMARY))).transpose()?;
     let failure = review.as_ref().err().map(|error| format!("No example was scored: {error}"));
-    let Review { scores, warning } = review.unwrap_or_default();
-    notes.extend(warning.into_iter().chain(failure.clone()));
+    let Review { scores, baselines, importances, warnings } = review.unwrap_or_default();
+    notes.extend(warnings.into_iter().chain(failure.clone()));
 
     let page = RunPage {
         title: folder_name(folder),
@@ -61,6 +61,8 @@ pub(super) fn write_run_report(
         // A run that is going on, or was killed, may end in half a line.
         lines: read(METRICS)?.lines().filter_map(line).collect(),
         scores,
+        baselines,
+        importances,
         notes,
         recipe: read(CONFIG)?,
     };

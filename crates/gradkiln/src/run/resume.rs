@@ -70,8 +70,8 @@ impl Run {
     /// A run keeps the schedule that it began with. Steps past its end are those of the same schedule
     /// over the new length, as they would learn nothing at its last learning rate.
     pub(super) fn extend_schedule(&mut self, before: &Recipe, job: &dyn Prepared) -> Result<()> {
-        let steps_before = job.total_steps(&training::trainer(&before.settings)?);
-        let steps = job.total_steps(&training::trainer(&self.recipe.settings)?);
+        let steps_before = job.total_steps(&training::trainer(&before.settings, job)?);
+        let steps = job.total_steps(&training::trainer(&self.recipe.settings, job)?);
         let schedule = &mut self.recipe.settings.schedule;
         let length = schedule.length.unwrap_or(steps_before);
         let end = schedule.extended_to.iter().flatten().last().copied().unwrap_or(length);

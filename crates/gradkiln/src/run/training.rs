@@ -7,8 +7,9 @@ use gradkiln_train::{Checkpoints, Every, Trainer, Watch};
 
 use super::optimizer::optimizer;
 use super::prepare::PreparedJob;
+use crate::job::Prepared;
 use crate::recipe::Settings;
-use crate::recipe::values::WatchMode;
+use crate::recipe::values::{Epochs, WatchMode};
 use crate::registry::stop_rules;
 use crate::{Recipe, Result};
 
@@ -27,7 +28,7 @@ impl Training {
         schedule_length: Option<u64>,
     ) -> Result<Self> {
         let watch = if *mode == WatchMode::Max { Watch::max(watched) } else { Watch::min(watched) };
-        let trainer = trainer(&recipe.settings)?.watch(watch);
+        let trainer = trainer(&recipe.settings, &**job)?.watch(watch);
         trainer.check(job.has_validation())?;
         let schedule_length = schedule_length.unwrap_or(job.total_steps(&trainer));
         let optimizer = optimizer(recipe, job.params(), schedule_length)?;
@@ -35,12 +36,17 @@ impl Training {
     }
 }
 
-pub(super) fn trainer(recipe: &Settings) -> Result<Trainer> {
+pub(super) fn trainer(recipe: &Settings, job: &dyn Prepared) -> Result<Trainer> {
     let train = &recipe.train;
+    let epochs = match train.epochs {
+        Some(Epochs::Count(epochs)) => epochs,
+        Some(Epochs::Auto) => job.auto_epochs(),
+        None => u64::MAX,
+    };
     let mut trainer = Trainer::new()
         .seed(recipe.seed)
         .precision(recipe.precision)
-        .max_epochs(train.epochs.unwrap_or(u64::MAX))
+        .max_epochs(epochs)
         .max_steps(train.max_steps.unwrap_or(u64::MAX))
         .accumulate(train.accumulate)
         .limit_train_batches(train.limit_train_batches.unwrap_or(usize::MAX))

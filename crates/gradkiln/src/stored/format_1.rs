@@ -43,7 +43,7 @@ pub(super) fn upgrade_card(card: &mut Card) -> Result<()> {
 
 pub(super) fn training_data(card: &Card, recipe: &Settings) -> Result<TrainingData> {
     let (signature, reads) = (card.fields::<Signature>()?, card.get::<Value>(READS)?);
-    let (source, classes) = (Source::find(&recipe.data.source)?, &signature.classes);
+    let (source, classes) = (Source::find(&recipe.data.source)?, &signature.head.classes);
     let draw = |examples, rows: Vec<usize>, labels: &[i64]| {
         let draw = |fraction| split_by_class(labels, fraction, recipe.seed);
         let mut split = recipe.data.val_fraction().map(draw).transpose()?;

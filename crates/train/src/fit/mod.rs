@@ -147,6 +147,9 @@ impl<T: Task> Fit<'_, T> {
             }
         }
         let mut metrics = watcher.load_final_weights(model, progress)?;
+        if !progress.is_aborted() {
+            metrics.extend(model.calibrate(logger.context(progress))?.unwrap_or_default());
+        }
         if let Some(test) = test.filter(|_| !progress.is_aborted()) {
             let batches = test.epoch(0).shared_by(&settings.world);
             metrics.extend(model.evaluate(batches, logger.context(progress).fork(Stage::Test))?);

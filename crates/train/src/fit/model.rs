@@ -74,6 +74,17 @@ impl<T: Task> Model<'_, T> {
         Ok(())
     }
 
+    /// Returns the new validation values, if the task changed its model.
+    pub(super) fn calibrate(&mut self, cx: &mut Context) -> Result<Option<BTreeMap<String, f64>>> {
+        let (Some(loader), _no_grad) = (self.val, GradMode::set(false)) else { return Ok(None) };
+        let cx = cx.fork(Stage::Val);
+        if !guarded(cx.location("calibrate"), || self.task.calibrate(loader))? {
+            return Ok(None);
+        }
+        let Settings { world, limit_val_batches, .. } = self.settings;
+        self.evaluate(loader.epoch(0).within(0..*limit_val_batches).shared_by(world), cx).map(Some)
+    }
+
     /// Every process runs both hooks, and what rank 0 logs in them counts.
     pub(super) fn epoch_start(&mut self, cx: &mut Context) -> Result<()> {
         cx.epoch_values.clear();

@@ -1,11 +1,13 @@
 use tch::Reduction;
 
 use super::{check, noise};
-use crate::kernels::{cross_entropy, layer_norm};
+use crate::kernels::{Activation, cross_entropy, embedding_bag, ensemble_linear, layer_norm};
 use crate::{Device, Kind, Tensor};
 
 test_each_choice!(
     layer_norm_matches,
+    ensemble_linear_matches,
+    embedding_bag_matches,
     cross_entropy_matches,
     cross_entropy_is_finite_just_when_libtorchs_is,
 );
@@ -17,6 +19,41 @@ fn layer_norm_matches() {
             |x: &[Tensor]| x[0].layer_norm([width], Some(&x[1]), Some(&x[2]), 1e-3, true);
         let fused = |x: &[Tensor]| layer_norm(&x[0], &x[1], &x[2], 1e-3);
         check(&format!("{rows}×{width}"), &inputs, 5e-6, fused, expected);
+    }
+}
+
+fn ensemble_linear_matches() {
+    for [examples, given, groups, members, width] in
+        [[1, 1, 1, 1, 3], [5, 1, 1, 4, 17], [7, 3, 2, 3, 8], [3, 1, 5, 2, 33], [150, 8, 16, 8, 70]]
+    {
+        let inputs = [
+            noise(&[examples, given, width], 1),
+            noise(&[groups, members, width], 2),
+            noise(&[9, width], 3),
+            noise(&[9], 4),
+        ];
+        let of_example = Tensor::arange(examples, (Kind::Int64, Device::Cpu)).remainder(groups);
+        let expected = |x: &[Tensor]| {
+            (&x[0] * x[1].index_select(0, &of_example)).linear(&x[2], Some(&x[3])).gelu("none")
+        };
+        let fused = |x: &[Tensor]| {
+            ensemble_linear(&x[0], &x[1], &x[2], Some(&x[3]), Some(Activation::Gelu))
+        };
+        check(&format!("{examples}×{members}×{width}"), &inputs, 5e-6, fused, expected);
+    }
+}
+
+fn embedding_bag_matches() {
+    for [bags, terms, rows, width] in [[1, 1, 1, 1], [6, 3, 5, 4], [2000, 7, 40, 19]] {
+        let indices = (noise(&[bags, terms], 1) * 1e3).to_kind(Kind::Int64).remainder(rows);
+        let weights = noise(&[bags, terms], 2);
+        let expected = |x: &[Tensor]| {
+            let starts = Tensor::arange(bags, (Kind::Int64, Device::Cpu)) * terms;
+            let (indices, weights) = (indices.view(-1), weights.view(-1).to_kind(Kind::Double));
+            Tensor::embedding_bag(&x[0], &indices, &starts, false, 0, false, Some(weights), false).0
+        };
+        let fused = |x: &[Tensor]| embedding_bag(&x[0], &indices, &weights);
+        check(&format!("{bags}×{terms}×{width}"), &[noise(&[rows, width], 3)], 5e-6, fused, expected);
     }
 }
 

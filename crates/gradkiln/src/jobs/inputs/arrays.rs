@@ -12,16 +12,16 @@ use super::{Fitted, Input, InputKind, NewData, Parts, Request, from_card, pictur
 use crate::Result;
 use crate::jobs::examples::Numbered;
 use crate::jobs::scaling::Scaling;
-use crate::jobs::{Examples, Signature, TrainingData};
+use crate::jobs::{Examples, Head, Signature, TrainingData};
 
 pub(super) const ARRAYS: InputKind = InputKind {
     name: "arrays",
     noun: "NPZ files",
-    keys: &["data.task"],
+    keys: &["data.task", "data.quantiles"],
     is_bytes: false,
     recognises: |probe| probe.format == DataKind::Npz,
     base_recipe: |source| {
-        Ok(if npz::holds_labelled_images(&source.path(false)?)? { "mnist" } else { "table" })
+        Ok(if npz::holds_labelled_images(&source.path(false)?)? { "mnist" } else { "mlp" })
     },
     fit,
     from_card: from_card::<ArrayInput>,
@@ -48,12 +48,13 @@ fn fit(request: &Request) -> Result<(Fitted, Parts)> {
     let split = settings.data.val_fraction().map(|val| split_rows(&labelled, val, settings.seed));
     let training = TrainingData::new(y.len(), &labelled.rows, split.transpose()?);
     let (train, _) = training.split(y.len())?;
-    let mut signature = if classes.is_empty() {
+    let head = if classes.is_empty() {
         let values = Vec::from_iter(train.iter().map(|&row| y[row]));
-        Signature::of_values(shape, Scale::of_target(&values))
+        Head::of_values(Scale::of_target(&values), &settings.data.quantiles())
     } else {
-        Signature::of_classes(shape, &classes)
+        Head::of_classes(&classes)
     };
+    let mut signature = Signature::new(shape, head);
     signature.scaling = Some(Scaling::fit(&x, &train)?);
 
     let input = ArrayInput { missing_targets: missing_codes };
@@ -62,7 +63,7 @@ fn fit(request: &Request) -> Result<(Fitted, Parts)> {
     drop((x, file));
     let parts = parts(&all, &training)?;
     let training = TrainingData { notes, ..training };
-    Ok((Fitted { reads: json!(input), signature, training }, parts))
+    Ok((Fitted::new(json!(input), signature, training), parts))
 }
 
 fn parts(all: &Arrays, training: &TrainingData) -> Result<Parts> {

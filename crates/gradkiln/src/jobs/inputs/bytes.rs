@@ -10,7 +10,7 @@ use super::{Fitted, Input, InputKind, NewData, Parts, Request, from_card};
 use crate::Result;
 use crate::jobs::examples::Numbered;
 use crate::jobs::signature::NEXT_TOKEN;
-use crate::jobs::{Examples, Inputs, Signature, TrainingData};
+use crate::jobs::{Examples, Head, Inputs, Signature, TrainingData};
 use crate::recipe::Source;
 
 const DEFAULT_CONTEXT: usize = 128;
@@ -53,8 +53,8 @@ fn fit(request: &Request) -> Result<(Fitted, Parts)> {
             training.left_out = repeats.into_iter().collect();
         }
     }
-    let signature = Signature::new(vec![context as i64], NEXT_TOKEN, 256);
-    let fitted = Fitted { reads: json!(ByteInput {}), signature, training };
+    let signature = Signature::new(vec![context as i64], Head::new(NEXT_TOKEN, 256));
+    let fitted = Fitted::new(json!(ByteInput {}), signature, training);
     ByteInput {}.reload(request, &fitted).map(|parts| (fitted, parts))
 }
 

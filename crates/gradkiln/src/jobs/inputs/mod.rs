@@ -6,6 +6,8 @@ mod npz;
 pub(crate) mod pictures;
 pub(crate) mod table;
 
+use std::ops::Range;
+
 use gradkiln_backend::Kind;
 use gradkiln_data::DataKind;
 use gradkiln_models::pretrained::Pretrained;
@@ -17,7 +19,7 @@ use super::scaling::Scaling;
 use super::signature::Signature;
 use super::split::TrainingData;
 use crate::Result;
-use crate::job::Card;
+use crate::job::{Budget, Card};
 use crate::recipe::{Settings, Source};
 
 /// The first row that recognises a source reads it.
@@ -33,7 +35,7 @@ pub(super) struct InputKind {
     pub(super) name: &'static str,
     /// What messages call its sources.
     pub(super) noun: &'static str,
-    /// The keys of `[data]` that it takes, besides `source` and `val`.
+    /// The keys of `[data]` that it takes, besides those that every input takes.
     pub(super) keys: &'static [&'static str],
     /// Whether it needs a network that [reads bytes](gradkiln_models::networks::Architecture::reads_bytes).
     pub(super) is_bytes: bool,
@@ -58,6 +60,8 @@ pub(crate) struct Request<'a> {
     pub(super) data: Inputs,
     /// Only while fitting.
     pub(super) pretrained: Option<&'a Pretrained>,
+    /// Whether the network takes a table's categories and words as indices.
+    pub(super) embeds_columns: bool,
 }
 
 /// Other data to read as the training data was read.
@@ -75,6 +79,13 @@ pub(crate) struct Fitted {
     pub(super) reads: serde_json::Value,
     pub(super) signature: Signature,
     pub(super) training: TrainingData,
+    pub(super) budget: Option<Budget>,
+}
+
+impl Fitted {
+    pub(super) fn new(reads: serde_json::Value, signature: Signature, training: TrainingData) -> Self {
+        Self { reads, signature, training, budget: None }
+    }
 }
 
 pub(crate) struct Parts {
@@ -107,9 +118,19 @@ pub(crate) trait Input: std::fmt::Debug + Send {
         signature.scaling.as_ref().map_or(Kind::Float, Scaling::kind)
     }
 
-    /// The target's name in the report.
-    fn target_name(&self) -> &str {
-        "y"
+    /// The names of a table's targets.
+    fn target_names(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    /// Each column of a table, with the inputs that come from it.
+    fn columns(&self) -> Vec<(&str, Range<usize>)> {
+        Vec::new()
+    }
+
+    /// The columns of a table that only name its rows.
+    fn identifiers(&self) -> &[String] {
+        &[]
     }
 
     /// Whether it would be fitted differently for another network.

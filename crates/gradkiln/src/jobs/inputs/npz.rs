@@ -8,8 +8,8 @@ use crate::{Error, Result};
 
 /// Labels, or standardised values.
 pub(super) fn targets(y: &Target, signature: &Signature) -> Result<Tensor> {
-    let Some(scale) = &signature.target_scaling else {
-        return Ok(Tensor::f_from_slice(&y.labels(&signature.classes)?)?);
+    let Some(scale) = &signature.head.target_scaling else {
+        return Ok(Tensor::f_from_slice(&y.labels(&signature.head.classes)?)?);
     };
     let scaled = y.values().iter().map(|&value| scale.apply(value) as f32);
     Ok(Tensor::f_from_slice(&Vec::from_iter(scaled))?.f_unsqueeze(1)?)

@@ -1,124 +1,133 @@
 //! One of several classes.
 
-use std::collections::BTreeMap;
+mod review;
 
+use gradkiln_backend::tch::Reduction;
 use gradkiln_backend::{Kind, Tensor};
+use gradkiln_data::Batch;
 use gradkiln_metrics::Accuracy;
 use gradkiln_models::smoothed_cross_entropy;
-use gradkiln_report::{Mistake, Scores};
 use gradkiln_train::{Context, TaskResult};
 
-use super::{Answers, HeldOut, Objective, argmax, to_vec};
+use super::{Answers, HeldOut, Objective, Step, argmax, format_f32, to_vec, weighted_mean};
 use crate::Result;
 use crate::job::Review;
-use crate::jobs::signature::Signature;
-use crate::jobs::tensors::{NamedTensors, TARGET};
+use crate::jobs::signature::Head;
+use crate::jobs::tensors::{NamedTensors, TARGET, WEIGHT};
 use crate::recipe::values::WatchMode;
 
-const MAX_MISTAKES: usize = 24;
+/// The weight of the temperature's squared logarithm beside the summed loss. It is a prior with a
+/// deviation of 0.22: a few examples that are all right would otherwise call for certainty.
+const TEMPERATURE_PRIOR: f64 = 10.0;
 
 #[derive(Debug)]
-struct Classes(Vec<String>);
+struct Classes {
+    head: Head,
+    accuracy: String,
+}
 
-pub(super) fn new(Signature { classes, outputs, .. }: &Signature) -> Option<Box<dyn Objective>> {
-    (classes.len() as i64 == *outputs).then(|| Box::new(Classes(classes.clone())) as _)
+pub(super) fn new(head: &Head) -> Option<Box<dyn Objective>> {
+    let count = head.classes.len();
+    let fits = count as i64 == head.outputs && [0, count].contains(&head.class_weights.len());
+    let accuracy = format!("accuracy{}", head.suffix());
+    fits.then(|| Box::new(Classes { head: head.clone(), accuracy }) as _)
+}
+
+impl Classes {
+    /// Each example's own weight times that of its class, if there is either.
+    fn weights(&self, batch: &NamedTensors) -> Option<Tensor> {
+        let (targets, own) = (&batch[TARGET], batch.get(WEIGHT));
+        if self.head.class_weights.is_empty() {
+            return own.map(Tensor::shallow_clone);
+        }
+        let table = Tensor::from_slice(&self.head.class_weights).to_kind(Kind::Float);
+        let table = table.to_device(targets.device());
+        let of_class = match targets.kind() {
+            Kind::Int64 => table.index_select(0, targets),
+            _ => targets.mv(&table),
+        };
+        Some(own.into_iter().fold(of_class, |product, own| product * own))
+    }
 }
 
 impl Objective for Classes {
     fn describe(&self) -> String {
-        match self.0.len() {
+        match self.head.classes.len() {
             // The names come from a file, and go to a terminal.
             count @ 2..=5 => {
-                let names = self.0.join(", ").replace(char::is_control, "\u{fffd}");
+                let names = self.head.classes.join(", ").replace(char::is_control, "\u{fffd}");
                 format!(" in {count} classes ({names})")
             }
             count => format!(" in {count} classes"),
         }
     }
 
-    fn metrics(&self) -> &'static [(&'static str, WatchMode)] {
-        &[("accuracy", WatchMode::Max)]
+    fn metrics(&self) -> Vec<(String, WatchMode)> {
+        vec![(self.accuracy.clone(), WatchMode::Max)]
     }
 
-    fn loss(
-        &self,
-        logits: &Tensor,
-        batch: &NamedTensors,
-        smoothing: f64,
-        cx: &mut Context,
-    ) -> TaskResult<Tensor> {
+    fn loss(&self, logits: &Tensor, batch: &NamedTensors, smoothing: f64) -> Tensor {
         let targets = &batch[TARGET];
-        let loss = smoothed_cross_entropy(logits, targets, smoothing);
+        let Some(weights) = self.weights(batch) else {
+            return smoothed_cross_entropy(logits, targets, smoothing);
+        };
+        let losses =
+            logits.cross_entropy_loss::<Tensor>(targets, None, Reduction::None, -100, smoothing);
+        weighted_mean(losses, Some(&weights))
+    }
+
+    fn log(&self, Step { outputs, batch, .. }: Step, cx: &mut Context) -> TaskResult<()> {
         // Mixed images have no one right class.
-        if targets.kind() == Kind::Int64 {
-            cx.log("accuracy", &Accuracy::default(), (logits, targets))?;
+        if batch[TARGET].kind() == Kind::Int64 {
+            cx.log(&self.accuracy, &Accuracy::default(), (outputs, &batch[TARGET]))?;
         }
-        Ok(loss)
+        Ok(())
+    }
+
+    /// One temperature, found by narrowing an interval of its logarithm.
+    fn calibration(&self, logits: &Tensor, batch: &NamedTensors) -> Result<Vec<[f64; 2]>> {
+        let cost = |log_scale: f64| {
+            let loss = self.loss(&(logits * log_scale.exp()), batch, 0.0).double_value(&[]);
+            loss * batch.examples() as f64 + TEMPERATURE_PRIOR * log_scale.powi(2)
+        };
+        let (mut low, mut high) = (-3.0, 3.0);
+        while high - low > 1e-3 {
+            let third = (high - low) / 3.0;
+            match cost(low + third) < cost(high - third) {
+                true => high -= third,
+                false => low += third,
+            }
+        }
+        Ok(vec![[f64::midpoint(low, high).exp(), 0.0]; self.head.classes.len()])
     }
 
     fn answers(&self) -> Option<&dyn Answers> {
         Some(self)
     }
 
-    fn review(&self, HeldOut { batches, origin, split, .. }: HeldOut) -> Result<Review> {
-        let (mut counts, mut wrong, mut index) = (BTreeMap::new(), Vec::new(), 0);
-        for batch in batches {
-            let (logits, batch) = batch?;
-            for (probabilities, truth) in self.values(logits)?.iter().zip(to_vec(&batch[TARGET])?) {
-                let (truth, predicted) = (truth as usize, argmax(probabilities));
-                *counts.entry((truth, predicted)).or_default() += 1;
-                if predicted != truth {
-                    wrong.push((probabilities[predicted], index, truth, predicted));
-                }
-                index += 1;
-            }
-        }
-        wrong.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mistake = |(confidence, index, truth, predicted)| {
-            let (name, picture) = (origin.caption(split, index), origin.thumbnail(index));
-            Mistake { name, picture, truth, predicted, confidence }
-        };
-        let mistakes = wrong.into_iter().take(MAX_MISTAKES).map(mistake).collect();
-        let warning = self.baseline_warning(&counts, split);
-        let scores =
-            Scores::Classes { split: split.into(), classes: self.0.clone(), counts, mistakes };
-        Ok(Review { scores: Some(scores), warning })
-    }
-}
-
-impl Classes {
-    /// If the accuracy is within two standard errors of the commonest class's share.
-    fn baseline_warning(
-        &self,
-        confusion: &BTreeMap<(usize, usize), u64>,
-        split: &str,
-    ) -> Option<String> {
-        let (mut sizes, mut correct) = (vec![0; self.0.len()], 0);
-        for (&(truth, predicted), &count) in confusion {
-            sizes[truth] += count;
-            correct += if truth == predicted { count } else { 0 };
-        }
-        let count = sizes.iter().sum::<u64>() as f64;
-        let (accuracy, share) = (correct as f64 / count, *sizes.iter().max()? as f64 / count);
-        let by_chance = (2.0 * (share * (1.0 - share) / count).sqrt()).min((1.0 - share) / 2.0);
-        (accuracy < share + by_chance).then(|| {
-            format!("warning: the model is no better than always predicting the commonest class: on {count} {split} examples its accuracy is {accuracy:.3}, and that class's share is {share:.3}")
-        })
+    fn review(&self, held_out: HeldOut) -> Result<Review> {
+        review::review(&self.head, self, held_out)
     }
 }
 
 impl Answers for Classes {
     fn values(&self, logits: Tensor) -> Result<Vec<Vec<f64>>> {
         let probabilities = to_vec(&logits.f_softmax(-1, Kind::Float)?)?;
-        Ok(probabilities.chunks(self.0.len()).map(Vec::from).collect())
+        Ok(probabilities.chunks(self.head.classes.len()).map(Vec::from).collect())
     }
 
-    fn label(&self, probabilities: &[f64]) -> Option<&str> {
-        self.0.get(argmax(probabilities)).map(String::as_str)
+    fn labels(&self, probabilities: &[f64]) -> Vec<&str> {
+        vec![&self.head.classes[argmax(probabilities)]]
     }
 
     fn columns(&self) -> Vec<String> {
-        let probabilities = self.0.iter().map(|class| format!("probability_{class}"));
-        ["prediction".into()].into_iter().chain(probabilities).collect()
+        let suffix = self.head.suffix();
+        let probabilities = self.head.classes.iter().map(|it| format!("probability{suffix}_{it}"));
+        [format!("prediction{suffix}")].into_iter().chain(probabilities).collect()
+    }
+
+    fn cells(&self, probabilities: &[f64]) -> Vec<String> {
+        let label = self.labels(probabilities).into_iter().map(String::from);
+        label.chain(probabilities.iter().copied().map(format_f32)).collect()
     }
 }

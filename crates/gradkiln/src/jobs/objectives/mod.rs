@@ -2,22 +2,36 @@
 
 mod classes;
 mod next_token;
+mod quantiles;
+mod several;
 mod values;
 
 use gradkiln_backend::Tensor;
 use gradkiln_train::{Context, TaskResult};
 
 use super::examples::Origin;
-use super::signature::{CLASSES, NEXT_TOKEN, Signature, VALUES};
+use super::signature::{CLASSES, Head, NEXT_TOKEN, QUANTILES, SEVERAL, VALUES};
 use super::tensors::NamedTensors;
 use crate::Result;
 use crate::job::Review;
 use crate::recipe::values::WatchMode;
 
 /// Each objective by the card's name for it. It is `None` if the card lacks what it needs.
-type Constructor = fn(&Signature) -> Option<Box<dyn Objective>>;
-pub(super) const OBJECTIVES: &[(&str, Constructor)] =
-    &[(CLASSES, classes::new), (VALUES, values::new), (NEXT_TOKEN, next_token::new)];
+type Constructor = fn(&Head) -> Option<Box<dyn Objective>>;
+const OBJECTIVES: &[(&str, Constructor)] = &[
+    (CLASSES, classes::new),
+    (VALUES, values::new),
+    (QUANTILES, quantiles::new),
+    (SEVERAL, several::new),
+    (NEXT_TOKEN, next_token::new),
+];
+
+/// The most examples that the report lists as the worst.
+const MAX_WORST: usize = 24;
+
+pub(super) fn objective_of(head: &Head) -> Option<Box<dyn Objective>> {
+    OBJECTIVES.iter().find(|row| row.0 == head.objective).and_then(|(_, new)| new(head))
+}
 
 pub(crate) trait Objective: std::fmt::Debug + Send {
     /// The words that follow the input's description.
@@ -25,17 +39,18 @@ pub(crate) trait Objective: std::fmt::Debug + Send {
         String::new()
     }
 
-    /// What [`loss`](Self::loss) logs.
-    fn metrics(&self) -> &'static [(&'static str, WatchMode)];
+    /// What [`log`](Self::log) logs.
+    fn metrics(&self) -> Vec<(String, WatchMode)>;
 
     /// The mean loss of a batch. `smoothing` is the label smoothing of this pass.
-    fn loss(
-        &self,
-        outputs: &Tensor,
-        batch: &NamedTensors,
-        smoothing: f64,
-        cx: &mut Context,
-    ) -> TaskResult<Tensor>;
+    fn loss(&self, outputs: &Tensor, batch: &NamedTensors, smoothing: f64) -> Tensor;
+
+    fn log(&self, step: Step, cx: &mut Context) -> TaskResult<()>;
+
+    /// A scale and a shift for each output, which make it fit these held-out examples better.
+    fn calibration(&self, outputs: &Tensor, _batch: &NamedTensors) -> Result<Vec<[f64; 2]>> {
+        Ok(vec![[1.0, 0.0]; outputs.size2()?.1 as usize])
+    }
 
     /// What the model returns for the network's outputs, also when it is exported.
     fn decode(&self, outputs: Tensor) -> Tensor {
@@ -56,17 +71,23 @@ pub(crate) trait Answers {
     /// The numbers of each example, from the network's outputs.
     fn values(&self, outputs: Tensor) -> Result<Vec<Vec<f64>>>;
 
-    fn label(&self, _values: &[f64]) -> Option<&str> {
-        None
+    /// The predicted class of each target that has classes.
+    fn labels(&self, _values: &[f64]) -> Vec<&str> {
+        Vec::new()
     }
 
-    /// The headings for the label, if there is one, and for each value.
+    /// The headings of [`cells`](Self::cells).
     fn columns(&self) -> Vec<String>;
 
-    /// With the digits of an `f32`, which is all that the network has.
-    fn format(&self, value: f64) -> String {
-        format_f32(value)
-    }
+    fn cells(&self, values: &[f64]) -> Vec<String>;
+}
+
+/// What one batch came to.
+#[derive(Clone, Copy)]
+pub(crate) struct Step<'a> {
+    pub(super) outputs: &'a Tensor,
+    pub(super) batch: &'a NamedTensors,
+    pub(super) loss: &'a Tensor,
 }
 
 /// A trained model on the test or validation data.
@@ -78,6 +99,15 @@ pub(crate) struct HeldOut<'a> {
     pub(super) target_name: &'a str,
 }
 
+/// The mean of each example's loss, times any weight that it has.
+fn weighted_mean(losses: Tensor, weights: Option<&Tensor>) -> Tensor {
+    match weights {
+        Some(weights) => (losses * weights).mean(None),
+        None => losses.mean(None),
+    }
+}
+
+/// With the digits of an `f32`, which is all that the network has.
 fn format_f32(value: f64) -> String {
     let narrowed = value as f32;
     if value != 0.0 && value.abs() < 1e-4 { format!("{narrowed:e}") } else { narrowed.to_string() }

@@ -1,26 +1,37 @@
 //! Regression. The loss is on the standardised target, and the metrics are in its own units.
 
+mod review;
+
 use gradkiln_backend::tch::Reduction;
 use gradkiln_backend::{Kind, Tensor};
 use gradkiln_data::inputs::numeric::{Compression, Scale};
 use gradkiln_metrics::{Mae, R2, Rmse};
-use gradkiln_report::Scores;
 use gradkiln_train::{Context, TaskResult};
 
-use super::{Answers, HeldOut, Objective, format_f32, to_vec};
+use super::{Answers, HeldOut, Objective, Step, format_f32, to_vec, weighted_mean};
 use crate::Result;
 use crate::job::Review;
-use crate::jobs::signature::Signature;
-use crate::jobs::tensors::{NamedTensors, TARGET};
+use crate::jobs::signature::Head;
+use crate::jobs::tensors::{NamedTensors, TARGET, WEIGHT};
 use crate::recipe::values::WatchMode;
 
-const MAX_POINTS: usize = 2000;
-
 #[derive(Debug)]
-struct Values(Scale);
+pub(super) struct Values {
+    head: Head,
+    scale: Scale,
+    /// The names of R², RMSE and MAE.
+    metrics: [String; 3],
+}
 
-pub(super) fn new(signature: &Signature) -> Option<Box<dyn Objective>> {
-    Some(Box::new(Values(signature.target_scaling?)))
+pub(super) fn new(head: &Head) -> Option<Box<dyn Objective>> {
+    Some(Box::new(Values::of(head)?))
+}
+
+impl Values {
+    pub(super) fn of(head: &Head) -> Option<Self> {
+        let metrics = ["r2", "rmse", "mae"].map(|name| format!("{name}{}", head.suffix()));
+        Some(Self { head: head.clone(), scale: head.target_scaling?, metrics })
+    }
 }
 
 impl Objective for Values {
@@ -28,69 +39,44 @@ impl Objective for Values {
         ", with a number to predict".into()
     }
 
-    fn metrics(&self) -> &'static [(&'static str, WatchMode)] {
-        &[("r2", WatchMode::Max), ("rmse", WatchMode::Min), ("mae", WatchMode::Min)]
+    fn metrics(&self) -> Vec<(String, WatchMode)> {
+        let modes = [WatchMode::Max, WatchMode::Min, WatchMode::Min];
+        self.metrics.iter().cloned().zip(modes).collect()
     }
 
-    fn loss(
-        &self,
-        outputs: &Tensor,
-        batch: &NamedTensors,
-        _smoothing: f64,
-        cx: &mut Context,
-    ) -> TaskResult<Tensor> {
-        let targets = &batch[TARGET];
+    fn loss(&self, outputs: &Tensor, batch: &NamedTensors, _smoothing: f64) -> Tensor {
+        match batch.get(WEIGHT) {
+            None => outputs.mse_loss(&batch[TARGET], Reduction::Mean),
+            weights => weighted_mean((outputs - &batch[TARGET]).square().view(-1), weights),
+        }
+    }
+
+    fn log(&self, Step { outputs, batch, .. }: Step, cx: &mut Context) -> TaskResult<()> {
         let [predicted, expected] =
-            [outputs, targets].map(|values| self.decode(values.detach().flatten(0, -1)));
-        cx.log("r2", &R2, (&predicted, &expected))?;
-        cx.log("rmse", &Rmse, (&predicted, &expected))?;
-        cx.log("mae", &Mae, (&predicted, &expected))?;
-        Ok(outputs.mse_loss(targets, Reduction::Mean))
+            [outputs, &batch[TARGET]].map(|values| self.decode(values.detach().flatten(0, -1)));
+        let [r2, rmse, mae] = &self.metrics;
+        cx.log(r2, &R2, (&predicted, &expected))?;
+        cx.log(rmse, &Rmse, (&predicted, &expected))?;
+        Ok(cx.log(mae, &Mae, (&predicted, &expected))?)
     }
 
     /// [`Scale::restore`] for a tensor. In `f32`, a time near 1.7e9 would come in steps of 128.
     fn decode(&self, outputs: Tensor) -> Tensor {
-        let mut values = outputs.to_kind(Kind::Double) * self.0.std + self.0.mean;
-        if let Some(Compression { centre, width, .. }) = self.0.compression {
+        let mut values = outputs.to_kind(Kind::Double) * self.scale.std + self.scale.mean;
+        if let Some(Compression { centre, width, .. }) = self.scale.compression {
             values = values.clamp(-Compression::LARGEST, Compression::LARGEST).sinh();
             values = values * width + centre;
         }
-        if let Some(floor) = self.0.floor { values.clamp_min(floor) } else { values }
+        if let Some(floor) = self.scale.floor { values.clamp_min(floor) } else { values }
     }
 
     fn answers(&self) -> Option<&dyn Answers> {
         Some(self)
     }
 
-    fn review(&self, HeldOut { batches, split, target_name, .. }: HeldOut) -> Result<Review> {
-        let (mut targets, mut outputs) = (Vec::new(), Vec::new());
-        for batch in batches {
-            let (batch_outputs, batch) = batch?;
-            targets.extend(to_vec(&batch[TARGET])?);
-            outputs.extend(to_vec(&batch_outputs)?);
-        }
-        let stride = targets.len().div_ceil(MAX_POINTS).max(1);
-        let pairs = targets.iter().zip(&outputs).step_by(stride);
-        let pairs = pairs.map(|(&target, &output)| [target, output].map(|it| self.0.restore(it)));
-        let scores = Scores::Values {
-            split: split.into(),
-            target: target_name.into(),
-            pairs: pairs.collect(),
-        };
-        Ok(Review { scores: Some(scores), warning: baseline_warning(&targets, &outputs, split) })
+    fn review(&self, held_out: HeldOut) -> Result<Review> {
+        review::review(&self.head, self.scale, held_out)
     }
-}
-
-/// If the outputs explain no more of the variance than useless ones would: about 1 / count.
-fn baseline_warning(targets: &[f64], outputs: &[f64], split: &str) -> Option<String> {
-    let count = targets.len() as f64;
-    let mean = targets.iter().sum::<f64>() / count;
-    let variance = targets.iter().map(|target| (target - mean).powi(2)).sum::<f64>() / count;
-    let loss = targets.iter().zip(outputs).map(|(a, b)| (a - b).powi(2)).sum::<f64>() / count;
-    let by_chance = (4.0 / count + 0.005).min(0.5);
-    (variance > 0.0 && 1.0 - loss / variance < by_chance).then(|| {
-        format!("warning: the model is no better than always predicting the mean: on {count} {split} examples its loss is {loss:.3}, and the mean's is {variance:.3}")
-    })
 }
 
 impl Answers for Values {
@@ -99,12 +85,15 @@ impl Answers for Values {
     }
 
     fn columns(&self) -> Vec<String> {
-        vec!["prediction".into()]
+        vec![format!("prediction{}", self.head.suffix())]
     }
 
     /// A target far from zero needs more digits than an `f32` has.
-    fn format(&self, value: f64) -> String {
-        let lost = self.0.apply((value as f32).into()) - self.0.apply(value);
-        if lost.abs() > 1e-5 { value.to_string() } else { format_f32(value) }
+    fn cells(&self, values: &[f64]) -> Vec<String> {
+        let cell = |&value: &f64| {
+            let lost = self.scale.apply((value as f32).into()) - self.scale.apply(value);
+            if lost.abs() > 1e-5 { value.to_string() } else { format_f32(value) }
+        };
+        values.iter().map(cell).collect()
     }
 }

@@ -15,7 +15,7 @@ pub use in_memory::image_data_set;
 
 use super::{Fitted, Input, InputKind, NewData, Parts, Request, from_card};
 use crate::Result;
-use crate::jobs::{Examples, Origin, Signature, TrainingData};
+use crate::jobs::{Examples, Head, Origin, Signature, TrainingData};
 use crate::recipe::{Settings, Source};
 
 pub(super) const IN_MEMORY: InputKind = InputKind {
@@ -53,8 +53,8 @@ struct Pictures {
 
 fn fitted(preprocess: Preprocess, classes: &[String], training: TrainingData) -> Fitted {
     let shape = [preprocess.channels, preprocess.height, preprocess.width].map(|side| side as i64);
-    let signature = Signature::of_classes(shape.into(), classes);
-    Fitted { reads: json!(Pictures { preprocess }), signature, training }
+    let signature = Signature::new(shape.into(), Head::of_classes(classes));
+    Fitted::new(json!(Pictures { preprocess }), signature, training)
 }
 
 /// Training examples, with the recipe's mixup and cutmix.

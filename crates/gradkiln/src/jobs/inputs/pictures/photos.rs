@@ -41,7 +41,7 @@ pub(super) fn reload(
     preprocess: &Preprocess,
     Fitted { signature, training, .. }: &Fitted,
 ) -> Result<Parts> {
-    let found = photos::scan_splits(&request.data.source, folders, &signature.classes)?;
+    let found = photos::scan_splits(&request.data.source, folders, &signature.head.classes)?;
     parts(&usable(found, request)?, request, preprocess, training)
 }
 
@@ -90,7 +90,7 @@ pub(super) fn read(
 ) -> Result<Examples> {
     let path = new.source.path(new.data.verbose)?;
     let (photos, left_out) = match new.is_labelled {
-        true => photos::scan_against(path, &new.signature.classes)?,
+        true => photos::scan_against(path, &new.signature.head.classes)?,
         false => photos::list(path)?,
     };
     notes.extend(left_out);
