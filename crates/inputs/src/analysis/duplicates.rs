@@ -14,12 +14,13 @@ pub(super) struct DuplicateFinder {
     keys: Vec<u64>,
     /// The sum over the columns.
     entropy: f64,
-    has_fractions: bool,
+    /// Whether a column has fractions or free text, which are never equal by chance.
+    is_fine_grained: bool,
 }
 
 impl DuplicateFinder {
     pub(super) fn new(rows: usize) -> Self {
-        Self { keys: vec![0; rows], entropy: 0.0, has_fractions: false }
+        Self { keys: vec![0; rows], entropy: 0.0, is_fine_grained: false }
     }
 
     pub(super) fn add(&mut self, values: &[f64], sample: &[f64]) {
@@ -28,8 +29,8 @@ impl DuplicateFinder {
             let product = u128::from(*key ^ (value + 0.0).to_bits() ^ 1) * 0x9e37_79b9_7f4a_7c15;
             *key = (product >> 64) as u64 ^ product as u64;
         }
-        self.has_fractions |= sample.iter().any(|value| value.fract().abs() > 0.0);
-        if !self.has_fractions {
+        self.is_fine_grained |= sample.iter().any(|value| value.fract().abs() > 0.0);
+        if !self.is_fine_grained {
             let mut sorted = Vec::from_iter(sample.iter().map(|value| value.to_bits()));
             sorted.sort_unstable();
             let frequencies =
@@ -38,9 +39,14 @@ impl DuplicateFinder {
         }
     }
 
+    pub(super) fn add_text(&mut self, codes: &[f64]) {
+        self.is_fine_grained = true;
+        self.add(codes, &[]);
+    }
+
     pub(super) fn keys(self) -> Option<Vec<u64>> {
         let distinct = HashSet::<_>::from_iter(&self.keys).len();
-        let is_chance = !self.has_fractions && distinct as f64 >= SATURATION * self.entropy.exp();
+        let is_chance = !self.is_fine_grained && distinct as f64 >= SATURATION * self.entropy.exp();
         let has_duplicates = (MIN_DISTINCT_ROWS..self.keys.len()).contains(&distinct);
         (has_duplicates && !is_chance).then_some(self.keys)
     }

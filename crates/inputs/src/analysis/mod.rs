@@ -82,6 +82,11 @@ impl Analyzer {
         }
     }
 
+    /// `codes` are equal where the texts are, which tells duplicates and nothing of the target.
+    pub(crate) fn add_text(&mut self, codes: &[f64]) {
+        self.duplicates.add_text(codes);
+    }
+
     pub(crate) fn finish(self) -> Analysis {
         let task = self.ordinal.and_then(OrdinalTest::task).or(self.guess.default_task());
         Analysis { task, duplicate_keys: self.duplicates.keys(), leaks: self.leaks }

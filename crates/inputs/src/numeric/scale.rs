@@ -41,8 +41,8 @@ impl Scale {
     }
 
     fn with(values: &[f64], compression: Option<Compression>) -> Self {
-        let compressed = values.iter().map(|&value| compress(compression, value));
-        let (mean, std) = mean_and_std(compressed);
+        let compressed = compression.map(|c| Vec::from_iter(values.iter().map(|&x| c.apply(x))));
+        let (mean, std) = mean_and_std(compressed.as_deref().unwrap_or(values).iter().copied());
         let has_spread = std > 0.0 && !is_constant(values);
         Self { mean, std: if has_spread { std } else { 1.0 }, compression, floor: None }
     }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::cells::Table;
 use super::decimal_mark::is_number;
+use super::scan::{DistinctCell, scan};
 use super::spelling::{is_missing, is_missing_number, parse_bool};
 
 /// The most values that a column of codes, such as `0`, `1`, `2` and `3+`, is taken to have.
@@ -21,17 +22,21 @@ pub(super) enum Content {
 
 impl Content {
     pub(super) fn of(table: &Table, column: usize, rows: &[usize]) -> Self {
+        let cells = scan(table, column, rows.iter().copied());
+        Self::of_cells(cells.map(|(first_row, text)| DistinctCell { text, first_row, count: 1 }))
+    }
+
+    pub(super) fn of_cells<'a>(cells: impl Iterator<Item = DistinctCell<'a>>) -> Self {
         let (mut numbers, mut words, mut first_word) = (0, 0, None);
         let [mut distinct_numbers, mut distinct_words] = [HashSet::new(), HashSet::new()];
-        for &row in rows {
-            let cell = table.at(row, column);
+        for DistinctCell { text: cell, first_row: row, count } in cells {
             let distinct = if is_number(cell) {
-                numbers += 1;
+                numbers += count;
                 &mut distinct_numbers
             } else if is_missing_number(cell) {
                 continue;
             } else {
-                words += 1;
+                words += count;
                 first_word.get_or_insert(row);
                 &mut distinct_words
             };

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
+use super::currency::split_currency;
+
 /// What separates a number's whole part from its fraction. The other mark may group thousands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,49 +17,74 @@ pub enum DecimalMark {
     Comma,
 }
 
+/// How many cells of a column can be read only one way, and the first that can be read both ways.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct MarkCounts {
+    pub(super) points: usize,
+    pub(super) commas: usize,
+    pub(super) ambiguous_row: Option<usize>,
+}
+
 impl DecimalMark {
     /// The value of a cell, if it is a number that is finite as `f32`.
     pub(super) fn parse(self, cell: &str) -> Option<f64> {
-        let plain = cell.parse().ok().filter(|_| self == Self::Point || !cell.contains('.'));
-        let value: f64 = plain.or_else(|| self.parse_formatted(cell))?;
-        (value as f32).is_finite().then_some(value)
+        self.parse_amount(cell).map(|(value, _)| value)
     }
 
-    /// Also reads grouped thousands, currencies, percentages and full-width digits.
-    fn parse_formatted(self, cell: &str) -> Option<f64> {
-        const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', ' '];
-        let (decimal, group) = if self == Self::Point { ('.', ',') } else { (',', '.') };
-        let cell: Cow<str> = if cell.is_ascii() {
+    /// Also gives the currency that the cell names.
+    #[inline]
+    pub(super) fn parse_amount(self, cell: &str) -> Option<(f64, Option<&'static str>)> {
+        let plain = cell.parse().ok().filter(|_| self == Self::Point || !cell.contains('.'));
+        let amount = plain.map(|value| (value, None)).or_else(|| self.parse_formatted(cell))?;
+        (amount.0 as f32).is_finite().then_some(amount)
+    }
+
+    /// Also reads grouped thousands, money, percentages and full-width digits.
+    fn parse_formatted(self, cell: &str) -> Option<(f64, Option<&'static str>)> {
+        let is_digit = |c: char| matches!(c, '0'..='9' | '０'..='９');
+        let cell: Cow<str> = if !cell.contains(is_digit) {
+            return None;
+        } else if cell.is_ascii() {
             cell.into()
-        } else if cell.contains(|c: char| c.is_numeric() && !matches!(c, '0'..='9' | '０'..='９'))
-        {
+        } else if cell.contains(|c: char| c.is_numeric() && !is_digit(c)) {
             // Normalising would turn 10² into 102.
             return None;
         } else {
             cell.nfkc().map(|letter| if letter == '−' { '-' } else { letter }).collect()
         };
-        let (cell, unit) = cell.strip_suffix('%').map_or((&*cell, 1.0), |cell| (cell, 100.0));
-        let cell = cell.trim_matches(CURRENCIES);
-        let (cell, sign) = match cell.strip_prefix('-') {
-            Some(unsigned) => (unsigned, -1.0),
-            None => (cell.strip_prefix('+').unwrap_or(cell), 1.0),
-        };
-        let cell = cell.trim_matches(CURRENCIES);
+        let (cell, outer_sign) = split_sign(&cell);
+        let (cell, unit) = cell.strip_suffix('%').map_or((cell, 1.0), |cell| (cell, 100.0));
+        let (cell, currency) = split_currency(cell.trim_end_matches(' '));
+        let (cell, sign) = if outer_sign.is_some() { (cell, outer_sign) } else { split_sign(cell) };
+        Some((sign.unwrap_or(1.0) * self.parse_grouped(cell)? / unit, currency))
+    }
+
+    fn parse_grouped(self, cell: &str) -> Option<f64> {
+        let (decimal, group) = if self == Self::Point { ('.', ',') } else { (',', '.') };
         if !cell.starts_with(|first: char| first.is_ascii_digit() || first == decimal) {
             return None;
         }
-
         let (whole, fraction) = cell.split_once(decimal).unwrap_or((cell, ""));
         let groups: Vec<_> = whole.split([group, ' ', '\'', '’']).collect();
         if let [first, rest @ ..] = &groups[..]
             && !rest.is_empty()
-            && !are_thousands(first, rest)
+            && !are_thousands(first, rest, whole.contains(','))
         {
             return None;
         }
         let point = if fraction.is_empty() { "" } else { "." };
-        let value: f64 = [&groups.concat(), point, fraction].concat().parse().ok()?;
-        Some(sign * value / unit)
+        [&groups.concat(), point, fraction].concat().parse().ok()
+    }
+}
+
+/// Accountants write a negative amount in parentheses.
+fn split_sign(cell: &str) -> (&str, Option<f64>) {
+    let cell = cell.trim_matches(' ');
+    let negative = cell.strip_prefix('-').or_else(|| cell.strip_prefix('(')?.strip_suffix(')'));
+    match (negative, cell.strip_prefix('+')) {
+        (Some(unsigned), _) => (unsigned.trim_matches(' '), Some(-1.0)),
+        (_, Some(unsigned)) => (unsigned.trim_matches(' '), Some(1.0)),
+        _ => (cell, None),
     }
 }
 
@@ -71,10 +98,16 @@ pub(super) fn is_number(cell: &str) -> bool {
 }
 
 /// Each group must be digits alone, or `1.2e3` would pass for the groups `1` and `2e3`.
-fn are_thousands(first: &str, rest: &[&str]) -> bool {
+fn are_thousands(first: &str, rest: &[&str], has_commas: bool) -> bool {
     let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    let have_length = |groups: &[&str], length| groups.iter().all(|group| group.len() == length);
+    let (middle, last) = rest.split_at(rest.len() - 1);
+    // India writes 1,20,000.
+    let is_indian = has_commas && first.len() <= 2 && have_length(middle, 2);
     matches!(first.as_bytes(), [b'1'..=b'9', ..])
         && first.len() <= 3
         && is_digits(first)
-        && rest.iter().all(|group| group.len() == 3 && is_digits(group))
+        && rest.iter().all(|group| is_digits(group))
+        && have_length(last, 3)
+        && (have_length(middle, 3) || is_indian)
 }

@@ -2,13 +2,40 @@
 
 use super::cells::Table;
 use super::content::{Content, holds_booleans, holds_codes};
-use super::kind::{ColumnKind, NumberFormat};
-use super::numbers::read_numbers;
-use super::unusable::{holds_dates, holds_serial_dates, is_numeric_id, shared_unit};
+use super::dates::{DateReader, holds_dates, holds_numeric_dates};
+use super::decimal_mark::DecimalMark;
+use super::identifiers::{NumberRole, TextRole, number_role, text_role};
+use super::kind::{ColumnKind, ColumnType, NumberFormat, Unusable};
+use super::number_format::{column_numbers, shared_unit};
+use super::numbers::{plain_numbers, without_nan};
+use super::scan::Dictionary;
+use super::spelling::is_missing;
 use super::vocabulary::{Lookup, ValueCounts};
 use crate::Result;
 use crate::messages::quoted;
-use crate::numeric::is_constant;
+use crate::numeric::{is_constant, missing_codes};
+
+impl Table {
+    /// Reads numbers with this mark, for a file whose cells are ambiguous, as `1,234` is.
+    #[must_use]
+    pub fn with_decimal_mark(mut self, mark: DecimalMark) -> Self {
+        self.detected.stated_mark = Some(mark);
+        self.detected.forget_guesses();
+        self
+    }
+
+    /// Reads the column `name` as this type, even if it would be left out as an identifier.
+    pub fn with_column_type(mut self, name: &str, column_type: ColumnType) -> Result<Self> {
+        let column = self.column(name)?;
+        self.detected.stated_types[column] = Some(column_type);
+        self.detected.forget_guesses();
+        Ok(self)
+    }
+}
+
+/// A kind, and for each row its number, its time, or an index of its category or text. That is NaN
+/// where the cell is missing. An unusable column has no values.
+type Detection = (ColumnKind, Vec<f64>);
 
 pub(super) fn column_kind(table: &Table, column: usize) -> Result<ColumnKind> {
     match table.detected.kinds[column].get() {
@@ -17,63 +44,107 @@ pub(super) fn column_kind(table: &Table, column: usize) -> Result<ColumnKind> {
     }
 }
 
-/// Also gives each row's number or the index of its category, and NaN where it has none.
-/// An unusable column has no values.
-pub(super) fn kind_and_values(table: &Table, column: usize) -> Result<(ColumnKind, Vec<f64>)> {
-    let (rows, name) = (table.all_rows(), table.quoted_name(column));
-    let categories = |note| as_categories(table, column, &rows, note);
-    let as_text = |cause| format!("{name} is read as text and not numbers, for {cause}");
-    let (kind, values) = match Content::of(table, column, &rows) {
-        _ if holds_booleans(table, column) => categories(None),
-        Content::Numbers if holds_codes(table, column) => categories(Some(format!(
-            "{name} is read as codes and not numbers, for its leading zeros"
-        ))),
-        Content::Numbers => as_numbers(table, column, &rows)?,
-        _ if holds_dates(table, column) => (ColumnKind::Unusable("dates", None), Vec::new()),
-        Content::Mixed(row) => categories(Some(as_text(table.cite(row, column)))),
-        Content::Text => categories(
-            shared_unit(table, column).map(|unit| as_text(format!("its unit {}", quoted(unit)))),
-        ),
+pub(super) fn kind_and_values(table: &Table, column: usize) -> Result<Detection> {
+    let dictionary = || Dictionary::of(table, column, 0..table.rows());
+    let (kind, values) = match table.detected.stated_types[column] {
+        None => guess(table, column)?,
+        Some(ColumnType::Number) => {
+            let (format, values) = column_numbers(table, column)?;
+            as_numbers(format, &without_nan(&values), values)
+        }
+        Some(ColumnType::Category) => as_categories(&dictionary(), None, false),
+        Some(ColumnType::Date) => as_dates(table, column)?,
+        Some(ColumnType::Text) => as_text(&dictionary()),
     };
     Ok((table.detected.kinds[column].get_or_init(|| kind).clone(), values))
 }
 
-fn as_numbers(table: &Table, column: usize, rows: &[usize]) -> Result<(ColumnKind, Vec<f64>)> {
-    let numbers = read_numbers(table, column, rows, None, &NumberFormat::default())?;
-    let present = Vec::from_iter(numbers.iter().flatten().copied());
-    let reason = if present.len() == rows.len() && is_constant(&present) {
-        "one value"
-    } else if holds_serial_dates(&table.names()[column], &present) {
-        "dates"
-    } else if is_numeric_id(table, column, &present) {
-        "ids"
-    } else {
-        let format = NumberFormat::of(&present);
-        let value = |number: Option<f64>| {
-            number.filter(|number| !format.missing_codes.contains(number)).unwrap_or(f64::NAN)
-        };
-        let values = numbers.into_iter().map(value).collect();
-        return Ok((ColumnKind::Numbers(format), values));
+fn guess(table: &Table, column: usize) -> Result<Detection> {
+    if let Some(values) = plain_numbers(table, column) {
+        return guess_from_numbers(table, column, NumberFormat::default(), values);
+    }
+    if holds_dates(table, column) {
+        return as_dates(table, column);
+    }
+    let name = table.quoted_name(column);
+    let not_numbers = |cause| format!("{name} is read as text and not numbers, for {cause}");
+    let dictionary = Dictionary::of(table, column, 0..table.rows());
+    let note = match Content::of_cells(dictionary.cells.iter().copied()) {
+        _ if holds_booleans(table, column) => None,
+        Content::Numbers if holds_codes(table, column) => {
+            Some(format!("{name} is read as codes and not numbers, for its leading zeros"))
+        }
+        Content::Numbers => {
+            drop(dictionary);
+            let (format, values) = column_numbers(table, column)?;
+            return guess_from_numbers(table, column, format, values);
+        }
+        Content::Mixed(row) => Some(not_numbers(table.cite(row, column))),
+        Content::Text => {
+            shared_unit(table, column).map(|unit| not_numbers(format!("its unit {}", quoted(unit))))
+        }
     };
-    Ok((ColumnKind::Unusable(reason, None), Vec::new()))
+    Ok(match text_role(&dictionary) {
+        TextRole::Category => as_categories(&dictionary, note, false),
+        TextRole::SparseCategory => as_categories(&dictionary, note, true),
+        TextRole::FreeText => as_text(&dictionary),
+        TextRole::Identifier => (ColumnKind::Unusable(Unusable::Identifiers, note), Vec::new()),
+    })
 }
 
-fn as_categories(
+fn guess_from_numbers(
     table: &Table,
     column: usize,
-    rows: &[usize],
-    note: Option<String>,
-) -> (ColumnKind, Vec<f64>) {
-    let counts = ValueCounts::of(table, column, rows);
+    format: NumberFormat,
+    values: Vec<f64>,
+) -> Result<Detection> {
+    let present = without_nan(&values);
+    if is_constant(&present) && present.len() == values.len() {
+        return Ok((ColumnKind::Unusable(Unusable::OneValue, None), Vec::new()));
+    }
+    if holds_numeric_dates(&table.names()[column], &present) {
+        return as_dates(table, column);
+    }
+    Ok(match number_role(table, column, &present) {
+        NumberRole::Quantity => as_numbers(format, &present, values),
+        NumberRole::Identifier => (ColumnKind::Unusable(Unusable::Identifiers, None), Vec::new()),
+        NumberRole::Code => {
+            let name = table.quoted_name(column);
+            let note = format!("{name} is read as codes and not numbers, for its name");
+            as_categories(&Dictionary::of(table, column, 0..table.rows()), Some(note), false)
+        }
+    })
+}
+
+fn as_numbers(mut format: NumberFormat, present: &[f64], mut values: Vec<f64>) -> Detection {
+    format.is_boolean = present.iter().all(|value| matches!(value, 0.0 | 1.0));
+    format.missing_codes = missing_codes(present);
+    for code in &format.missing_codes {
+        values.iter_mut().filter(|value| *value == code).for_each(|value| *value = f64::NAN);
+    }
+    (ColumnKind::Numbers(format), values)
+}
+
+fn as_categories(dictionary: &Dictionary, note: Option<String>, is_sparse: bool) -> Detection {
+    let counts = ValueCounts::of_dictionary(dictionary);
+    let rows: usize = dictionary.cells.iter().map(|cell| cell.count).sum();
     let reason = match counts.values.len() {
-        0 => "no values",
-        1 if counts.present == rows.len() => "one value",
-        _ if counts.is_id_or_free_text() => "ids or free text",
+        0 => Unusable::NoValues,
+        1 if counts.present == rows => Unusable::OneValue,
         _ => {
             let lookup = Lookup::new(&counts.values);
-            let index = |cell| lookup.find(cell).map_or(f64::NAN, |index| index as f64);
-            return (ColumnKind::Categories(note), table.cells(column).map(index).collect());
+            let values = dictionary.map(|_, cell| lookup.find(cell));
+            return (ColumnKind::Categories { note, is_sparse }, values);
         }
     };
     (ColumnKind::Unusable(reason, note), Vec::new())
+}
+
+fn as_dates(table: &Table, column: usize) -> Result<Detection> {
+    let reader = DateReader::new(table, column, None)?;
+    Ok((ColumnKind::Dates, reader.instants(0..table.rows())?))
+}
+
+fn as_text(dictionary: &Dictionary) -> Detection {
+    (ColumnKind::Text, dictionary.map(|code, cell| (!is_missing(cell)).then_some(code)))
 }

@@ -1,148 +1,102 @@
 //! Reading a column of numbers, with the decimal mark that the table shows.
 
 use super::cells::Table;
-use super::content::Content;
-use super::decimal_mark::DecimalMark::{self, Comma, Point};
-use super::decimal_mark::is_number;
-use super::detected::Detected;
+use super::decimal_mark::DecimalMark::{self, Point};
+use super::decimal_mark::{MarkCounts, is_number};
 use super::kind::NumberFormat;
+use super::scan::scan;
 use super::spelling::{is_missing_number, parse_bool};
 use crate::Result;
 
-impl Table {
-    /// Reads numbers with this mark, for a file whose cells are ambiguous, as `1,234` is.
-    #[must_use]
-    pub fn with_decimal_mark(mut self, mark: DecimalMark) -> Self {
-        self.detected = Detected { stated_mark: Some(mark), ..Detected::new(self.names().len()) };
-        self
+/// Reads the cells of one column as numbers.
+pub(super) struct NumberReader<'a> {
+    table: &'a Table,
+    column: usize,
+    pub(super) mark: DecimalMark,
+    format: &'a NumberFormat,
+}
+
+impl<'a> NumberReader<'a> {
+    pub(super) fn new(
+        table: &'a Table,
+        column: usize,
+        trained: Option<DecimalMark>,
+        format: &'a NumberFormat,
+    ) -> Result<Self> {
+        let mark = match table.detected.stated_mark {
+            Some(mark) => mark,
+            None => MarkCounts::of(table, column, format).decide(table, column, trained)?,
+        };
+        Ok(Self { table, column, mark, format })
+    }
+
+    /// The number in the `cell` of `row`, or NaN if it is missing or infinite.
+    #[inline]
+    pub(super) fn read(&self, row: usize, cell: &str) -> Result<f64> {
+        let (cell, format) = (self.format.without_unit(cell), self.format);
+        let reason = match self.mark.parse_amount(cell) {
+            Some((_, Some(currency)))
+                if format.currency.as_ref().is_some_and(|c| c != currency) =>
+            {
+                let usual = format.currency.as_deref().unwrap_or_default();
+                &format!("is not in the column's currency, {usual}: convert the amounts to one")
+            }
+            Some((value, _)) if format.missing_codes.contains(&value) => return Ok(f64::NAN),
+            Some((value, _)) => return Ok(value),
+            None if format.is_boolean && parse_bool(cell).is_some() => {
+                return Ok(parse_bool(cell).map_or(f64::NAN, f64::from));
+            }
+            None if is_missing_number(cell) => return Ok(f64::NAN),
+            None if is_number(cell) => "has another decimal mark than the rest",
+            None if cell.parse::<f64>().is_ok() => "is too large for a 32-bit float",
+            None if row == 0 => "is not a number: correct it, or remove the row if it gives units",
+            None => "is not a number: correct or empty the cell, or ignore the column",
+        };
+        Err(self.table.bad_cell(row, self.column, reason))
+    }
+
+    pub(super) fn read_all(&self, rows: impl ExactSizeIterator<Item = usize>) -> Result<Vec<f64>> {
+        let mut values = Vec::with_capacity(rows.len());
+        for (row, cell) in scan(self.table, self.column, rows) {
+            values.push(self.read(row, cell)?);
+        }
+        Ok(values)
     }
 }
 
-/// Each row's number, or `None` where it is missing or infinite. Any other text is an error.
+/// Each row's number, or NaN where it is missing or infinite. Any other text is an error.
 pub(super) fn read_numbers(
     table: &Table,
     column: usize,
     rows: &[usize],
     trained: Option<DecimalMark>,
     format: &NumberFormat,
-) -> Result<Vec<Option<f64>>> {
-    let mark = match table.detected.stated_mark {
-        Some(mark) => mark,
-        None => MarkCounts::of(table, column).decide(table, column, trained)?,
-    };
-    let read = |&row: &usize| {
-        let cell = table.at(row, column);
-        let reason = match mark.parse(cell) {
-            Some(value) => return Ok((!format.missing_codes.contains(&value)).then_some(value)),
-            None if format.is_boolean && parse_bool(cell).is_some() => {
-                return Ok(parse_bool(cell).map(f64::from));
-            }
-            None if is_missing_number(cell) => return Ok(None),
-            None if is_number(cell) => "has another decimal mark than the rest",
-            None if cell.parse::<f64>().is_ok() => "is too large for a 32-bit float",
-            None if row == 0 => "is not a number: correct it, or remove the row if it gives units",
-            None => "is not a number: correct or empty the cell, or ignore the column",
-        };
-        Err(table.bad_cell(row, column, reason))
-    };
-    rows.iter().map(read).collect()
+) -> Result<Vec<f64>> {
+    NumberReader::new(table, column, trained, format)?.read_all(rows.iter().copied())
 }
 
-/// The mark of a training column, unless its cells read alike with either.
-pub(super) fn training_mark(
-    table: &Table,
-    column: usize,
-    notes: &mut Vec<String>,
-) -> Result<Option<DecimalMark>> {
-    if table.detected.stated_mark.is_some() {
-        return Ok(table.detected.stated_mark);
+/// Every row's number in one pass, if the column has only missing cells and numbers as programs
+/// write them: no separators, currencies or leading zeros.
+pub(super) fn plain_numbers(table: &Table, column: usize) -> Option<Vec<f64>> {
+    let (mut values, mut has_point) = (Vec::with_capacity(table.rows()), false);
+    for (_, cell) in scan(table, column, 0..table.rows()) {
+        values.push(match cell.parse::<f64>() {
+            Ok(_) if matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..]) => return None,
+            Ok(value) if (value as f32).is_finite() => value,
+            _ if is_missing_number(cell) => f64::NAN,
+            _ => return None,
+        });
+        has_point = has_point || cell.bytes().any(|byte| byte == b'.');
     }
-    let counts = MarkCounts::of(table, column);
-    if counts == MarkCounts::default() {
-        return Ok(None);
+    if !has_point {
+        _ = table.detected.mark_counts[column].set(MarkCounts::default());
     }
-    let mark = counts.decide(table, column, None)?;
-    if let (Comma, Some(row)) = (mark, counts.undecided_row())
-        && table.at(row, column).contains('.')
-        && let Some(value) = mark.parse(table.at(row, column))
-    {
-        let (cell, name) = (table.cite(row, column), table.quoted_name(column));
-        notes.push(format!(
-            "read {cell} in {name} as {value}, as other columns have decimal commas"
-        ));
-    }
-    Ok(Some(mark))
+    let mark = NumberReader::new(table, column, None, &NumberFormat::default()).ok()?.mark;
+    (mark == Point && values.iter().any(|value| !value.is_nan())).then_some(values)
 }
 
-/// How many cells of a column can be read only one way, and the first that can be read both ways.
-/// The mark belongs to the file and not to a split, so every row counts.
-#[derive(Default, PartialEq)]
-struct MarkCounts {
-    points: usize,
-    commas: usize,
-    ambiguous_row: Option<usize>,
-}
-
-impl MarkCounts {
-    fn of(table: &Table, column: usize) -> Self {
-        // This many decide it, and reading every cell both ways is slow.
-        const ENOUGH: usize = 1000;
-        let mut counts = Self::default();
-        for (row, cell) in table.cells(column).enumerate() {
-            if cell.bytes().all(|byte| byte.is_ascii_digit()) {
-                continue;
-            }
-            match (Point.parse(cell), Comma.parse(cell)) {
-                (Some(_), None) => counts.points += 1,
-                (None, Some(_)) => counts.commas += 1,
-                (point, comma) if point != comma => _ = counts.ambiguous_row.get_or_insert(row),
-                _ => {}
-            }
-            if counts.points + counts.commas == ENOUGH {
-                break;
-            }
-        }
-        counts
-    }
-
-    fn undecided_row(&self) -> Option<usize> {
-        self.ambiguous_row.filter(|_| self.points + self.commas == 0)
-    }
-
-    /// The mark that a column's cells show, or else the one that the other columns of numbers agree
-    /// on, or else the one that a model was `trained` with. Those two must not disagree.
-    fn decide(
-        &self,
-        table: &Table,
-        column: usize,
-        trained: Option<DecimalMark>,
-    ) -> Result<DecimalMark> {
-        let Some(row) = self.undecided_row() else {
-            // A cell with the rarer mark is then an error.
-            return Ok(if self.commas > self.points { Comma } else { Point });
-        };
-        // Semicolons are the delimiter of the countries that write 1.234 for 1234.
-        let suits_point = table.delimiter != b';' && !table.at(row, column).contains(',');
-        let reason = "could have a decimal mark or a thousands separator: state the decimal mark, or save the numbers without separators";
-        match (*table.detected.shared_mark.get_or_init(|| shared_mark(table)), trained) {
-            (Some(mark), _) if trained.is_none_or(|trained| trained == mark) => Ok(mark),
-            (None, Some(Comma)) if table.delimiter != b',' => Ok(Comma),
-            (None, None | Some(Point)) if suits_point => Ok(Point),
-            _ => Err(table.bad_cell(row, column, reason)),
-        }
-    }
-}
-
-fn shared_mark(table: &Table) -> Option<DecimalMark> {
-    let (mut has_points, mut has_commas) = (false, false);
-    for column in 0..table.names().len() {
-        let present = (0..table.rows()).filter(|&row| !is_missing_number(table.at(row, column)));
-        // Text such as `1,2` or an IP address says nothing about numbers.
-        if Content::of(table, column, &Vec::from_iter(present.take(1000))) != Content::Text {
-            let counts = MarkCounts::of(table, column);
-            has_points |= counts.points > 0;
-            has_commas |= counts.commas > 0;
-        }
-    }
-    (has_points != has_commas).then_some(if has_points { Point } else { Comma })
+pub(super) fn without_nan(values: &[f64]) -> Vec<f64> {
+    let mut present = values.to_vec();
+    present.retain(|value| !value.is_nan());
+    present
 }

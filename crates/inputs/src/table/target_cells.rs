@@ -30,7 +30,7 @@ impl TargetCells<'_> {
     ) -> Result<Vec<usize>> {
         let numbers =
             read_numbers(self.table, self.column, &self.table.all_rows(), trained, format)?;
-        self.rows_where(|row| numbers[row].is_some())
+        self.rows_where(|row| !numbers[row].is_nan())
     }
 
     fn rows_where(self, has_target: impl Fn(usize) -> bool) -> Result<Vec<usize>> {
@@ -58,8 +58,10 @@ impl TargetCells<'_> {
         format: &NumberFormat,
     ) -> Result<Vec<f64>> {
         let numbers = read_numbers(self.table, self.column, rows, trained, format)?;
-        let missing = |row| self.table.bad_cell(row, self.column, "is no target");
-        rows.iter().zip(numbers).map(|(&row, value)| value.ok_or_else(|| missing(row))).collect()
+        match numbers.iter().position(|number| number.is_nan()) {
+            Some(index) => Err(self.table.bad_cell(rows[index], self.column, "is no target")),
+            None => Ok(numbers),
+        }
     }
 
     pub(super) fn error(self, reason: &str) -> Error {

@@ -1,9 +1,11 @@
 //! The distinct values of a text column.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::cells::Table;
+use super::scan::Dictionary;
 use super::spelling::{is_missing, parse_bool, value_key};
 
 /// A spelling that is this many times rarer than a similar one is a typo. Otherwise both are meant,
@@ -13,6 +15,8 @@ const TYPO_RARITY: usize = 4;
 pub(super) struct ValueCounts<'a> {
     /// The values, most frequent first.
     pub(super) values: Vec<&'a str>,
+    /// The number of rows that spell each of them that way.
+    pub(super) counts: Vec<usize>,
     /// Each typo, and the value that it counts as.
     pub(super) typos: Vec<(&'a str, &'a str)>,
     /// The number of rows that have a value.
@@ -21,18 +25,19 @@ pub(super) struct ValueCounts<'a> {
 
 impl<'a> ValueCounts<'a> {
     pub(super) fn of(table: &'a Table, column: usize, rows: &[usize]) -> Self {
-        let mut counts = HashMap::<_, usize>::new();
-        for &row in rows {
-            *counts.entry(table.at(row, column)).or_default() += 1;
-        }
-        let (absent, mut counts): (Vec<_>, Vec<_>) =
-            counts.into_iter().partition(|(cell, _)| is_missing(cell));
+        Self::of_dictionary(&Dictionary::of(table, column, rows.iter().copied()))
+    }
+
+    pub(super) fn of_dictionary(dictionary: &Dictionary<'a>) -> Self {
+        let counts = dictionary.cells.iter().map(|cell| (cell.text, cell.count));
+        let (absent, mut counts): (Vec<_>, Vec<_>) = counts.partition(|(cell, _)| is_missing(cell));
         let kept = Vec::from_iter(absent.into_iter().filter(|&word| is_a_value(word, &counts)));
         counts.extend(kept);
         counts.sort_unstable_by_key(|&(cell, count)| (Reverse(count), cell));
 
         let present = counts.iter().map(|(_, count)| count).sum();
-        let mut result = Self { values: Vec::new(), typos: Vec::new(), present };
+        let mut result =
+            Self { values: Vec::new(), counts: Vec::new(), typos: Vec::new(), present };
         // Single letters may well be four categories.
         let is_bool =
             |cell: &str| parse_bool(cell).is_some() && !matches!(cell.as_bytes(), [b'A'..=b'z']);
@@ -45,6 +50,7 @@ impl<'a> ValueCounts<'a> {
                 result.typos.push((cell, usual));
             } else {
                 result.values.push(cell);
+                result.counts.push(count);
             }
         }
         result
@@ -52,9 +58,13 @@ impl<'a> ValueCounts<'a> {
 
     /// Whether the values repeat too seldom to be categories.
     pub(super) fn is_id_or_free_text(&self) -> bool {
-        let distinct = self.values.len();
-        distinct * 2 > self.present && (distinct > 16 || (distinct > 4 && distinct == self.present))
+        are_mostly_distinct(self.values.len(), self.present)
     }
+}
+
+/// Whether over half of the `present` cells are distinct, and too many for that to be chance.
+pub(super) fn are_mostly_distinct(distinct: usize, present: usize) -> bool {
+    distinct * 2 > present && (distinct > 16 || (distinct > 4 && distinct == present))
 }
 
 /// Whether a word for a missing cell is meant as a value, as `NA` is beside `EU` and `AS`.

@@ -6,7 +6,7 @@ use jiff::fmt::strtime::BrokenDownTime;
 const SUFFIXES: [&str; 7] = ["st", "nd", "rd", "th", "年", "月", "日"];
 
 /// A year before or after a day and a month. A weekday may lead, and a time may follow.
-pub(super) fn is_date(cell: &str) -> bool {
+pub(crate) fn is_date(cell: &str) -> bool {
     let mut parts = parts(cell).filter(|part| !is_name(part, "%a", "%A") && !is_suffix(part));
     let (Some(first), Some(middle), Some(last)) = (parts.next(), parts.next(), parts.next()) else {
         return false;
@@ -27,7 +27,7 @@ pub(super) fn is_date(cell: &str) -> bool {
 }
 
 /// The runs of digits and of letters.
-fn parts(mut rest: &str) -> impl Iterator<Item = &str> {
+pub(super) fn parts(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches(['-', '/', '.', ',', ' ']);
         let is_digit = rest.chars().next()?.is_ascii_digit();
@@ -41,11 +41,11 @@ fn parts(mut rest: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether `word` is a name in the `full` format, or is cut from one no shorter than the `short`.
-fn is_name(word: &str, short: &str, full: &str) -> bool {
+pub(super) fn is_name(word: &str, short: &str, full: &str) -> bool {
     let name = BrokenDownTime::parse_prefix(short, word).and_then(|(time, _)| time.to_string(full));
     name.is_ok_and(|name| name.to_lowercase().starts_with(&word.to_ascii_lowercase()))
 }
 
-fn is_suffix(word: &str) -> bool {
+pub(super) fn is_suffix(word: &str) -> bool {
     SUFFIXES.iter().any(|suffix| suffix.eq_ignore_ascii_case(word))
 }
