@@ -8,4 +8,4 @@ mod statistics;
 pub use compression::Compression;
 pub use missing_codes::missing_codes;
 pub use scale::Scale;
-pub(crate) use statistics::{correlation, distinct, is_constant};
+pub(crate) use statistics::{correlation, distinct, is_constant, min_and_max};

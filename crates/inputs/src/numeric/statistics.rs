@@ -4,7 +4,7 @@ pub(super) fn mean_and_std(values: impl ExactSizeIterator<Item = f64> + Clone) -
     (mean, (values.map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt())
 }
 
-pub(super) fn min_and_max(values: impl Iterator<Item = f64>) -> (f64, f64) {
+pub(crate) fn min_and_max(values: impl Iterator<Item = f64>) -> (f64, f64) {
     let widen = |(min, max): (f64, f64), value| (min.min(value), max.max(value));
     values.fold((f64::INFINITY, f64::NEG_INFINITY), widen)
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::cells::Table;
 use super::decimal_mark::is_number;
-use super::scan::{DistinctCell, scan};
+use super::scan::{Dictionary, DistinctCell};
 use super::spelling::{is_missing, is_missing_number, parse_bool};
 
 /// The most values that a column of codes, such as `0`, `1`, `2` and `3+`, is taken to have.
@@ -22,8 +22,9 @@ pub(super) enum Content {
 
 impl Content {
     pub(super) fn of(table: &Table, column: usize, rows: &[usize]) -> Self {
-        let cells = scan(table, column, rows.iter().copied());
-        Self::of_cells(cells.map(|(first_row, text)| DistinctCell { text, first_row, count: 1 }))
+        // A cell that repeats is examined once in each block.
+        let cells = |rows: &[usize]| Dictionary::of(table, column, rows.iter().copied()).cells;
+        Self::of_cells(rows.chunks(1 << 14).flat_map(cells))
     }
 
     pub(super) fn of_cells<'a>(cells: impl Iterator<Item = DistinctCell<'a>>) -> Self {

@@ -1,5 +1,9 @@
 //! The names of currencies before or after an amount.
 
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
 /// The spellings of each currency. A code that is also a word or a product, as `ALL` is, is absent.
 const CURRENCIES: [&[&str]; 38] = [
     &["$", "USD", "US$"],
@@ -42,6 +46,10 @@ const CURRENCIES: [&[&str]; 38] = [
     &["CLP"],
 ];
 
+static USUAL_NAMES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+    CURRENCIES.iter().flat_map(|names| names.iter().map(|&name| (name, names[0]))).collect()
+});
+
 /// An amount without the currency at its start or end, and that currency's usual name.
 pub(super) fn split_currency(text: &str) -> (&str, Option<&'static str>) {
     let start = text.find(|c: char| c.is_ascii_digit() || "+-( ".contains(c)).unwrap_or(0);
@@ -54,8 +62,8 @@ pub(super) fn split_currency(text: &str) -> (&str, Option<&'static str>) {
         (text[end..].trim_start(), &text[..end]),
     ];
     for (name, amount) in splits.into_iter().filter(|(name, _)| !name.is_empty()) {
-        if let Some(names) = CURRENCIES.iter().find(|names| names.contains(&name)) {
-            return (amount.trim_matches(' '), Some(names[0]));
+        if let Some(&usual) = USUAL_NAMES.get(name) {
+            return (amount.trim_matches(' '), Some(usual));
         }
     }
     (text, None)

@@ -1,11 +1,13 @@
 //! Detecting the kind of an input column. Every row counts, so that no seed changes it.
 
+use std::cell::LazyCell;
+
 use super::cells::Table;
 use super::content::{Content, holds_booleans, holds_codes};
 use super::dates::{DateReader, holds_dates, holds_numeric_dates};
 use super::decimal_mark::DecimalMark;
 use super::identifiers::{NumberRole, TextRole, number_role, text_role};
-use super::kind::{ColumnKind, ColumnType, NumberFormat, Unusable};
+use super::kind::{ColumnKind, ColumnType, Extent, NumberFormat, Unusable};
 use super::number_format::{column_numbers, shared_unit};
 use super::numbers::{plain_numbers, without_nan};
 use super::scan::Dictionary;
@@ -13,7 +15,7 @@ use super::spelling::is_missing;
 use super::vocabulary::{Lookup, ValueCounts};
 use crate::Result;
 use crate::messages::quoted;
-use crate::numeric::{is_constant, missing_codes};
+use crate::numeric::{is_constant, min_and_max, missing_codes};
 
 impl Table {
     /// Reads numbers with this mark, for a file whose cells are ambiguous, as `1,234` is.
@@ -68,14 +70,18 @@ fn guess(table: &Table, column: usize) -> Result<Detection> {
     }
     let name = table.quoted_name(column);
     let not_numbers = |cause| format!("{name} is read as text and not numbers, for {cause}");
-    let dictionary = Dictionary::of(table, column, 0..table.rows());
-    let note = match Content::of_cells(dictionary.cells.iter().copied()) {
+    // Formatted numbers seldom repeat, so their dictionary would be large and of no use.
+    let dictionary = LazyCell::new(|| Dictionary::of(table, column, 0..table.rows()));
+    let content = match Content::of(table, column, &Vec::from_iter(0..table.rows().min(100))) {
+        Content::Numbers => Content::of(table, column, &table.all_rows()),
+        _ => Content::of_cells(dictionary.cells.iter().copied()),
+    };
+    let note = match content {
         _ if holds_booleans(table, column) => None,
         Content::Numbers if holds_codes(table, column) => {
             Some(format!("{name} is read as codes and not numbers, for its leading zeros"))
         }
         Content::Numbers => {
-            drop(dictionary);
             let (format, values) = column_numbers(table, column)?;
             return guess_from_numbers(table, column, format, values);
         }
@@ -122,7 +128,9 @@ fn as_numbers(mut format: NumberFormat, present: &[f64], mut values: Vec<f64>) -
     for code in &format.missing_codes {
         values.iter_mut().filter(|value| *value == code).for_each(|value| *value = f64::NAN);
     }
-    (ColumnKind::Numbers(format), values)
+    let extremes = min_and_max(values.iter().copied()).into();
+    let has_missing = present.len() < values.len() || !format.missing_codes.is_empty();
+    (ColumnKind::Numbers(format, Extent { extremes, has_missing }), values)
 }
 
 fn as_categories(dictionary: &Dictionary, note: Option<String>, is_sparse: bool) -> Detection {

@@ -19,7 +19,7 @@ pub enum ColumnType {
 
 #[derive(Clone, Debug)]
 pub(super) enum ColumnKind {
-    Numbers(NumberFormat),
+    Numbers(NumberFormat, Extent),
     Categories {
         /// Why it is not numbers, if it might have been.
         note: Option<String>,
@@ -30,6 +30,13 @@ pub(super) enum ColumnKind {
     Text,
     /// With any note on why it is not numbers.
     Unusable(Unusable, Option<String>),
+}
+
+/// What a sample of a column's numbers could miss.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Extent {
+    pub(super) extremes: [f64; 2],
+    pub(super) has_missing: bool,
 }
 
 /// Why a column is left out.

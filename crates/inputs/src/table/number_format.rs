@@ -5,7 +5,6 @@ use super::content::holds_booleans;
 use super::decimal_mark::is_number;
 use super::kind::{ColumnType, NumberFormat};
 use super::numbers::{NumberReader, plain_numbers};
-use super::scan::scan;
 use super::spelling::is_missing;
 use crate::Result;
 
@@ -19,10 +18,9 @@ pub(super) fn column_numbers(table: &Table, column: usize) -> Result<(NumberForm
         format.unit = shared_unit(table, column).map(String::from);
         format.is_boolean = holds_booleans(table, column);
     }
-    let mark = NumberReader::new(table, column, None, &format)?.mark;
-    let currency = scan(table, column, 0..table.rows()).find_map(|(_, c)| mark.parse_amount(c)?.1);
-    format.currency = currency.map(String::from);
-    let values = NumberReader::new(table, column, None, &format)?.read_all(0..table.rows())?;
+    let reader = NumberReader::new(table, column, None, &format)?;
+    let values = reader.read_all(0..table.rows())?;
+    format.currency = reader.currency.into_inner().flatten().map(String::from);
     Ok((format, values))
 }
 

@@ -1,5 +1,7 @@
 //! Reading a column of numbers, with the decimal mark that the table shows.
 
+use std::sync::OnceLock;
+
 use super::cells::Table;
 use super::decimal_mark::DecimalMark::{self, Point};
 use super::decimal_mark::{MarkCounts, is_number};
@@ -12,8 +14,10 @@ use crate::Result;
 pub(super) struct NumberReader<'a> {
     table: &'a Table,
     column: usize,
-    pub(super) mark: DecimalMark,
+    mark: DecimalMark,
     format: &'a NumberFormat,
+    /// The first that the column names, once any cell has named one.
+    pub(super) currency: OnceLock<Option<&'static str>>,
 }
 
 impl<'a> NumberReader<'a> {
@@ -27,7 +31,7 @@ impl<'a> NumberReader<'a> {
             Some(mark) => mark,
             None => MarkCounts::of(table, column, format).decide(table, column, trained)?,
         };
-        Ok(Self { table, column, mark, format })
+        Ok(Self { table, column, mark, format, currency: OnceLock::new() })
     }
 
     /// The number in the `cell` of `row`, or NaN if it is missing or infinite.
@@ -35,12 +39,10 @@ impl<'a> NumberReader<'a> {
     pub(super) fn read(&self, row: usize, cell: &str) -> Result<f64> {
         let (cell, format) = (self.format.without_unit(cell), self.format);
         let reason = match self.mark.parse_amount(cell) {
-            Some((_, Some(currency)))
-                if format.currency.as_ref().is_some_and(|c| c != currency) =>
-            {
-                let usual = format.currency.as_deref().unwrap_or_default();
-                &format!("is not in the column's currency, {usual}: convert the amounts to one")
-            }
+            Some((_, Some(currency))) if currency != self.currency() => &format!(
+                "is not in the column's currency, {}: convert the amounts to one",
+                self.currency()
+            ),
             Some((value, _)) if format.missing_codes.contains(&value) => return Ok(f64::NAN),
             Some((value, _)) => return Ok(value),
             None if format.is_boolean && parse_bool(cell).is_some() => {
@@ -53,6 +55,16 @@ impl<'a> NumberReader<'a> {
             None => "is not a number: correct or empty the cell, or ignore the column",
         };
         Err(self.table.bad_cell(row, self.column, reason))
+    }
+
+    fn currency(&self) -> &str {
+        let first =
+            || self.table.cells(self.column).find_map(|cell| self.mark.parse_amount(cell)?.1);
+        self.format
+            .currency
+            .as_deref()
+            .or_else(|| *self.currency.get_or_init(first))
+            .unwrap_or_default()
     }
 
     pub(super) fn read_all(&self, rows: impl ExactSizeIterator<Item = usize>) -> Result<Vec<f64>> {

@@ -24,7 +24,7 @@ fn an_encoding_learns_from_the_training_rows_alone_and_survives_json() -> Result
     let json = serde_json::to_string(&fitted).unwrap();
     let encoding: Encoding = serde_json::from_str(&json).unwrap();
     assert_eq!(encoding, fitted);
-    let newer = serde_json::from_str::<Encoding>(&json.replace("\"format\":2", "\"format\":3"));
+    let newer = serde_json::from_str::<Encoding>(&json.replace("\"format\":3", "\"format\":4"));
     assert!(newer.unwrap_err().to_string().contains("upgrade"));
 
     // `x` has mean 3 and deviation 2. Then come its gaps, red and blue.
@@ -63,18 +63,16 @@ fn a_cell_that_is_not_finite_is_missing_and_a_word_is_refused() -> Result<()> {
 
 #[test]
 fn columns_that_could_only_be_memorised_are_left_out() -> Result<()> {
-    let table = generated("n,userId,price,name,day,site,void,y", 30, |row| {
+    let table = generated("n,userId,price,name,site,void,y", 30, |row| {
         let (id, price) = (900 + row * 7, row * 1001);
-        format!("{row},{id},{price},person {row},2024-01-0{},here,,{}", 1 + row % 3, row % 2)
+        format!("{row},{id},{price},person {row},here,,{}", row % 2)
     })?;
     assert_eq!(
         fit(&table, &Vec::from_iter(3..30))?.describe(),
         [
             "the target `y` has 2 classes: `0`, `1`",
             "1 input from 1 numeric column: `price`",
-            "left out 1 column with dates: `day`",
-            "left out 2 columns with ids: `n`, `userId`",
-            "left out 1 column with ids or free text: `name`",
+            "left out 3 columns with identifiers: `n`, `userId`, `name`",
             "left out 1 column with no values: `void`",
             "left out 1 column with one value: `site`",
         ]
@@ -92,36 +90,13 @@ fn columns_that_could_only_be_memorised_are_left_out() -> Result<()> {
 }
 
 #[test]
-fn dates_are_left_out_in_any_form() -> Result<()> {
-    for day in [
-        "1#/1/2024",
-        "1#.01.2024",
-        "1# Jan 2024",
-        "2024-01-1#T08:00",
-        "4530#",
-        "1#-OCT-2020",
-        "1#-oct-20",
-        "1#OCT2020",
-        "10/1#/20",
-        "Tues. Sept 1# 2020",
-        "Thu 1#th September 2020",
-        "2020年10月1#日",
-    ] {
-        let table = generated("x,Start Date,y", 4, |row| {
-            format!("{row},{},{}", day.replace('#', &row.to_string()), row % 2)
-        })?;
-        assert_eq!(fit(&table, &[0, 1, 2, 3])?.columns(), ["x", "y"], "{day}");
-    }
-    Ok(())
-}
-
-#[test]
-fn versions_times_and_words_that_start_like_a_month_are_no_dates() -> Result<()> {
-    for cell in ["1.2.1#", "10:30:1#", "1# Marketing 2020", "4#/10/2020", "1# Ma 2020"] {
+fn versions_ranges_and_words_that_start_like_a_month_are_no_dates() -> Result<()> {
+    for cell in ["1.2.1#", "09:00-1#:00", "1# Marketing 2020", "4#/10/2020", "1# Ma 2020"] {
         let table = generated("x,z,y", 4, |row| {
             format!("{row},{},{}", cell.replace('#', &row.to_string()), row % 2)
         })?;
-        assert_eq!(fit(&table, &[0, 1, 2, 3])?.columns(), ["x", "z", "y"], "{cell}");
+        let lines = fit(&table, &[0, 1, 2, 3])?.describe();
+        assert_eq!(lines[2], "4 inputs from 1 text column: `z`", "{cell}");
     }
     Ok(())
 }
@@ -220,5 +195,19 @@ fn numbers_that_a_word_mostly_stands_in_for_do_not_become_classes_in_silence() -
     let table = generated("x,y", 100, |row| format!("{},{}", cell(row), row % 2))?;
     let notes = fit(&table, &Vec::from_iter(0..100))?.describe().concat();
     assert!(notes.contains("`x` is read as text and not numbers"), "{notes}");
+    Ok(())
+}
+
+#[test]
+fn an_encoding_of_an_earlier_format_gives_the_same_inputs() -> Result<()> {
+    let json = r#"{"format": 2, "features": [
+        {"name": "heat", "standardised": {"mean": 1.0, "std": 2.0}, "marks_missing": true, "missing_codes": [-9999.0]},
+        {"name": "region", "one_hot": ["EU", "NA"], "marks_missing": false}],
+        "target": "y", "target_scale": {"mean": 6.0, "std": 4.0, "floor": 0.0},
+        "target_notation": {}, "decimal_marks": {"heat": "point"}, "notes": []}"#;
+    let encoding: Encoding = serde_json::from_str(json).unwrap();
+    let table = read("region,heat,y\nNA,5,8\nEU,-9999,2", "y")?;
+    assert_eq!(inputs(&encoding, &table)?, [[2., 0., 0., 1.], [0., 1., 1., 0.]]);
+    assert_eq!(encoding.targets(&table, &[0, 1])?, Targets::Values(vec![0.5, -1.0]));
     Ok(())
 }

@@ -1,14 +1,18 @@
 //! The readers and encodings, on files that the tests or `fixtures/make_fixtures.py` make.
 
+mod columns;
+mod dates;
 mod encodings;
 mod folders;
 mod formats;
 mod fuzzing;
 mod guesses;
 mod images;
+mod indexed;
 mod npz;
 mod photos;
 mod tables;
+mod texts;
 
 use std::path::{Path, PathBuf};
 

@@ -34,7 +34,7 @@ pub(super) fn parse_clock(text: &str) -> Option<(f64, f64)> {
 }
 
 /// Of `Z`, `+02:00` or `GMT-0500 (EST)`. A name alone, such as `IST`, may mean several, and is 0.
-fn offset(zone: &str) -> Option<f64> {
+pub(super) fn offset(zone: &str) -> Option<f64> {
     let zone = zone.split(['[', '(']).next()?.trim();
     let number = zone.trim_matches(|c: char| c.is_ascii_uppercase() || c == ' ' || c == 'z');
     if number.is_empty() {

@@ -29,7 +29,7 @@ pub(super) struct OrderEvidence {
     day_first: Option<usize>,
     month_first: Option<usize>,
     ambiguous: Option<usize>,
-    starts_over_31: bool,
+    starts_with_year: bool,
     /// Whether a cell cannot be a short year, a month and a day.
     has_year_last: bool,
     /// The values of the first and of the last field, as bits.
@@ -46,7 +46,7 @@ impl OrderEvidence {
     pub(super) fn add(&mut self, row: usize, date: Unordered) {
         let [first, second, last] = date.fields;
         match (first, second) {
-            (32.., _) => self.starts_over_31 = true,
+            (0 | 32.., _) => self.starts_with_year = true,
             (13.., ..=12) => _ = self.day_first.get_or_insert(row),
             (..=12, 13..) => _ = self.month_first.get_or_insert(row),
             (..=12, _) if first != second => _ = self.ambiguous.get_or_insert(row),
@@ -62,7 +62,7 @@ impl OrderEvidence {
         // Days take nearly every value up to 31, and years seldom do.
         let [firsts, lasts] = self.seen.map(u128::count_ones);
         let ends_in_days = lasts >= 28 && firsts < 28;
-        let is_year_first = self.starts_over_31 || ends_in_days || assumed == Some(First::Year);
+        let is_year_first = self.starts_with_year || ends_in_days || assumed == Some(First::Year);
         if is_year_first && !self.has_year_last {
             return Ok(Some(First::Year));
         }

@@ -2,7 +2,7 @@
 
 use jiff::fmt::strtime::BrokenDownTime;
 
-use super::clock::parse_clock;
+use super::clock::{offset, parse_clock};
 use super::recognise::{is_name, is_suffix, parts};
 
 #[derive(Clone, Copy)]
@@ -44,7 +44,9 @@ impl Written {
         let digits = cell.bytes().take_while(u8::is_ascii_digit).count();
         let rest = &cell[digits..];
         if digits <= 2 && (rest.starts_with(':') || is_hour_suffix(rest)) {
-            return Some(Self { day: Day::Absent, clock: parse_clock(cell)? });
+            // `09:00-17:00` is a range, and not a time with an offset.
+            let clock = parse_clock(cell).filter(|_| !cell.contains('-'))?;
+            return Some(Self { day: Day::Absent, clock });
         }
         let (day, rest) = if digits == 8 && rest.starts_with(['T', ' ']) && rest.len() > 4 {
             let [year, month, day] = [0..4, 4..6, 6..8].map(|range| cell[range].parse().ok());
@@ -52,6 +54,9 @@ impl Written {
         } else {
             split_day(cell)?
         };
+        if rest == "Z" || rest.trim_start().starts_with(['(', '（', '+']) {
+            return Some(Self { day, clock: (0.0, offset(&rest.replace('（', "("))?) });
+        }
         let time = rest.trim_start_matches([' ', ',', 'T', ':', '_', '-', '@', '.']);
         let time = time.strip_prefix("at ").unwrap_or(time);
         let clock = if time.is_empty() { (0.0, 0.0) } else { parse_clock(time)? };

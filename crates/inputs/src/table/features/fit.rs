@@ -1,5 +1,7 @@
 //! Fitting a column's feature on the training rows.
 
+use crc32c::crc32c;
+
 use super::calendar::Calendar;
 use super::feature::{Feature, Transform};
 use super::hashed::Hashed;
@@ -10,7 +12,7 @@ use crate::numeric::{Scale, is_constant};
 use crate::table::cells::Table;
 use crate::table::dates::DateReader;
 use crate::table::detect_kind::column_kind;
-use crate::table::kind::{ColumnKind, NumberFormat, Unusable};
+use crate::table::kind::{ColumnKind, Extent, NumberFormat, Unusable};
 use crate::table::numbers::read_numbers;
 use crate::table::scan::scan;
 use crate::table::spelling::is_missing;
@@ -20,6 +22,10 @@ const MAX_ONE_HOT: usize = 100;
 const MAX_INDEXED: usize = 1_000_000;
 /// In a column with more values, one that occurs once is rare. Those teach a model the index 0.
 const MAX_WITHOUT_RARE: usize = 30;
+/// It gives a mean to within about 0.003 standard deviations.
+const SAMPLE_SIZE: usize = 100_000;
+/// A column with a value farther out than this is fitted on every row, as few rows decide its scale.
+const MAX_SAMPLED_Z_SCORE: f64 = 20.0;
 
 pub(crate) struct Fitted {
     pub(crate) feature: Result<Feature, Unusable>,
@@ -46,9 +52,9 @@ impl Fitted {
                 fitter.notes.extend(note);
                 Err(reason)
             }
-            ColumnKind::Numbers(found) => {
+            ColumnKind::Numbers(found, extent) => {
                 format = found;
-                fitter.numbers(&format)?
+                fitter.numbers(&format, extent)?
             }
             ColumnKind::Categories { note, is_sparse } => {
                 fitter.notes.extend(note);
@@ -68,11 +74,32 @@ impl Fitted {
     }
 }
 
+/// One row from each stretch of the `rows`, if they are many.
+fn sample_rows(rows: &[usize]) -> Option<Vec<usize>> {
+    let stretch = rows.len() / SAMPLE_SIZE;
+    // A fixed stride could follow a cycle in the data.
+    let pick =
+        |(index, rows): (u32, &[usize])| rows[crc32c(&index.to_le_bytes()) as usize % rows.len()];
+    (stretch > 1).then(|| (0..).zip(rows.chunks(stretch)).map(pick).collect())
+}
+
 impl Fitter<'_> {
-    fn numbers(&mut self, format: &NumberFormat) -> Result<Outcome> {
-        let mut values = read_numbers(self.table, self.column, self.rows, None, format)?;
-        values.retain(|value| !value.is_nan());
-        let has_missing = values.len() < self.rows.len();
+    fn numbers(&mut self, format: &NumberFormat, extent: Extent) -> Result<Outcome> {
+        let fit = |rows: &[usize]| -> Result<_> {
+            let mut values = read_numbers(self.table, self.column, rows, None, format)?;
+            values.retain(|value| !value.is_nan());
+            let has_missing = values.len() < rows.len();
+            Ok((Scale::of_input(&values), values, has_missing))
+        };
+        let sample = sample_rows(self.rows).map(|rows| fit(&rows)).transpose()?;
+        let sample = sample.filter(|(scale, values, has_missing)| {
+            let is_near = |&extreme: &f64| scale.apply(extreme).abs() <= MAX_SAMPLED_Z_SCORE;
+            *has_missing == extent.has_missing
+                && values.len() * 2 >= SAMPLE_SIZE
+                && !is_constant(values)
+                && extent.extremes.iter().all(is_near)
+        });
+        let (scale, values, has_missing) = sample.map_or_else(|| fit(self.rows), Ok)?;
         if values.is_empty() || (!has_missing && is_constant(&values)) {
             return Ok(Err(Unusable::OneValue));
         }
@@ -81,7 +108,7 @@ impl Fitter<'_> {
             let (codes, name) = (codes.replace(".0", ""), self.table.quoted_name(self.column));
             self.notes.push(format!("read {codes} in {name} as missing"));
         }
-        Ok(Ok((Transform::Standardised(Scale::of_input(&values)), has_missing)))
+        Ok(Ok((Transform::Standardised(scale), has_missing)))
     }
 
     fn categories(&mut self, is_sparse: bool) -> Outcome {
