@@ -32,7 +32,6 @@ impl DecimalMark {
     }
 
     /// Also gives the currency that the cell names.
-    #[inline]
     pub(super) fn parse_amount(self, cell: &str) -> Option<(f64, Option<&'static str>)> {
         let plain = cell.parse().ok().filter(|_| self == Self::Point || !cell.contains('.'));
         let amount = plain.map(|value| (value, None)).or_else(|| self.parse_formatted(cell))?;
@@ -75,6 +74,12 @@ impl DecimalMark {
         let point = if fraction.is_empty() { "" } else { "." };
         [&groups.concat(), point, fraction].concat().parse().ok()
     }
+}
+
+/// The value of a number with no more than a sign, a point and an exponent, if finite as `f32`.
+#[inline]
+pub(super) fn parse_plain(cell: &str) -> Option<f64> {
+    cell.parse().ok().filter(|&value: &f64| (value as f32).is_finite())
 }
 
 /// Accountants write a negative amount in parentheses.

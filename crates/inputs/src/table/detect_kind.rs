@@ -9,7 +9,8 @@ use super::decimal_mark::DecimalMark;
 use super::identifiers::{NumberRole, TextRole, number_role, text_role};
 use super::kind::{ColumnKind, ColumnType, Extent, NumberFormat, Unusable};
 use super::number_format::{column_numbers, shared_unit};
-use super::numbers::{plain_numbers, without_nan};
+use super::numbers::without_nan;
+use super::plain_numbers::plain_numbers;
 use super::scan::Dictionary;
 use super::spelling::is_missing;
 use super::vocabulary::{Lookup, ValueCounts};
@@ -42,14 +43,19 @@ type Detection = (ColumnKind, Vec<f64>);
 pub(super) fn column_kind(table: &Table, column: usize) -> Result<ColumnKind> {
     match table.detected.kinds[column].get() {
         Some(kind) => Ok(kind.clone()),
-        None => Ok(kind_and_values(table, column)?.0),
+        None => Ok(kind_and_values(table, column, plain_numbers(table, column))?.0),
     }
 }
 
-pub(super) fn kind_and_values(table: &Table, column: usize) -> Result<Detection> {
+/// `plain` is what [`plain_numbers`] gives for the column.
+pub(super) fn kind_and_values(
+    table: &Table,
+    column: usize,
+    plain: Option<Vec<f64>>,
+) -> Result<Detection> {
     let dictionary = || Dictionary::of(table, column, 0..table.rows());
     let (kind, values) = match table.detected.stated_types[column] {
-        None => guess(table, column)?,
+        None => guess(table, column, plain)?,
         Some(ColumnType::Number) => {
             let (format, values) = column_numbers(table, column)?;
             as_numbers(format, &without_nan(&values), values)
@@ -61,8 +67,8 @@ pub(super) fn kind_and_values(table: &Table, column: usize) -> Result<Detection>
     Ok((table.detected.kinds[column].get_or_init(|| kind).clone(), values))
 }
 
-fn guess(table: &Table, column: usize) -> Result<Detection> {
-    if let Some(values) = plain_numbers(table, column) {
+fn guess(table: &Table, column: usize, plain: Option<Vec<f64>>) -> Result<Detection> {
+    if let Some(values) = plain {
         return guess_from_numbers(table, column, NumberFormat::default(), values);
     }
     if holds_dates(table, column) {

@@ -4,7 +4,8 @@ use super::cells::Table;
 use super::content::holds_booleans;
 use super::decimal_mark::is_number;
 use super::kind::{ColumnType, NumberFormat};
-use super::numbers::{NumberReader, plain_numbers};
+use super::numbers::NumberReader;
+use super::plain_numbers::plain_numbers;
 use super::spelling::is_missing;
 use crate::Result;
 

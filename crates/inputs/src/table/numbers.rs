@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::cells::Table;
 use super::decimal_mark::DecimalMark::{self, Point};
-use super::decimal_mark::{MarkCounts, is_number};
+use super::decimal_mark::{MarkCounts, is_number, parse_plain};
 use super::kind::NumberFormat;
 use super::scan::scan;
 use super::spelling::{is_missing_number, parse_bool};
@@ -14,7 +14,7 @@ use crate::Result;
 pub(super) struct NumberReader<'a> {
     table: &'a Table,
     column: usize,
-    mark: DecimalMark,
+    pub(super) mark: DecimalMark,
     format: &'a NumberFormat,
     /// The first that the column names, once any cell has named one.
     pub(super) currency: OnceLock<Option<&'static str>>,
@@ -37,6 +37,13 @@ impl<'a> NumberReader<'a> {
     /// The number in the `cell` of `row`, or NaN if it is missing or infinite.
     #[inline]
     pub(super) fn read(&self, row: usize, cell: &str) -> Result<f64> {
+        match parse_plain(cell) {
+            Some(value) if self.mark == Point && self.format.missing_codes.is_empty() => Ok(value),
+            _ => self.read_formatted(row, cell),
+        }
+    }
+
+    fn read_formatted(&self, row: usize, cell: &str) -> Result<f64> {
         let (cell, format) = (self.format.without_unit(cell), self.format);
         let reason = match self.mark.parse_amount(cell) {
             Some((_, Some(currency))) if currency != self.currency() => &format!(
@@ -85,26 +92,6 @@ pub(super) fn read_numbers(
     format: &NumberFormat,
 ) -> Result<Vec<f64>> {
     NumberReader::new(table, column, trained, format)?.read_all(rows.iter().copied())
-}
-
-/// Every row's number in one pass, if the column has only missing cells and numbers as programs
-/// write them: no separators, currencies or leading zeros.
-pub(super) fn plain_numbers(table: &Table, column: usize) -> Option<Vec<f64>> {
-    let (mut values, mut has_point) = (Vec::with_capacity(table.rows()), false);
-    for (_, cell) in scan(table, column, 0..table.rows()) {
-        values.push(match cell.parse::<f64>() {
-            Ok(_) if matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..]) => return None,
-            Ok(value) if (value as f32).is_finite() => value,
-            _ if is_missing_number(cell) => f64::NAN,
-            _ => return None,
-        });
-        has_point = has_point || cell.bytes().any(|byte| byte == b'.');
-    }
-    if !has_point {
-        _ = table.detected.mark_counts[column].set(MarkCounts::default());
-    }
-    let mark = NumberReader::new(table, column, None, &NumberFormat::default()).ok()?.mark;
-    (mark == Point && values.iter().any(|value| !value.is_nan())).then_some(values)
 }
 
 pub(super) fn without_nan(values: &[f64]) -> Vec<f64> {

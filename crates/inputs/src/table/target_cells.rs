@@ -4,6 +4,7 @@ use super::cells::Table;
 use super::decimal_mark::{DecimalMark, is_number};
 use super::kind::NumberFormat;
 use super::numbers::read_numbers;
+use super::scan::scan;
 use super::spelling::is_missing_number;
 use super::vocabulary::Lookup;
 use crate::messages::suggestion;
@@ -20,7 +21,8 @@ impl TargetCells<'_> {
         let lookup = Lookup::new(classes);
         let are_numbers = classes.iter().all(|class| is_number(class));
         let is_missing = |cell| lookup.is_missing(cell) || (are_numbers && is_missing_number(cell));
-        self.rows_where(|row| !is_missing(self.table.at(row, self.column)))
+        let cells = scan(self.table, self.column, 0..self.table.rows());
+        self.some_rows(cells.filter(|(_, cell)| !is_missing(cell)).map(|(row, _)| row))
     }
 
     pub(super) fn rows_with_values(
@@ -30,25 +32,24 @@ impl TargetCells<'_> {
     ) -> Result<Vec<usize>> {
         let numbers =
             read_numbers(self.table, self.column, &self.table.all_rows(), trained, format)?;
-        self.rows_where(|row| !numbers[row].is_nan())
+        self.some_rows((0..numbers.len()).filter(|&row| !numbers[row].is_nan()))
     }
 
-    fn rows_where(self, has_target: impl Fn(usize) -> bool) -> Result<Vec<usize>> {
-        let rows = Vec::from_iter((0..self.table.rows()).filter(|&row| has_target(row)));
+    fn some_rows(self, rows: impl Iterator<Item = usize>) -> Result<Vec<usize>> {
+        let rows = Vec::from_iter(rows);
         if rows.is_empty() { Err(self.error("has no values")) } else { Ok(rows) }
     }
 
     pub(super) fn labels(self, rows: &[usize], classes: &[String]) -> Result<Vec<i64>> {
         let lookup = Lookup::new(classes);
-        let label = |&row: &usize| {
-            let cell = self.table.at(row, self.column);
+        let label = |(row, cell)| {
             lookup.find(cell).map(|label| label as i64).ok_or_else(|| {
                 let reason =
                     format!("is not a class of the training data; {}", suggestion(cell, classes));
                 self.table.bad_cell(row, self.column, &reason)
             })
         };
-        rows.iter().map(label).collect()
+        scan(self.table, self.column, rows.iter().copied()).map(label).collect()
     }
 
     pub(super) fn values(

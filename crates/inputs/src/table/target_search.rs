@@ -6,6 +6,7 @@ use super::cells::Table;
 use super::detect_kind::kind_and_values;
 use super::guess_task::{could_be_quantity, guess_task};
 use super::kind::ColumnKind;
+use super::plain_numbers::plain_columns;
 use super::target::Target;
 use super::target_cells::TargetCells;
 use crate::analysis::{Analysis, Analyzer, leak_warning};
@@ -152,13 +153,14 @@ fn analyze(
     let analyzers = values.iter().zip(guesses).map(|(values, &guess)| Analyzer::new(values, guess));
     let mut analyzers = Vec::from_iter(analyzers);
     // A column that cannot be read is an error when the encoding is fitted.
-    let read = |&input: &usize| match kind_and_values(table, input).ok()? {
+    let read = |(&input, plain): (&usize, _)| match kind_and_values(table, input, plain).ok()? {
         (ColumnKind::Unusable(..), _) => None,
         (kind, values) if values.len() == rows.len() => Some((input, kind, values)),
         (kind, values) => Some((input, kind, rows.iter().map(|&row| values[row]).collect())),
     };
     for batch in inputs.chunks((CELLS_AT_ONCE / table.rows().max(1)).max(2)) {
-        for (input, kind, values) in batch.par_iter().filter_map(read).collect::<Vec<_>>() {
+        let columns = batch.par_iter().zip(plain_columns(table, batch));
+        for (input, kind, values) in columns.filter_map(read).collect::<Vec<_>>() {
             for analyzer in &mut analyzers {
                 match kind {
                     ColumnKind::Text => analyzer.add_text(&values),

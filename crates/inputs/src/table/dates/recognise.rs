@@ -2,6 +2,8 @@
 
 use jiff::fmt::strtime::BrokenDownTime;
 
+pub(super) const SEPARATORS: [char; 5] = ['-', '/', '.', ',', ' '];
+
 /// What may follow a number within a date.
 const SUFFIXES: [&str; 7] = ["st", "nd", "rd", "th", "年", "月", "日"];
 
@@ -29,7 +31,7 @@ pub(crate) fn is_date(cell: &str) -> bool {
 /// The runs of digits and of letters.
 pub(super) fn parts(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        rest = rest.trim_start_matches(['-', '/', '.', ',', ' ']);
+        rest = rest.trim_start_matches(SEPARATORS);
         let is_digit = rest.chars().next()?.is_ascii_digit();
         let ends_run = |letter: char| {
             if is_digit { !letter.is_ascii_digit() } else { !letter.is_alphabetic() }

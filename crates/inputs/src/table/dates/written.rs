@@ -3,7 +3,7 @@
 use jiff::fmt::strtime::BrokenDownTime;
 
 use super::clock::{offset, parse_clock};
-use super::recognise::{is_name, is_suffix, parts};
+use super::recognise::{SEPARATORS, is_name, is_suffix, parts};
 
 #[derive(Clone, Copy)]
 pub(super) struct Written {
@@ -81,7 +81,7 @@ fn split_day(cell: &str) -> Option<(Day, &str)> {
     let (mut fields, mut rest) = ([None; 3], cell);
     let mut count = 0;
     while let Some(part) = parts(rest).next() {
-        let after = &rest[rest.find(part)? + part.len()..];
+        let after = &rest.trim_start_matches(SEPARATORS)[part.len()..];
         let is_word = !part.starts_with(|first: char| first.is_ascii_digit());
         if is_word && part != "T" && (is_suffix(part) || is_name(part, "%a", "%A")) {
             rest = after;
