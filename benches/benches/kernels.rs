@@ -86,7 +86,8 @@ fn passes(group: &mut Group) {
     both_ways(group, "layer_norm", 2048 * 128, &[&[2048, 128], &[128], &[128]], |x| {
         kernels::layer_norm(&x[0], &x[1], &x[2], 1e-5)
     });
-    let indices = Tensor::arange(8192 * 3, (Kind::Int64, Device::Cpu)).view([-1, 3]).remainder(1021);
+    let indices =
+        Tensor::arange(8192 * 3, (Kind::Int64, Device::Cpu)).view([-1, 3]).remainder(1021);
     let weights = Tensor::ones([8192, 3], (Kind::Float, Device::Cpu));
     both_ways(group, "embedding_bag", 8192 * 3 * 16, &[&[1021, 16]], |x| {
         kernels::embedding_bag(&x[0], &indices, &weights)

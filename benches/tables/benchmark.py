@@ -23,7 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="cargo xtask bench tables", description=__doc__, allow_abbrev=False)
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="the folder of the main suite's CSV files")
     parser.add_argument("--suite", choices=SUITES, default="main", help="`more` is the development tables")
-    parser.add_argument("--only", metavar="NAME,..", help="these tables, from either suite")
+    parser.add_argument("--only", metavar="NAME,..", help="these tables, from any suite")
     parser.add_argument("--quantiles", action="store_true", help=f"also check intervals on {', '.join(WITH_QUANTILES)}")
     skips = parser.add_mutually_exclusive_group()
     skips.add_argument("--skip-peers", action="store_true", help="run only gradkiln")
@@ -52,7 +52,7 @@ def require_files(tables: dict[str, Table], folder: Path | None) -> None:
     if missing:
         origins = "".join(f"\n  {file.name}: {file.origin}" for file in missing)
         where = folder or "a folder, and pass it as `--data FOLDER`"
-        sys.exit(f"error: save these files in {where}:{origins}\n`--suite more` needs no files.")
+        sys.exit(f"error: save these files in {where}:{origins}\nThe other suites need no files.")
 
 
 def measure(name: str, table: Table, arguments: argparse.Namespace) -> Result:

@@ -108,4 +108,18 @@ MORE = {
     ),
 }
 
-SUITES = {"main": MAIN, "more": MORE}
+#: Tables of 1,000 to 10,000 rows that no default was chosen on. One that is ever tuned on moves to `MORE`.
+UNSEEN = {
+    "quakes": Table(RDataset("datasets", "quakes"), "mag", "regress"),
+    "attrition": Table(RDataset("modeldata", "attrition"), "Attrition", "classify"),
+    "saratoga": Table(RDataset("mosaicData", "SaratogaHouses"), "price", "regress"),
+    "mortgages": Table(RDataset("AER", "HMDA"), "deny", "classify"),
+    "wage": Table(RDataset("ISLR", "Wage"), "wage", "regress", dropped=names("logwage region")),
+    "college": Table(RDataset("AER", "CollegeDistance"), "score", "regress"),
+    "churn": Table(RDataset("modeldata", "mlc_churn"), "churn", "classify"),
+    "computers": Table(RDataset("Ecdat", "Computers"), "price", "regress"),
+    "lending": Table(RDataset("modeldata", "lending_club"), "Class", "classify"),
+    "deliveries": Table(RDataset("modeldata", "deliveries"), "time_to_delivery", "regress"),
+}
+
+SUITES = {"main": MAIN, "more": MORE, "unseen": UNSEEN}

@@ -14,6 +14,7 @@
 
 mod arguments;
 mod commands;
+mod model_flags;
 mod output;
 mod process_flags;
 mod reading_flags;

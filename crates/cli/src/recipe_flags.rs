@@ -178,9 +178,11 @@ impl RecipeFlags {
         if let Some(base) = &self.recipe {
             recipe = recipe.base(base);
         }
-        for (key, is_set) in
-            [("weights.load_partial", self.load_partial), ("data.skip_broken", self.skip_broken), ("data.balance", self.balance)]
-        {
+        for (key, is_set) in [
+            ("weights.load_partial", self.load_partial),
+            ("data.skip_broken", self.skip_broken),
+            ("data.balance", self.balance),
+        ] {
             if is_set {
                 recipe = recipe.set(key, true);
             }

@@ -99,7 +99,8 @@ pub fn split_by_group(groups: &[usize], fraction: f64, seed: u64) -> Result<Spli
     ensure!(members.len() > 1, "all examples are of one group, so none can be held out");
     let (wanted, mut val) = (fraction * groups.len() as f64, Vec::new());
     // Those that bring the count nearer to the wanted one. The largest always trains.
-    let largest = members.iter().enumerate().max_by_key(|(_, group)| group.len()).map_or(0, |it| it.0);
+    let largest =
+        members.iter().enumerate().max_by_key(|(_, group)| group.len()).map_or(0, |it| it.0);
     members.remove(largest);
     for group in &members {
         if (val.len() as f64 + group.len() as f64 / 2.0) < wanted {
@@ -131,7 +132,12 @@ pub fn split_by_order(keys: &[f64], fraction: f64) -> Result<Split> {
 
 /// The fold of each example, from 0. A group lies in one fold, and each class is spread evenly.
 /// `labels` may be empty.
-pub fn assign_folds(groups: &[usize], labels: &[i64], folds: usize, seed: u64) -> Result<Vec<usize>> {
+pub fn assign_folds(
+    groups: &[usize],
+    labels: &[i64],
+    folds: usize,
+    seed: u64,
+) -> Result<Vec<usize>> {
     let mut members = shuffled_groups(groups, seed);
     let count = members.len();
     ensure!((2..=count).contains(&folds), "{count} distinct examples cannot fill {folds} folds");

@@ -18,6 +18,8 @@ mod recipes;
 mod resuming;
 mod searching;
 mod stored_runs;
+mod table_columns;
+mod table_questions;
 mod training;
 mod tutorial;
 
@@ -51,6 +53,17 @@ fn normals(seed: u64) -> impl FnMut() -> f64 {
 /// The cells of one column of what `predict` printed, without its header.
 fn column(csv: &str, index: usize) -> Vec<&str> {
     csv.lines().skip(1).map(|line| line.split(',').nth(index).unwrap()).collect()
+}
+
+/// The numbers under a heading of what `predict` printed.
+fn numbers(csv: &str, heading: &str) -> Vec<f64> {
+    let index = csv.lines().next().unwrap().split(',').position(|name| name == heading);
+    let cells = column(csv, index.unwrap_or_else(|| panic!("there is no `{heading}`")));
+    cells.into_iter().map(|cell| cell.parse().unwrap()).collect()
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
 }
 
 /// Another processor rounds in another way.

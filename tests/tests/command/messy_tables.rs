@@ -175,7 +175,7 @@ fn a_table_without_a_header_loses_no_row() {
         );
     }
     desk.refuses(&format!("{BRIEF} --columns a,y"), &["3 cells", "2 names"]);
-    let examples = &desk.json(&format!("{BRIEF} --columns a,b,y --out run"))["examples"];
+    let examples = &desk.json(&format!("{BRIEF} --columns a,b,y --val 0.1 --out run"))["examples"];
     assert_eq!((&examples["train"], &examples["val"]), (&90.into(), &10.into()));
 
     let all = desk.run("predict run t.csv");

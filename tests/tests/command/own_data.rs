@@ -177,7 +177,7 @@ fn an_npz_file_is_numbers_or_images_with_labels_as_it_spells_them() {
     let pixels =
         (&is_odd * 150 + &index / 2).to_kind(Kind::Uint8).view([-1, 1, 1, 1]).repeat([1, 8, 9, 3]);
     for (name, x, recipe, shape) in [
-        ("numbers", &numbers, "recipe table", &[2][..]),
+        ("numbers", &numbers, "recipe mlp", &[2][..]),
         ("pixels", &pixels, "recipe mnist", &[3, 8, 9]),
     ] {
         Tensor::write_npz(&[("x", x), ("y", &labels)], desk.path("d.npz")).unwrap();

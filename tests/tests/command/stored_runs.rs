@@ -33,7 +33,7 @@ fn a_resumed_run_takes_what_its_command_leaves_out_from_the_folder() {
 #[test]
 fn a_resumed_run_takes_its_encoding_and_split_from_the_card() {
     let desk = desk_with_table();
-    desk.run("train --data t.csv --target y --epochs 1 --out run");
+    desk.run("train --data t.csv --target y --epochs 1 --val 0.1 --out run");
     // As if another release had fitted it, and was killed before its first checkpoint.
     let mut card = desk.read_json("run/card.json");
     card["reads"]["encoding"]["features"][0]["standardised"]["mean"] = json!(0.25);

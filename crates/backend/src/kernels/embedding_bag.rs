@@ -44,7 +44,8 @@ impl Operation<3> for EmbeddingBag {
             width,
             #[inline(always)]
             |bag, out| {
-                let (indices, weights) = (&indices[bag * terms..][..terms], &weights[bag * terms..]);
+                let (indices, weights) =
+                    (&indices[bag * terms..][..terms], &weights[bag * terms..]);
                 for at in V::steps(width) {
                     let mut sum = V::zero();
                     for (&index, &weight) in indices.iter().zip(weights) {

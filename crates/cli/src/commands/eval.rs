@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::Args;
 use gradkiln::Registry;
 
-use super::open_model;
+use crate::model_flags::ModelFlags;
 use crate::output::{Result, note, print, table};
 use crate::process_flags::OneProcess;
 use crate::reading_flags::ReadingFlags;
@@ -27,13 +27,16 @@ pub(crate) struct Eval {
 
     #[command(flatten)]
     one_process: OneProcess,
+
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
 impl Eval {
     pub(super) fn run(self, registry: &Registry) -> Result {
         self.one_process.check("`eval` runs in one process, which uses every core")?;
         let evaluation =
-            open_model(&self.run, registry)?.evaluate(self.reading.inputs(&self.data))?;
+            self.model.open(&self.run, registry)?.evaluate(self.reading.inputs(&self.data))?;
         evaluation.notes.iter().for_each(|text| note(text));
         print(&match self.json {
             true => format!("{:#}", serde_json::json!(evaluation.metrics)),

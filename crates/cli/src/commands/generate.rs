@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use clap::Args;
 use gradkiln::Registry;
 
-use super::open_model;
-use crate::output::{Result, finish_output};
+use crate::model_flags::ModelFlags;
+use crate::output::{Result, finish_output, note};
 
 #[derive(Args)]
 #[command(
@@ -30,11 +30,17 @@ pub(crate) struct Generate {
     /// The seed for sampling
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
 impl Generate {
     pub(super) fn run(self, registry: &Registry) -> Result {
-        let model = open_model(&self.run, registry)?;
+        if self.model.batch_size.is_some_and(|size| size.get() > 1) {
+            note("warning: `--batch-size` does nothing for one prompt");
+        }
+        let model = self.model.open(&self.run, registry)?;
         let written =
             model.generate(self.prompt.as_bytes(), self.temperature, self.seed)?.take(self.length);
         let mut out = std::io::stdout().lock();

@@ -12,12 +12,10 @@ mod report;
 mod search;
 mod train;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use clap::Subcommand;
-use gradkiln::backend::DeviceChoice;
-use gradkiln::{Model, Registry};
+use gradkiln::Registry;
 
 use crate::output::Result;
 
@@ -63,9 +61,4 @@ impl Command {
             Self::Completions(command) => command.run(parser),
         }
     }
-}
-
-/// On a GPU if there is one.
-fn open_model(run: &Path, registry: &Registry) -> gradkiln::Result<Model> {
-    Model::open_with(run, DeviceChoice::Auto.resolve()?, registry)
 }

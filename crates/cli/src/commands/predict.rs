@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::Args;
 use gradkiln::{Error, Registry};
 
-use super::open_model;
+use crate::model_flags::ModelFlags;
 use crate::output::{Result, finish_output, note};
 use crate::process_flags::OneProcess;
 use crate::reading_flags::ReadingFlags;
@@ -32,12 +32,15 @@ pub(crate) struct Predict {
 
     #[command(flatten)]
     one_process: OneProcess,
+
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
 impl Predict {
     pub(super) fn run(self, registry: &Registry) -> Result {
         self.one_process.check("`predict` runs in one process, which uses every core")?;
-        let model = open_model(&self.run, registry)?;
+        let model = self.model.open(&self.run, registry)?;
         let predictions = model.predict(self.reading.inputs(&self.path))?;
         predictions.notes().iter().for_each(|text| note(text));
         let mut keep = if self.keep_ids { predictions.identifiers() } else { Vec::new() };

@@ -6,6 +6,7 @@ mod loading;
 mod mixing;
 mod npz;
 mod photos;
+mod splits;
 mod tables;
 
 use std::path::{Path, PathBuf};

@@ -14,7 +14,8 @@ const BATCH_SIZE: usize = 256;
 pub(super) fn balance(head: &mut Head, train: &dyn Dataset<Batch = NamedTensors>) -> Result<()> {
     let is_one_of_several = !head.heads.is_empty();
     let heads = head.each_mut().iter_mut().zip(0..).filter(|(head, _)| !head.classes.is_empty());
-    let mut heads = Vec::from_iter(heads.map(|(head, column)| (vec![0.0; head.classes.len()], head, column)));
+    let mut heads =
+        Vec::from_iter(heads.map(|(head, column)| (vec![0.0; head.classes.len()], head, column)));
     require(!heads.is_empty(), "`--balance` needs a target with classes")?;
 
     for indices in Vec::from_iter(0..train.examples()).chunks(BATCH_SIZE) {
@@ -31,7 +32,8 @@ pub(super) fn balance(head: &mut Head, train: &dyn Dataset<Batch = NamedTensors>
     for (totals, head, _) in heads {
         let present = totals.iter().filter(|&&total| total > 0.0).count();
         let even = totals.iter().sum::<f64>() / present as f64;
-        head.class_weights = totals.iter().map(|&it| if it > 0.0 { even / it } else { 1.0 }).collect();
+        head.class_weights =
+            totals.iter().map(|&it| if it > 0.0 { even / it } else { 1.0 }).collect();
     }
     Ok(())
 }

@@ -104,7 +104,8 @@ pub(super) fn load(setup: &mut Setup, kind: &InputKind, embeds_columns: bool) ->
     let settings = setup.settings;
     let data = Inputs::of(settings).verbose(setup.launch.verbose);
     let source = Source::find(&data.source)?;
-    let request = Request { settings, source, data: data.clone(), pretrained: None, embeds_columns };
+    let request =
+        Request { settings, source, data: data.clone(), pretrained: None, embeds_columns };
     let (pipeline, (Fitted { mut training, .. }, parts)) = if setup.card.has(READS) {
         let pipeline = Pipeline::from_card(&setup.card)?;
         let loaded = reload(&setup.card, &pipeline, &request)?;

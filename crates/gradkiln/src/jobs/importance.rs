@@ -31,7 +31,8 @@ pub(super) fn importances(
         let outputs = model.infer(&mut batch)?;
         Ok::<_, crate::Error>(f64::try_from(model.pipeline.objective.loss(&outputs, &batch, 0.0))?)
     };
-    let (unshuffled, shuffles) = (loss(inputs.shallow_clone())?, (wanted / rows).clamp(1, MAX_SHUFFLES));
+    let (unshuffled, shuffles) =
+        (loss(inputs.shallow_clone())?, (wanted / rows).clamp(1, MAX_SHUFFLES));
 
     let mut importances = Vec::new();
     for (name, range) in columns {
@@ -40,7 +41,8 @@ pub(super) fn importances(
         for shuffle in 0..shuffles {
             let mut order = Vec::from_iter(0..rows as i64);
             Random::new(0, "importance", 0, shuffle as u64).shuffle(&mut order);
-            let (order, shuffled) = (Tensor::f_from_slice(&order)?.f_to_device(inputs.device())?, inputs.copy());
+            let (order, shuffled) =
+                (Tensor::f_from_slice(&order)?.f_to_device(inputs.device())?, inputs.copy());
             part(&shuffled)?.f_copy_(&part(inputs)?.f_index_select(0, &order)?)?;
             loss_increase += (loss(shuffled)? - unshuffled) / shuffles as f64;
         }

@@ -14,6 +14,9 @@ use super::tensors::{FOLD, INPUT, NamedTensors};
 use crate::Result;
 use crate::job::Card;
 
+/// Outside training a row goes through every member, so a whole batch would take many times the memory.
+const CHUNK_ROWS: i64 = 512;
+
 #[derive(Debug)]
 pub(crate) struct Predictor {
     pub(crate) pipeline: Pipeline,
@@ -53,13 +56,13 @@ impl Predictor {
     pub(crate) fn forward(&self, batch: &NamedTensors) -> Tensor {
         let inputs = self.inputs(batch);
         let outputs = match (&self.networks[..], batch.get(FOLD)) {
-            ([only], _) => only.forward_t(&inputs, false),
+            ([only], _) => self.run(&**only, &inputs, false),
             (_, Some(folds)) => {
                 let (outputs, rows) = self.by_fold(&inputs, folds, false);
                 outputs.index_select(0, &rows.argsort(0, false))
             }
             (networks, None) => {
-                let each = networks.iter().map(|network| network.forward_t(&inputs, false));
+                let each = networks.iter().map(|network| self.run(&**network, &inputs, false));
                 Tensor::stack(&Vec::from_iter(each), 0).mean_dim(0, false, None)
             }
         };
@@ -110,6 +113,15 @@ impl Predictor {
         })
     }
 
+    fn run(&self, network: &dyn ModuleT, inputs: &Tensor, is_training: bool) -> Tensor {
+        let is_ensemble = self.pipeline.signature.columns.is_some();
+        if is_training || !is_ensemble || inputs.size()[0] <= CHUNK_ROWS {
+            return network.forward_t(inputs, is_training);
+        }
+        let chunks = inputs.split(CHUNK_ROWS, 0);
+        Tensor::cat(&Vec::from_iter(chunks.iter().map(|rows| network.forward_t(rows, false))), 0)
+    }
+
     fn inputs(&self, batch: &NamedTensors) -> Tensor {
         let inputs = &batch[INPUT];
         self.scaler.as_ref().map_or_else(|| inputs.shallow_clone(), |scaler| scaler.apply(inputs))
@@ -123,7 +135,7 @@ impl Predictor {
             let is_taken = if is_training { folds.ne(fold) } else { folds.eq(fold) };
             let taken = is_taken.nonzero().squeeze_dim(1);
             if taken.numel() > 0 {
-                outputs.push(network.forward_t(&inputs.index_select(0, &taken), is_training));
+                outputs.push(self.run(&**network, &inputs.index_select(0, &taken), is_training));
                 rows.push(taken);
             }
         }
@@ -137,7 +149,9 @@ fn build(
     params: &mut Params,
 ) -> Result<Vec<Box<dyn ModuleT>>> {
     let one = |params: &mut Params| match (columns, architecture.for_tables()) {
-        (Some(columns), Some(architecture)) => architecture.build(params, columns, head.outputs),
+        (Some(columns), Some(architecture)) => {
+            architecture.build_for_columns(params, columns, head.outputs)
+        }
         _ => architecture.build(params, input, head.outputs),
     };
     let Some(folds @ 2..) = *folds else { return Ok(vec![one(params)?]) };

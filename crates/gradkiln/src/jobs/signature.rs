@@ -39,6 +39,9 @@ pub(crate) struct Head {
     pub(crate) classes: Vec<String>,
     /// How a regression's target is standardised.
     pub(crate) target_scaling: Option<Scale>,
+    /// Whether a compressed target is trained towards its mean, or else towards a typical value.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) predicts_mean: bool,
     /// What an example of each class counts in the loss, if they are balanced.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) class_weights: Vec<f64>,
@@ -71,7 +74,8 @@ impl Head {
     pub(crate) fn of_values(scale: Scale, quantiles: &[f64]) -> Self {
         let objective = if quantiles.is_empty() { VALUES } else { QUANTILES };
         let head = Self::new(objective, 1 + quantiles.len() as i64);
-        Self { target_scaling: Some(scale), quantiles: quantiles.into(), ..head }
+        let predicts_mean = scale.compression.is_some();
+        Self { target_scaling: Some(scale), predicts_mean, quantiles: quantiles.into(), ..head }
     }
 
     /// Of each target by its name.

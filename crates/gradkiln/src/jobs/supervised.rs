@@ -66,7 +66,8 @@ impl Job for Supervised {
             Ok::<_, Error>((model.infer(&mut batch)?, batch.without(INPUT)))
         });
         let target_name = model.pipeline.input.target_names().first().copied().unwrap_or("y");
-        let review = model.pipeline.objective.review(HeldOut { batches, origin, split, target_name })?;
+        let review =
+            model.pipeline.objective.review(HeldOut { batches, origin, split, target_name })?;
         Ok(Review { importances: importances(model, loader)?, ..review })
     }
 

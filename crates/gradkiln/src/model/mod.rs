@@ -19,12 +19,17 @@ use crate::recipe::settings::SUPERVISED;
 use crate::stored::read_card;
 use crate::{Error, Registry, Result};
 
+const BATCH_SIZE: usize = 64;
+/// A row is so little work that each batch's fixed cost would be most of it.
+const ROWS_BATCH_SIZE: usize = 512;
+
 /// A trained model of the built-in job, opened from its run folder.
 #[derive(Debug)]
 pub struct Model {
     card: Card,
     architecture: Box<dyn Architecture>,
     predictor: Predictor,
+    batch_size: usize,
 }
 
 impl Model {
@@ -63,7 +68,15 @@ impl Model {
         let architecture = card.fields::<NetworkConfig>()?.architecture(&registry.networks)?;
         let predictor = Predictor::from_card(&card, &*architecture, device)?;
         predictor.params.load(run.join(WEIGHTS))?;
-        Ok(Self { card, architecture, predictor })
+        let embeds_columns = predictor.pipeline.signature.columns.is_some();
+        let batch_size = if embeds_columns { ROWS_BATCH_SIZE } else { BATCH_SIZE };
+        Ok(Self { card, architecture, predictor, batch_size })
+    }
+
+    /// Sets how many examples [`evaluate`](Self::evaluate) and [`predict`](Self::predict) take at once.
+    #[must_use]
+    pub fn batch_size(self, batch_size: usize) -> Self {
+        Self { batch_size, ..self }
     }
 
     /// The weights.

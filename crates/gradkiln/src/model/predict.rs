@@ -11,8 +11,6 @@ use crate::error::require;
 use crate::jobs::{Answers, Examples, Inputs, NamedTensors, Origin, Spreadsheet, SupervisedTask};
 use crate::{Error, Result};
 
-const BATCH_SIZE: usize = 64;
-
 /// A model's metrics on some data.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -55,7 +53,7 @@ impl Model {
         let mut notes = Vec::new();
         let examples = self.predictor.pipeline.read(&data.into(), true, &mut notes)?;
         require(examples.dataset.examples() > 0, "the data has no example with a target")?;
-        let batches = Loader::new(examples.dataset, BATCH_SIZE)?;
+        let batches = Loader::new(examples.dataset, self.batch_size)?;
         let mut task = SupervisedTask::evaluating(&self.predictor);
         Ok(Evaluation { metrics: Trainer::new().evaluate(&mut task, &batches)?, notes })
     }
@@ -68,7 +66,7 @@ impl Model {
         };
         let mut notes = Vec::new();
         let Examples { dataset, origin } = pipeline.read(&data.into(), false, &mut notes)?;
-        let batches = Loader::new(dataset, BATCH_SIZE)?;
+        let batches = Loader::new(dataset, self.batch_size)?;
         Ok(Predictions { model: self, answers, batches, origin, notes })
     }
 }

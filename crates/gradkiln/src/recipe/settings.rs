@@ -11,7 +11,9 @@ use gradkiln_data::table::DecimalMark;
 use serde::{Deserialize, Serialize};
 
 use super::keys;
-use super::values::{BatchSize, Epochs, GroupBy, OneOrMore, Time, TypedColumn, Validation, WatchMode};
+use super::values::{
+    BatchSize, Epochs, GroupBy, OneOrMore, Time, TypedColumn, Validation, WatchMode,
+};
 
 /// The name of the built-in job.
 pub(crate) const SUPERVISED: &str = "supervised";
@@ -221,7 +223,8 @@ impl Data {
 
     /// In ascending order, and each once.
     pub(crate) fn quantiles(&self) -> Vec<f64> {
-        let mut levels = Vec::from_iter(self.quantiles.iter().flat_map(OneOrMore::as_slice).copied());
+        let mut levels =
+            Vec::from_iter(self.quantiles.iter().flat_map(OneOrMore::as_slice).copied());
         levels.sort_by(f64::total_cmp);
         levels.dedup();
         levels

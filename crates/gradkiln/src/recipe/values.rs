@@ -23,7 +23,9 @@ impl TryFrom<Value> for BatchSize {
             Value::Integer(examples @ 1..) => Ok(Self::Examples(examples as usize)),
             Value::String(text) if text.eq_ignore_ascii_case("full") => Ok(Self::Full),
             Value::String(text) if text.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
-            _ => Err(format!("expected a whole number of at least 1, \"full\" or \"auto\", not {value}")),
+            _ => Err(format!(
+                "expected a whole number of at least 1, \"full\" or \"auto\", not {value}"
+            )),
         }
     }
 }
@@ -68,11 +70,22 @@ impl From<Epochs> for Value {
 }
 
 /// A list, or its one item alone.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(untagged, expecting = "expected a value, or a list of them")]
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
 pub(crate) enum OneOrMore<T> {
     One(T),
     More(Vec<T>),
+}
+
+/// A derived one would hide what is wrong with an item.
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMore<T> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let items = match Value::deserialize(deserializer)? {
+            list @ Value::Array(_) => list.try_into().map(Self::More),
+            item => item.try_into().map(Self::One),
+        };
+        items.map_err(|error| serde::de::Error::custom(error.message()))
+    }
 }
 
 impl<T> OneOrMore<T> {
@@ -190,4 +203,10 @@ pub enum WatchMode {
     Min,
     /// Higher, as for an accuracy.
     Max,
+}
+
+impl Epochs {
+    pub(crate) fn count(self) -> Option<u64> {
+        if let Self::Count(count) = self { Some(count) } else { None }
+    }
 }

@@ -237,9 +237,14 @@ fn check_data(data: &Data) -> Result<(), KeyError> {
     let are_shares = data.quantiles().iter().all(|&level| 0.0 < level && level < 1.0);
     require(are_shares, "data.quantiles", "each must be above 0 and below 1, as in 0.1,0.9")?;
     if let Some(folds) = data.folds {
-        require((2..=MAX_FOLDS).contains(&folds), "data.folds", &format!("it must be from 2 to {MAX_FOLDS}"))?;
+        require(
+            (2..=MAX_FOLDS).contains(&folds),
+            "data.folds",
+            &format!("it must be from 2 to {MAX_FOLDS}"),
+        )?;
         require(data.val.is_none(), "data.val", "with `--folds`, every row is validated on")?;
-        let reason = "`--folds` would train on later rows than it validates on: give one of the two";
+        let reason =
+            "`--folds` would train on later rows than it validates on: give one of the two";
         return require(data.order_by.is_none(), "data.order_by", reason);
     }
     for (key, column) in [("data.split_by", &data.split_by), ("data.order_by", &data.order_by)] {

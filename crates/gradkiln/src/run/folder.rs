@@ -59,8 +59,9 @@ impl RunFolder {
         // A run writes its card first, so without one these files are someone's own.
         let (card, config) = (path.join(CARD), path.join(CONFIG));
         let is_ours = card.exists() && (config.exists() || read_card(&card).is_ok());
-        if let Some(file) =
-            [card, config, path.join(REPORT), path.join(OUT_OF_FOLD)].iter().find(|file| !is_ours && file.exists())
+        if let Some(file) = [card, config, path.join(REPORT), path.join(OUT_OF_FOLD)]
+            .iter()
+            .find(|file| !is_ours && file.exists())
         {
             return Err(Error::bad_file(
                 file,

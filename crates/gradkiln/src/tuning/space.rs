@@ -161,8 +161,9 @@ fn default_space(recipe: &Recipe, has_network: bool) -> Table {
     let own = spaces.into_iter().find(|(family, _)| model.starts_with(family.as_str()));
     let mut space = own.and_then(|(_, space)| space.try_into::<Table>().ok()).unwrap_or_default();
     // A user's network may have a name like ours, and other options.
-    let settings = recipe.settings.flattened();
-    space.retain(|key, _| has_network && settings.contains_key(key));
+    let options =
+        recipe.registry().networks.options(model, &Default::default()).unwrap_or_default();
+    space.retain(|key, _| has_network && options.contains_key(key.trim_start_matches("model.")));
 
     let lr = recipe.settings.optim.lr.unwrap_or_default();
     let rates =

@@ -108,6 +108,15 @@ impl Table {
         self.grid.rows().get(row).map(|row| row.number as usize)
     }
 
+    /// A copy of these `rows`, which keep their lines and numbers.
+    pub fn select(&self, rows: &[usize]) -> Result<Self> {
+        check_indices(rows, self.rows())?;
+        let header = Vec::from_iter(self.names.iter().map(String::as_str));
+        let empty =
+            Self::with_header(&self.path, &header, String::new(), self.delimiter, self.unit);
+        Ok(Self { grid: self.grid.select(rows), detected: self.detected.clone(), ..empty })
+    }
+
     /// Every column but the `target` and those to `ignore`.
     pub(super) fn input_columns(&self, target: usize, ignore: &[&str]) -> Result<Vec<usize>> {
         let mut skipped = vec![target];

@@ -70,13 +70,35 @@ impl Grid {
         self.rows.retain(|_| row.next().is_some_and(|row| rows.binary_search(&row).is_err()));
     }
 
+    /// A copy of these rows, and of no other text.
+    pub(super) fn select(&self, rows: &[usize]) -> Self {
+        let mut copy = Self::new(String::new(), self.columns);
+        for row in rows.iter().map(|&row| &self.rows[row]) {
+            let cells = row.first as usize..row.first as usize + self.columns;
+            let first = if row.is_long { copy.long_ends.len() } else { copy.ends.len() };
+            if row.is_long {
+                copy.long_ends.extend(&self.long_ends[cells]);
+            } else {
+                copy.ends.extend(&self.ends[cells]);
+            }
+            copy.rows.push(Row { start: copy.text.len(), first: first as u32, ..*row });
+            copy.text += &self.text[row.start..][..self.end(row, self.columns - 1)];
+        }
+        copy
+    }
+
+    #[inline]
+    fn end(&self, row: &Row, column: usize) -> usize {
+        match row.first as usize + column {
+            cell if row.is_long => self.long_ends[cell],
+            cell => usize::from(self.ends[cell]),
+        }
+    }
+
     #[inline]
     pub(super) fn at(&self, row: usize, column: usize) -> &str {
         let row = &self.rows[row];
-        let end = |column| match row.first as usize + column {
-            cell if row.is_long => self.long_ends[cell],
-            cell => usize::from(self.ends[cell]),
-        };
+        let end = |column| self.end(row, column);
         let start = column.checked_sub(1).map_or(0, |before| end(before) + 1);
         &self.text[row.start + start..row.start + end(column)]
     }

@@ -17,8 +17,8 @@ use crate::{Error, Result};
 #[derive(Clone, Copy)]
 pub(super) struct GivenNames<'a> {
     pub(super) all: &'a [&'a str],
-    /// The one whose column a file to predict from may lack.
-    pub(super) optional: Option<&'a str>,
+    /// Those whose columns a file to predict from may lack.
+    pub(super) optional: &'a [&'a str],
 }
 
 impl Table {
@@ -34,7 +34,7 @@ impl Table {
     /// Reads a file without a header, whose columns have these `names`. A file that has a header
     /// with those names is read by it, and JSON Lines and Parquet always have their own names.
     pub fn read_with_names(path: impl AsRef<Path>, names: &[&str]) -> Result<Self> {
-        Self::read_as(path.as_ref(), names, Some(GivenNames { all: names, optional: None }))
+        Self::read_as(path.as_ref(), names, Some(GivenNames { all: names, optional: &[] }))
     }
 
     pub(super) fn read_as(
@@ -134,8 +134,8 @@ fn has_names(header: &Record, expected: &[&str]) -> bool {
 impl GivenNames<'_> {
     /// The header that is missing above the `first` row.
     fn header(self, first: &Record, unit: &str) -> Result<Record, String> {
-        let is_short = first.len() + 1 == self.all.len();
-        let is_absent = |name: &str| is_short && self.optional == Some(name);
+        let is_short = first.len() + self.optional.len() == self.all.len();
+        let is_absent = |name: &str| is_short && self.optional.contains(&name);
         let names = self.all.iter().filter(|name| !is_absent(name));
         let header = Record::of(names, first.line, first.row - 1);
         if !(first.width()..=first.len()).contains(&header.len()) {

@@ -121,6 +121,8 @@ impl Records {
                 }
                 // The quotes are part of the text, as in `"Bob" Smith`.
                 _ if breaks == 0 && has_lone_quote(opened) => {}
+                // Many programs write tabs with no quoting, so a text may just start with a quote.
+                _ if self.dialect.delimiter == b'\t' && !self.dialect.is_converted => {}
                 _ => {
                     return Err(format!(
                         "line {} opens a quote that does not close at the end of a cell",

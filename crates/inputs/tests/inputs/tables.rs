@@ -230,3 +230,19 @@ fn reading_holds_the_text_once() {
     assert!(heap.bytes_max < 2 * text.len() as u64, "{heap:?}");
     assert!(heap.count_total < 16_000, "{heap:?}");
 }
+
+#[test]
+fn a_selection_keeps_its_rows_cells_and_lines() -> Result<()> {
+    let long = "x".repeat(70_000);
+    let table =
+        read(format!("a,y\n1,2\n\n{long},3\n\"b \"\"c\"\"\",4\n5,6\n"), "y")?.select(&[2, 1])?;
+    let row = |row| {
+        Ok::<_, gradkiln_inputs::Error>((
+            table.cell(row, "a")?,
+            table.cell(row, "y")?,
+            table.line(row),
+        ))
+    };
+    assert_eq!([row(0)?, row(1)?], [("b \"c\"", "4", Some(5)), (&long, "3", Some(4))]);
+    Ok(())
+}

@@ -8,11 +8,14 @@
 mod attention;
 mod batch_norm;
 mod causal_conv1d;
+mod columns;
 mod conv2d;
 mod drop_path;
 mod embedding;
 mod layer_norm;
 mod linear;
+mod number_embedding;
+mod row_embedding;
 mod transformer_block;
 
 use gradkiln_backend::{Device, Error, Kind, Result, Tensor};
@@ -20,12 +23,14 @@ use gradkiln_backend::{Device, Error, Kind, Result, Tensor};
 pub use attention::{AttentionOptions, MultiheadAttention};
 pub use batch_norm::BatchNorm;
 pub use causal_conv1d::CausalConv1d;
+pub use columns::{Columns, NumberColumn, TextColumn};
 pub use conv2d::{Conv2d, Conv2dOptions};
 pub(crate) use drop_path::DropPath;
 pub use embedding::Embedding;
 pub use gradkiln_backend::kernels::{Activation, MaxPool2d};
 pub use layer_norm::LayerNorm;
 pub use linear::Linear;
+pub(crate) use row_embedding::RowEmbedding;
 pub(crate) use transformer_block::{BlockConfig, TransformerBlock};
 
 /// Past this, a typo in a size would exhaust memory instead of giving an error.
@@ -50,7 +55,7 @@ pub(crate) fn normal(shape: &[i64], std: f64) -> Result<Tensor> {
 }
 
 /// PyTorch's default for weights and biases: uniform within `1 / sqrt(fan_in)` of zero.
-fn uniform(shape: &[i64], fan_in: i64) -> Result<Tensor> {
+pub(crate) fn uniform(shape: &[i64], fan_in: i64) -> Result<Tensor> {
     let bound = (fan_in as f64).sqrt().recip();
     Ok(filled(shape, 0.0)?.f_uniform_(-bound, bound)?)
 }

@@ -9,10 +9,12 @@ mod convnet;
 mod linear;
 mod mlp;
 mod resnet;
+mod tabm;
 mod vit;
 
 use gradkiln_backend::{Catalogue, Error, LayerPattern, ModuleT, Params, Result};
 
+use crate::layers::Columns;
 pub use byte_cnn::ByteCnn;
 pub use byte_gpt::ByteGpt;
 pub use byte_transformer::ByteTransformer;
@@ -21,6 +23,7 @@ pub use convnet::ConvNet;
 pub use linear::LinearModel;
 pub use mlp::Mlp;
 pub use resnet::ResNet;
+pub use tabm::Tabm;
 pub use vit::Vit;
 
 /// A family of networks.
@@ -37,6 +40,24 @@ pub trait Architecture: std::fmt::Debug + Send + Sync {
     fn reads_bytes(&self) -> bool {
         false
     }
+
+    /// Itself, if it takes a table's categories and words as indices, and not as one-hot numbers.
+    fn for_tables(&self) -> Option<&dyn TableArchitecture> {
+        None
+    }
+}
+
+/// A family of networks that embed a table's columns.
+pub trait TableArchitecture {
+    /// Builds the network that maps rows of `columns` to `[N, outputs]`.
+    ///
+    /// In training, an ensemble may return `[N, members, outputs]`. Each member then has its own loss.
+    fn build_for_columns(
+        &self,
+        params: &mut Params,
+        columns: &Columns,
+        outputs: i64,
+    ) -> Result<Box<dyn ModuleT>>;
 }
 
 /// The networks by name, for configuration files.
@@ -47,6 +68,7 @@ pub fn catalogue() -> Catalogue<Box<dyn Architecture>> {
     Catalogue::new("model")
         .with("linear", LinearModel::default(), boxed)
         .with("mlp", Mlp::default(), boxed)
+        .with("tabm", Tabm::default(), boxed)
         .with("cnn", Cnn::default(), boxed)
         .with("convnet", ConvNet::default(), boxed)
         .with("resnet18", ResNet::resnet18(), boxed)

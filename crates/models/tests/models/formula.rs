@@ -30,6 +30,7 @@ pub(crate) fn fill(params: &Params) {
         let is_scale = param.name().ends_with("weight") || param.name().ends_with("running_var");
         let values = match &shape[..] {
             [] => continue,
+            _ if param.name().ends_with("scales") => noise(&shape, salt) + 1.0,
             [_] => noise(&shape, salt) * 0.2 + f64::from(is_scale),
             [_, row @ ..] => {
                 noise(&shape, salt) * (3.0 / row.iter().product::<i64>() as f64).sqrt()

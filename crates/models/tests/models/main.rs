@@ -6,6 +6,7 @@ mod layers;
 mod networks;
 mod pretrained;
 mod refusals;
+mod tables;
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};

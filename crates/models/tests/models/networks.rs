@@ -152,8 +152,8 @@ fn hints_put_everything_but_the_head_in_a_layer() -> Result<()> {
             assert_ne!(in_a_layer.is_match(name), in_head, "{} {name}", case.model);
         }
         for pattern in hints.no_weight_decay.iter().chain(&hints.fallback) {
-            let prefix = pattern.trim_end_matches('*');
-            assert!(names.iter().any(|name| name.starts_with(prefix)), "{} {pattern}", case.model);
+            let fixed = pattern.trim_matches('*');
+            assert!(names.iter().any(|name| name.contains(fixed)), "{} {pattern}", case.model);
         }
     }
     Ok(())
@@ -165,6 +165,7 @@ fn dropping_acts_in_training_alone() -> Result<()> {
     for (model, options) in [
         ("resnet18", json!({ "layers": [1, 1, 1, 1], "dropout": 0.5 })),
         ("resnet18", json!({ "layers": [1, 1, 1, 1], "drop_path_rate": 0.5 })),
+        ("tabm", json!({ "dropout": 0.5 })),
         ("vit-tiny", json!({ "depth": 2, "dropout": 0.5 })),
         ("vit-tiny", json!({ "depth": 2, "drop_path_rate": 0.5 })),
     ] {

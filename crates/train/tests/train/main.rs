@@ -1,6 +1,7 @@
 //! The loop, on tasks small enough to work out by hand.
 
 mod adjustments;
+mod calibrating;
 mod checkpoints;
 mod logging;
 #[cfg(target_os = "linux")]

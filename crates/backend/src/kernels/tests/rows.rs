@@ -53,7 +53,13 @@ fn embedding_bag_matches() {
             Tensor::embedding_bag(&x[0], &indices, &starts, false, 0, false, Some(weights), false).0
         };
         let fused = |x: &[Tensor]| embedding_bag(&x[0], &indices, &weights);
-        check(&format!("{bags}×{terms}×{width}"), &[noise(&[rows, width], 3)], 5e-6, fused, expected);
+        check(
+            &format!("{bags}×{terms}×{width}"),
+            &[noise(&[rows, width], 3)],
+            5e-6,
+            fused,
+            expected,
+        );
     }
 }
 

@@ -83,7 +83,11 @@ pub(crate) struct Fitted {
 }
 
 impl Fitted {
-    pub(super) fn new(reads: serde_json::Value, signature: Signature, training: TrainingData) -> Self {
+    pub(super) fn new(
+        reads: serde_json::Value,
+        signature: Signature,
+        training: TrainingData,
+    ) -> Self {
         Self { reads, signature, training, budget: None }
     }
 }

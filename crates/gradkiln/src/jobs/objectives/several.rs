@@ -74,7 +74,8 @@ impl Objective for Several {
     }
 
     fn loss(&self, outputs: &Tensor, batch: &NamedTensors, smoothing: f64) -> Tensor {
-        let loss = |it: &Target| it.objective.loss(&it.outputs(outputs), &it.batch(batch), smoothing);
+        let loss =
+            |it: &Target| it.objective.loss(&it.outputs(outputs), &it.batch(batch), smoothing);
         Tensor::stack(&Vec::from_iter(self.0.iter().map(loss)), 0).mean(None)
     }
 
@@ -82,7 +83,8 @@ impl Objective for Several {
     fn log(&self, step: Step, cx: &mut Context) -> TaskResult<()> {
         let (mut right, mut predicted, mut expected) = (Vec::new(), Vec::new(), Vec::new());
         for target in &self.0 {
-            let (outputs, batch) = (&target.outputs(&step.outputs.detach()), &target.batch(step.batch));
+            let (outputs, batch) =
+                (&target.outputs(&step.outputs.detach()), &target.batch(step.batch));
             target.objective.log(Step { outputs, batch, ..step }, cx)?;
             if target.has_classes {
                 right.push(outputs.argmax(1, false).eq_tensor(&batch[TARGET]));
@@ -119,7 +121,8 @@ impl Objective for Several {
         for target in &self.0 {
             let own = |(outputs, batch): &_| Ok((target.outputs(outputs), target.batch(batch)));
             let (batches, target_name) = (&mut scored.iter().map(own), target.name.as_str());
-            let review = target.objective.review(HeldOut { batches, origin, split, target_name })?;
+            let review =
+                target.objective.review(HeldOut { batches, origin, split, target_name })?;
             whole.scores.extend(review.scores);
             whole.baselines.extend(review.baselines);
             whole.warnings.extend(review.warnings);
@@ -140,7 +143,9 @@ impl Answers for Several {
     }
 
     fn labels(&self, values: &[f64]) -> Vec<&str> {
-        self.each_answers().flat_map(|(it, answers)| answers.labels(&values[it.outputs.clone()])).collect()
+        self.each_answers()
+            .flat_map(|(it, answers)| answers.labels(&values[it.outputs.clone()]))
+            .collect()
     }
 
     fn columns(&self) -> Vec<String> {
@@ -148,6 +153,8 @@ impl Answers for Several {
     }
 
     fn cells(&self, values: &[f64]) -> Vec<String> {
-        self.each_answers().flat_map(|(it, answers)| answers.cells(&values[it.outputs.clone()])).collect()
+        self.each_answers()
+            .flat_map(|(it, answers)| answers.cells(&values[it.outputs.clone()]))
+            .collect()
     }
 }

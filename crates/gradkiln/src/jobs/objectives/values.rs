@@ -15,6 +15,9 @@ use crate::jobs::signature::Head;
 use crate::jobs::tensors::{NamedTensors, TARGET, WEIGHT};
 use crate::recipe::values::WatchMode;
 
+/// A target counts as at most e⁴ = 55 times its prediction, so that a typo cannot move the mean far.
+const MAX_LOG_RATIO: f64 = 4.0;
+
 #[derive(Debug)]
 pub(super) struct Values {
     head: Head,
@@ -32,6 +35,22 @@ impl Values {
         let metrics = ["r2", "rmse", "mae"].map(|name| format!("{name}{}", head.suffix()));
         Some(Self { head: head.clone(), scale: head.target_scaling?, metrics })
     }
+
+    /// The quasi-deviance for a variance of 1 + mean², in widths of the compression. For small
+    /// errors it is the squared error of the compressed values. But that is least near the median,
+    /// and this at the mean, so predictions add up to the right total.
+    fn deviances(&self, outputs: &Tensor, targets: &Tensor) -> Tensor {
+        let Scale { mean, std, .. } = self.scale;
+        let [predicted, expected] =
+            [outputs, targets].map(|it| it.to_kind(Kind::Double) * std + mean);
+        let predicted = predicted.clamp(-Compression::LARGEST, Compression::LARGEST);
+        let bound = predicted.detach().abs() + MAX_LOG_RATIO;
+        let expected = expected.clamp_tensor(Some(-&bound), Some(bound));
+        let (ours, theirs) = (predicted.sinh(), expected.sinh());
+        let angle = (&ours - &theirs).atan2(&(ours * &theirs + 1.0));
+        let halves = (predicted.cosh() / expected.cosh()).log() - theirs * angle;
+        (halves * (2.0 / (std * std))).to_kind(Kind::Float)
+    }
 }
 
 impl Objective for Values {
@@ -46,6 +65,9 @@ impl Objective for Values {
 
     fn loss(&self, outputs: &Tensor, batch: &NamedTensors, _smoothing: f64) -> Tensor {
         match batch.get(WEIGHT) {
+            weights if self.head.predicts_mean => {
+                weighted_mean(self.deviances(outputs, &batch[TARGET]).view(-1), weights)
+            }
             None => outputs.mse_loss(&batch[TARGET], Reduction::Mean),
             weights => weighted_mean((outputs - &batch[TARGET]).square().view(-1), weights),
         }

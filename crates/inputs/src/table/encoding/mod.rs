@@ -49,7 +49,8 @@ impl Encoding {
     pub fn read(&self, path: impl AsRef<Path>, names: Option<&[String]>) -> Result<Table> {
         let names = names.or(self.given_names.as_deref());
         let names = names.map(|names| Vec::from_iter(names.iter().map(String::as_str)));
-        let given = names.as_deref().map(|all| GivenNames { all, optional: Some(self.target()) });
+        let optional = &Vec::from_iter(self.target_columns().iter().map(TargetColumn::name));
+        let given = names.as_deref().map(|all| GivenNames { all, optional });
         // A header may lack one of the expected names, and a table to predict from has no target.
         Table::read_as(path.as_ref(), &self.columns()[..=self.features.len()], given)
     }

@@ -102,7 +102,12 @@ pub(super) fn reload(request: &Request, fitted: &Fitted) -> Result<Parts> {
     if source.format()? == DataKind::Npz {
         let file = npz::read_exact(&data.source)?;
         pixels(&data.source, &file, &fitted.signature).map(drop)?;
-        return parts(&npz_images(&file, &fitted.signature.head.classes)?, None, settings, training);
+        return parts(
+            &npz_images(&file, &fitted.signature.head.classes)?,
+            None,
+            settings,
+            training,
+        );
     }
     let ImageSplits { train, test, .. } = read(source, data.verbose)?;
     parts(&train, test, settings, training)
@@ -134,7 +139,11 @@ pub(super) fn read_test_split(new: &NewData) -> Result<Examples> {
         found[..] == expected[..],
         format!("the images of {name} have the shape {found:?}, and the model's have {expected:?}"),
     )?;
-    Ok(examples(if is_labelled { images.with_classes(signature.head.classes.clone())? } else { images }))
+    Ok(examples(if is_labelled {
+        images.with_classes(signature.head.classes.clone())?
+    } else {
+        images
+    }))
 }
 
 pub(super) fn read_npz(

@@ -9,12 +9,26 @@ use gradkiln_data::{Split, assign_folds, split_by_group, split_by_order, split_r
 use crate::error::require;
 use crate::jobs::TrainingData;
 use crate::recipe::Settings;
+use crate::recipe::settings::Data;
 use crate::{Error, Result};
 
 /// By default. More would cost time in every epoch, and tell no more.
 const MAX_VALIDATION_ROWS: f64 = 100_000.0;
 
-pub(super) fn split(table: &Table, all: &LabelledRows, settings: &Settings) -> Result<TrainingData> {
+/// Unless most rows have several, more rows than this with equal inputs are no copies.
+const MAX_COPIES: usize = 10;
+
+/// Whether the user has said nothing of how to hold out rows.
+pub(super) fn is_open(Data { val, folds, split_by, order_by, .. }: &Data) -> bool {
+    val.is_none() && folds.is_none() && split_by.is_none() && order_by.is_none()
+}
+
+pub(super) fn split(
+    table: &Table,
+    all: &LabelledRows,
+    settings: &Settings,
+    folds: Option<usize>,
+) -> Result<TrainingData> {
     let (Settings { data, seed, .. }, mut notes) = (settings, Vec::new());
     let labelled = match &data.weight {
         Some(name) => &only(all, &rows_with_weight(table, name, &all.rows, &mut notes)?),
@@ -25,19 +39,25 @@ pub(super) fn split(table: &Table, all: &LabelledRows, settings: &Settings) -> R
     let keys = data.order_by.as_ref().map(|name| table.sort_keys(name, rows)).transpose()?;
     let in_table = |error: gradkiln_data::Error| {
         let names = Vec::from_iter(data.split_by.iter().chain(&data.order_by).map(String::as_str));
-        let by = if names.is_empty() { "".into() } else { format!("by `{}`, ", names.join("` and `")) };
+        let by =
+            if names.is_empty() { "".into() } else { format!("by `{}`, ", names.join("` and `")) };
         Error::bad_file(table.path(), format!("{by}{error}"))
     };
     if let Some(name) = &data.split_by {
-        notes.push(format!("each value of `{name}` lies on one side of the split, so it is no input"));
+        notes.push(format!(
+            "each value of `{name}` lies on one side of the split, so it is no input"
+        ));
     }
 
-    if let Some(count) = data.folds {
+    if let Some(count) = folds {
         let groups = groups.unwrap_or_else(|| groups_of_duplicates(labelled));
         let folds = assign_folds(&groups, &labelled.labels, count, *seed).map_err(in_table)?;
-        let rows_of = |fold| rows.iter().zip(&folds).filter(move |it| *it.1 == fold).map(|it| *it.0);
+        let rows_of =
+            |fold| rows.iter().zip(&folds).filter(move |it| *it.1 == fold).map(|it| *it.0);
         let folds = (0..count).map(|fold| rows_of(fold).collect()).collect();
-        notes.push(format!("{count} networks train side by side, each without one fold of the rows"));
+        notes.push(format!(
+            "{count} networks each validate on one fold of the rows and train on the others; `--val 0.1` trains one"
+        ));
         return Ok(TrainingData { folds, notes, ..TrainingData::new(table.rows(), rows, None) });
     }
 
@@ -48,7 +68,9 @@ pub(super) fn split(table: &Table, all: &LabelledRows, settings: &Settings) -> R
     };
     let split = data.val_fraction().map(|fraction| fraction.min(most)).map(|fraction| {
         match (keys, groups) {
-            (Some(keys), Some(groups)) => split_by_order(&latest_of_group(&keys, &groups), fraction).map(of_rows),
+            (Some(keys), Some(groups)) => {
+                split_by_order(&latest_of_group(&keys, &groups), fraction).map(of_rows)
+            }
             (Some(keys), None) => split_by_order(&keys, fraction).map(of_rows),
             (None, Some(groups)) => split_by_group(&groups, fraction, *seed).map(of_rows),
             (None, None) => split_rows(labelled, fraction, *seed),
@@ -104,10 +126,19 @@ fn only(all: &LabelledRows, rows: &[usize]) -> LabelledRows {
     kept
 }
 
+/// Inputs that recur far more often than others are a common case, which every network has to learn.
 fn groups_of_duplicates(LabelledRows { rows, duplicate_keys, .. }: &LabelledRows) -> Vec<usize> {
     let Some(keys) = duplicate_keys else { return (0..rows.len()).collect() };
-    let mut firsts = HashMap::new();
-    keys.iter().enumerate().map(|(index, key)| *firsts.entry(key).or_insert(index)).collect()
+    let mut groups = HashMap::new();
+    for (index, key) in keys.iter().enumerate() {
+        groups.entry(key).or_insert((index, 0)).1 += 1;
+    }
+    let most = (3 * keys.len() / groups.len()).max(MAX_COPIES);
+    let group = |(index, key)| match groups[key] {
+        (first, size) if size <= most => first,
+        _ => index,
+    };
+    keys.iter().enumerate().map(group).collect()
 }
 
 /// Each row gets the last key of its group, so that a group is never cut.

@@ -18,8 +18,9 @@ use serde_json::json;
 use super::{Fitted, Input, InputKind, NewData, Parts, Request, from_card};
 use crate::jobs::{Examples, Head, Inputs, Signature, TrainingData};
 use crate::recipe::Source;
-use crate::recipe::values::{OneOrMore, TypedColumn};
+use crate::recipe::values::{Epochs, OneOrMore, TypedColumn};
 use crate::{Error, Result};
+use budget::Cost;
 use rows::Rows;
 
 pub(super) const TABLE: InputKind = InputKind {
@@ -67,19 +68,33 @@ fn fit(request: &Request) -> Result<(Fitted, Parts)> {
     let ignore = data.ignore.iter().chain(&data.weight).chain(&data.split_by);
     let ignore = Vec::from_iter(ignore.map(String::as_str));
     let targets = Target::find_all(&table, &data.targets(), data.task, &ignore)?;
-    let mut training = holdout::split(&table, targets[0].labelled(), request.settings)?;
-    let (train, _) = training.split(table.rows())?;
     let layout = if request.embeds_columns { Layout::Indexed } else { Layout::Dense };
-    let encoding = Encoding::fit_targets(&table, &targets, &train, &ignore, layout)?;
+    let fit_on = |training: TrainingData| {
+        let (train, _) = training.split(table.rows())?;
+        let encoding = Encoding::fit_targets(&table, &targets, &train, &ignore, layout)?;
+        let columns = columns(&encoding, &table, &train)?;
+        Ok::<_, Error>((training, encoding, columns))
+    };
+    let split = |folds| holdout::split(&table, targets[0].labelled(), request.settings, folds);
+    let (mut training, mut encoding, mut columns) = fit_on(split(data.folds)?)?;
+
+    let cost = Cost::of(targets[0].labelled().rows.len(), &columns);
+    let is_split_open = request.embeds_columns && holdout::is_open(data);
+    let mut folds = data.folds;
+    // Folds fail if nearly all rows are copies of a few.
+    if let Some(count) = cost.affordable_folds().filter(|_| is_split_open)
+        && let Ok(in_folds) = split(Some(count))
+    {
+        (folds, (training, encoding, columns)) = (Some(count), fit_on(in_folds)?);
+    }
     let of_targets = Vec::from_iter(targets.into_iter().flat_map(|it| it.notes().to_vec()));
     training.notes = [table.notes(), &of_targets, &encoding.describe(), &training.notes].concat();
     training.notes.dedup();
 
-    let columns = columns(&encoding, &table, &train)?;
-    let budget = Some(budget::budget(train.len(), &columns));
+    let budget = Some(cost.budget(folds, request.settings.train.epochs.and_then(Epochs::count)));
     let signature = Signature {
         columns: request.embeds_columns.then_some(columns),
-        folds: data.folds,
+        folds,
         ..Signature::new(vec![encoding.width() as i64], head(&encoding, &data.quantiles()))
     };
     let input = TableInput { encoding, weight: data.weight.clone() };
@@ -90,7 +105,9 @@ fn fit(request: &Request) -> Result<(Fitted, Parts)> {
 fn read_training_table(request: &Request) -> Result<Table> {
     let (data, path) = (&request.settings.data, Path::new(&request.data.source));
     let table = match &request.data.columns {
-        Some(names) => Table::read_with_names(path, &Vec::from_iter(names.iter().map(String::as_str)))?,
+        Some(names) => {
+            Table::read_with_names(path, &Vec::from_iter(names.iter().map(String::as_str)))?
+        }
         None => Table::read(path, &data.targets())?,
     };
     if data.targets().is_empty() {
@@ -144,11 +161,23 @@ impl TableInput {
         let (train, val) = training.split(table.rows())?;
         let (folds, table) = (holdout::fold_of_each(training, &train)?, Rc::new(table));
         let examples = |rows, folds| {
-            Rows { table: table.clone(), rows }.labelled(&self.encoding, self.weight.as_deref(), folds)
+            Rows { table: table.clone(), rows }.labelled(
+                &self.encoding,
+                self.weight.as_deref(),
+                folds,
+            )
         };
-        // In cross-validation each row is validated by one network, and trains the others.
-        let val = val.or_else(|| folds.as_ref().map(|_| train.clone()));
-        let val = val.map(|val| examples(val, folds.as_deref())).transpose()?;
+        let val = match (val, &folds) {
+            // The report needs only these rows' cells, so training gets the rest of the table's memory.
+            (Some(val), _) => {
+                let own =
+                    Rows { table: Rc::new(table.select(&val)?), rows: (0..val.len()).collect() };
+                Some(Examples { origin: Box::new(own), ..examples(val, None)? })
+            }
+            // Each row is validated by one network, and trains the others.
+            (None, Some(folds)) => Some(examples(train.clone(), Some(folds))?),
+            (None, None) => None,
+        };
         Ok(Parts::new(examples(train, folds.as_deref())?, val))
     }
 }
@@ -183,7 +212,9 @@ impl Input for TableInput {
         let weight = self.weight.as_deref().filter(|name| table.column(name).is_ok());
         match (weight, &self.weight) {
             (Some(name), _) => rows = holdout::rows_with_weight(&table, name, &rows, notes)?,
-            (None, Some(name)) => notes.push(format!("all rows count alike, as there is no `{name}`")),
+            (None, Some(name)) => {
+                notes.push(format!("all rows count alike, as there is no `{name}`"))
+            }
             (None, None) => {}
         }
         Rows { table, rows }.labelled(encoding, weight, None).map(Some)

@@ -70,7 +70,9 @@ impl Origin for Rows {
     }
 
     fn cells(&self, index: usize) -> Vec<(String, String)> {
-        let cell = |name: &String| Some((name.clone(), self.table.cell(self.rows[index], name).ok()?.into()));
+        let cell = |name: &String| {
+            Some((name.clone(), self.table.cell(self.rows[index], name).ok()?.into()))
+        };
         self.table.names().iter().take(MAX_CELLS).filter_map(cell).collect()
     }
 

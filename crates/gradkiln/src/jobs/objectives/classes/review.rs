@@ -32,8 +32,11 @@ pub(super) fn review(head: &Head, answers: &dyn Answers, held_out: HeldOut) -> R
     let (accuracy, share) = (1.0 - wrong.len() as f64 / count, sizes[argmax(&sizes)] / count);
     let shares = sizes.iter().filter(|&&size| size > 0.0).map(|size| size / count);
     let entropy = -shares.map(|share| share * share.ln()).sum::<f64>();
-    let baseline = |metric: &str, model, trivial, rule: &str| {
-        Baseline { metric: format!("{metric}{}", head.suffix()), model, trivial, rule: rule.into() }
+    let baseline = |metric: &str, model, trivial, rule: &str| Baseline {
+        metric: format!("{metric}{}", head.suffix()),
+        model,
+        trivial,
+        rule: rule.into(),
     };
     let baselines = vec![
         baseline("accuracy", accuracy, share, "always the commonest class"),

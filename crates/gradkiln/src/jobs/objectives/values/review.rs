@@ -29,7 +29,12 @@ pub(super) fn review(head: &Head, scale: Scale, held_out: HeldOut) -> Result<Rev
     by_error.sort_by(|&a, &b| error(b).total_cmp(&error(a)));
     let residual = |index: usize| {
         let [truth, predicted] = pairs[index];
-        Residual { name: origin.caption(split, index), truth, predicted, cells: origin.cells(index) }
+        Residual {
+            name: origin.caption(split, index),
+            truth,
+            predicted,
+            cells: origin.cells(index),
+        }
     };
     let scores = vec![Scores::Values {
         split: split.into(),
@@ -56,8 +61,11 @@ fn baselines(pairs: &[Pair], head: &Head) -> Vec<Baseline> {
     truths.sort_unstable_by(f64::total_cmp);
     let median = truths.get(truths.len() / 2).copied().unwrap_or_default();
     let absolute = [mean(pairs, |[a, b]| (a - b).abs()), mean(pairs, |[a, _]| (a - median).abs())];
-    let baseline = |metric: &str, [model, trivial]: [f64; 2], rule: &str| {
-        Baseline { metric: format!("{metric}{}", head.suffix()), model, trivial, rule: rule.into() }
+    let baseline = |metric: &str, [model, trivial]: [f64; 2], rule: &str| Baseline {
+        metric: format!("{metric}{}", head.suffix()),
+        model,
+        trivial,
+        rule: rule.into(),
     };
     vec![
         baseline("rmse", squared_errors(pairs).map(f64::sqrt), "always the mean"),
@@ -67,7 +75,11 @@ fn baselines(pairs: &[Pair], head: &Head) -> Vec<Baseline> {
 
 /// If the outputs explain no more of the variance than useless ones would: about 1 / count.
 fn baseline_warning(standardised: &[Pair], head: &Head, split: &str) -> Option<String> {
-    let (count, [loss, variance]) = (standardised.len() as f64, squared_errors(standardised));
+    let (count, [mut loss, variance]) = (standardised.len() as f64, squared_errors(standardised));
+    // On a compressed scale, the mean lies above the typical value.
+    if head.predicts_mean {
+        loss -= mean(standardised, |[truth, predicted]| predicted - truth).powi(2);
+    }
     let by_chance = (4.0 / count + 0.005).min(0.5);
     (variance > 0.0 && 1.0 - loss / variance < by_chance).then(|| {
         format!("warning: the model is no better than always predicting the mean: on {count} {split} examples its loss{} is {loss:.3}, and the mean's is {variance:.3}", head.suffix())
