@@ -55,6 +55,16 @@ fn products(group: &mut Group) {
     both_ways(group, "attention", 6 * 16 * 128 * 128 * 128, &[&[16, 128, 384]], |x| {
         kernels::self_attention(&x[0], 4, true)
     });
+    let (shapes, lengths): ([&[i64]; 3], _) =
+        ([&[1024, 576], &[1024, 192], &[1024, 192]], [256; 4]);
+    both_ways(group, "attention/packed", 6 * 1024 * 256 * 576, &shapes, |x| {
+        let spec = kernels::AttentionSpec::default().causal(true);
+        kernels::packed_attention([&x[0], &x[1], &x[2]], &lengths, &spec)
+    });
+    let shapes: [&[i64]; 4] = [&[1024, 576], &[576, 576], &[1024, 8], &[576, 8]];
+    both_ways(group, "linear/low-rank", 6 * 1024 * 576 * 584, &shapes, |x| {
+        kernels::linear_low_rank([&x[0], &x[1]], [&x[2], &x[3]], None, None)
+    });
 }
 
 fn convolutions(group: &mut Group) {
@@ -85,6 +95,19 @@ fn passes(group: &mut Group) {
     });
     both_ways(group, "layer_norm", 2048 * 128, &[&[2048, 128], &[128], &[128]], |x| {
         kernels::layer_norm(&x[0], &x[1], &x[2], 1e-5)
+    });
+    both_ways(group, "rms_norm", 1024 * 576, &[&[1024, 576], &[576]], |x| {
+        kernels::rms_norm(&x[0], &x[1], 1e-5)
+    });
+    both_ways(group, "swiglu", 256 * 1536, &[&[256, 1536], &[256, 1536]], |x| {
+        kernels::swiglu(&x[0], &x[1])
+    });
+    both_ways(group, "dropout", 512 * 384, &[&[512, 384], &[512, 384]], |x| {
+        kernels::dropout_add(&x[0], 0.1, Some(&x[1]))
+    });
+    let angles = Tensor::ones([1024, 32], (Kind::Float, Device::Cpu));
+    both_ways(group, "rotary", 1024 * 576, &[&[1024, 576]], |x| {
+        kernels::rotary(&x[0], &angles, &angles)
     });
     let indices =
         Tensor::arange(8192 * 3, (Kind::Int64, Device::Cpu)).view([-1, 3]).remainder(1021);

@@ -79,7 +79,8 @@ pub mod internal {
     pub use crate::interpolation::{CropMode, Interpolation};
     pub use crate::kernels::attention::attend;
     pub use crate::kernels::batch::gather_images;
-    pub use crate::runtime::Runtime;
+    pub use crate::runtime::{Runtime, memory_of};
+    pub use crate::tensor_file::{read_tensors, write_for_pytorch};
     pub use crate::tensors::{
         float_tensor, norms, tensor_bytes, tensor_from_array, upcast_half, value_if_on_host,
     };

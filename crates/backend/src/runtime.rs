@@ -67,3 +67,18 @@ pub fn tune_allocator() {
         };
     }
 }
+
+/// The bytes that a model on `device` could take at most: a GPU's free memory, or the machine's
+/// within a container's limit. `None` where that is not known.
+pub fn memory_of(device: tch::Device) -> Option<u64> {
+    if device.is_cuda() {
+        return crate::gpu::free_memory(device).ok().map(|bytes| bytes as u64);
+    }
+    let number_in = |path| {
+        let text = std::fs::read_to_string(path).ok()?;
+        text.split_whitespace().find_map(|word| word.parse::<u64>().ok())
+    };
+    let limits = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
+    let total = number_in("/proc/meminfo").map(|kilobytes| kilobytes * 1024);
+    limits.into_iter().filter_map(number_in).chain(total).min()
+}

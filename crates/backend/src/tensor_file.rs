@@ -74,6 +74,23 @@ pub(crate) fn encode(
     tensors: &BTreeMap<String, Tensor>,
     notes: Option<String>,
 ) -> Result<Vec<u8>> {
+    serialize(path, tensors, |views| {
+        let crc32c = notes.as_deref().map(|notes| checksum(views, notes));
+        let format = if notes.is_some() { FORMAT } else { FORMAT_OF_WEIGHTS };
+        Ok((METADATA_KEY, serde_json::to_string(&Metadata { format, notes, crc32c })?))
+    })
+}
+
+/// Writes weights with the metadata that Python's libraries ask for, in place of ours.
+pub fn write_for_pytorch(path: &Path, tensors: &BTreeMap<String, Tensor>) -> Result<()> {
+    write_atomically(path, &serialize(path, tensors, |_| Ok(("format", "pt".into())))?)
+}
+
+fn serialize(
+    path: &Path,
+    tensors: &BTreeMap<String, Tensor>,
+    metadata: impl FnOnce(&BTreeMap<String, TensorView>) -> serde_json::Result<(&'static str, String)>,
+) -> Result<Vec<u8>> {
     let unwritable = |reason: String| Error::unwritable(path)(std::io::Error::other(reason));
     let buffers = tensors.values().map(tensor_bytes).collect::<Result<Vec<_>>>()?;
     let mut views = BTreeMap::new();
@@ -89,12 +106,14 @@ pub(crate) fn encode(
         views.insert(name.clone(), view);
     }
 
-    let crc32c = notes.as_deref().map(|notes| checksum(&views, notes));
-    let format = if notes.is_some() { FORMAT } else { FORMAT_OF_WEIGHTS };
-    let metadata = serde_json::to_string(&Metadata { format, notes, crc32c })
-        .map_err(|error| unwritable(error.to_string()))?;
-    let metadata = HashMap::from([(METADATA_KEY.to_owned(), metadata)]);
+    let (key, value) = metadata(&views).map_err(|error| unwritable(error.to_string()))?;
+    let metadata = HashMap::from([(key.to_owned(), value)]);
     safetensors::serialize(views, Some(metadata)).map_err(|error| unwritable(error.to_string()))
+}
+
+/// The tensors of any safetensors file, in their stored types.
+pub fn read_tensors(path: &Path) -> Result<BTreeMap<String, Tensor>> {
+    Ok(read(path)?.tensors)
 }
 
 pub(crate) fn read(path: &Path) -> Result<TensorFile> {

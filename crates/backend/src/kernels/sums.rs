@@ -84,3 +84,12 @@ pub(super) fn total<V: Vector>(parts: &[f32], width: usize) -> Tensor {
     add_up::<V>(parts, MatrixMut::new(&mut sums, width), false);
     sums.into_tensor()
 }
+
+#[inline(always)]
+pub(super) fn dot<V: Vector>(left: &[f32], right: &[f32]) -> f32 {
+    let mut sum = V::zero();
+    for at in V::steps(left.len()) {
+        sum = V::load(left, at).mul_add(V::load(right, at), sum);
+    }
+    sum.sum()
+}

@@ -90,6 +90,10 @@ impl Vector for Avx2 {
             Self(_mm256_blendv_ps(no.0, yes.0, _mm256_cmp_ps::<_CMP_LT_OQ>(self.0, other.0)));
         fn if_equal(self, other: Self, yes: Self, no: Self) -> Self =
             Self(_mm256_blendv_ps(no.0, yes.0, _mm256_cmp_ps::<_CMP_EQ_OQ>(self.0, other.0)));
+        fn low_half(self) -> Self =
+            Self(_mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_castps_si256(self.0))));
+        fn high_half(self) -> Self = Self(_mm256_castsi256_ps(
+            _mm256_and_si256(_mm256_castps_si256(self.0), _mm256_set1_epi32(-1 << 16))));
         fn low_bits_as_exponent(self) -> Self =
             Self(_mm256_castsi256_ps(_mm256_slli_epi32::<23>(_mm256_castps_si256(self.0))));
     }

@@ -67,6 +67,10 @@ impl Vector for Avx512 {
             no.0,
             yes.0,
         ));
+        fn low_half(self) -> Self =
+            Self(_mm512_castsi512_ps(_mm512_slli_epi32::<16>(_mm512_castps_si512(self.0))));
+        fn high_half(self) -> Self = Self(_mm512_castsi512_ps(
+            _mm512_and_si512(_mm512_castps_si512(self.0), _mm512_set1_epi32(-1 << 16))));
         fn low_bits_as_exponent(self) -> Self =
             Self(_mm512_castsi512_ps(_mm512_slli_epi32::<23>(_mm512_castps_si512(self.0))));
         fn sum(self) -> f32 = _mm512_reduce_add_ps(self.0);

@@ -79,6 +79,14 @@ impl Vector for Emulated {
         Self(from_fn(|lane| if self.0[lane] == other.0[lane] { yes.0[lane] } else { no.0[lane] }))
     }
 
+    fn low_half(self) -> Self {
+        Self(self.0.map(|value| f32::from_bits(value.to_bits() << 16)))
+    }
+
+    fn high_half(self) -> Self {
+        Self(self.0.map(|value| f32::from_bits(value.to_bits() & 0xffff_0000)))
+    }
+
     fn low_bits_as_exponent(self) -> Self {
         Self(self.0.map(|value| f32::from_bits(value.to_bits() << 23)))
     }

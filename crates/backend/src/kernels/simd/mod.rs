@@ -64,6 +64,12 @@ pub(super) trait Vector:
     /// Moves the lowest bits of each float into its exponent.
     fn low_bits_as_exponent(self) -> Self;
 
+    /// The `bf16` in the low 16 bits of each float.
+    fn low_half(self) -> Self;
+
+    /// The `bf16` in the high 16 bits.
+    fn high_half(self) -> Self;
+
     fn sum(self) -> f32;
 
     fn largest(self) -> f32;

@@ -24,6 +24,7 @@ mod autograd;
 mod images;
 mod products;
 mod rows;
+mod tokens;
 
 use super::KernelMode;
 use super::simd::choice::Choice;
