@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::fetcher::Access;
 use super::http::{Failure, Source};
 use super::{Error, Fetcher};
-use lookup::LookupError::{Refused, Unreachable};
+use lookup::LookupError::{Absent, Refused, Unreachable};
 use lookup::{Entry, LookupError};
 use name::ModelName;
 use repository::{Repository, publish};
@@ -46,14 +46,35 @@ impl Fetcher {
     /// # Ok::<(), gradkiln_fetch::Error>(())
     /// ```
     pub fn hub_model(&self, model: &str) -> Result<PathBuf, Error> {
+        self.hub_files(model, &[CONFIG, WEIGHTS], &[])
+    }
+
+    /// As [`hub_model`](Self::hub_model), for at least one `required` file, and for those of the
+    /// `optional` ones that the model has.
+    pub fn hub_files(
+        &self,
+        model: &str,
+        required: &[&str],
+        optional: &[&str],
+    ) -> Result<PathBuf, Error> {
         let name = ModelName::parse(model)?;
         let repository = Repository::new(&self.hub.cache()?, &name);
-        let cached = repository.complete_snapshot(name.revision, [CONFIG, WEIGHTS]);
+        let cached = repository.complete_snapshot(name.revision, required);
         let failed = |problem| Error::Hub { model: model.to_owned(), problem };
 
+        // A name may come from a file of the model's, and must not lead out of its folder.
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        let mut files = required.iter().chain(optional);
+        if let Some(file) = files.find(|file| file.starts_with('.') || !file.chars().all(is_plain))
+        {
+            return Err(failed(format!("{file:?} is not the name of a file")));
+        }
+
+        let is_whole =
+            name.is_pinned() && optional.iter().all(|file| repository.knows(name.revision, file));
         let offline = self.hub.offline_variable(self.mirror_only);
         match (&cached, offline) {
-            (Some(folder), _) if offline.is_some() || name.is_pinned() => return Ok(folder.clone()),
+            (Some(folder), _) if offline.is_some() || is_whole => return Ok(folder.clone()),
             (None, Some(variable)) => {
                 let folder = repository.folder.display();
                 return Err(failed(format!("{variable} is set, and {folder} does not hold it")));
@@ -66,18 +87,19 @@ impl Fetcher {
         if cached.is_some() {
             fetcher.max_wait = MAX_WAIT_IF_CACHED;
         }
-        let entries = match (fetcher.look_up_both(&access, &name), cached) {
+        let entries = match (fetcher.look_up_all(&access, &name, [required, optional]), cached) {
             (Ok(entries), _) => entries,
-            (Err(Unreachable(reason) | Refused(reason)), Some(folder)) => {
+            (Err(Unreachable(reason) | Refused(reason) | Absent(reason)), Some(folder)) => {
                 self.reporter.say(format_args!("{reason}; using the cached {model}"));
                 return Ok(folder);
             }
             (Err(Unreachable(reason)), None) => {
                 return Err(failed(format!("{reason}. Check the network, and HF_ENDPOINT")));
             }
-            (Err(Refused(reason)), None) => return Err(failed(reason)),
+            (Err(Refused(reason) | Absent(reason)), None) => return Err(failed(reason)),
         };
-        self.store(&access, &name, &repository, &entries).map_err(|failure| match failure {
+        self.store(&access, &name, &repository, &entries, optional).map_err(|failure| match failure
+        {
             Failure::Server(reason, _) => failed(reason),
             // Its usual advice is about our own cache.
             Failure::Local(Error::Io { action, path, cause }) => failed(format!(
@@ -88,12 +110,23 @@ impl Fetcher {
         })
     }
 
-    /// The first answer fixes the commit, so the two files match even if the branch moves.
-    fn look_up_both(&self, access: &Access, name: &ModelName) -> Result<[Entry; 2], LookupError> {
-        let config = self.look_up(access, name, CONFIG)?;
-        let weights =
-            self.look_up(access, &ModelName { revision: &config.commit, ..*name }, WEIGHTS)?;
-        Ok([config, weights])
+    /// The first answer fixes the commit, so the files match even if the branch moves.
+    fn look_up_all<'a>(
+        &self,
+        access: &Access,
+        name: &ModelName,
+        [required, optional]: [&[&'a str]; 2],
+    ) -> Result<Vec<Entry<'a>>, LookupError> {
+        let first = self.look_up(access, name, required.first().unwrap_or(&CONFIG))?;
+        let commit = first.commit.clone();
+        let mut entries = vec![first];
+        for file in required.iter().skip(1).chain(optional) {
+            match self.look_up(access, &ModelName { revision: &commit, ..*name }, file) {
+                Err(Absent(_)) if optional.contains(file) => {}
+                outcome => entries.push(outcome?),
+            }
+        }
+        Ok(entries)
     }
 
     fn store(
@@ -101,7 +134,8 @@ impl Fetcher {
         access: &Access,
         name: &ModelName,
         repository: &Repository,
-        entries: &[Entry; 2],
+        entries: &[Entry],
+        optional: &[&str],
     ) -> Result<PathBuf, Failure> {
         let commit = &entries[0].commit;
         let snapshot = repository.snapshot(commit);
@@ -115,6 +149,10 @@ impl Fetcher {
                 publish(&partial, &blob)?;
             }
             repository.link(&entry.digest, &snapshot.join(entry.file))?;
+        }
+        for file in optional.iter().filter(|&&file| entries.iter().all(|entry| entry.file != file))
+        {
+            repository.mark_absent(commit, file)?;
         }
         // Last, so that an interrupted update leaves the revision at its old, complete snapshot.
         if !name.is_pinned() && repository.commit(name.revision).as_ref() != Some(commit) {

@@ -14,8 +14,8 @@ use crate::download::http::{Failure, Retry, Source, header};
 const MAX_REDIRECTS: usize = 10;
 
 /// One file at one commit. The commit and the digest are hexadecimal, and so safe in a path.
-pub(super) struct Entry {
-    pub(super) file: &'static str,
+pub(super) struct Entry<'a> {
+    pub(super) file: &'a str,
     pub(super) commit: String,
     /// The SHA-256 of a large file, or Git's hash of a small one.
     pub(super) digest: String,
@@ -23,7 +23,7 @@ pub(super) struct Entry {
     pub(super) url: String,
 }
 
-impl Entry {
+impl Entry<'_> {
     pub(super) fn checksum(&self) -> Checksum<'_> {
         let digest = &self.digest;
         if is_sha256(digest) { Checksum::Sha256(digest) } else { Checksum::GitBlob(digest) }
@@ -35,6 +35,8 @@ pub(super) enum LookupError {
     Unreachable(String),
     /// The hub does not serve the file.
     Refused(String),
+    /// The hub has no such file.
+    Absent(String),
 }
 
 impl From<Failure> for LookupError {
@@ -48,12 +50,12 @@ impl From<Failure> for LookupError {
 }
 
 impl Fetcher {
-    pub(super) fn look_up(
+    pub(super) fn look_up<'a>(
         &self,
         access: &Access,
         name: &ModelName,
-        file: &'static str,
-    ) -> Result<Entry, LookupError> {
+        file: &'a str,
+    ) -> Result<Entry<'a>, LookupError> {
         let mut url = format!("{}/{}", access.endpoint, name.path_of(file));
         // The hub gives the commit and the digest in a redirect, or in the final response.
         let (mut commit, mut digest) = (None, None);
@@ -63,7 +65,12 @@ impl Fetcher {
             let status = response.status();
             if !status.is_success() && !status.is_redirection() {
                 let (url, advice) = (redact(&url), advice(status, file, access));
-                return Err(LookupError::Refused(format!("{url} answered {status}{advice}")));
+                let error = if status == StatusCode::NOT_FOUND {
+                    LookupError::Absent
+                } else {
+                    LookupError::Refused
+                };
+                return Err(error(format!("{url} answered {status}{advice}")));
             }
             let named = header(&response, "X-Repo-Commit").filter(|commit| is_git_hash(commit));
             commit = commit.or(named.map(str::to_owned));
@@ -104,7 +111,7 @@ fn advice(status: StatusCode, file: &str, access: &Access) -> &'static str {
         // The hub does not tell an anonymous user whether a model is private or absent.
         (401 | 403, None) => ". Check the name; a private or gated model needs HF_TOKEN",
         (401 | 403, Some(_)) => ". Check the name, and that the token is valid and has access",
-        (404, _) if file == WEIGHTS => {
+        (404, _) if file.starts_with(WEIGHTS) => {
             ". Only safetensors weights are fetched, since a pickle could run code"
         }
         (404, _) => ". Check the name and the revision",

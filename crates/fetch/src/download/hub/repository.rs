@@ -4,6 +4,7 @@
 //! models--OWNER--NAME/blobs/DIGEST             a file's contents
 //!                     snapshots/COMMIT/FILE    a link to them
 //!                     refs/REVISION            the commit that a branch or tag was last seen at
+//!                     .no_exist/COMMIT/FILE    empty, for a file that the commit lacks
 //! .locks/models--OWNER--NAME/DIGEST.lock
 //! ```
 
@@ -34,9 +35,24 @@ impl Repository {
     }
 
     /// The snapshot of `revision`, if it has all the `files`.
-    pub(super) fn complete_snapshot(&self, revision: &str, files: [&str; 2]) -> Option<PathBuf> {
+    pub(super) fn complete_snapshot(&self, revision: &str, files: &[&str]) -> Option<PathBuf> {
         let snapshot = self.snapshot(&self.commit(revision)?);
         files.iter().all(|file| snapshot.join(file).is_file()).then_some(snapshot)
+    }
+
+    /// Whether it has the `file`, or knows that there is none.
+    pub(super) fn knows(&self, commit: &str, file: &str) -> bool {
+        self.snapshot(commit).join(file).is_file() || self.absence(commit, file).is_file()
+    }
+
+    pub(super) fn mark_absent(&self, commit: &str, file: &str) -> Result<(), Error> {
+        let marker = self.absence(commit, file);
+        create_parent(&marker)?;
+        fs::write(&marker, "").map_err(Error::io("write", &marker))
+    }
+
+    fn absence(&self, commit: &str, file: &str) -> PathBuf {
+        self.folder.join(".no_exist").join(commit).join(file)
     }
 
     /// The commit that `revision` is, or was last seen at.
