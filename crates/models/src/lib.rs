@@ -18,6 +18,7 @@
 pub mod layers;
 pub mod networks;
 pub mod pretrained;
+pub mod transformers;
 
 mod checks;
 mod losses;

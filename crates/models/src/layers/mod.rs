@@ -14,6 +14,7 @@ mod drop_path;
 mod embedding;
 mod layer_norm;
 mod linear;
+mod lora;
 mod number_embedding;
 mod row_embedding;
 mod transformer_block;
@@ -30,6 +31,8 @@ pub use embedding::Embedding;
 pub use gradkiln_backend::kernels::{Activation, MaxPool2d};
 pub use layer_norm::LayerNorm;
 pub use linear::Linear;
+pub(crate) use lora::Adapter;
+pub use lora::{Lora, LoraOptions};
 pub(crate) use row_embedding::RowEmbedding;
 pub(crate) use transformer_block::{BlockConfig, TransformerBlock};
 

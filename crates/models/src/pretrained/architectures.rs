@@ -81,3 +81,28 @@ fn vit(name: &str) -> Option<NetworkSpec> {
 fn one_option(key: &str, value: Value) -> Options {
     Options::from_iter([(key.to_owned(), value)])
 }
+
+/// timm's `architecture` and `model_args` for one of our networks with all its `options`, if timm has it.
+pub fn timm_architecture(
+    model: &str,
+    options: &Options,
+    input: &[i64],
+) -> Option<(String, Options)> {
+    let &[channels, height, width] = input else { return None };
+    let mut args = one_option("in_chans", channels.into());
+    let (name, keys) = match model.strip_prefix("vit-") {
+        Some(scale) => {
+            args.insert("img_size".into(), json!([height, width]));
+            (
+                format!("vit_{scale}_patch16_224"),
+                &["patch_size", "embed_dim", "depth", "num_heads", "mlp_ratio"][..],
+            )
+        }
+        None => {
+            let has_bottlenecks = resnet(model).and(options.get("bottleneck")?.as_bool())?;
+            (if has_bottlenecks { "resnet50" } else { "resnet18" }.to_owned(), &["layers"][..])
+        }
+    };
+    args.extend(options.clone().into_iter().filter(|(key, _)| keys.contains(&key.as_str())));
+    Some((name, args))
+}

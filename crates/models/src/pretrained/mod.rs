@@ -28,6 +28,7 @@ use gradkiln_backend::{Error, Options, Params, Result};
 
 pub use adapt::{Changes, Head};
 use architectures::NetworkSpec;
+pub use architectures::timm_architecture;
 pub use data_config::DataConfig;
 #[doc(inline)]
 pub use gradkiln_backend::internal::{CropMode, Interpolation};
@@ -93,7 +94,7 @@ impl Pretrained {
     }
 }
 
-fn find_weights(folder: &Path) -> Result<PathBuf> {
+pub(crate) fn find_weights(folder: &Path) -> Result<PathBuf> {
     let weights = folder.join(WEIGHTS);
     if weights.is_file() {
         return Ok(weights);

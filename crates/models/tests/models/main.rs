@@ -7,6 +7,7 @@ mod networks;
 mod pretrained;
 mod refusals;
 mod tables;
+mod transformers;
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
