@@ -24,6 +24,7 @@ pub mod bytes;
 pub mod npz;
 pub mod photos;
 pub mod table;
+pub mod text;
 
 mod arrays;
 mod augment;

@@ -1,4 +1,4 @@
-//! Files as plain arrays, without libtorch: a [`table`], an [`npz`] archive, the small [`images`]
+//! Files as plain arrays, without libtorch: a [`table`], [`text`], an [`npz`] archive, the small [`images`]
 //! of MNIST and CIFAR, or folders of [`photos`].
 //!
 //! What is fitted on training data can be serialised, and later encodes new examples the same way.
@@ -24,6 +24,7 @@ pub mod npz;
 pub mod numeric;
 pub mod photos;
 pub mod table;
+pub mod text;
 
 mod analysis;
 mod error;

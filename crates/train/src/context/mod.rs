@@ -30,7 +30,8 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub(crate) fn name(self) -> &'static str {
+    /// What the names of its values start with, such as `val`.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Train => "train",
             Self::Val => "val",

@@ -82,7 +82,7 @@ fn accumulate<T: Task>(
     scaler: Option<&LossScaler>,
     mut reducer: Option<&mut Reducer>,
 ) -> Result<Tensor, StepError> {
-    let examples: usize = batches.iter().map(Batch::examples).sum();
+    let weight: usize = batches.iter().map(Batch::weight).sum();
     let mut total: Option<Tensor> = None;
     for (batch, count) in batches.iter().zip(1..) {
         let loss = model.forward(batch, cx)?;
@@ -91,7 +91,7 @@ fn accumulate<T: Task>(
         }
         let weighted = match batches.len() {
             1 => loss,
-            _ => loss.f_mul_scalar(batch.examples() as f64 / examples as f64)?,
+            _ => loss.f_mul_scalar(batch.weight() as f64 / weight as f64)?,
         };
         let scaled = scaler.map(|scaler| scaler.scale(&weighted)).transpose()?;
         let root = scaled.as_ref().unwrap_or(&weighted);

@@ -32,7 +32,7 @@ impl<T: Task> Model<'_, T> {
 
     /// Runs the task on one batch, and logs its loss.
     pub(super) fn forward(&mut self, batch: &T::Batch, cx: &mut Context) -> Result<Tensor> {
-        cx.examples = batch.examples();
+        cx.examples = batch.weight();
         let autocast = Autocast::enter(self.params().device(), self.settings.precision)?;
         let loss = guarded(cx.location("step"), || self.task.step(batch, cx))?;
         drop(autocast);

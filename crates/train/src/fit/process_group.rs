@@ -108,7 +108,7 @@ impl<'a> ProcessGroup<'a> {
         if self.world.size() == 1 {
             return Ok(());
         }
-        let (index, examples) = (optimizer.index, batches.iter().map(Batch::examples).sum());
+        let (index, examples) = (optimizer.index, batches.iter().map(Batch::weight).sum());
         let needs_loss = optimizer.inner.evaluates_repeatedly();
         self.update = Update { optimizer: index, examples, needs_loss, ..self.update };
         // The caller may have frozen or added parameters since the last step.

@@ -37,6 +37,18 @@ pub fn is_table_path(path: &Path) -> bool {
     [&DELIMITED[..], &JSON_LINES, &PARQUET, &WORKBOOK].concat().contains(&extension(path).as_str())
 }
 
+/// Whether the extension is that of JSON Lines. Spark calls its own `.json`.
+pub(crate) fn is_json_lines(path: &Path) -> bool {
+    [&JSON_LINES[..], &["json"]].concat().contains(&extension(path).as_str())
+}
+
+/// The text of a file, which may be gzipped, with a note if it was not UTF-8.
+pub(crate) fn read_text(path: &Path) -> Result<(String, Option<String>)> {
+    let bytes = text::read_bytes(path)?;
+    let bytes = if bytes.starts_with(gzip::MAGIC) { gzip::unpack(&bytes) } else { Ok(bytes) };
+    bytes.and_then(text::decode).map_err(|reason| Error::bad_file(path, reason))
+}
+
 /// In lower case, and the one before `.gz`.
 fn extension(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
