@@ -69,7 +69,12 @@ fn run(task: Task) -> Result<()> {
             let bench = ["bench", "--package", "gradkiln-benches", "--"];
             exec(workspace.cargo().args(bench).args(arguments))
         }
-        Task::BenchPeers(arguments) => peers::compare(&workspace, &arguments),
+        Task::BenchPeers(arguments) => {
+            peers::compare(&workspace, "peers", "compare.py", &arguments)
+        }
+        Task::BenchText(arguments) => {
+            peers::compare(&workspace, "text", "benchmark.py", &arguments)
+        }
         Task::BenchTables(arguments) => peers::compare_on_tables(&workspace, &arguments),
         Task::BenchAgainst { reference, filter } => {
             guard::compare(&workspace, &reference, filter.as_deref())

@@ -8,13 +8,19 @@ use crate::process::{exec, run};
 use crate::python;
 use crate::workspace::Workspace;
 
-pub(crate) fn compare(workspace: &Workspace, arguments: &[OsString]) -> Result<()> {
+/// Runs a `script` of `benches/FOLDER` on the release builds.
+pub(crate) fn compare(
+    workspace: &Workspace,
+    folder: &str,
+    script: &str,
+    arguments: &[OsString],
+) -> Result<()> {
     workspace.set_up(None)?;
-    let python = python::interpreter(workspace, "peers")?;
+    let python = python::interpreter(workspace, folder)?;
     let packages = ["--package", "gradkiln-cli", "--package", "gradkiln-benches"];
     run(workspace.cargo().args(["build", "--release", "--bins"]).args(packages))?;
     let mut compare = workspace.command(python);
-    compare.arg(workspace.path("benches/peers/compare.py"));
+    compare.arg(workspace.path(&format!("benches/{folder}/{script}")));
     exec(compare.arg("--bin-dir").arg(workspace.target("release")).args(arguments))
 }
 

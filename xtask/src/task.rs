@@ -17,6 +17,7 @@ Usage: cargo xtask COMMAND
   bench [ARGS]                  run the benchmarks; ARGS go to criterion
   bench --peers [ARGS]          compare with the Python tools
   bench tables [ARGS]           compare with CatBoost and LightGBM on real tables
+  bench text [ARGS]             compare with transformers and PEFT on the hub's models
   bench --against REF [FILTER]  compare with another commit, and fail on a slowdown
   gpu-check [--build-only]      bundle the GPU tests and benchmark, and run them
   dist                          pack the command and its libraries into target/dist
@@ -37,6 +38,7 @@ pub(crate) enum Task {
     Bench(Vec<OsString>),
     BenchPeers(Vec<OsString>),
     BenchTables(Vec<OsString>),
+    BenchText(Vec<OsString>),
     BenchAgainst { reference: OsString, filter: Option<OsString> },
     GpuCheck { build_only: bool },
     Dist,
@@ -56,6 +58,9 @@ impl Task {
             "bench" if has_against => against(rest)?,
             "bench" if rest.first().is_some_and(|word| word == "tables") => {
                 Self::BenchTables(rest[1..].to_vec())
+            }
+            "bench" if rest.first().is_some_and(|word| word == "text") => {
+                Self::BenchText(rest[1..].to_vec())
             }
             "bench" if rest.iter().any(|word| word == "--peers") => {
                 Self::BenchPeers(rest.iter().filter(|&word| word != "--peers").cloned().collect())
@@ -160,6 +165,7 @@ mod tests {
             ("bench tables", Task::BenchTables(vec![])),
             ("bench tables --suite more", Task::BenchTables(words("--suite more"))),
             ("bench tables --help", Task::BenchTables(words("--help"))),
+            ("bench text lora", Task::BenchText(words("lora"))),
             ("bench -- tables", Task::Bench(words("-- tables"))),
             ("bench --against main", against(None)),
             ("bench --against=main", against(None)),

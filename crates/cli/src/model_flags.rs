@@ -25,7 +25,14 @@ pub(crate) struct ModelFlags {
 impl ModelFlags {
     pub(crate) fn open(&self, run: &Path, registry: &Registry) -> gradkiln::Result<Model> {
         self.threads.map(set_threads).transpose()?;
-        let model = Model::open_with(run, self.device.resolve()?, registry)?;
+        let (device, name) = (self.device.resolve()?, run.to_string_lossy());
+        let folder =
+            name.strip_prefix("hf:").filter(|path| Path::new(path).is_dir()).unwrap_or(&name);
+        let model =
+            match folder.starts_with("hf:") || Path::new(folder).join("config.json").exists() {
+                true => Model::pretrained(folder, device, true)?,
+                false => Model::open_with(run, device, registry)?,
+            };
         Ok(self.batch_size.into_iter().fold(model, |model, size| model.batch_size(size.get())))
     }
 }

@@ -55,6 +55,8 @@ recipe_flags! {
         task "classify|regress" => text "data.task",
         /// How a table writes its numbers, for when that is ambiguous
         decimal_mark "point|comma" => text "data.decimal_mark",
+        /// The most tokens of an example, for a pretrained text model
+        max_length "N" => value "data.max_length",
         /// The side that photos are resized to
         image_size "N" => value "data.image_size",
     }
@@ -63,6 +65,8 @@ recipe_flags! {
         job "NAME" => text "job.name",
         /// One of the networks below; or pretrained weights, as hf:OWNER/NAME[@REVISION] or a folder
         model "NAME" => text "model.name",
+        /// Train only adapters of this rank, in a pretrained text model
+        lora "RANK" => value "lora.rank",
         /// Start from these safetensors weights
         load "FILE" => text "weights.load",
     }
@@ -130,6 +134,10 @@ pub(crate) struct RecipeFlags {
     #[arg(long, value_name = "COLUMN", help_heading = "Data")]
     target: Vec<String>,
 
+    /// The column that a pretrained encoder reads; give it twice for pairs
+    #[arg(long, value_name = "COLUMN", help_heading = "Data")]
+    text: Vec<String>,
+
     #[command(flatten)]
     keys: KeyFlags,
 
@@ -192,6 +200,7 @@ impl RecipeFlags {
             ("data.ignore", &self.ignore),
             ("data.columns", &self.columns),
             ("data.as", &self.column_types),
+            ("data.text", &self.text),
         ] {
             if !list.is_empty() {
                 recipe = recipe.set(key, list.clone());

@@ -53,7 +53,7 @@ pub use gradkiln_search as search;
 pub use job::Review;
 pub use job::{Job, JobResult, Setup, Splits};
 pub use jobs::{Data, Inputs, image_data_set};
-pub use model::{Evaluation, Model, Prediction, Predictions};
+pub use model::{Evaluation, Model, Prediction, Predictions, Prompt, Sampling};
 pub use recipe::values::WatchMode;
 pub use registry::{Recipe, RecipeBuilder, Registry};
 pub use report::{Report, write_report, write_report_with};
@@ -91,6 +91,8 @@ mod manual {
     struct Gpus;
     #[doc = include_str!("../../../docs/metrics.md")]
     struct Metrics;
+    #[doc = include_str!("../../../docs/text.md")]
+    struct Text;
     #[doc = include_str!("../../../docs/models.md")]
     struct Models;
     #[doc = include_str!("../../../docs/optimizers.md")]

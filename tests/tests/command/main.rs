@@ -20,6 +20,8 @@ mod searching;
 mod stored_runs;
 mod table_columns;
 mod table_questions;
+mod text_decoders;
+mod text_encoders;
 mod training;
 mod tutorial;
 

@@ -27,13 +27,13 @@ pub(crate) enum Command {
     Eval(eval::Eval),
     /// Write a run's predictions as CSV
     Predict(predict::Predict),
-    /// Sample from a byte model
+    /// Continue a text, with a byte model or a decoder
     Generate(generate::Generate),
     /// Search for the best settings, and keep the winner
     Search(search::Search),
     /// Write report.html for a run or a search
     Report(report::Report),
-    /// Write a run's model as TorchScript
+    /// Write a run's model as TorchScript, or for transformers, PEFT or timm
     Export(export::Export),
     /// Show the parameter groups that `train` would use
     Groups(groups::Groups),

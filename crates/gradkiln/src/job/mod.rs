@@ -4,8 +4,10 @@ mod budget;
 mod card;
 mod network;
 mod prepared;
+mod pretrained;
 mod setup;
 mod splits;
+mod transformer;
 
 use std::path::Path;
 
@@ -17,12 +19,14 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use budget::{BUDGET, Budget};
 pub(crate) use card::Card;
-pub(crate) use network::{NetworkConfig, Networks};
+pub(crate) use network::{Network, NetworkConfig, Networks};
 pub(crate) use prepared::{AnyJob, Prepared};
+pub(crate) use pretrained::{Found, ModelSource, TextModel, Use};
 pub(crate) use setup::Launch;
 pub use setup::Setup;
 pub(crate) use splits::Mapped;
 pub use splits::Splits;
+pub(crate) use transformer::TransformerCard;
 
 /// The result of a job's own code, in which `?` works on any error.
 pub type JobResult<T> = TaskResult<T>;

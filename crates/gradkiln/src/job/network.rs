@@ -1,13 +1,14 @@
 //! The network that a recipe's `[model]` chooses.
 
-use gradkiln_backend::{Catalogue, Options};
-use gradkiln_fetch::Fetcher;
+use std::ops::Deref;
+
+use gradkiln_backend::{Catalogue, Device, Options};
 use gradkiln_models::networks::Architecture;
-use gradkiln_models::pretrained::Pretrained;
+use gradkiln_models::transformers::Transformer;
 use serde::{Deserialize, Serialize};
 
+use super::transformer::TransformerCard;
 use crate::Result;
-use crate::recipe::settings::Model;
 
 pub(crate) type Networks = Catalogue<Box<dyn Architecture>>;
 
@@ -17,29 +18,47 @@ pub(crate) struct NetworkConfig {
     /// For pretrained weights, the name of their architecture.
     pub(crate) model: String,
     pub(crate) options: Options,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) transformer: Option<TransformerCard>,
 }
 
 impl NetworkConfig {
-    pub(crate) fn architecture(&self, networks: &Networks) -> Result<Box<dyn Architecture>> {
-        Ok(networks.build(&self.model, &self.options)?)
+    pub(crate) fn new(model: &str, options: Options) -> Self {
+        Self { model: model.into(), options, transformer: None }
+    }
+
+    /// Without any weights that the run itself stores.
+    pub(crate) fn network(mut self, networks: &Networks, device: Device) -> Result<Network> {
+        Ok(match &mut self.transformer {
+            Some(card) => Network::Text(card.transformer(None, device)?.into()),
+            None => Network::Named(networks.build(&self.model, &self.options)?),
+        })
     }
 }
 
-/// The weights that `model` names, with their commit if they are the hub's. A known `commit`
-/// replaces the name's revision, which may have moved.
-pub(super) fn find_pretrained(
-    model: &Model,
-    commit: Option<&str>,
-    verbose: bool,
-) -> Result<Option<(Pretrained, Option<String>)>> {
-    if let Some(folder) = model.folder() {
-        return Ok(Some((Pretrained::open(folder)?, None)));
+#[derive(Debug)]
+pub(crate) enum Network {
+    Named(Box<dyn Architecture>),
+    Text(Box<Transformer>),
+}
+
+impl Network {
+    pub(crate) fn transformer(&self) -> Option<&Transformer> {
+        if let Self::Text(transformer) = self { Some(transformer) } else { None }
     }
-    let Some(name) = model.name.strip_prefix("hf:") else { return Ok(None) };
-    let repository = name.split('@').next().unwrap_or(name);
-    let name = commit.map_or(name.into(), |commit| format!("{repository}@{commit}"));
-    let snapshot = Fetcher::from_env()?.verbose(verbose).hub_model(&name)?;
-    // The hub's cache names each snapshot by its commit.
-    let commit = snapshot.file_name().map(|commit| commit.to_string_lossy().into_owned());
-    Ok(Some((Pretrained::open(snapshot)?, commit)))
+
+    pub(crate) fn decoder(&self) -> Option<&Transformer> {
+        self.transformer().filter(|it| it.config().is_decoder())
+    }
+}
+
+impl Deref for Network {
+    type Target = dyn Architecture;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Named(architecture) => &**architecture,
+            Self::Text(transformer) => &**transformer,
+        }
+    }
 }

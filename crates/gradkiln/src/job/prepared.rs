@@ -73,9 +73,8 @@ impl<J: Job> AnyJob for J {
 
         let budget = setup.budget()?;
         let batch_size = match settings.train.batch_size {
-            BatchSize::Examples(examples) => examples,
-            BatchSize::Auto => budget.batch_size,
             BatchSize::Full => train.examples(),
+            size => size.or(budget.batch_size),
         };
         let load = |dataset| Loader::new(dataset, batch_size)?.to_device(device);
         let train = load(train)?.shuffled(settings.seed);

@@ -1,7 +1,6 @@
 //! What a job gets from its run.
 
 use gradkiln_backend::{Device, ModuleT, Params, Random};
-use gradkiln_models::networks::Architecture;
 use gradkiln_models::pretrained::{Head, Pretrained};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,8 +9,11 @@ use serde_json::{Map, Value};
 use super::JobResult;
 use super::budget::{BUDGET, Budget};
 use super::card::Card;
-use super::network::{NetworkConfig, Networks, find_pretrained};
+use super::network::{Network, NetworkConfig, Networks};
+use super::pretrained::{Found, ModelSource, TextModel, Use};
+use super::transformer::TransformerCard;
 use crate::Result;
+use crate::error::require;
 use crate::recipe::Settings;
 use crate::recipe::values::{Validation, WatchMode};
 
@@ -43,7 +45,7 @@ pub struct Setup<'a> {
     pub(crate) notes: Vec<String>,
     pub(crate) metrics: Vec<(String, WatchMode)>,
     networks: &'a Networks,
-    pretrained: Option<Pretrained>,
+    pretrained: Option<(ModelSource, Found)>,
 }
 
 gradkiln_backend::debug_fields!([] Setup<'_> { settings, launch });
@@ -137,20 +139,36 @@ impl<'a> Setup<'a> {
     }
 
     /// Also stores the network's name and options in the card.
-    pub(crate) fn architecture(&mut self) -> Result<Box<dyn Architecture>> {
+    pub(crate) fn architecture(&mut self) -> Result<Network> {
         let model = &self.settings.model;
         self.used_keys.push("model.");
+        // The pretrained files may be gone, and are then not needed.
         let mut config = if model.is_pretrained() && self.card.has("model") {
-            // The pretrained files may be gone.
             self.card.fields()?
-        } else if let Some(pretrained) = self.pretrained()? {
-            NetworkConfig {
-                model: pretrained.model().into(),
-                options: pretrained.options().clone(),
-            }
         } else {
-            NetworkConfig { model: model.name.clone(), options: Map::new() }
+            match self.found()? {
+                Some((_, Found::Images(it))) => {
+                    NetworkConfig::new(it.model(), it.options().clone())
+                }
+                Some((source, Found::Text(it))) => NetworkConfig {
+                    transformer: Some(TransformerCard::new(it, source.clone())),
+                    ..NetworkConfig::new(it.config.model_type(), Map::new())
+                },
+                None => NetworkConfig::new(&model.name, Map::new()),
+            }
         };
+        if let Some(transformer) = &mut config.transformer {
+            self.used_keys.push("lora.");
+            transformer.follow(self.settings)?;
+            let (device, loads_weights) = (self.device(), self.launch.loads_weights);
+            let source = if loads_weights { self.text_model()? } else { None };
+            let network = transformer.transformer(source.map(|it| &*it.folder), device)?;
+            self.card.set_fields(&config);
+            return Ok(Network::Text(network.into()));
+        }
+        let reason =
+            format!("`--lora` is for pretrained text models, and `{}` is none", model.name);
+        require(self.settings.lora.rank.is_none(), reason)?;
         config.options.extend(model.options.clone());
         config.options = self.networks.options(&config.model, &config.options)?;
         for (key, size) in self.budget()?.model {
@@ -159,7 +177,7 @@ impl<'a> Setup<'a> {
             }
         }
         self.card.set_fields(&config);
-        config.architecture(self.networks)
+        config.network(self.networks, self.device())
     }
 
     pub(super) fn budget(&self) -> Result<Budget> {
@@ -175,17 +193,27 @@ impl<'a> Setup<'a> {
         Ok(())
     }
 
-    /// The weights that `--model` names, if any. Their commit on the hub goes into the card.
     pub(crate) fn pretrained(&mut self) -> Result<Option<&Pretrained>> {
-        let model = &self.settings.model;
-        let commit = self.card.text("commit").or(model.commit.as_deref());
-        if self.pretrained.is_none()
-            && let Some((pretrained, commit)) = find_pretrained(model, commit, self.launch.verbose)?
-        {
-            self.pretrained = Some(pretrained);
-            if let Some(commit) = commit {
+        Ok(if let Some((_, Found::Images(model))) = self.found()? { Some(model) } else { None })
+    }
+
+    fn text_model(&mut self) -> Result<Option<&TextModel>> {
+        Ok(if let Some((_, Found::Text(model))) = self.found()? { Some(model) } else { None })
+    }
+
+    /// The pretrained model that `--model` names, if any. Its commit on the hub goes into the card.
+    pub(crate) fn found(&mut self) -> Result<Option<&(ModelSource, Found)>> {
+        let (Settings { model, lora, .. }, Launch { device, verbose, .. }) =
+            (self.settings, self.launch);
+        if self.pretrained.is_none() && model.is_pretrained() {
+            let commit = self.card.text("commit").or(model.commit.as_deref()).map(String::from);
+            let mut source = ModelSource { name: model.name.clone(), commit };
+            let found =
+                source.find(Use { device, trains_all_weights: lora.rank.is_none(), verbose })?;
+            if let Some(commit) = source.commit.as_ref().filter(|_| model.folder().is_none()) {
                 self.card.set("commit", commit);
             }
+            self.pretrained = Some((source, found));
         }
         Ok(self.pretrained.as_ref())
     }

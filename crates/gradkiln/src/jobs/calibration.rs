@@ -6,8 +6,8 @@ use crate::Result;
 
 /// They are buffers, so that they are saved with the weights.
 #[derive(Debug)]
-pub(super) struct Calibration {
-    scale: Tensor,
+pub(crate) struct Calibration {
+    pub(crate) scale: Tensor,
     shift: Tensor,
 }
 
@@ -19,7 +19,7 @@ impl Calibration {
         Ok(Self { scale, shift: scope.buffer("shift", &ones.f_zeros_like()?)? })
     }
 
-    pub(super) fn apply(&self, outputs: &Tensor) -> Tensor {
+    pub(crate) fn apply(&self, outputs: &Tensor) -> Tensor {
         outputs * &self.scale + &self.shift
     }
 

@@ -10,7 +10,7 @@ use super::pipeline::{Pipeline, input_kind, takers_of};
 use super::scaling::{Scaler, Scaling};
 use super::tensors::{INPUT, NamedTensors, TARGET};
 use crate::error::require;
-use crate::job::{BUDGET, Card, Setup, Splits};
+use crate::job::{BUDGET, Card, Found, Network, Setup, Splits};
 use crate::recipe::values::Validation;
 use crate::recipe::{Settings, Source};
 use crate::{Error, Result};
@@ -37,7 +37,7 @@ impl Setup<'_> {
     /// Reads `--data` as the built-in job does, whether it is a table, pictures, arrays or bytes.
     /// The encoding and the split are fitted in the run's first launch, and stored in its card.
     pub fn data(&mut self) -> Result<Data> {
-        let kind = choose_input(self, false)?;
+        let kind = choose_input(self, None)?;
         let (settings, job) = (self.settings.flattened(), &self.settings.job.name);
         for key in OBJECTIVE_KEYS {
             let reason = format!("`{key}` would do nothing, as the job `{job}` has its own loss");
@@ -83,20 +83,23 @@ pub(super) struct Origins {
 pub(super) fn recognise(
     source: &Source,
     has_target: bool,
-    network_reads_bytes: bool,
+    network: Option<&Network>,
 ) -> Result<&'static InputKind> {
-    let probe = Probe { format: source.format()?, has_target, network_reads_bytes };
+    let network_reads_bytes = network.is_some_and(|it| it.reads_bytes());
+    let network_is_decoder = network.is_some_and(|it| it.decoder().is_some());
+    let probe =
+        Probe { format: source.format()?, has_target, network_reads_bytes, network_is_decoder };
     let kind = INPUTS.iter().find(|kind| (kind.recognises)(&probe));
     kind.ok_or_else(|| Error::BadInput(format!("no input reads data of {:?}", probe.format)))
 }
 
 /// The card's input if it has one, and else the one that recognises the source.
-pub(super) fn choose_input(setup: &Setup, network_reads_bytes: bool) -> Result<&'static InputKind> {
+pub(super) fn choose_input(setup: &Setup, network: Option<&Network>) -> Result<&'static InputKind> {
     if setup.card.has(READS) {
         return input_kind(&setup.card);
     }
     let data = &setup.settings.data;
-    recognise(&Source::find(&data.source)?, !data.targets().is_empty(), network_reads_bytes)
+    recognise(&Source::find(&data.source)?, !data.targets().is_empty(), network)
 }
 
 /// If the card has an input, nothing is guessed or fitted.
@@ -104,8 +107,14 @@ pub(super) fn load(setup: &mut Setup, kind: &InputKind, embeds_columns: bool) ->
     let settings = setup.settings;
     let data = Inputs::of(settings).verbose(setup.launch.verbose);
     let source = Source::find(&data.source)?;
-    let request =
-        Request { settings, source, data: data.clone(), pretrained: None, embeds_columns };
+    let request = Request {
+        settings,
+        source,
+        data: data.clone(),
+        pretrained: None,
+        text_model: None,
+        embeds_columns,
+    };
     let (pipeline, (Fitted { mut training, .. }, parts)) = if setup.card.has(READS) {
         let pipeline = Pipeline::from_card(&setup.card)?;
         let loaded = reload(&setup.card, &pipeline, &request)?;
@@ -163,8 +172,13 @@ fn reload(card: &Card, pipeline: &Pipeline, request: &Request) -> Result<(Fitted
 
 fn fit(setup: &mut Setup, kind: &InputKind, request: Request) -> Result<(Fitted, Parts)> {
     check_keys(request.settings, kind)?;
-    let (data, pretrained) = (&request.settings.data, setup.pretrained()?);
-    let (mut fitted, parts) = (kind.fit)(&Request { pretrained, ..request })?;
+    let (pretrained, text_model) = match setup.found()? {
+        Some((_, Found::Images(model))) => (Some(model), None),
+        Some((_, Found::Text(model))) => (None, Some(&**model)),
+        None => (None, None),
+    };
+    let data = &request.settings.data;
+    let (mut fitted, parts) = (kind.fit)(&Request { pretrained, text_model, ..request })?;
     if let Some(pretrained) = pretrained {
         let channels = fitted.signature.input[0];
         fitted.signature.scaling = Some(Scaling::of_pretrained(pretrained, channels));

@@ -24,7 +24,7 @@ pub use data::Data;
 pub(crate) use examples::{Examples, Origin};
 pub use inputs::pictures::image_data_set;
 pub use new_data::Inputs;
-pub(crate) use objectives::{Answers, argmax};
+pub(crate) use objectives::Answers;
 pub(crate) use predictor::Predictor;
 pub(crate) use signature::{Head, Signature};
 pub(crate) use split::TrainingData;

@@ -4,6 +4,7 @@ use gradkiln_backend::internal::catch_panic;
 use gradkiln_backend::{Device, GradMode, ModuleT, Params, Precision, Tensor, Tf32};
 use gradkiln_data::{Batch, Loader};
 use gradkiln_models::networks::Architecture;
+use gradkiln_models::transformers::Decoder;
 
 use super::calibration::Calibration;
 use super::objectives::Answers;
@@ -12,7 +13,7 @@ use super::scaling::Scaler;
 use super::signature::Signature;
 use super::tensors::{FOLD, INPUT, NamedTensors};
 use crate::Result;
-use crate::job::Card;
+use crate::job::{Card, Network};
 
 /// Outside training a row goes through every member, so a whole batch would take many times the memory.
 const CHUNK_ROWS: i64 = 512;
@@ -21,40 +22,38 @@ const CHUNK_ROWS: i64 = 512;
 pub(crate) struct Predictor {
     pub(crate) pipeline: Pipeline,
     pub(crate) params: Params,
-    pub(super) calibration: Option<Calibration>,
-    /// One, or one for each fold.
+    pub(crate) calibration: Option<Calibration>,
+    pub(crate) decoder: Option<Decoder>,
+    /// One, or one for each fold, unless it is the decoder.
     networks: Vec<Box<dyn ModuleT>>,
     scaler: Option<Scaler>,
 }
 
 impl Predictor {
     /// With new initial weights.
-    pub(crate) fn from_card(
-        card: &Card,
-        architecture: &dyn Architecture,
-        device: Device,
-    ) -> Result<Self> {
-        Self::new(Pipeline::from_card(card)?, architecture, device)
+    pub(crate) fn from_card(card: &Card, network: &Network, device: Device) -> Result<Self> {
+        Self::new(Pipeline::from_card(card)?, network, device)
     }
 
-    pub(super) fn new(
-        pipeline: Pipeline,
-        architecture: &dyn Architecture,
-        device: Device,
-    ) -> Result<Self> {
+    pub(super) fn new(pipeline: Pipeline, network: &Network, device: Device) -> Result<Self> {
         let (signature, mut params) = (&pipeline.signature, Params::new(device));
-        let networks = build(architecture, signature, &mut params)?;
+        let decoder = network.decoder().map(|it| it.decoder(&mut params)).transpose()?;
+        let networks =
+            if decoder.is_some() { Vec::new() } else { build(&**network, signature, &mut params)? };
         let scaler = |scaling| Scaler::new(scaling, signature.input.len(), device);
         let scaler = signature.scaling.as_ref().map(scaler).transpose()?;
         let calibration = || Calibration::new(params.scope("calibration"), signature.head.outputs);
         let calibration = signature.calibrated.then(calibration).transpose()?;
-        Ok(Self { pipeline, params, calibration, networks, scaler })
+        Ok(Self { pipeline, params, calibration, decoder, networks, scaler })
     }
 
     /// The outputs to predict from: the mean of the networks' own. An example with a fold gets
     /// those of the network that has not seen it.
     pub(crate) fn forward(&self, batch: &NamedTensors) -> Tensor {
         let inputs = self.inputs(batch);
+        if let Some(decoder) = &self.decoder {
+            return decoder.forward_t(&inputs, false);
+        }
         let outputs = match (&self.networks[..], batch.get(FOLD)) {
             ([only], _) => self.run(&**only, &inputs, false),
             (_, Some(folds)) => {

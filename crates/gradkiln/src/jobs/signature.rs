@@ -11,6 +11,7 @@ pub(crate) const CLASSES: &str = "classes";
 pub(crate) const VALUES: &str = "values";
 pub(crate) const QUANTILES: &str = "quantiles";
 pub(crate) const SEVERAL: &str = "several";
+pub(crate) const LANGUAGE: &str = "language";
 pub(crate) const NEXT_TOKEN: &str = "next_token";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

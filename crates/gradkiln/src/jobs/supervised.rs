@@ -17,7 +17,7 @@ use super::task::SupervisedTask;
 use super::tensors::{FOLD, INPUT, NamedTensors};
 use crate::error::require;
 use crate::files::OUT_OF_FOLD;
-use crate::job::{Job, JobResult, Review, Setup, Splits};
+use crate::job::{Job, JobResult, Network, Review, Setup, Splits};
 use crate::recipe::{Settings, Source};
 use crate::{Error, Result};
 
@@ -37,8 +37,8 @@ impl Job for Supervised {
         Source::find(&settings.data.source)?;
         forget_input_of_other_network(setup)?;
         let architecture = setup.architecture()?;
-        let input = choose_input(setup, architecture.reads_bytes())?;
-        check_network(settings, input, architecture.reads_bytes())?;
+        let input = choose_input(setup, Some(&architecture))?;
+        check_network(settings, input, &architecture)?;
 
         let embeds_columns = architecture.for_tables().is_some();
         let Loaded { splits, origins, pipeline } = load(setup, input, embeds_columns)?;
@@ -46,14 +46,14 @@ impl Job for Supervised {
             setup.metric(&name, better);
         }
         // Once more, now that the sizes which follow the data are known.
-        let model = Predictor::new(pipeline, &*setup.architecture()?, setup.device())?;
+        let model = Predictor::new(pipeline, &setup.architecture()?, setup.device())?;
         setup.load_pretrained(&model.params, &model.pipeline.signature.input)?;
         Ok((SupervisedTask { model, label_smoothing: setup.label_smoothing(), origins }, splits))
     }
 
     fn base_recipe(source: &str, has_target: bool) -> Result<&'static str> {
         let source = Source::find(source)?;
-        (recognise(&source, has_target, false)?.base_recipe)(&source)
+        (recognise(&source, has_target, None)?.base_recipe)(&source)
     }
 
     fn review(task: &Self::Task, loader: &Loader<NamedTensors>, split: &str) -> Result<Review> {
@@ -102,8 +102,25 @@ fn forget_input_of_other_network(Setup { card, settings, .. }: &mut Setup) -> Re
     Ok(())
 }
 
-fn check_network(settings: &Settings, input: &InputKind, reads_bytes: bool) -> Result<()> {
-    let (source, name) = (&settings.data.source, &settings.model.name);
+fn check_network(settings: &Settings, input: &InputKind, network: &Network) -> Result<()> {
+    let (source, name, reads_bytes) =
+        (&settings.data.source, &settings.model.name, network.reads_bytes());
+    if let Some(transformer) = network.transformer() {
+        return match transformer.config().is_decoder() {
+            true => require(
+                input.name == "corpus" && settings.data.target.is_none(),
+                format!(
+                    "`{name}` is a decoder, which learns to continue the texts of a file, with no `--target`; classes and values need an encoder"
+                ),
+            ),
+            false => require(
+                input.name == "table",
+                format!(
+                    "`{name}` is an encoder, which needs a table with `--text` and `--target`, and {source} is none"
+                ),
+            ),
+        };
+    }
     let advice =
         "give `--target` if it is a table, or choose `byte-gpt`, `byte-cnn` or `byte-transformer`";
     require(

@@ -9,7 +9,7 @@ use gradkiln_train::{Context, Task, TaskResult};
 use super::data::Origins;
 use super::objectives::Step;
 use super::predictor::Predictor;
-use super::tensors::{INPUT, NamedTensors};
+use super::tensors::{INPUT, LABELS, NamedTensors};
 
 /// A run owns its model, and `eval` borrows one.
 pub(crate) struct SupervisedTask<M> {
@@ -31,22 +31,32 @@ impl<M: Borrow<Predictor>> Task for SupervisedTask<M> {
         &self.model.borrow().params
     }
 
-    /// Each fold has another share of each batch.
+    /// Each fold has another share of each batch, and texts have other lengths.
     fn is_replayable(&self) -> bool {
-        self.model.borrow().pipeline.signature.folds.is_none()
+        let pipeline = &self.model.borrow().pipeline;
+        pipeline.signature.folds.is_none() && pipeline.input.tokenizer().is_none()
     }
 
     fn step(&mut self, batch: &NamedTensors, cx: &mut Context) -> TaskResult<Tensor> {
         let model = self.model.borrow();
         // Without smoothing in validation, scores stay comparable between recipes.
-        let ((outputs, batch), smoothing) = match cx.is_training() {
-            true => (model.forward_training(batch), self.label_smoothing),
-            false => ((model.forward(batch), batch.without(INPUT)), 0.0),
+        let smoothing = if cx.is_training() { self.label_smoothing } else { 0.0 };
+        let (outputs, batch) = match (&model.decoder, cx.is_training()) {
+            (Some(decoder), train) => (
+                decoder.loss(&batch[INPUT], &batch[LABELS], smoothing, train),
+                batch.without(INPUT),
+            ),
+            (None, true) => model.forward_training(batch),
+            (None, false) => (model.forward(batch), batch.without(INPUT)),
         };
         let objective = &model.pipeline.objective;
         let loss = objective.loss(&outputs, &batch, smoothing);
         objective.log(Step { outputs: &outputs, batch: &batch, loss: &loss }, cx)?;
         Ok(loss)
+    }
+
+    fn epoch_end(&mut self, cx: &mut Context) -> TaskResult<()> {
+        self.model.borrow().pipeline.objective.epoch_end(cx)
     }
 
     fn calibrate(&mut self, val: &Loader<NamedTensors>) -> TaskResult<bool> {

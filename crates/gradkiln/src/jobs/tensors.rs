@@ -7,6 +7,8 @@ use gradkiln_data::Batch;
 pub(crate) const INPUT: &str = "input";
 /// What the objective compares the outputs with.
 pub(crate) const TARGET: &str = "target";
+/// In place of a target, the token after each one of the input, or a negative number if it does not count.
+pub(crate) const LABELS: &str = "labels";
 /// What each example counts in the loss, if not all count alike. The mean of a split is 1.
 pub(crate) const WEIGHT: &str = "weight";
 /// In cross-validation, the fold of each training example.
@@ -62,6 +64,11 @@ impl std::ops::Index<&str> for NamedTensors {
 impl Batch for NamedTensors {
     fn examples(&self) -> usize {
         self.0.first().map_or(0, |(_, tensor)| tensor.examples())
+    }
+
+    fn weight(&self) -> usize {
+        let count = |labels: &Tensor| labels.ge(0).sum(None).int64_value(&[]) as usize;
+        self.get(LABELS).map_or(self.examples(), count)
     }
 
     fn visit(&mut self, visit: &mut dyn FnMut(&mut Tensor)) {

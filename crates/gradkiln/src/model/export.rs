@@ -15,6 +15,10 @@ impl Model {
     /// beside it that gives the sizes, the classes and a table's encoding.
     pub fn export(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
         let path = path.as_ref();
+        require(
+            self.network.transformer().is_none(),
+            "a text model has no TorchScript form: give `--format hf`",
+        )?;
         let card_path = path.with_extension("json");
         let is_ours =
             |extension| matches!(extension, Some("json" | "safetensors" | "toml" | "jsonl"));
@@ -48,7 +52,7 @@ impl Model {
     }
 
     fn copy_to_cpu(&self) -> Result<Predictor> {
-        let copy = Predictor::from_card(&self.card, &*self.architecture, Device::Cpu)?;
+        let copy = Predictor::from_card(&self.card, &self.network, Device::Cpu)?;
         copy.params.load_state(&self.params().state()?)?;
         Ok(copy)
     }

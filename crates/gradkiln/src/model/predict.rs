@@ -62,7 +62,7 @@ impl Model {
     pub fn predict(&self, data: impl Into<Inputs>) -> Result<Predictions<'_>> {
         let pipeline = &self.predictor.pipeline;
         let Some(answers) = pipeline.objective.answers() else {
-            return Err(Error::BadInput("this model writes bytes: use `generate`".into()));
+            return Err(Error::BadInput("this model continues a text: use `generate`".into()));
         };
         let mut notes = Vec::new();
         let Examples { dataset, origin } = pipeline.read(&data.into(), false, &mut notes)?;

@@ -9,6 +9,10 @@ pub(crate) const ALL: &[(&str, &str)] = &[
     ("photos", include_str!("../../recipes/photos.toml")),
     ("table", include_str!("../../recipes/table.toml")),
     ("mlp", include_str!("../../recipes/mlp.toml")),
+    ("text", include_str!("../../recipes/text.toml")),
+    ("text-lora", include_str!("../../recipes/text-lora.toml")),
+    ("language", include_str!("../../recipes/language.toml")),
+    ("language-lora", include_str!("../../recipes/language-lora.toml")),
     ("bytes", include_str!("../../recipes/bytes.toml")),
 ];
 

@@ -47,6 +47,7 @@ sections! {
         data: Data = Data::default(),
         augment: Augment = Augment::default(),
         model: Model = Model::default(),
+        lora: Lora = Lora::default(),
         weights: Weights = Weights::default(),
         optim: Optim = Optim::default(),
         groups: Groups = Groups::default(),
@@ -83,6 +84,8 @@ sections! {
         skip_broken: bool = false,
         workers: Option<usize> = None,
         context: Option<usize> = None,
+        text: Option<OneOrMore<String>> = None,
+        max_length: Option<usize> = None,
     }
 
     Augment {
@@ -100,6 +103,13 @@ sections! {
         commit: Option<String> = None,
         #[serde(flatten)]
         options: Options = Options::new(),
+    }
+
+    Lora {
+        rank: Option<i64> = None,
+        alpha: Option<f64> = None,
+        dropout: Option<f64> = None,
+        targets: Option<OneOrMore<String>> = None,
     }
 
     Weights {
@@ -219,6 +229,10 @@ impl Augment {
 impl Data {
     pub(crate) fn targets(&self) -> Vec<&str> {
         self.target.iter().flat_map(OneOrMore::as_slice).map(String::as_str).collect()
+    }
+
+    pub(crate) fn texts(&self) -> &[String] {
+        self.text.as_ref().map_or(&[], OneOrMore::as_slice)
     }
 
     /// In ascending order, and each once.

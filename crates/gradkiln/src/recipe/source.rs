@@ -48,6 +48,11 @@ impl Source {
         })
     }
 
+    /// Whether `text` names a table or a file of bytes.
+    pub(crate) fn holds_text(text: &str) -> bool {
+        matches!(Self::find(text).and_then(|it| it.format()), Ok(DataKind::Table | DataKind::Bytes))
+    }
+
     pub(crate) fn is_file(&self) -> bool {
         matches!(self, Self::Path(path) if path.is_file())
     }

@@ -210,3 +210,14 @@ impl Epochs {
         if let Self::Count(count) = self { Some(count) } else { None }
     }
 }
+
+impl BatchSize {
+    /// The number of examples, which is `auto` if it follows the data.
+    pub(crate) fn or(self, auto: usize) -> usize {
+        match self {
+            Self::Examples(examples) => examples,
+            Self::Full => usize::MAX,
+            Self::Auto => auto,
+        }
+    }
+}

@@ -11,6 +11,7 @@ use super::Registry;
 use super::resolve::{defaults_for, is_pretrained, resolve};
 use crate::error::require;
 use crate::files::{CARD, CONFIG};
+use crate::recipe::Source;
 use crate::recipe::overrides::{apply, apply_to_stored};
 use crate::recipe::settings::SUPERVISED;
 use crate::recipe::{Comparable, RecipeFile, Settings, builtin, keys};
@@ -81,7 +82,7 @@ impl Recipe {
 
 /// Builds a [`Recipe`] from a base and overrides.
 ///
-/// Without a named base, the base is `finetune` for a pretrained `model.name`, `table` for `tabm`,
+/// Without a named base, the base is `text`, `language` or `finetune` for a pretrained `model.name`, `table` for `tabm`,
 /// `plain` for any other, and otherwise the recipe that is tuned for the kind of data.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -221,8 +222,18 @@ impl RecipeBuilder {
 
     fn default_base(&self) -> Result<&'static str> {
         let text = |key| self.get(key).map(|value| value.as_str().unwrap_or_default());
+        let has_lora = self.sets("lora.rank");
+        // Only a language model learns from one file that has no target.
+        let is_corpus = || {
+            !self.sets("data.target") && Source::holds_text(text("data.source").unwrap_or("sample"))
+        };
+        let language = if has_lora { "language-lora" } else { "language" };
         match text("model.name") {
-            Some(model) if is_pretrained(model, &self.registry) => Ok("finetune"),
+            _ if self.sets("data.text") => Ok(if has_lora { "text-lora" } else { "text" }),
+            Some(model) if is_pretrained(model, &self.registry) => {
+                Ok(if is_corpus() { language } else { "finetune" })
+            }
+            None if has_lora && is_corpus() => Ok(language),
             // It has no sizes of its own, and is made for its recipe.
             Some("tabm") => Ok("table"),
             Some(_) => Ok("plain"),

@@ -55,6 +55,12 @@ pub(super) fn resolve(table: Table, registry: &Registry) -> Result<Settings, Key
     settings.data.balance.take_if(|balance| !*balance);
     check_ranges(&settings)?;
     check_data(&settings.data)?;
+    let has_options = settings.flattened().keys().any(|key| key.starts_with("lora."));
+    require(
+        !has_options || settings.lora.rank.is_some(),
+        "lora.rank",
+        "the other keys of `[lora]` need it: give `--lora RANK`",
+    )?;
     Ok(settings)
 }
 
@@ -234,6 +240,7 @@ fn make_paths_absolute(settings: &mut Settings, registry: &Registry) -> Result<(
 }
 
 fn check_data(data: &Data) -> Result<(), KeyError> {
+    require(data.texts().len() <= 2, "data.text", "an encoder reads one text or a pair")?;
     let are_shares = data.quantiles().iter().all(|&level| 0.0 < level && level < 1.0);
     require(are_shares, "data.quantiles", "each must be above 0 and below 1, as in 0.1,0.9")?;
     if let Some(folds) = data.folds {

@@ -60,7 +60,7 @@ fn check_unused_keys(recipe: &Recipe, setup: &mut Setup) -> Result<()> {
         if defaults.get(&key) == Some(&value) || is_among(&key, &setup.used_keys) {
             continue;
         }
-        let is_essential = is_among(&key, &["data.", "model."]);
+        let is_essential = is_among(&key, &["data.", "model.", "lora."]);
         require(
             !is_essential,
             format!("`{key}` would do nothing, as the job `{job}` never asks for it"),

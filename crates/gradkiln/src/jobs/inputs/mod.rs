@@ -2,6 +2,7 @@
 
 mod arrays;
 mod bytes;
+pub(crate) mod corpus;
 mod npz;
 pub(crate) mod pictures;
 pub(crate) mod table;
@@ -10,6 +11,7 @@ use std::ops::Range;
 
 use gradkiln_backend::Kind;
 use gradkiln_data::DataKind;
+use gradkiln_data::text::Tokenizer;
 use gradkiln_models::pretrained::Pretrained;
 use serde::de::DeserializeOwned;
 
@@ -19,12 +21,18 @@ use super::scaling::Scaling;
 use super::signature::Signature;
 use super::split::TrainingData;
 use crate::Result;
-use crate::job::{Budget, Card};
+use crate::job::{Budget, Card, TextModel};
 use crate::recipe::{Settings, Source};
 
 /// The first row that recognises a source reads it.
-pub(super) const INPUTS: &[InputKind] =
-    &[pictures::IN_MEMORY, pictures::PHOTOS, table::TABLE, arrays::ARRAYS, bytes::BYTES];
+pub(super) const INPUTS: &[InputKind] = &[
+    pictures::IN_MEMORY,
+    pictures::PHOTOS,
+    corpus::CORPUS,
+    table::TABLE,
+    arrays::ARRAYS,
+    bytes::BYTES,
+];
 
 /// The card's key for the fitted input.
 pub(crate) const READS: &str = "reads";
@@ -51,6 +59,7 @@ pub(super) struct Probe {
     pub(super) format: DataKind,
     pub(super) has_target: bool,
     pub(super) network_reads_bytes: bool,
+    pub(super) network_is_decoder: bool,
 }
 
 /// The training data to read.
@@ -60,6 +69,8 @@ pub(crate) struct Request<'a> {
     pub(super) data: Inputs,
     /// Only while fitting.
     pub(super) pretrained: Option<&'a Pretrained>,
+    /// Likewise.
+    pub(super) text_model: Option<&'a TextModel>,
     /// Whether the network takes a table's categories and words as indices.
     pub(super) embeds_columns: bool,
 }
@@ -135,6 +146,11 @@ pub(crate) trait Input: std::fmt::Debug + Send {
     /// The columns of a table that only name its rows.
     fn identifiers(&self) -> &[String] {
         &[]
+    }
+
+    /// What turns its texts into tokens.
+    fn tokenizer(&self) -> Option<&Tokenizer> {
+        None
     }
 
     /// Whether it would be fitted differently for another network.

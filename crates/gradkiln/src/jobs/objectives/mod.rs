@@ -1,6 +1,7 @@
 //! What a network learns: the loss, the metrics, the columns of `predict` and a part of the report.
 
 mod classes;
+mod language;
 mod next_token;
 mod quantiles;
 mod several;
@@ -10,7 +11,7 @@ use gradkiln_backend::Tensor;
 use gradkiln_train::{Context, TaskResult};
 
 use super::examples::Origin;
-use super::signature::{CLASSES, Head, NEXT_TOKEN, QUANTILES, SEVERAL, VALUES};
+use super::signature::{CLASSES, Head, LANGUAGE, NEXT_TOKEN, QUANTILES, SEVERAL, VALUES};
 use super::tensors::NamedTensors;
 use crate::Result;
 use crate::job::Review;
@@ -24,6 +25,7 @@ const OBJECTIVES: &[(&str, Constructor)] = &[
     (QUANTILES, quantiles::new),
     (SEVERAL, several::new),
     (NEXT_TOKEN, next_token::new),
+    (LANGUAGE, language::new),
 ];
 
 /// The most examples that the report lists as the worst.
@@ -46,6 +48,11 @@ pub(crate) trait Objective: std::fmt::Debug + Send {
     fn loss(&self, outputs: &Tensor, batch: &NamedTensors, smoothing: f64) -> Tensor;
 
     fn log(&self, step: Step, cx: &mut Context) -> TaskResult<()>;
+
+    /// Logs what follows from a whole pass.
+    fn epoch_end(&self, _cx: &mut Context) -> TaskResult<()> {
+        Ok(())
+    }
 
     /// A scale and a shift for each output, which make it fit these held-out examples better.
     fn calibration(&self, outputs: &Tensor, _batch: &NamedTensors) -> Result<Vec<[f64; 2]>> {
@@ -118,6 +125,6 @@ fn to_vec(tensor: &Tensor) -> Result<Vec<f64>> {
 }
 
 /// The first of the largest.
-pub(crate) fn argmax(values: &[f64]) -> usize {
+fn argmax(values: &[f64]) -> usize {
     (0..values.len()).min_by(|&a, &b| values[b].total_cmp(&values[a])).unwrap_or(0)
 }

@@ -21,9 +21,10 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    /// With their targets, and with any weights from the column `weight` and any `folds`.
+    /// With their `inputs` and targets, and with any weights from the column `weight` and any `folds`.
     pub(super) fn labelled(
         self,
+        inputs: &Tensor,
         encoding: &Encoding,
         weight: Option<&str>,
         folds: Option<&[usize]>,
@@ -31,7 +32,7 @@ impl Rows {
         let (table, rows) = (&self.table, &self.rows);
         let targets = encoding.target_columns().len() as i64;
         if targets == 1 && weight.is_none() && folds.is_none() {
-            return Ok(Examples::new(encoding.dataset(table, rows)?, self));
+            return Ok(Examples::new(Arrays::new(inputs, &encoding.targets(table, rows)?)?, self));
         }
 
         // One tensor holds all that is not input: the targets, then a weight and a fold.
@@ -43,7 +44,7 @@ impl Rows {
             packed.extend(row.iter().copied().chain([(weights[index] / mean) as f32, fold as f32]));
         }
         let packed = Tensor::f_from_slice(&packed)?.f_view([-1, targets + 2])?;
-        let arrays = Arrays::new(&encoding.inputs(table, rows)?, &packed)?;
+        let arrays = Arrays::new(inputs, &packed)?;
 
         let has_labels = targets == 1 && !encoding.classes().is_empty();
         let (has_weights, has_folds) = (weight.is_some(), folds.is_some());
