@@ -1,9 +1,12 @@
-//! Tables as people have them, with no flag but the target.
+//! Tables as people have them, with no flag that says what is in them.
 
 use crate::{Desk, column, normals};
 
 /// Enough epochs for a test of anything but learning.
-const BRIEF: &str = "train --data t.csv --target y --epochs 1";
+const BRIEF: &str = "train --data t.csv --target y --epochs 1 --batch-size 256";
+
+/// One network for some 300 steps, where the default has eight and more steps.
+const SHORT: &str = "--data t.csv --target y --val 0.1 --epochs 10";
 
 fn classes(desk: &Desk, run: &str) -> Vec<String> {
     serde_json::from_value(desk.read_json(&format!("{run}/card.json"))["classes"].take()).unwrap()
@@ -17,7 +20,7 @@ fn a_price_with_a_long_tail_is_never_negative_and_near_in_proportion() {
         prices.push((6.0 + 2.2 * size + 0.05 * n()).exp());
         format!("{size},{}", prices[row])
     });
-    desk.run("train --data t.csv --target price --out run");
+    desk.run("train --data t.csv --target price --val 0.1 --epochs 40 --out run");
     let csv = desk.run("predict run t.csv");
     let predicted =
         Vec::from_iter(column(&csv, 1).into_iter().map(|cell| cell.parse::<f64>().unwrap()));
@@ -34,7 +37,7 @@ fn an_input_with_a_long_tail_keeps_its_small_values_apart() {
         let amount = (3.0 * n()).exp();
         format!("{amount},{}", amount > 1.0)
     });
-    assert!(desk.trained("--data t.csv --target y", "val/accuracy") > 0.97);
+    assert!(desk.trained(SHORT, "val/accuracy") > 0.97);
 }
 
 #[test]
@@ -46,7 +49,10 @@ fn a_code_for_a_missing_number_does_not_flatten_its_column() {
             let heat = 15.0 + 5.0 * n();
             format!("{},{}", if row % 33 == 0 { code } else { heat }, 2.0 * heat + n())
         });
-        assert!(desk.trained("--data t.csv --target y", "val/r2") > 0.85, "{code}");
+        assert!(
+            desk.trained(&format!("{} --folds 2", SHORT.replace("--val 0.1", "")), "val/r2") > 0.85,
+            "{code}"
+        );
     }
 }
 
@@ -57,7 +63,7 @@ fn a_target_far_from_zero_is_predicted_to_its_last_digits() {
         let x = n();
         format!("{x},{}", 1.7e9 + 10.0 * x)
     });
-    assert!(desk.trained("--data t.csv --target y --out run", "val/rmse") < 1.0);
+    assert!(desk.trained(&format!("{SHORT} --out run"), "val/rmse") < 1.0);
     desk.write("later.csv", "x\n0.5\n");
     let time: f64 = column(&desk.run("predict run later.csv"), 1)[0].parse().unwrap();
     assert!((time - 1_700_000_005.0).abs() < 1.0, "{time}");
@@ -79,7 +85,10 @@ fn codes_with_leading_zeros_are_classes_as_they_are_spelled() {
     desk.write_table("t.csv", "code,y", 600, |row| {
         format!("{:04},{:03}", row % 30 * 11, (row % 30 + 1) * 7)
     });
-    assert_eq!(desk.trained("--data t.csv --target y --epochs 20 --out run", "val/accuracy"), 1.0);
+    assert_eq!(
+        desk.trained("--data t.csv --target y --val 0.1 --epochs 10 --out run", "val/accuracy"),
+        1.0
+    );
     assert_eq!(column(&desk.run("predict run t.csv"), 1)[..2], ["007", "014"]);
 }
 
@@ -91,12 +100,12 @@ fn many_whole_numbers_are_classes_or_a_quantity_as_the_inputs_show_or_else_refus
         let one_hot = (0..25).map(|class| if class == row / 60 { "1," } else { "0," });
         format!("{}{}", String::from_iter(one_hot), row / 60)
     });
-    assert_eq!(desk.trained("--data t.csv --target y --epochs 10", "val/accuracy"), 1.0);
+    assert_eq!(desk.trained(SHORT, "val/accuracy"), 1.0);
 
     desk.write_table("t.csv", "x,y", 1500, |row| {
         format!("{},{}", (row % 25) as f64 + 3.0 * n(), row % 25)
     });
-    assert!(desk.trained("--data t.csv --target y --epochs 5", "val/r2") > 0.7);
+    assert!(desk.trained(SHORT, "val/r2") > 0.7);
 
     desk.write_table("t.csv", "x,y", 1500, |row| format!("{},{}", n(), row % 25));
     desk.refuses(BRIEF, &["t.csv", "`y`", "--task"]);
@@ -131,10 +140,10 @@ fn a_regression_that_is_no_better_than_the_mean_says_so() {
         format!("{x},{},{}", n(), x + n())
     });
     assert!(
-        desk.notes("train --data t.csv --target y")
+        desk.notes("train --data t.csv --target y --folds 2 --epochs 5")
             .contains("no better than always predicting the mean")
     );
-    assert!(!desk.notes("train --data t.csv --target z").contains("warning"));
+    assert!(!desk.notes("train --data t.csv --target z --folds 2 --epochs 5").contains("warning"));
 }
 
 #[test]

@@ -60,8 +60,10 @@ fn a_table_is_classified_and_later_matched_by_column_name() {
         "train --data t.csv --target kind --image-size 9",
         &["`data.image_size` is for folders"],
     );
-    let (_, notes) =
-        desk.expect(0, "train --data t.csv --target kind --ignore grams --epochs 20 --out run");
+    let (_, notes) = desk.expect(
+        0,
+        "train --data t.csv --target kind --ignore grams --val 0.1 --epochs 20 --out run",
+    );
     assert!(notes.starts_with("recipe table") && notes.contains("`id`"), "{notes}");
     assert!(desk.json("eval run --data t.csv")["eval/accuracy"].as_f64().unwrap() > 0.95);
 
@@ -90,7 +92,8 @@ fn a_table_is_classified_and_later_matched_by_column_name() {
 fn a_regression_reports_predicts_and_exports_in_the_targets_units() {
     let desk = Desk::new();
     write_table(&desk);
-    let metrics = &desk.json("train --data t.csv --target grams --epochs 30 --out run")["metrics"];
+    let metrics =
+        &desk.json("train --data t.csv --target grams --val 0.1 --epochs 30 --out run")["metrics"];
     assert!(
         metrics["val/r2"].as_f64().unwrap() > 0.95
             && (1.0..100.0).contains(&metrics["val/rmse"].as_f64().unwrap()),

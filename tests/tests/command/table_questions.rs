@@ -84,7 +84,9 @@ fn probabilities_are_the_classes_shares_unless_they_are_balanced() {
         format!("{},{}", n(), if row % 10 == 0 { "rare" } else { "usual" })
     });
     for (flags, run, expected) in [("", "plain", 0.1), ("--balance", "even", 0.5)] {
-        desk.run(&format!("train --data t.csv --target y --epochs 10 {flags} --out {run}"));
+        desk.run(&format!(
+            "train --data t.csv --target y --val 0.5 --epochs 3 {flags} --out {run}"
+        ));
         let share = mean(&numbers(&desk.run(&format!("predict {run} t.csv")), "probability_rare"));
         assert!((share / expected - 1.0).abs() < 0.2, "{share}");
     }

@@ -192,7 +192,8 @@ fn fit(setup: &mut Setup, kind: &InputKind, request: Request) -> Result<(Fitted,
     if data.balance == Some(true) {
         balance(head, &*parts.train.dataset)?;
     }
-    fitted.signature.calibrated = has_quantiles || fitted.signature.columns.is_some();
+    fitted.signature.calibrated =
+        has_quantiles || fitted.signature.columns.is_some() || data.text.is_some();
     setup.card.set(READS, &fitted.reads);
     setup.card.set(BUDGET, &fitted.budget);
     setup.card.set_fields(&fitted.signature);

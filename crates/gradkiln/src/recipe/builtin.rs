@@ -10,6 +10,7 @@ pub(crate) const ALL: &[(&str, &str)] = &[
     ("table", include_str!("../../recipes/table.toml")),
     ("mlp", include_str!("../../recipes/mlp.toml")),
     ("text", include_str!("../../recipes/text.toml")),
+    ("text-small", include_str!("../../recipes/text-small.toml")),
     ("text-lora", include_str!("../../recipes/text-lora.toml")),
     ("language", include_str!("../../recipes/language.toml")),
     ("language-lora", include_str!("../../recipes/language-lora.toml")),

@@ -229,7 +229,14 @@ impl RecipeBuilder {
         };
         let language = if has_lora { "language-lora" } else { "language" };
         match text("model.name") {
-            _ if self.sets("data.text") => Ok(if has_lora { "text-lora" } else { "text" }),
+            _ if self.sets("data.text") && has_lora => Ok("text-lora"),
+            model if self.sets("data.text") => {
+                Ok(if model.is_none_or(|name| name.contains("MiniLM")) {
+                    "text-small"
+                } else {
+                    "text"
+                })
+            }
             Some(model) if is_pretrained(model, &self.registry) => {
                 Ok(if is_corpus() { language } else { "finetune" })
             }

@@ -17,7 +17,7 @@ use crate::recipe::settings::Data;
 const DEFAULT_LENGTH: usize = 512;
 
 /// The steps that a new head and the encoder below it need, as far as the epochs allow.
-const STEPS: usize = 3000;
+const STEPS: usize = 2000;
 const EPOCHS: [usize; 2] = [3, 10];
 
 #[derive(Debug, Serialize, Deserialize)]
