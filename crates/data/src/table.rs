@@ -24,17 +24,7 @@ pub struct Target(#[deref] plain::Target, PathBuf);
 impl Target {
     /// Examines the column `name`, and guesses the `task` if none is given.
     pub fn find(table: &Table, name: &str, task: Option<TaskKind>) -> Result<Self> {
-        Self::find_ignoring(table, name, task, &[])
-    }
-
-    /// As [`find`](Self::find), for a model that will not get the columns to `ignore`.
-    pub fn find_ignoring(
-        table: &Table,
-        name: &str,
-        task: Option<TaskKind>,
-        ignore: &[&str],
-    ) -> Result<Self> {
-        Ok(Self(plain::Target::find_ignoring(table, name, task, ignore)?, table.path().into()))
+        Ok(Self(plain::Target::find(table, name, task)?, table.path().into()))
     }
 
     /// Holds out `fraction` of the rows that have a target, and of each class. Duplicate rows stay

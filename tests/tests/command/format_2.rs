@@ -5,7 +5,12 @@ use crate::Desk;
 #[test]
 fn a_run_goes_on_to_where_an_unbroken_one_ended_and_predicts_as_that_did() {
     let desk = Desk::with("format_2");
-    for (run, data) in [("table", "shops.csv"), ("arrays", "times.npz"), ("tabm", "orders.csv")] {
+    for (run, data) in [
+        ("table", "shops.csv"),
+        ("arrays", "times.npz"),
+        ("tabm", "orders.csv"),
+        ("adapters", "orders.csv"),
+    ] {
         desk.assert_ends_as(
             &format!("train --out {run} --resume"),
             &format!("{run}-unbroken.json"),

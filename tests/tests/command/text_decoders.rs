@@ -104,7 +104,7 @@ fn plain_text_is_cut_into_windows_whatever_its_line_ends_and_a_search_runs_on_it
     let desk = Desk::with("text");
     let text = String::from_iter((0..80).map(|line| format!("card {line} is late\n")));
     desk.write("unix.txt", &text);
-    desk.write("windows.txt", format!("\u{feff}{}", text.replace('\n', "\r\n")));
+    desk.write("windows.txt", format!("\u{feff}{}\r\r", text.replace('\n', "\r\n")));
     let flags = "--model decoder --max-length 32 --epochs 1";
     let [unix, windows] = ["unix", "windows"]
         .map(|name| desk.trained(&format!("--data {name}.txt {flags}"), "val/perplexity"));
@@ -133,6 +133,7 @@ fn what_is_cut_or_empty_is_counted_and_a_bad_line_is_named() {
 
     for (line, cause) in [
         (r#"{"prompt": "a", "completion": "b""#, "EOF"),
+        (r#"{"prompt": null, "completion": "b"}"#, "`prompt` has no value"),
         (r#"{"question": "a"}"#, "`question`"),
         (r#"{"text": ["a"]}"#, "`text` must be"),
         (r#"{"messages": [{"role": "user", "content": "a"}]}"#, "`assistant`"),

@@ -26,17 +26,7 @@ impl Target {
     /// are classes. More whole numbers are classes if the other columns show that they have no
     /// order, and are an error if nothing shows either. Any other numbers are regressed.
     pub fn find(table: &Table, name: &str, task: Option<TaskKind>) -> Result<Self> {
-        Self::find_ignoring(table, name, task, &[])
-    }
-
-    /// As [`find`](Self::find), for a model that will not get the columns to `ignore`.
-    pub fn find_ignoring(
-        table: &Table,
-        name: &str,
-        task: Option<TaskKind>,
-        ignore: &[&str],
-    ) -> Result<Self> {
-        Ok(Self::find_all(table, &[name], task, ignore)?.remove(0))
+        Ok(Self::find_all(table, &[name], task, &[])?.remove(0))
     }
 
     /// Examines several targets, none of which is an input. Each has the rows that have them all.

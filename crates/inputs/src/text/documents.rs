@@ -30,12 +30,13 @@ pub(super) fn read(path: &Path, notes: &mut Vec<String>) -> Result<Vec<(usize, D
         return from_table(&Table::read(path, &[])?, notes);
     }
     let (text, note) = read_text(path)?;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     notes.extend(note);
     if !is_json_lines(path) {
         if text.contains('\0') {
             bail!(path, "it is not text, as it has a zero byte");
         }
-        return Ok(vec![(1, Document::Text(text.replace("\r\n", "\n")))]);
+        return Ok(vec![(1, Document::Text(text.trim_end().into()))]);
     }
     if text.trim_start().starts_with('[') {
         bail!(path, "it is a JSON array: write one object on each line");
@@ -116,6 +117,8 @@ fn from_record(record: Map<String, Value>) -> Result<Document, String> {
                 });
             }
             [.., Some(whole)] => return Ok(Document::Text(text("text", whole)?)),
+            [_, Some(_), ..] => return Err("`completion` has no value".into()),
+            [_, _, Some(_), _] => return Err("`prompt` has no value".into()),
             _ => return Err(format!("which has {keys}, needs a value for {EXPECTED}")),
         };
     let answers = (context.len()..).zip(&rest).filter(|(_, message)| message.role == "assistant");

@@ -79,6 +79,7 @@ impl<'a> Builder<'a> {
     }
 
     fn give_hints(&mut self) {
+        let trained = Vec::from_iter(self.params.parameters().map(|it| it.name().to_owned()));
         let (names, hints) = (&self.spec.names, self.params.hints_mut());
         let pattern = |name: &str| format!("{}.{name}", names.base).replace('.', r"\.");
         let tables =
@@ -97,6 +98,10 @@ impl<'a> Builder<'a> {
         hints.head.extend(head.iter().map(|name| format!("{name}.")));
         hints.fallback.extend(head.iter().map(|name| format!("{name}.*")));
         hints.fallback.extend(tables.map(|name| format!("{}.{name}.*", names.base)));
+        // A tied head has no tensor, and under LoRA the embeddings have none here.
+        hints
+            .fallback
+            .retain(|it| trained.iter().any(|name| name.starts_with(it.trim_end_matches('*'))));
     }
 
     fn take(&mut self, name: &str) -> Option<Tensor> {

@@ -23,12 +23,12 @@ struct Case {
 }
 
 fn folder(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/transformers").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/families").join(name)
 }
 
 impl Case {
     fn all() -> Vec<Self> {
-        fixture("transformers.json")
+        fixture("families.json")
     }
 
     fn open(&self) -> Transformer {
@@ -120,6 +120,11 @@ fn adapters_start_as_no_change_are_all_that_is_stored_and_merge_to_the_same_logi
         let is_head =
             |name: &str| params.hints().head.iter().any(|prefix| name.starts_with(prefix));
         assert!(params.parameters().all(|it| it.name().contains(".lora_") || is_head(it.name())));
+
+        let matches = |pattern: &String| {
+            params.parameters().any(|it| it.name().starts_with(pattern.trim_end_matches('*')))
+        };
+        assert!(params.hints().fallback.iter().all(matches), "{}", case.name);
 
         formula::fill(&params);
         let (trained, file) =

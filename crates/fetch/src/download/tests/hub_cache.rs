@@ -163,3 +163,17 @@ fn a_cache_that_cannot_be_written_names_the_hubs_variable() {
     fs::write(user.home().join("hub"), "a file").unwrap();
     assert_fails_with(user.fetch(&hub), &["cannot create", "HF_HUB_CACHE"]);
 }
+
+#[test]
+fn an_optional_file_is_fetched_or_known_to_be_absent_and_no_name_leaves_the_folder() {
+    let (user, storage) = (User::new(), good_server());
+    let (hub, pinned) = (hub_at(COMMIT, &storage), format!("{MODEL}@{COMMIT}"));
+    let fetch = |optional| user.fetcher(&hub, &[]).hub_files(&pinned, &["config.json"], optional);
+    assert!(!fetch(&[]).unwrap().join("model.safetensors").exists());
+    assert_complete(&fetch(&["absent.json", "model.safetensors"]).unwrap());
+
+    let requests = hub.requests().len();
+    fetch(&["absent.json", "model.safetensors"]).unwrap();
+    assert_fails_with(fetch(&["../../secret"]), &["../../secret", "not the name of a file"]);
+    assert_eq!(hub.requests().len(), requests);
+}
