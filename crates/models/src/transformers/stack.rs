@@ -70,8 +70,7 @@ impl Stack {
         let mut pass = Pass { train, lengths: &tokens.lengths, angles: None, cache };
         if let Some(types) = &self.types {
             // RoBERTa has one type, whatever a tokenizer says of a pair.
-            hidden = hidden
-                + look_up(types, &self.on_device(&tokens.segments).clamp_max(spec.types - 1));
+            hidden += look_up(types, &self.on_device(&tokens.segments).clamp_max(spec.types - 1));
         }
         match spec.positions {
             Positions::Learned(first) => hidden += look_up(&self.positions, &(positions + first)),
