@@ -26,7 +26,7 @@ pub(crate) struct ModelSource {
 }
 
 pub(crate) enum Found {
-    Images(Pretrained),
+    Images(Box<Pretrained>),
     Text(Box<TextModel>),
 }
 
@@ -69,7 +69,7 @@ impl ModelSource {
         let pinned = pinned(self).filter(|_| self.name.starts_with("hf:"));
         if !Config::is_in(&folder) {
             pinned.map(|name| fetcher.hub_model(&name)).transpose()?;
-            return Ok(Found::Images(Pretrained::open(folder)?));
+            return Ok(Found::Images(Pretrained::open(folder)?.into()));
         }
         let config = Config::read(&folder)?;
         let spare_memory = spare_memory(&self.name, &config, wanted)?;

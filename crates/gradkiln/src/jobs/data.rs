@@ -173,7 +173,7 @@ fn reload(card: &Card, pipeline: &Pipeline, request: &Request) -> Result<(Fitted
 fn fit(setup: &mut Setup, kind: &InputKind, request: Request) -> Result<(Fitted, Parts)> {
     check_keys(request.settings, kind)?;
     let (pretrained, text_model) = match setup.found()? {
-        Some((_, Found::Images(model))) => (Some(model), None),
+        Some((_, Found::Images(model))) => (Some(&**model), None),
         Some((_, Found::Text(model))) => (None, Some(&**model)),
         None => (None, None),
     };
