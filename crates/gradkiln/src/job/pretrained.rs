@@ -11,10 +11,10 @@ use gradkiln_models::transformers::{Config, weight_files};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
+use crate::files::WEIGHTS;
 use crate::{Error, Result};
 
 const CONFIG: &str = "config.json";
-const WEIGHTS: &str = "model.safetensors";
 const INDEX: &str = "model.safetensors.index.json";
 
 /// `hf:OWNER/NAME[@REVISION]`, or a folder.
@@ -53,27 +53,28 @@ impl ModelSource {
             .map_or(&self.name, |name| name.split('@').next().unwrap_or(name))
     }
 
+    /// `OWNER/NAME@COMMIT`, once the commit is known.
+    fn pinned(&self) -> Option<String> {
+        self.commit.as_ref().map(|commit| format!("{}@{commit}", self.repository()))
+    }
+
     /// A text model's configuration is checked before its weights are downloaded.
     pub(crate) fn find(&mut self, wanted: Use) -> Result<Found> {
-        let hub = self.name.strip_prefix("hf:").map(str::to_owned);
-        let fetcher = Fetcher::from_env()?.verbose(wanted.verbose);
-        let pinned = |source: &Self| {
-            source.commit.as_ref().map(|commit| format!("{}@{commit}", source.repository()))
-        };
-        let mut folder = PathBuf::from(&self.name);
-        if let Some(name) = hub {
-            folder = fetcher.hub_files(&pinned(self).unwrap_or(name), &[CONFIG], &[])?;
+        let (mut folder, mut hub) = (PathBuf::from(&self.name), None);
+        if let Some(name) = self.name.strip_prefix("hf:") {
+            let fetcher = Fetcher::from_env()?.verbose(wanted.verbose);
+            folder = fetcher.hub_files(&self.pinned().unwrap_or(name.into()), &[CONFIG], &[])?;
             // The hub's cache names each snapshot by its commit.
             self.commit = folder.file_name().map(|commit| commit.to_string_lossy().into_owned());
+            hub = self.pinned().map(|name| (fetcher, name));
         }
-        let pinned = pinned(self).filter(|_| self.name.starts_with("hf:"));
         if !Config::is_in(&folder) {
-            pinned.map(|name| fetcher.hub_model(&name)).transpose()?;
+            hub.map(|(fetcher, name)| fetcher.hub_model(&name)).transpose()?;
             return Ok(Found::Images(Pretrained::open(folder)?.into()));
         }
         let config = Config::read(&folder)?;
         let spare_memory = spare_memory(&self.name, &config, wanted)?;
-        pinned.map(|name| fetch_text_model(&fetcher, &name, &folder)).transpose()?;
+        hub.map(|(fetcher, name)| fetch_text_model(&fetcher, &name, &folder)).transpose()?;
         Ok(Found::Text(TextModel { config, folder, spare_memory }.into()))
     }
 }

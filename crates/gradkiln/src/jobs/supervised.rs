@@ -45,8 +45,12 @@ impl Job for Supervised {
         for (name, better) in pipeline.objective.metrics() {
             setup.metric(&name, better);
         }
-        // Once more, now that the sizes which follow the data are known.
-        let model = Predictor::new(pipeline, &setup.architecture()?, setup.device())?;
+        let network = match architecture {
+            // Once more, now that the sizes which follow the data are known.
+            Network::Named(_) => setup.architecture()?,
+            Network::Text(_) => architecture,
+        };
+        let model = Predictor::new(pipeline, &network, setup.device())?;
         setup.load_pretrained(&model.params, &model.pipeline.signature.input)?;
         Ok((SupervisedTask { model, label_smoothing: setup.label_smoothing(), origins }, splits))
     }

@@ -53,10 +53,11 @@ pub(super) fn fit(request: &Request) -> Result<(Fitted, Parts)> {
         (folds, (training, encoding, columns)) = (Some(count), fit_on(in_folds)?);
     }
     let of_targets = Vec::from_iter(targets.into_iter().flat_map(|it| it.notes().to_vec()));
-    let (rows, mut described) = (Vec::from_iter(0..table.rows()), encoding.describe());
+    let mut described = encoding.describe();
     let mut budget = cost.budget(folds, request.settings.train.epochs.and_then(Epochs::count));
     let mut shape = vec![encoding.width() as i64];
     if let Some((texts, model)) = texts.as_ref().zip(request.text_model) {
+        let rows = Vec::from_iter(0..table.rows());
         (budget, shape) = (Texts::budget(rows.len()), vec![2, texts.max_length as i64]);
         let batch_size = request.settings.train.batch_size.or(budget.batch_size).min(rows.len());
         model.check_batch(batch_size * texts.typical_length(&table, &rows)?)?;
