@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "boundary.h"
+#include "tracer.h"
 
 namespace {
 
@@ -98,6 +99,7 @@ extern "C" {
 // Whether this thread traces or autocasts, which only libtorch's own operations obey.
 bool gradkiln_is_intercepted() noexcept {
   return at::tracer::impl::is_dispatch_enabled() ||
+         c10::impl::tls_is_dispatch_key_included(kTracerKey) ||
          !c10::impl::tls_is_dispatch_key_excluded(at::DispatchKey::AutocastCPU);
 }
 

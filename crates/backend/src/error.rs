@@ -48,6 +48,10 @@ pub enum Error {
     #[non_exhaustive]
     Device { requested: String, reason: String },
 
+    /// A forward pass has no ONNX form.
+    #[error("cannot export to ONNX: {0}")]
+    Export(String),
+
     #[error("{0}")]
     Cuda(String),
 
