@@ -32,7 +32,6 @@ mod batch;
 mod dataset;
 mod error;
 mod images;
-mod kind;
 mod loader;
 mod mix;
 mod order;
@@ -44,9 +43,8 @@ pub use batch::Batch;
 pub use dataset::{Dataset, Draw};
 pub use error::{Error, Result};
 pub use gradkiln_backend::{self as backend, ndarray, tch};
-pub use gradkiln_inputs::{self as inputs, TaskKind};
+pub use gradkiln_inputs::{self as inputs, DataKind, TaskKind};
 pub use images::{ImageSplits, Images, read_cifar, read_idx};
-pub use kind::DataKind;
 #[doc(hidden)]
 pub use loader::LoaderIdentity;
 pub use loader::{Loader, Pass};

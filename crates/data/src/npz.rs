@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use derive_more::Deref;
 use gradkiln_backend::tch::kind::Element;
 use gradkiln_backend::{Device, Kind, Tensor};
-use gradkiln_inputs::npz::{self as plain, Archive, ArrayReader};
+use gradkiln_inputs::npz::{self as plain, Archive, ArrayReader, ChannelAxis};
 pub use gradkiln_inputs::npz::{Problem, Stored};
 use gradkiln_inputs::{TaskKind, bail, ensure};
 use num_traits::NumCast;
@@ -142,17 +142,20 @@ impl Npz {
     /// `x` as `[N, F]` or, if it has the shape of images, as `[N, C, H, W]`. Nothing is copied.
     pub fn channels_first(&self) -> Result<Tensor> {
         let x = &self.x.tensor;
-        Ok(match x.size()[..] {
-            [_] | [_, _, _] => x.f_unsqueeze(1)?,
-            [_, (5..), _, 1..=4] => x.f_permute([0, 3, 1, 2])?,
-            _ => x.shallow_clone(),
+        Ok(match ChannelAxis::of(&self.shape()) {
+            ChannelAxis::Absent => x.f_unsqueeze(1)?,
+            ChannelAxis::Last => x.f_permute([0, 3, 1, 2])?,
+            ChannelAxis::First => x.shallow_clone(),
         })
     }
 
     /// Whether `x` is bytes in the shape of grey or colour images of at least 8×8.
     pub fn holds_pixels(&self) -> bool {
-        let shape = Vec::from_iter(self.x.tensor.size().into_iter().map(|side| side as usize));
-        self.x.stored.holds_pixels(&shape)
+        self.x.stored.holds_pixels(&self.shape())
+    }
+
+    fn shape(&self) -> Vec<usize> {
+        self.x.tensor.size().into_iter().map(|side| side as usize).collect()
     }
 }
 

@@ -3,14 +3,12 @@
 use std::path::Path;
 
 use gradkiln_backend::internal::write_atomically;
+pub(crate) use gradkiln_data::inputs::card::FORMAT;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Error, Result};
-
-/// The version of recipes and of the JSON files.
-pub(crate) const FORMAT: u32 = 2;
 
 pub(crate) const CONFIG: &str = "config.toml";
 pub(crate) const CARD: &str = "card.json";

@@ -47,7 +47,9 @@ mod report;
 pub use doctor::{Diagnosis, doctor};
 pub use error::{Error, Result};
 pub use gradkiln_backend::collectives::{Cluster, World};
-pub use gradkiln_backend::{self as backend, Device, Kind, Params, Tensor, ndarray, options, tch};
+pub use gradkiln_backend::{
+    self as backend, Device, Kind, Onnx, Params, Tensor, ndarray, options, tch,
+};
 pub use gradkiln_search as search;
 #[doc(hidden)]
 pub use job::Review;

@@ -14,6 +14,10 @@ pub enum Error {
     #[error("{}: {reason}", path.display())]
     BadFile { path: PathBuf, reason: String },
 
+    #[error("{}: it has no column {}; {advice}", path.display(), crate::messages::quoted(column))]
+    #[non_exhaustive]
+    MissingColumn { path: PathBuf, column: String, advice: String },
+
     #[error("{0}")]
     BadArgument(String),
 }

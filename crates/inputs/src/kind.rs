@@ -1,21 +1,19 @@
 use std::fs;
 use std::path::Path;
 
-use gradkiln_inputs::images::{holds_cifar, holds_idx};
-use gradkiln_inputs::photos::holds_class_folders;
-use gradkiln_inputs::table::is_table_path;
-use gradkiln_inputs::{Error, bail};
-
-use crate::Result;
+use crate::images::{holds_cifar, holds_idx};
+use crate::photos::holds_class_folders;
+use crate::table::is_table_path;
+use crate::{Error, Result, bail};
 
 /// The kinds of data that have a reader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum DataKind {
-    /// A folder for [`read_idx`](crate::read_idx).
+    /// A folder for [`read_idx`](crate::images::read_idx).
     Idx,
-    /// A folder for [`read_cifar`](crate::read_cifar).
+    /// A folder for [`read_cifar`](crate::images::read_cifar).
     Cifar,
     /// A folder of class folders, for [`photos`](crate::photos).
     Photos,
@@ -23,7 +21,7 @@ pub enum DataKind {
     Table,
     /// An `.npz` file, for [`npz`](crate::npz).
     Npz,
-    /// Any other file, for [`bytes`](crate::bytes).
+    /// Any other file, which is read as bytes.
     Bytes,
 }
 

@@ -19,6 +19,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[doc(hidden)]
+pub mod card;
 pub mod images;
 pub mod npz;
 pub mod numeric;
@@ -28,6 +30,7 @@ pub mod text;
 
 mod analysis;
 mod error;
+mod kind;
 mod limits;
 mod messages;
 mod natural_order;
@@ -35,5 +38,6 @@ mod task;
 
 pub use analysis::LabelledRows;
 pub use error::{Error, Result, check_indices};
+pub use kind::DataKind;
 pub use task::TaskKind;
 pub use {image, ndarray};

@@ -10,6 +10,7 @@ mod messy_photos;
 mod messy_tables;
 #[cfg(target_os = "linux")]
 mod mishaps;
+mod onnx_operations;
 mod own_data;
 #[cfg(target_os = "linux")]
 mod parallel;
@@ -17,6 +18,7 @@ mod recipes;
 #[cfg(unix)]
 mod resuming;
 mod searching;
+mod shipping;
 mod stored_runs;
 mod table_columns;
 mod table_questions;

@@ -14,6 +14,7 @@ fn allowed_dependencies(name: &str) -> &'static [&'static str] {
     match name {
         "fetch" | "inputs" | "report" | "search" | "backend" => &[],
         "xtask" => &["fetch"],
+        "infer" => &["inputs"],
         "data" => &["backend", "inputs"],
         "models" | "optim" | "metrics" => &["backend"],
         "train" => &["backend", "data", "optim", "metrics"],

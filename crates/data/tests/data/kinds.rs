@@ -16,8 +16,8 @@ fn a_path_is_recognised_by_its_names() {
         write(&root, file, "");
         assert_eq!(DataKind::of(root.path().join(asked)).unwrap(), kind);
     }
-    assert_refused(DataKind::of(root.path().join("d")), "no class folders");
-    assert_refused(DataKind::of(root.path().join("absent.csv")), "absent.csv");
+    assert_refused(DataKind::of(root.path().join("d")).map_err(Into::into), "no class folders");
+    assert_refused(DataKind::of(root.path().join("absent.csv")).map_err(Into::into), "absent.csv");
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn a_table_becomes_tensors_and_its_encoding_is_stored_as_the_plain_one() -> Resu
 
     let later = generated("x,z,y", 2, |_| "some,a,1".into())?;
     assert_refused(encoding.inputs(&later, &[0]), "line 2, column `x`");
-    assert!(matches!(later.column("w"), Err(inputs::Error::BadFile { .. })));
+    assert!(matches!(later.column("w"), Err(inputs::Error::MissingColumn { .. })));
     assert!(matches!(Table::read("absent.csv", &[]), Err(inputs::Error::Read { .. })));
     Ok(())
 }

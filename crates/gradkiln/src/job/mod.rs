@@ -1,7 +1,6 @@
 //! A job makes a task and its data from a recipe. A run does the rest, and knows no job by name.
 
 mod budget;
-mod card;
 mod network;
 mod prepared;
 mod pretrained;
@@ -18,7 +17,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use budget::{BUDGET, Budget};
-pub(crate) use card::Card;
+pub(crate) use gradkiln_data::inputs::card::Card;
 pub(crate) use network::{Network, NetworkConfig, Networks};
 pub(crate) use prepared::{AnyJob, Prepared};
 pub(crate) use pretrained::{Found, ModelSource, TextModel, Use};

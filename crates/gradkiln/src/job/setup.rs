@@ -8,7 +8,6 @@ use serde_json::{Map, Value};
 
 use super::JobResult;
 use super::budget::{BUDGET, Budget};
-use super::card::Card;
 use super::network::{Network, NetworkConfig, Networks};
 use super::pretrained::{Found, ModelSource, TextModel, Use};
 use super::transformer::TransformerCard;
@@ -16,6 +15,7 @@ use crate::Result;
 use crate::error::require;
 use crate::recipe::Settings;
 use crate::recipe::values::{Validation, WatchMode};
+use gradkiln_data::inputs::card::Card;
 
 /// The card's key for what [`Setup::once`] stores.
 const FITTED: &str = "fitted";

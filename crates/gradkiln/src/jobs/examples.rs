@@ -1,6 +1,7 @@
 //! Examples of any kind.
 
 use gradkiln_backend::{Device, Kind, Tensor};
+use gradkiln_data::inputs::card::{Answers, Spreadsheet};
 use gradkiln_data::{Arrays, Batch, Dataset};
 
 use super::tensors::{INPUT, NamedTensors, TARGET};
@@ -58,6 +59,18 @@ pub(crate) trait Origin {
     /// Each example's cell in a column of the source, for `predict --keep`.
     fn column(&self, _name: &str) -> Result<Vec<&str>> {
         Err(Error::BadInput("only a table has columns to keep".into()))
+    }
+}
+
+impl dyn Origin {
+    /// For the predictions of these examples, with the columns that have these `names`.
+    pub(crate) fn spreadsheet<'a>(
+        &'a self,
+        answers: &'a Answers,
+        names: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Spreadsheet<'a>> {
+        let kept = names.into_iter().map(|name| Ok((name, self.column(name)?)));
+        Ok(Spreadsheet { heading: self.heading(), answers, kept: kept.collect::<Result<_>>()? })
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use gradkiln_data::inputs::card::Answers;
+
 use super::examples::{Examples, Origin};
 use super::inputs::{INPUTS, Input, InputKind, NewData, READS};
 use super::new_data::Inputs;
@@ -17,6 +19,8 @@ pub(crate) struct Pipeline {
     pub(crate) input: Box<dyn Input>,
     pub(crate) signature: Signature,
     pub(crate) objective: Box<dyn Objective>,
+    /// How `predict` shows the outputs. A model without any is for `generate`.
+    pub(crate) answers: Option<Answers>,
 }
 
 impl Pipeline {
@@ -25,7 +29,8 @@ impl Pipeline {
         let objective = objective_of(&signature.head).ok_or_else(|| {
             card.damaged(format!("its keys make no objective `{}`", signature.head.objective))
         })?;
-        Ok(Self { input_name: kind.name, input: (kind.from_card)(card)?, signature, objective })
+        let (input, answers) = ((kind.from_card)(card)?, Answers::of(&signature.head));
+        Ok(Self { input_name: kind.name, input, signature, objective, answers })
     }
 
     /// Reads `data` as the training data was read. Unless it `is_labelled`, targets are dummies.
@@ -70,7 +75,7 @@ impl fmt::Display for Pipeline {
 pub(super) fn input_kind(card: &Card) -> Result<&'static InputKind> {
     let name = card.entries.get(READS).and_then(|reads| reads["kind"].as_str());
     let kind = INPUTS.iter().find(|kind| Some(kind.name) == name);
-    kind.ok_or_else(|| card.damaged(format!("`{READS}` names no known kind of data")))
+    Ok(kind.ok_or_else(|| card.damaged(format!("`{READS}` names no known kind of data")))?)
 }
 
 /// The kinds of data that take a recipe's `key`, in words.

@@ -2,12 +2,14 @@
 
 use gradkiln_backend::internal::catch_panic;
 use gradkiln_backend::{Device, GradMode, ModuleT, Params, Precision, Tensor, Tf32};
+use gradkiln_data::inputs::card::Answers;
 use gradkiln_data::{Batch, Loader};
 use gradkiln_models::networks::Architecture;
 use gradkiln_models::transformers::Decoder;
 
 use super::calibration::Calibration;
-use super::objectives::Answers;
+use super::examples::Origin;
+use super::objectives::to_vec;
 use super::pipeline::Pipeline;
 use super::scaling::Scaler;
 use super::signature::Signature;
@@ -55,17 +57,27 @@ impl Predictor {
             return decoder.forward_t(&inputs, false);
         }
         let outputs = match (&self.networks[..], batch.get(FOLD)) {
-            ([only], _) => self.run(&**only, &inputs, false),
-            (_, Some(folds)) => {
+            ([_, _, ..], Some(folds)) => {
                 let (outputs, rows) = self.by_fold(&inputs, folds, false);
-                outputs.index_select(0, &rows.argsort(0, false))
+                vec![outputs.index_select(0, &rows.argsort(0, false))]
             }
-            (networks, None) => {
-                let each = networks.iter().map(|network| self.run(&**network, &inputs, false));
-                Tensor::stack(&Vec::from_iter(each), 0).mean_dim(0, false, None)
-            }
+            (networks, _) => networks.iter().map(|it| self.run(&**it, &inputs, false)).collect(),
         };
-        self.calibration.iter().fold(outputs, |outputs, calibration| calibration.apply(&outputs))
+        self.combine(&outputs)
+    }
+
+    /// What an export computes.
+    pub(crate) fn answer(&self, inputs: &Tensor) -> Tensor {
+        self.pipeline.objective.decode(self.forward(&[(INPUT, inputs.shallow_clone())].into()))
+    }
+
+    /// The calibrated mean of the networks' `outputs`.
+    pub(crate) fn combine(&self, outputs: &[Tensor]) -> Tensor {
+        let mean = match outputs {
+            [only] => only.shallow_clone(),
+            _ => Tensor::stack(outputs, 0).mean_dim(0, false, None),
+        };
+        self.calibration.iter().fold(mean, |outputs, calibration| calibration.apply(&outputs))
     }
 
     /// The outputs to train on, and the rest of the batch with a row for each. An example has one
@@ -99,17 +111,22 @@ impl Predictor {
         })?)
     }
 
-    /// The numbers of each example's answer, in order.
+    /// The name of each example and the numbers of its answer, in order.
     pub(crate) fn values(
         &self,
         batches: &Loader<NamedTensors>,
-        answers: &dyn Answers,
-    ) -> impl Iterator<Item = Result<Vec<f64>>> {
-        let batches = batches.epoch(0).map(|batch| answers.values(self.infer(&mut batch?)?));
-        batches.flat_map(|batch| match batch {
+        origin: &dyn Origin,
+        answers: &Answers,
+    ) -> impl Iterator<Item = Result<(String, Vec<f64>)>> {
+        let batches = batches.epoch(0).map(|batch| {
+            let outputs = self.pipeline.objective.decode(self.infer(&mut batch?)?);
+            Ok::<_, crate::Error>(answers.values(&to_vec(&outputs)?))
+        });
+        let rows = batches.flat_map(|batch| match batch {
             Ok(rows) => rows.into_iter().map(Ok).collect(),
             Err(error) => vec![Err(error)],
-        })
+        });
+        rows.enumerate().map(|(index, values)| Ok((origin.name(index), values?)))
     }
 
     fn run(&self, network: &dyn ModuleT, inputs: &Tensor, is_training: bool) -> Tensor {
@@ -153,7 +170,16 @@ fn build(
         }
         _ => architecture.build(params, input, head.outputs),
     };
-    let Some(folds @ 2..) = *folds else { return Ok(vec![one(params)?]) };
+    for_each_fold(*folds, params, one)
+}
+
+/// Builds `one` network, or one for each of the `folds` under its own prefix.
+pub(crate) fn for_each_fold<T>(
+    folds: Option<usize>,
+    params: &mut Params,
+    one: impl Fn(&mut Params) -> gradkiln_backend::Result<T>,
+) -> Result<Vec<T>> {
+    let Some(folds @ 2..) = folds else { return Ok(vec![one(params)?]) };
     let of_fold = |fold| {
         let mut own = Params::new(params.device());
         let network = one(&mut own)?;

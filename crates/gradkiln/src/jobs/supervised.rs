@@ -12,7 +12,6 @@ use super::inputs::{InputKind, READS};
 use super::objectives::HeldOut;
 use super::pipeline::Pipeline;
 use super::predictor::Predictor;
-use super::spreadsheet::Spreadsheet;
 use super::task::SupervisedTask;
 use super::tensors::{FOLD, INPUT, NamedTensors};
 use crate::error::require;
@@ -79,7 +78,7 @@ impl Job for Supervised {
     fn write_files(task: &Self::Task, val: &Loader<NamedTensors>, folder: &Path) -> Result<()> {
         let (model, pipeline) = (&task.model, &task.model.pipeline);
         let (Some(_), Some(origin), Some(answers)) =
-            (pipeline.signature.folds, task.origins.val.as_deref(), pipeline.objective.answers())
+            (pipeline.signature.folds, task.origins.val.as_deref(), &pipeline.answers)
         else {
             return Ok(());
         };
@@ -89,9 +88,9 @@ impl Job for Supervised {
             folds.extend(of_batch.into_iter().map(|fold| (fold + 1).to_string()));
         }
         let kept = pipeline.identifiers(origin).into_iter().chain(pipeline.input.target_names());
-        let (mut sheet, mut text) = (Spreadsheet::new(origin, answers, kept)?, Vec::new());
+        let (mut sheet, mut text) = (origin.spreadsheet(answers, kept)?, Vec::new());
         sheet.kept.insert(0, (FOLD, folds.iter().map(String::as_str).collect()));
-        sheet.write(&mut text, model.values(val, answers))?;
+        sheet.write(&mut text, model.values(val, origin, answers), Error::Output)?;
         Ok(write_atomically(&folder.join(OUT_OF_FOLD), &text)?)
     }
 }

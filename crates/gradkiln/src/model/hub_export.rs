@@ -59,7 +59,7 @@ impl Model {
             ("architectures".into(), json!([transformer.config().class()])),
             ("dtype".into(), json!("float32")),
         ]);
-        if let Some(answers) = self.predictor.pipeline.objective.answers() {
+        if let Some(answers) = &self.predictor.pipeline.answers {
             // Each target with classes also has a column for its label, which is no output.
             let mut labels =
                 if head.classes.is_empty() { answers.columns() } else { head.classes.clone() };

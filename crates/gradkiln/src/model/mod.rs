@@ -3,6 +3,7 @@
 mod export;
 mod generate;
 mod hub_export;
+mod onnx;
 mod predict;
 mod sampling;
 

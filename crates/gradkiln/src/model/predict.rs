@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use gradkiln_data::Loader;
+use gradkiln_data::inputs::card::Answers;
 use gradkiln_train::Trainer;
 
 use super::Model;
 use crate::error::require;
-use crate::jobs::{Answers, Examples, Inputs, NamedTensors, Origin, Spreadsheet, SupervisedTask};
+use crate::jobs::{Examples, Inputs, NamedTensors, Origin, SupervisedTask};
 use crate::{Error, Result};
 
 /// A model's metrics on some data.
@@ -39,7 +40,7 @@ pub struct Prediction {
 /// Inputs that are ready to be predicted, batch by batch and in order.
 pub struct Predictions<'a> {
     model: &'a Model,
-    answers: &'a dyn Answers,
+    answers: &'a Answers,
     batches: Loader<NamedTensors>,
     origin: Box<dyn Origin>,
     notes: Vec<String>,
@@ -61,7 +62,7 @@ impl Model {
     /// Reads a table, an NPZ file, or one or many images, as the training data was read.
     pub fn predict(&self, data: impl Into<Inputs>) -> Result<Predictions<'_>> {
         let pipeline = &self.predictor.pipeline;
-        let Some(answers) = pipeline.objective.answers() else {
+        let Some(answers) = &pipeline.answers else {
             return Err(Error::BadInput("this model continues a text: use `generate`".into()));
         };
         let mut notes = Vec::new();
@@ -84,8 +85,8 @@ impl Predictions<'_> {
 
     /// The predictions, in the order of the inputs.
     pub fn iter(&self) -> impl Iterator<Item = Result<Prediction>> {
-        self.values().enumerate().map(|(index, values)| {
-            let (name, values) = (self.origin.name(index), values?);
+        self.values().map(|row| {
+            let (name, values) = row?;
             let labels = Vec::from_iter(self.answers.labels(&values).into_iter().map(String::from));
             Ok(Prediction { name, label: labels.first().cloned(), labels, values })
         })
@@ -94,11 +95,11 @@ impl Predictions<'_> {
     /// Writes a header and a line for each input: its name or row, the table's columns in `keep`,
     /// `prediction`, and `probability_CLASS` for each class.
     pub fn write_csv(&self, out: impl Write, keep: &[impl AsRef<str>]) -> Result<()> {
-        Spreadsheet::new(&*self.origin, self.answers, keep.iter().map(AsRef::as_ref))?
-            .write(out, self.values())
+        let sheet = self.origin.spreadsheet(self.answers, keep.iter().map(AsRef::as_ref))?;
+        sheet.write(out, self.values(), Error::Output)
     }
 
-    fn values(&self) -> impl Iterator<Item = Result<Vec<f64>>> {
-        self.model.predictor.values(&self.batches, self.answers)
+    fn values(&self) -> impl Iterator<Item = Result<(String, Vec<f64>)>> {
+        self.model.predictor.values(&self.batches, &*self.origin, self.answers)
     }
 }

@@ -26,8 +26,17 @@ pub(super) fn format_of(start: &[u8]) -> Option<ImageFormat> {
 
 /// A file as upright 8-bit RGB. `levels` are the values of a 16-bit image that become black and white.
 pub fn decode(path: &Path, levels: [u16; 2]) -> Result<RgbImage> {
-    let image = stretched(decode_raw(path)?, levels);
-    Ok(if image.color().has_alpha() { on_white(image) } else { image.into_rgb8() })
+    decode_raw(path).map(|image| to_rgb(image, levels))
+}
+
+/// As [`decode`], for a file in memory.
+pub fn decode_in_memory(bytes: &[u8], levels: [u16; 2]) -> Result<RgbImage> {
+    decode_guarded(bytes).map(|image| to_rgb(image, levels)).map_err(Error::BadArgument)
+}
+
+fn to_rgb(image: DynamicImage, levels: [u16; 2]) -> RgbImage {
+    let image = stretched(image, levels);
+    if image.color().has_alpha() { on_white(image) } else { image.into_rgb8() }
 }
 
 /// Decodes a file, only to see that it is not broken.
@@ -55,9 +64,12 @@ fn decode_raw(path: &Path) -> Result<DynamicImage> {
     let length = fs::metadata(path).map_err(Error::unreadable(path))?.len();
     ensure!(length <= MAX_FILE_BYTES, path, "the file is past the limit of 512 MiB for an image");
     let bytes = fs::read(path).map_err(Error::unreadable(path))?;
-    std::panic::catch_unwind(|| decode_bytes(&bytes))
+    decode_guarded(&bytes).map_err(|reason| Error::bad_file(path, reason))
+}
+
+fn decode_guarded(bytes: &[u8]) -> Result<DynamicImage, String> {
+    std::panic::catch_unwind(|| decode_bytes(bytes))
         .unwrap_or_else(|_| Err("the image is broken: its decoder failed".into()))
-        .map_err(|reason| Error::bad_file(path, reason))
 }
 
 fn decode_bytes(bytes: &[u8]) -> Result<DynamicImage, String> {

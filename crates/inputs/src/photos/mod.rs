@@ -9,7 +9,7 @@ mod thumbnail;
 mod walk;
 
 pub use bit_depth::shared_levels;
-pub use decode::{check_file, decode, levels_of_file, pixel_hash};
+pub use decode::{check_file, decode, decode_in_memory, levels_of_file, pixel_hash};
 pub use folders::{PhotoFiles, PhotoSplits, list, scan, scan_against, scan_splits};
 pub use preprocess::{CropMode, Interpolation, Preprocess, Region};
 pub use splits::SplitFolders;

@@ -81,7 +81,10 @@ impl Table {
         let exact: Vec<_> = similar.iter().copied().filter(|&at| self.names[at] == name).collect();
         let reason = match if exact.is_empty() { similar } else { &exact } {
             [column] => return Ok(*column),
-            [] => format!("it has no column {}; {}", quoted(name), suggestion(name, &self.names)),
+            [] => {
+                let (path, advice) = (self.path.clone(), suggestion(name, &self.names));
+                return Err(Error::MissingColumn { path, column: name.into(), advice });
+            }
             several => format!(
                 "the columns {} are all called {}: give each its own name",
                 listed(several.iter().map(|column| column + 1)),

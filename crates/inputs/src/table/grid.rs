@@ -64,6 +64,14 @@ impl Grid {
         Ok(())
     }
 
+    /// Adds a record of another text, as the next row and line.
+    pub(super) fn append(&mut self, record: &mut Record) -> Result<(), String> {
+        let number = self.rows.len() + 1;
+        (record.span, record.line) = (self.text.len()..self.text.len() + record.text.len(), number);
+        self.text += &record.text;
+        self.push(record, number)
+    }
+
     /// Takes out these rows, which are in ascending order.
     pub(super) fn remove(&mut self, rows: &[usize]) {
         let mut row = 0..;

@@ -22,6 +22,7 @@ mod kind;
 mod layout;
 mod number_format;
 mod numbers;
+mod objects;
 mod plain_numbers;
 mod read;
 mod record;

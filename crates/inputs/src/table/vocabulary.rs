@@ -1,6 +1,7 @@
 //! The distinct values of a text column.
 
 use std::cmp::Reverse;
+use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashMapExt};
 
@@ -88,7 +89,8 @@ fn is_a_value((word, count): (&str, usize), others: &[(&str, usize)]) -> bool {
 /// Finds a cell among values: by its exact spelling, or else by a similar one.
 pub(super) struct Lookup<'a> {
     exact: HashMap<&'a str, usize>,
-    by_key: HashMap<String, usize>,
+    /// Made at first use, as it would cost more than the rest of a prediction for one row.
+    by_key: OnceLock<HashMap<String, usize>>,
     /// The values that stand for false and true, if there are no others.
     by_bool: HashMap<bool, usize>,
 }
@@ -100,7 +102,7 @@ impl<'a> Lookup<'a> {
         let by_bool = bools.collect::<Option<HashMap<_, _>>>();
         Self {
             exact: indexed().map(|(index, value)| (value, index)).collect(),
-            by_key: indexed().map(|(index, value)| (value_key(value), index)).collect(),
+            by_key: OnceLock::new(),
             by_bool: by_bool.filter(|found| found.len() == values.len()).unwrap_or_default(),
         }
     }
@@ -110,9 +112,18 @@ impl<'a> Lookup<'a> {
         is_missing(cell) && !self.exact.contains_key(cell)
     }
 
+    /// The first of the values with each key.
+    fn by_key(&self) -> &HashMap<String, usize> {
+        self.by_key.get_or_init(|| {
+            let mut values = Vec::from_iter(&self.exact);
+            values.sort_unstable_by_key(|(_, index)| Reverse(**index));
+            values.into_iter().map(|(value, index)| (value_key(value), *index)).collect()
+        })
+    }
+
     pub(super) fn find(&self, cell: &str) -> Option<usize> {
         let alike =
-            || self.by_key.get(&value_key(cell)).or_else(|| self.by_bool.get(&parse_bool(cell)?));
+            || self.by_key().get(&value_key(cell)).or_else(|| self.by_bool.get(&parse_bool(cell)?));
         self.exact.get(cell).or_else(|| if is_missing(cell) { None } else { alike() }).copied()
     }
 }

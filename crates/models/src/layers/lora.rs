@@ -45,7 +45,7 @@ impl<L: Module> Lora<L> {
 
     /// What to add to the layer's weight `[outputs, inputs]`, to do without the adapter.
     pub fn update(&self) -> Tensor {
-        self.adapter.up.mm(&self.adapter.down) * self.adapter.scale
+        self.adapter.update()
     }
 }
 
@@ -84,6 +84,10 @@ impl Adapter {
             up: scope.scope("lora_B").parameter("weight", &filled(&[outputs, rank], 0.0)?)?,
             scale: options.scale(),
         })
+    }
+
+    pub(crate) fn update(&self) -> Tensor {
+        self.up.mm(&self.down) * self.scale
     }
 
     /// What `up` turns into the update.

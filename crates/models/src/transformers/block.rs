@@ -59,6 +59,12 @@ impl Block {
         })
     }
 
+    pub(super) fn merge_adapters(&mut self) {
+        let others = [&mut self.attention_output, &mut self.up, &mut self.down];
+        let all = self.queries_keys_values.iter_mut().chain(&mut self.gate).chain(others);
+        all.for_each(Projection::merge_adapter);
+    }
+
     /// Maps `[tokens, width]` to the same, or to the `kept` rows alone: after attention, the others are of no use.
     pub(super) fn forward(
         &self,
@@ -116,6 +122,25 @@ impl Block {
                 );
                 return mixed.reshape([1, -1]);
             }
+        }
+        if let Some(mask) = &pass.mask {
+            let (rows, _, _, length) = mask.size4().expect("the mask has four dimensions");
+            let heads = |part: &Tensor| {
+                part.view([rows, length, part.size()[1] / head_dim, head_dim]).transpose(1, 2)
+            };
+            let [queries, keys, values] = [0, 1, 2].map(|index| heads(&parts[index]));
+            let is_grouped = key_heads != spec.sizes.heads;
+            let mixed = Tensor::scaled_dot_product_attention(
+                &queries,
+                &keys,
+                &values,
+                Some(mask),
+                0.0,
+                false,
+                None,
+                is_grouped,
+            );
+            return mixed.transpose(1, 2).reshape_as(&parts[0]);
         }
         let dropout = if pass.train { spec.dropout.attention } else { 0.0 };
         let attention =

@@ -92,6 +92,11 @@ impl Config {
         self.spec.sizes.vocabulary
     }
 
+    /// Whether it tells the two texts of a pair apart by their tokens' types.
+    pub fn has_token_types(&self) -> bool {
+        self.spec.types > 1
+    }
+
     /// The most tokens of a sequence.
     pub fn context(&self) -> usize {
         self.spec.sizes.context as usize

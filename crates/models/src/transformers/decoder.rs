@@ -4,7 +4,7 @@ use super::builder::Builder;
 use super::cache::Cache;
 use super::projection::Projection;
 use super::stack::Stack;
-use super::tokens::{Pass, Tokens};
+use super::tokens::{Padded, Pass, Tokens};
 
 /// Maps a batch of tokens to the logits `[N, T, vocabulary]` of each next one. Padding gets zeros.
 #[derive(Debug)]
@@ -29,6 +29,17 @@ impl Decoder {
     /// The most tokens of a sequence.
     pub fn context(&self) -> usize {
         self.stack.spec.sizes.context as usize
+    }
+
+    /// Adds any adapters to the weights that they adapt. It then runs faster, and trains no further.
+    pub fn merge_adapters(&mut self) {
+        self.stack.merge_adapters();
+    }
+
+    /// The logits for a padded batch, outside training. Those of the padding mean nothing.
+    pub fn forward_padded(&self, batch: Padded) -> Tensor {
+        let hidden = self.stack.forward_padded(batch, None);
+        kernels::linear(&hidden, &self.head.weight, None).unflatten(0, batch.ids.size())
     }
 
     /// The mean cross-entropy over the `labels` `[N, T]` that are not negative, of which there must be
@@ -62,7 +73,7 @@ impl Decoder {
                 self.stack.forward(&Tokens::following(cache.length, ids), kept, false, Some(cache));
             cache.length += ids.len();
         }
-        let pass = &mut Pass { train: false, lengths: &[], angles: None, cache: Some(cache) };
+        let pass = &mut Pass { cache: Some(cache), ..Pass::default() };
         self.head.forward(&hidden, None, pass).squeeze_dim(0)
     }
 }

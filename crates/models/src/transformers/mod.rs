@@ -44,6 +44,7 @@ pub use cache::Cache;
 pub use config::Config;
 pub use decoder::Decoder;
 pub use encoder::Encoder;
+pub use tokens::Padded;
 pub use weights::weight_files;
 
 /// What to build: a configuration, the weights to start from, and any adapters.

@@ -23,6 +23,13 @@ impl Projection {
         if self.is_transposed { self.weight.tr() } else { self.weight.shallow_clone() }
     }
 
+    pub(super) fn merge_adapter(&mut self) {
+        if let Some(adapter) = self.adapter.take() {
+            (self.weight, self.is_transposed) =
+                ((self.matrix() + adapter.update()).detach(), false);
+        }
+    }
+
     /// Its outputs, plus any `residual`.
     pub(super) fn forward(
         &self,

@@ -7,7 +7,7 @@ use super::builder::Builder;
 use super::cache::Cache;
 use super::projection::Norm;
 use super::spec::{Positions, Spec};
-use super::tokens::{Pass, Tokens};
+use super::tokens::{Padded, Pass, Tokens};
 
 #[derive(Debug)]
 pub(super) struct Stack {
@@ -54,23 +54,54 @@ impl Stack {
         train: bool,
         cache: Option<&mut Cache>,
     ) -> Tensor {
-        let (spec, context) = (&self.spec, self.spec.sizes.context);
+        let context = self.spec.sizes.context;
         let longest = tokens.positions.iter().max().map_or(0, |last| last + 1);
         assert!(
             longest <= context,
             "a sequence has {longest} tokens, and the model reads at most {context}"
         );
 
+        let types = self.types.as_ref().map(|_| self.on_device(&tokens.segments));
+        let [ids, positions] = [&tokens.ids, &tokens.positions].map(|it| self.on_device(it));
+        let pass = Pass { train, lengths: &tokens.lengths, cache, ..Pass::default() };
+        self.run([ids, positions], types, kept.map(|kept| self.on_device(kept)), pass)
+    }
+
+    /// The same for a padded batch, whose rows lie end to end.
+    pub(super) fn forward_padded(&self, batch: Padded, kept: Option<Tensor>) -> Tensor {
+        let positions = (batch.mask.cumsum(1, Kind::Int64) - 1).clamp_min(0);
+        let mut mask = batch.mask.gt(0).unsqueeze(1).unsqueeze(1);
+        if self.spec.is_decoder {
+            let places = Tensor::arange(batch.ids.size()[1], (Kind::Int64, mask.device()));
+            mask = mask.logical_and(&places.le_tensor(&places.unsqueeze(1)));
+        }
+        let flat = |it: &Tensor| it.flatten(0, 1);
+        let pass = Pass { mask: Some(mask), ..Pass::default() };
+        self.run([batch.ids, &positions].map(flat), batch.types.map(flat), kept, pass)
+    }
+
+    pub(super) fn merge_adapters(&mut self) {
+        self.blocks.iter_mut().for_each(Block::merge_adapters);
+    }
+
+    fn run(
+        &self,
+        [ids, positions]: [Tensor; 2],
+        types: Option<Tensor>,
+        kept: Option<Tensor>,
+        mut pass: Pass,
+    ) -> Tensor {
+        let (spec, train) = (&self.spec, pass.train);
         let look_up =
             |table: &Tensor, rows: &Tensor| Tensor::embedding(table, rows, -1, false, false);
-        let (mut hidden, positions) = (
-            look_up(&self.tokens, &self.on_device(&tokens.ids)),
-            self.on_device(&tokens.positions),
-        );
-        let mut pass = Pass { train, lengths: &tokens.lengths, angles: None, cache };
-        if let Some(types) = &self.types {
+        let mut hidden = look_up(&self.tokens, &ids);
+        match (&self.types, types) {
             // RoBERTa has one type, whatever a tokenizer says of a pair.
-            hidden += look_up(types, &self.on_device(&tokens.segments).clamp_max(spec.types - 1));
+            (Some(table), Some(types)) => {
+                hidden += look_up(table, &types.clamp_max(spec.types - 1))
+            }
+            (Some(table), None) => hidden += table.get(0),
+            (None, _) => {}
         }
         match spec.positions {
             Positions::Learned(first) => hidden += look_up(&self.positions, &(positions + first)),
@@ -85,7 +116,6 @@ impl Stack {
         hidden =
             kernels::dropout_add(&hidden, if train { spec.dropout.embeddings } else { 0.0 }, None);
 
-        let kept = kept.map(|kept| self.on_device(kept));
         for (block, count) in self.blocks.iter().zip(1..) {
             let kept = kept.as_ref().filter(|_| count == self.blocks.len());
             hidden = block.forward(spec, &hidden, kept, &mut pass);

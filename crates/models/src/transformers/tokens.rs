@@ -1,4 +1,4 @@
-//! A batch without its padding.
+//! A batch of tokens, without its padding or with it.
 
 use gradkiln_backend::{Device, Tensor};
 
@@ -57,10 +57,34 @@ impl Tokens {
     }
 }
 
+/// A padded batch as `transformers` takes it. Only tensor operations read it, so it can be exported.
+#[derive(Clone, Copy, Debug)]
+pub struct Padded<'a> {
+    pub(super) ids: &'a Tensor,
+    pub(super) mask: &'a Tensor,
+    pub(super) types: Option<&'a Tensor>,
+}
+
+impl<'a> Padded<'a> {
+    /// Both are `i64` `[N, T]`. The mask is 1 for a token, and 0 for the padding on either side.
+    pub fn new(input_ids: &'a Tensor, attention_mask: &'a Tensor) -> Self {
+        Self { ids: input_ids, mask: attention_mask, types: None }
+    }
+
+    /// Which text of a pair each token is of. By default all are of the first.
+    #[must_use]
+    pub fn token_types(self, types: Option<&'a Tensor>) -> Self {
+        Self { types, ..self }
+    }
+}
+
 /// What the blocks share in one forward pass.
+#[derive(Default)]
 pub(super) struct Pass<'a> {
     pub(super) train: bool,
     pub(super) lengths: &'a [usize],
+    /// For a padded batch, in place of `lengths`: which keys each query sees, as `[N, 1, T or 1, T]`.
+    pub(super) mask: Option<Tensor>,
     /// The cosines and sines of rotary positions.
     pub(super) angles: Option<[Tensor; 2]>,
     pub(super) cache: Option<&'a mut Cache>,

@@ -11,6 +11,7 @@ use std::ops::Range;
 
 use gradkiln_backend::Kind;
 use gradkiln_data::DataKind;
+pub(crate) use gradkiln_data::inputs::card::READS;
 use gradkiln_data::text::Tokenizer;
 use gradkiln_models::pretrained::Pretrained;
 use serde::de::DeserializeOwned;
@@ -33,9 +34,6 @@ pub(super) const INPUTS: &[InputKind] = &[
     arrays::ARRAYS,
     bytes::BYTES,
 ];
-
-/// The card's key for the fitted input.
-pub(crate) const READS: &str = "reads";
 
 /// A kind of data, before anything is fitted.
 pub(super) struct InputKind {

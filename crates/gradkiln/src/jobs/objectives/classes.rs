@@ -9,7 +9,7 @@ use gradkiln_metrics::Accuracy;
 use gradkiln_models::smoothed_cross_entropy;
 use gradkiln_train::{Context, TaskResult};
 
-use super::{Answers, HeldOut, Objective, Step, argmax, format_f32, to_vec, weighted_mean};
+use super::{HeldOut, Objective, Step, weighted_mean};
 use crate::Result;
 use crate::job::Review;
 use crate::jobs::signature::Head;
@@ -101,33 +101,7 @@ impl Objective for Classes {
         Ok(vec![[f64::midpoint(low, high).exp(), 0.0]; self.head.classes.len()])
     }
 
-    fn answers(&self) -> Option<&dyn Answers> {
-        Some(self)
-    }
-
     fn review(&self, held_out: HeldOut) -> Result<Review> {
-        review::review(&self.head, self, held_out)
-    }
-}
-
-impl Answers for Classes {
-    fn values(&self, logits: Tensor) -> Result<Vec<Vec<f64>>> {
-        let probabilities = to_vec(&logits.f_softmax(-1, Kind::Float)?)?;
-        Ok(probabilities.chunks(self.head.classes.len()).map(Vec::from).collect())
-    }
-
-    fn labels(&self, probabilities: &[f64]) -> Vec<&str> {
-        vec![&self.head.classes[argmax(probabilities)]]
-    }
-
-    fn columns(&self) -> Vec<String> {
-        let suffix = self.head.suffix();
-        let probabilities = self.head.classes.iter().map(|it| format!("probability{suffix}_{it}"));
-        [format!("prediction{suffix}")].into_iter().chain(probabilities).collect()
-    }
-
-    fn cells(&self, probabilities: &[f64]) -> Vec<String> {
-        let label = self.labels(probabilities).into_iter().map(String::from);
-        label.chain(probabilities.iter().copied().map(format_f32)).collect()
+        review::review(&self.head, held_out)
     }
 }

@@ -1,4 +1,4 @@
-//! What a network learns: the loss, the metrics, the columns of `predict` and a part of the report.
+//! What a network learns: the loss, the metrics, the meaning of its outputs and a part of the report.
 
 mod classes;
 mod language;
@@ -64,29 +64,9 @@ pub(crate) trait Objective: std::fmt::Debug + Send {
         outputs
     }
 
-    /// How `predict` shows them. A model without any is for `generate`.
-    fn answers(&self) -> Option<&dyn Answers> {
-        None
-    }
-
     fn review(&self, _held_out: HeldOut) -> Result<Review> {
         Ok(Review::default())
     }
-}
-
-pub(crate) trait Answers {
-    /// The numbers of each example, from the network's outputs.
-    fn values(&self, outputs: Tensor) -> Result<Vec<Vec<f64>>>;
-
-    /// The predicted class of each target that has classes.
-    fn labels(&self, _values: &[f64]) -> Vec<&str> {
-        Vec::new()
-    }
-
-    /// The headings of [`cells`](Self::cells).
-    fn columns(&self) -> Vec<String>;
-
-    fn cells(&self, values: &[f64]) -> Vec<String>;
 }
 
 /// What one batch came to.
@@ -114,17 +94,6 @@ fn weighted_mean(losses: Tensor, weights: Option<&Tensor>) -> Tensor {
     }
 }
 
-/// With the digits of an `f32`, which is all that the network has.
-fn format_f32(value: f64) -> String {
-    let narrowed = value as f32;
-    if value != 0.0 && value.abs() < 1e-4 { format!("{narrowed:e}") } else { narrowed.to_string() }
-}
-
-fn to_vec(tensor: &Tensor) -> Result<Vec<f64>> {
+pub(super) fn to_vec(tensor: &Tensor) -> Result<Vec<f64>> {
     Ok(tensor.f_reshape(-1)?.try_into()?)
-}
-
-/// The first of the largest.
-fn argmax(values: &[f64]) -> usize {
-    (0..values.len()).min_by(|&a, &b| values[b].total_cmp(&values[a])).unwrap_or(0)
 }

@@ -4,7 +4,7 @@ use gradkiln_backend::{Kind, Tensor};
 use gradkiln_train::{Context, TaskResult};
 
 use super::values::Values;
-use super::{Answers, HeldOut, Objective, Step, to_vec, weighted_mean};
+use super::{HeldOut, Objective, Step, to_vec, weighted_mean};
 use crate::Result;
 use crate::job::Review;
 use crate::jobs::signature::Head;
@@ -94,26 +94,7 @@ impl Objective for Quantiles {
         self.value.decode(Tensor::cat(&[value, quantiles.sort(1, false).0], 1))
     }
 
-    fn answers(&self) -> Option<&dyn Answers> {
-        Some(self)
-    }
-
     fn review(&self, held_out: HeldOut) -> Result<Review> {
         self.value.review(held_out)
-    }
-}
-
-impl Answers for Quantiles {
-    fn values(&self, outputs: Tensor) -> Result<Vec<Vec<f64>>> {
-        Ok(to_vec(&self.decode(outputs))?.chunks(1 + self.levels.len()).map(Vec::from).collect())
-    }
-
-    fn columns(&self) -> Vec<String> {
-        let quantiles = self.levels.iter().map(|level| format!("quantile_{level}{}", self.suffix));
-        self.value.columns().into_iter().chain(quantiles).collect()
-    }
-
-    fn cells(&self, values: &[f64]) -> Vec<String> {
-        self.value.cells(values)
     }
 }

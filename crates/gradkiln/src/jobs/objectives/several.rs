@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use gradkiln_backend::{Kind, Tensor};
+use gradkiln_data::inputs::card::Answers;
 use gradkiln_metrics::R2;
 use gradkiln_train::{Context, TaskResult};
 
-use super::{Answers, HeldOut, Objective, Step, objective_of};
+use super::{HeldOut, Objective, Step, objective_of};
 use crate::Result;
 use crate::job::Review;
 use crate::jobs::signature::Head;
@@ -27,10 +28,10 @@ struct Target {
 }
 
 pub(super) fn new(head: &Head) -> Option<Box<dyn Objective>> {
+    Answers::of(head)?;
     let (mut targets, mut end) = (Vec::new(), 0_usize);
     for (head, column) in head.heads.iter().zip(0..) {
         let (name, objective) = (head.target.clone()?, objective_of(head)?);
-        objective.answers()?;
         let outputs = end..end.checked_add(head.outputs.try_into().ok()?)?;
         end = outputs.end;
         let has_classes = !head.classes.is_empty();
@@ -49,12 +50,6 @@ impl Target {
         let column = all[TARGET].narrow(1, self.column, 1);
         let labels = || column.squeeze_dim(1).to_kind(Kind::Int64);
         all.with(TARGET, if self.has_classes { labels() } else { column })
-    }
-}
-
-impl Several {
-    fn each_answers(&self) -> impl Iterator<Item = (&Target, &dyn Answers)> {
-        self.0.iter().filter_map(|target| Some((target, target.objective.answers()?)))
     }
 }
 
@@ -112,10 +107,6 @@ impl Objective for Several {
         Tensor::cat(&Vec::from_iter(self.0.iter().map(of)), 1)
     }
 
-    fn answers(&self) -> Option<&dyn Answers> {
-        Some(self)
-    }
-
     fn review(&self, HeldOut { batches, origin, split, .. }: HeldOut) -> Result<Review> {
         let (scored, mut whole) = (batches.collect::<Result<Vec<_>>>()?, Review::default());
         for target in &self.0 {
@@ -128,33 +119,5 @@ impl Objective for Several {
             whole.warnings.extend(review.warnings);
         }
         Ok(whole)
-    }
-}
-
-impl Answers for Several {
-    fn values(&self, outputs: Tensor) -> Result<Vec<Vec<f64>>> {
-        let mut rows = vec![Vec::new(); outputs.size2()?.0 as usize];
-        for (target, answers) in self.each_answers() {
-            for (row, values) in rows.iter_mut().zip(answers.values(target.outputs(&outputs))?) {
-                row.extend(values);
-            }
-        }
-        Ok(rows)
-    }
-
-    fn labels(&self, values: &[f64]) -> Vec<&str> {
-        self.each_answers()
-            .flat_map(|(it, answers)| answers.labels(&values[it.outputs.clone()]))
-            .collect()
-    }
-
-    fn columns(&self) -> Vec<String> {
-        self.each_answers().flat_map(|(_, answers)| answers.columns()).collect()
-    }
-
-    fn cells(&self, values: &[f64]) -> Vec<String> {
-        self.each_answers()
-            .flat_map(|(it, answers)| answers.cells(&values[it.outputs.clone()]))
-            .collect()
     }
 }

@@ -8,7 +8,7 @@ use gradkiln_data::inputs::numeric::{Compression, Scale};
 use gradkiln_metrics::{Mae, R2, Rmse};
 use gradkiln_train::{Context, TaskResult};
 
-use super::{Answers, HeldOut, Objective, Step, format_f32, to_vec, weighted_mean};
+use super::{HeldOut, Objective, Step, weighted_mean};
 use crate::Result;
 use crate::job::Review;
 use crate::jobs::signature::Head;
@@ -92,30 +92,7 @@ impl Objective for Values {
         if let Some(floor) = self.scale.floor { values.clamp_min(floor) } else { values }
     }
 
-    fn answers(&self) -> Option<&dyn Answers> {
-        Some(self)
-    }
-
     fn review(&self, held_out: HeldOut) -> Result<Review> {
         review::review(&self.head, self.scale, held_out)
-    }
-}
-
-impl Answers for Values {
-    fn values(&self, outputs: Tensor) -> Result<Vec<Vec<f64>>> {
-        Ok(to_vec(&self.decode(outputs))?.into_iter().map(|value| vec![value]).collect())
-    }
-
-    fn columns(&self) -> Vec<String> {
-        vec![format!("prediction{}", self.head.suffix())]
-    }
-
-    /// A target far from zero needs more digits than an `f32` has.
-    fn cells(&self, values: &[f64]) -> Vec<String> {
-        let cell = |&value: &f64| {
-            let lost = self.scale.apply((value as f32).into()) - self.scale.apply(value);
-            if lost.abs() > 1e-5 { value.to_string() } else { format_f32(value) }
-        };
-        values.iter().map(cell).collect()
     }
 }

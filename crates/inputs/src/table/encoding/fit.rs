@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::{Encoding, FORMAT};
+use super::Encoding;
 use crate::messages::{counted, listed, quoted};
 use crate::table::cells::Table;
 use crate::table::decimal_mark::DecimalMark;
@@ -75,7 +75,7 @@ impl Encoding {
         let numeric = numeric.chain(regressed.map(|target| (target.name(), &target.format)));
         let decimal_marks = decimal_marks_of(table, &Vec::from_iter(numeric), &mut notes)?;
         Ok(Self {
-            format: FORMAT,
+            format: Self::FORMAT,
             layout,
             features,
             targets: TargetColumns(targets),

@@ -18,8 +18,6 @@ use super::target_column::{TargetColumn, TargetColumns};
 use crate::Result;
 pub use targets::Targets;
 
-const FORMAT: u32 = 3;
-
 /// How a table's columns become a model's inputs and targets. Store it with the model.
 ///
 /// It finds columns by name, so a table may have them in any order, and others besides.
@@ -44,6 +42,9 @@ pub struct Encoding {
 }
 
 impl Encoding {
+    /// The newest version of its stored form.
+    pub const FORMAT: u32 = 3;
+
     /// Reads a later table. If it has no header, its columns have the `names`, or else those that
     /// the training table was given, with or without the first target.
     pub fn read(&self, path: impl AsRef<Path>, names: Option<&[String]>) -> Result<Table> {
@@ -72,6 +73,7 @@ impl Encoding {
 }
 
 fn known_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    const FORMAT: u32 = Encoding::FORMAT;
     match u32::deserialize(deserializer)? {
         format @ ..=FORMAT => Ok(format),
         format => Err(serde::de::Error::custom(format!(

@@ -35,8 +35,29 @@ pub(super) fn read(text: &str) -> Result<Document, String> {
     Ok(writer.finish(Some(columns.names), "line"))
 }
 
-/// An error continues a sentence that starts with the line's number.
-fn write_line(line: &str, columns: &mut Columns, writer: &mut CsvWriter) -> Result<(), String> {
+/// With the columns that each of the `objects` has a key for.
+pub(in crate::table) fn read_objects(
+    objects: &[String],
+) -> Result<(Document, Vec<Vec<usize>>), String> {
+    let (mut writer, mut columns, mut keys) =
+        (CsvWriter::default(), Columns::default(), Vec::new());
+    for (object, number) in objects.iter().zip(1_usize..) {
+        if !object.starts_with('{') {
+            return Err(format!("row {number} is no map or struct, so its values have no names"));
+        }
+        let written = write_line(object, &mut columns, &mut writer);
+        keys.push(written.map_err(|reason| format!("row {number}{reason}"))?);
+        writer.end_row()?;
+    }
+    Ok((writer.finish(Some(columns.names), "row"), keys))
+}
+
+/// Returns its columns. An error continues a sentence that starts with the line's number.
+fn write_line(
+    line: &str,
+    columns: &mut Columns,
+    writer: &mut CsvWriter,
+) -> Result<Vec<usize>, String> {
     const ADVICE: &str =
         "write one object on each line, as pandas' `to_json(orient=\"records\", lines=True)` does";
     if line.starts_with('[') {
@@ -51,7 +72,8 @@ fn write_line(line: &str, columns: &mut Columns, writer: &mut CsvWriter) -> Resu
         return Err(format!(" has the key {} twice", quoted(&columns.names[*column])));
     }
     let written = cells.iter().try_for_each(|(column, value)| writer.cell(*column, value));
-    written.map_err(|reason| format!(": {reason}"))
+    written.map_err(|reason| format!(": {reason}"))?;
+    Ok(cells.into_iter().map(|(column, _)| column).collect())
 }
 
 /// Adds the members of an `object` to `cells`, and those of objects in it under dotted names.

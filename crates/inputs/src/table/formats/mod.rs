@@ -13,6 +13,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 pub(super) use document::Document;
+pub(super) use jsonl::read_objects;
 
 use super::text;
 use crate::{Error, Result};

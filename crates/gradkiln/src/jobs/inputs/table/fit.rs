@@ -8,7 +8,7 @@ use gradkiln_models::layers::{Columns, TextColumn};
 use serde_json::json;
 
 use super::budget::Cost;
-use super::texts::Texts;
+use super::texts;
 use super::{TableInput, holdout, with_decimal_mark};
 use crate::error::require;
 use crate::jobs::inputs::{Fitted, Parts, Request};
@@ -24,7 +24,7 @@ pub(super) fn fit(request: &Request) -> Result<(Fitted, Parts)> {
     // A group's value never recurs in held-out rows, and a weight is seldom known in advance.
     let ignore = data.ignore.iter().chain(&data.weight).chain(&data.split_by);
     let mut ignore = Vec::from_iter(ignore.map(String::as_str));
-    let texts = request.text_model.map(|model| Texts::new(model, data)).transpose()?;
+    let texts = request.text_model.map(|model| texts::fit(model, data)).transpose()?;
     if texts.is_some() {
         let used = data.texts().iter().map(String::as_str).chain(data.targets());
         let used = used.map(|name| table.column(name)).collect::<Result<Vec<_>, _>>()?;
@@ -58,9 +58,9 @@ pub(super) fn fit(request: &Request) -> Result<(Fitted, Parts)> {
     let mut shape = vec![encoding.width() as i64];
     if let Some((texts, model)) = texts.as_ref().zip(request.text_model) {
         let rows = Vec::from_iter(0..table.rows());
-        (budget, shape) = (Texts::budget(rows.len()), vec![2, texts.max_length as i64]);
+        (budget, shape) = (texts::budget(rows.len()), vec![2, texts.max_length as i64]);
         let batch_size = request.settings.train.batch_size.or(budget.batch_size).min(rows.len());
-        model.check_batch(batch_size * texts.typical_length(&table, &rows)?)?;
+        model.check_batch(batch_size * texts::typical_length(texts, &table, &rows)?)?;
         described.truncate(encoding.target_columns().len());
         described.push(format!(
             "the encoder reads `{}`, and no other column",

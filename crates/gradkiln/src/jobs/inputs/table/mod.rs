@@ -11,6 +11,7 @@ use std::rc::Rc;
 
 use gradkiln_backend::Tensor;
 use gradkiln_data::DataKind;
+use gradkiln_data::inputs::card::Texts;
 use gradkiln_data::table::{Encoding, Table};
 use gradkiln_data::text::Tokenizer;
 use serde::{Deserialize, Serialize};
@@ -20,7 +21,7 @@ use crate::Result;
 use crate::jobs::{Examples, Inputs, TrainingData};
 use crate::recipe::Source;
 use rows::Rows;
-use texts::Texts;
+use texts::Tokenized;
 
 pub(super) const TABLE: InputKind = InputKind {
     name: "table",
@@ -80,7 +81,7 @@ impl TableInput {
             let inputs = self.encoding.inputs(&rows.table, &rows.rows)?;
             return label(rows, &inputs);
         };
-        let tokenized = texts.tokenize(&rows.table, &rows.rows, notes)?;
+        let tokenized = Tokenized::new(texts.tokenize(&rows.table, &rows.rows, notes)?)?;
         label(rows, &tokenized.keys).map(|examples| tokenized.replace_keys(examples))
     }
 

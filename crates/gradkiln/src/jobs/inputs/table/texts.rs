@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use gradkiln_backend::{Device, Tensor};
+use gradkiln_data::inputs::card::Texts;
 use gradkiln_data::table::Table;
-use gradkiln_data::text::{Sequences, Tokenizer};
+use gradkiln_data::text::{Sequence, Sequences};
 use gradkiln_data::{Dataset, Draw};
-use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::job::{Budget, Mapped, TextModel};
@@ -20,53 +20,23 @@ const DEFAULT_LENGTH: usize = 512;
 const STEPS: usize = 2000;
 const EPOCHS: [usize; 2] = [3, 10];
 
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Texts {
-    pub(super) columns: Vec<String>,
-    pub(super) max_length: usize,
-    pub(super) tokenizer: Tokenizer,
+pub(super) fn fit(model: &TextModel, data: &Data) -> Result<Texts> {
+    let max_length = model.max_length(data.max_length, DEFAULT_LENGTH)?;
+    Ok(Texts { columns: data.texts().into(), max_length, tokenizer: model.tokenizer()? })
 }
 
-impl Texts {
-    pub(super) fn new(model: &TextModel, data: &Data) -> Result<Self> {
-        let max_length = model.max_length(data.max_length, DEFAULT_LENGTH)?;
-        Ok(Self { columns: data.texts().into(), max_length, tokenizer: model.tokenizer()? })
-    }
+/// A small table gets smaller batches, for more steps.
+pub(super) fn budget(rows: usize) -> Budget {
+    let batch_size = if rows < 2000 { 16 } else { 32 };
+    let epochs = (STEPS * batch_size / rows.max(1)).clamp(EPOCHS[0], EPOCHS[1]) as u64;
+    Budget { batch_size, epochs, ..Budget::default() }
+}
 
-    /// A small table gets smaller batches, for more steps.
-    pub(super) fn budget(rows: usize) -> Budget {
-        let batch_size = if rows < 2000 { 16 } else { 32 };
-        let epochs = (STEPS * batch_size / rows.max(1)).clamp(EPOCHS[0], EPOCHS[1]) as u64;
-        Budget { batch_size, epochs, ..Budget::default() }
-    }
-
-    pub(super) fn tokenize(
-        &self,
-        table: &Table,
-        rows: &[usize],
-        notes: &mut Vec<String>,
-    ) -> Result<Tokenized> {
-        let (sequences, cut) =
-            self.tokenizer.encode_rows(table, &self.columns, rows, self.max_length)?;
-        if cut > 0 {
-            notes.push(format!(
-                "cut {cut} of {} examples to {} tokens",
-                rows.len(),
-                self.max_length
-            ));
-        }
-        let keys = (0..).zip(&sequences).flat_map(|(index, it)| [index, i64::from(it.checksum(0))]);
-        let keys = Tensor::f_from_slice(&Vec::from_iter(keys))?.f_view([-1, 2])?;
-        Ok(Tokenized { keys, sequences: Arc::new(sequences.into()) })
-    }
-
-    /// The mean number of tokens, by a sample of the `rows`.
-    pub(super) fn typical_length(&self, table: &Table, rows: &[usize]) -> Result<usize> {
-        let sample = Vec::from_iter(rows.iter().copied().step_by(rows.len() / 500 + 1));
-        let (sequences, _) =
-            self.tokenizer.encode_rows(table, &self.columns, &sample, self.max_length)?;
-        Ok(sequences.iter().map(|it| it.ids.len()).sum::<usize>() / sample.len().max(1))
-    }
+/// The mean number of tokens, by a sample of the `rows`.
+pub(super) fn typical_length(texts: &Texts, table: &Table, rows: &[usize]) -> Result<usize> {
+    let sample = Vec::from_iter(rows.iter().copied().step_by(rows.len() / 500 + 1));
+    let sequences = texts.tokenize(table, &sample, &mut Vec::new())?;
+    Ok(sequences.iter().map(|it| it.ids.len()).sum::<usize>() / sample.len().max(1))
 }
 
 /// Rows differ in length, so the examples hold their `keys`, and each batch gets its tokens by those.
@@ -77,6 +47,12 @@ pub(super) struct Tokenized {
 }
 
 impl Tokenized {
+    pub(super) fn new(sequences: Vec<Sequence>) -> Result<Self> {
+        let keys = (0..).zip(&sequences).flat_map(|(index, it)| [index, i64::from(it.checksum(0))]);
+        let keys = Tensor::f_from_slice(&Vec::from_iter(keys))?.f_view([-1, 2])?;
+        Ok(Self { keys, sequences: Arc::new(sequences.into()) })
+    }
+
     pub(super) fn replace_keys(self, Examples { dataset, origin }: Examples) -> Examples {
         let sequences = self.sequences;
         let look_up = move |batch: NamedTensors| {

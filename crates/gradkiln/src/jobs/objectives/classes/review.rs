@@ -2,21 +2,24 @@
 
 use std::collections::BTreeMap;
 
+use gradkiln_data::inputs::card::{Answers, argmax};
 use gradkiln_report::{Baseline, Mistake, Scores};
 
 use crate::Result;
 use crate::job::Review;
-use crate::jobs::objectives::{Answers, HeldOut, MAX_WORST, argmax, to_vec};
+use crate::jobs::objectives::{HeldOut, MAX_WORST, to_vec};
 use crate::jobs::signature::Head;
 use crate::jobs::tensors::TARGET;
 
-pub(super) fn review(head: &Head, answers: &dyn Answers, held_out: HeldOut) -> Result<Review> {
+pub(super) fn review(head: &Head, held_out: HeldOut) -> Result<Review> {
+    let Some(answers) = Answers::of(head) else { return Ok(Review::default()) };
     let HeldOut { batches, origin, split, .. } = held_out;
     let (mut counts, mut sizes) = (BTreeMap::new(), vec![0.0; head.classes.len()]);
     let (mut wrong, mut index, mut summed_loss) = (Vec::new(), 0, 0.0);
     for batch in batches {
         let (logits, batch) = batch?;
-        for (probabilities, truth) in answers.values(logits)?.iter().zip(to_vec(&batch[TARGET])?) {
+        let rows = answers.values(&to_vec(&logits)?);
+        for (probabilities, truth) in rows.iter().zip(to_vec(&batch[TARGET])?) {
             let (truth, predicted) = (truth as usize, argmax(probabilities));
             *counts.entry((truth, predicted)).or_default() += 1;
             sizes[truth] += 1.0;
