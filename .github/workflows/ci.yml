@@ -40,6 +40,14 @@ jobs:
       - run: cargo test --locked --package gradkiln-backend --package gradkiln-optim --package gradkiln-metrics --package gradkiln-models --package gradkiln-inputs --package gradkiln-report
       - run: cargo xtask check-installs archive
 
+  webassembly:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v7
+      - run: rustup target add wasm32-wasip1
+      - run: cargo build --locked --package gradkiln-infer --target wasm32-wasip1
+
   cuda-without-a-gpu:
     runs-on: ubuntu-24.04
     timeout-minutes: 75

@@ -72,6 +72,12 @@ fn run(task: Task) -> Result<()> {
         Task::BenchPeers(arguments) => {
             peers::compare(&workspace, "peers", "compare.py", &arguments)
         }
+        Task::BenchInfer(arguments) => {
+            // By itself, so that it has no feature that only another crate asks for.
+            let infer = ["--package", "gradkiln-infer", "--bins", "--example", "timing"];
+            process::run(workspace.cargo().args(["build", "--release"]).args(infer))?;
+            peers::compare(&workspace, "infer", "benchmark.py", &arguments)
+        }
         Task::BenchText(arguments) => {
             peers::compare(&workspace, "text", "benchmark.py", &arguments)
         }

@@ -18,6 +18,7 @@ Usage: cargo xtask COMMAND
   bench --peers [ARGS]          compare with the Python tools
   bench tables [ARGS]           compare with CatBoost and LightGBM on real tables
   bench text [ARGS]             compare with transformers and PEFT on the hub's models
+  bench infer [--parity]        compare gradkiln-infer with ONNX Runtime
   bench --against REF [FILTER]  compare with another commit, and fail on a slowdown
   gpu-check [--build-only]      bundle the GPU tests and benchmark, and run them
   dist                          pack the command and its libraries into target/dist
@@ -39,6 +40,7 @@ pub(crate) enum Task {
     BenchPeers(Vec<OsString>),
     BenchTables(Vec<OsString>),
     BenchText(Vec<OsString>),
+    BenchInfer(Vec<OsString>),
     BenchAgainst { reference: OsString, filter: Option<OsString> },
     GpuCheck { build_only: bool },
     Dist,
@@ -61,6 +63,9 @@ impl Task {
             }
             "bench" if rest.first().is_some_and(|word| word == "text") => {
                 Self::BenchText(rest[1..].to_vec())
+            }
+            "bench" if rest.first().is_some_and(|word| word == "infer") => {
+                Self::BenchInfer(rest[1..].to_vec())
             }
             "bench" if rest.iter().any(|word| word == "--peers") => {
                 Self::BenchPeers(rest.iter().filter(|&word| word != "--peers").cloned().collect())
@@ -166,6 +171,7 @@ mod tests {
             ("bench tables --suite more", Task::BenchTables(words("--suite more"))),
             ("bench tables --help", Task::BenchTables(words("--help"))),
             ("bench text lora", Task::BenchText(words("lora"))),
+            ("bench infer --parity", Task::BenchInfer(words("--parity"))),
             ("bench -- tables", Task::Bench(words("-- tables"))),
             ("bench --against main", against(None)),
             ("bench --against=main", against(None)),

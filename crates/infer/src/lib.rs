@@ -31,3 +31,7 @@ pub use files::Predictions;
 pub use gradkiln_inputs::table::DecimalMark;
 pub use prediction::{Answer, Prediction};
 pub use predictor::Predictor;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/shipping.md")]
+struct Manual;
