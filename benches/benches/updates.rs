@@ -13,7 +13,10 @@ pub(crate) fn updates(criterion: &mut Criterion) {
     let shapes = [vec![128, 1024], vec![1024, 128], vec![128, 128, 3, 3], vec![1024]];
     let parameters = shapes.iter().map(|shape| shape.iter().product::<i64>() as usize).sum();
     let rules = rules::catalogue().names();
-    for rule in rules.into_iter().filter(|rule| *rule != "lbfgs").chain(["yogi"]) {
+    // These two need a loss.
+    for rule in
+        rules.into_iter().filter(|rule| !["lbfgs", "adahessian"].contains(rule)).chain(["yogi"])
+    {
         bench(group, rule, parameters, || {
             let mut optimizer = ready_optimizer(rule, &Options::new(), &shapes)?;
             Ok(move || Ok(optimizer.step()?))

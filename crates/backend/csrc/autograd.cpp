@@ -1,4 +1,4 @@
-// Lets a kernel written in Rust take part in autograd. `src/kernels/{autograd,memory}.rs` call it.
+// Lets Rust code take part in autograd, for `src/autograd/node.rs` and `src/kernels`.
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/TracerMode.h>
@@ -17,9 +17,10 @@ using torch::autograd::variable_list;
 
 struct KernelNode;
 
-// Follows `Callbacks` in `src/kernels/autograd.rs`. A failure is reported by `gradkiln_node_fail`.
+// Follows `Callbacks` in `src/autograd/node.rs`. A failure is reported by `gradkiln_node_fail`.
 struct Callbacks {
   const char* name;
+  bool is_differentiable;
   void (*backward)(const void* operation, KernelNode*, const at::Tensor* grad, at::Tensor** grads);
   at::Tensor* (*replay)(const void* operation, KernelNode*, Tensors inputs);
   void (*drop)(void* operation);
@@ -44,7 +45,8 @@ struct KernelNode final : torch::autograd::Node {
   variable_list apply(variable_list&& grads) override {
     std::lock_guard<std::mutex> lock(mutex_);
     if (!grads[0].defined()) return variable_list(num_outputs());
-    return at::GradMode::is_enabled() ? differentiable_grads(grads[0]) : kernel_grads(grads[0]);
+    bool needs_reference = at::GradMode::is_enabled() && !callbacks.is_differentiable;
+    return needs_reference ? differentiable_grads(grads[0]) : kernel_grads(grads[0]);
   }
 
   variable_list kernel_grads(const at::Tensor& grad) {

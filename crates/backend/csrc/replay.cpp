@@ -59,8 +59,8 @@ const char* gradkiln_backward(const at::Tensor* loss) noexcept {
   });
 }
 
-const char* gradkiln_stop_tracing() noexcept {
-  return guarded([] { stop_tracing("`step` runs an optimizer"); });
+const char* gradkiln_stop_tracing(const char* reason) noexcept {
+  return guarded([&] { stop_tracing(reason); });
 }
 
 }  // extern "C"

@@ -135,6 +135,16 @@ const char* gradkiln_foreach_unscale(Tensors list, size_t count, const at::Tenso
   });
 }
 
+// From a copy of the device's generator, which stays as it is.
+const char* gradkiln_seeded_normal(uint64_t seed, const at::Tensor* like, at::Tensor** out) noexcept {
+  return guarded([&] {
+    auto generator = at::globalContext().defaultGenerator(like->device()).clone();
+    generator.set_current_seed(seed);
+    auto noise = at::randn(like->sizes(), generator, like->options().dtype(at::kFloat));
+    *out = new at::Tensor(noise.to(like->scalar_type()));
+  });
+}
+
 bool gradkiln_swap_grad_mode(bool enabled) noexcept {
   bool before = at::GradMode::is_enabled();
   at::GradMode::set_enabled(enabled);

@@ -1,6 +1,8 @@
-// Reports each operation that this thread calls, as it was called, to `src/onnx/trace.rs`.
+// Reports each operation that this thread calls: as it was called to `src/intercept.rs`, and only
+// its start and end to `src/profile.rs`.
 
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/record_function.h>
 #include <c10/util/ScopeExit.h>
 #include <torch/library.h>
 
@@ -9,7 +11,7 @@
 
 namespace {
 
-// These follow the types of the same names in `src/onnx/intercept.rs`.
+// These follow the types of the same names in `src/intercept.rs`.
 enum class Tag : int { Absent, Bool, Int, Float, Text, Tensor, List };
 
 struct Item {
@@ -98,3 +100,19 @@ extern "C" const char* gradkiln_listen(const Listener* next) noexcept {
     c10::impl::tls_set_dispatch_key_included(kTracerKey, next != nullptr);
   });
 }
+
+extern "C" const char* gradkiln_time_operations(void (*start)(const char* name), void (*end)(),
+                                                uint64_t* handle) noexcept {
+  return guarded([&] {
+    static const auto on_start = start;
+    static const auto on_end = end;
+    *handle = at::addThreadLocalCallback(at::RecordFunctionCallback(
+        [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
+          on_start(call.name());
+          return nullptr;
+        },
+        [](const at::RecordFunction&, at::ObserverContext*) { on_end(); }));
+  });
+}
+
+extern "C" void gradkiln_stop_timing(uint64_t handle) noexcept { at::removeCallback(handle); }

@@ -75,6 +75,14 @@ impl Error {
         Self::Torch(cause.trim().to_owned())
     }
 
+    /// Its text for a C++ exception, which comes back to Rust as libtorch's.
+    pub(crate) fn into_cause(self) -> String {
+        match self {
+            Self::Panic(message) | Self::Torch(message) => message,
+            other => other.to_string(),
+        }
+    }
+
     #[doc(hidden)]
     pub fn bad_file(path: &Path, reason: impl Into<String>) -> Self {
         Self::BadFile { path: path.to_owned(), reason: reason.into() }
@@ -140,4 +148,9 @@ pub fn catch_panic<T>(body: impl FnOnce() -> T) -> Result<T> {
             None => Error::Panic(message.to_owned()),
         }
     })
+}
+
+/// Panics as a `tch` operation does, so that `catch_panic` reads both alike.
+pub(crate) fn or_panic<T>(outcome: Result<T>) -> T {
+    outcome.map_err(|error| tch::TchError::Torch(error.to_string())).unwrap()
 }

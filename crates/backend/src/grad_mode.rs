@@ -18,6 +18,10 @@ impl GradMode {
         Self(gradkiln_swap_grad_mode(enabled), PhantomData)
     }
 
+    pub(crate) fn is_enabled() -> bool {
+        Self::set(true).0
+    }
+
     pub(crate) fn unchanged() -> Self {
         let guard = Self::set(true);
         gradkiln_swap_grad_mode(guard.0);

@@ -18,10 +18,13 @@
 //! # Ok::<(), gradkiln_backend::Error>(())
 //! ```
 
+pub mod autograd;
 pub mod collectives;
 #[doc(hidden)]
 pub mod gpu;
 pub mod kernels;
+#[doc(hidden)]
+pub mod profile;
 #[cfg(feature = "test-support")]
 #[doc(hidden)]
 #[path = "../tests/support/mod.rs"]
@@ -35,8 +38,11 @@ mod files;
 mod float_json;
 mod formula;
 mod grad_mode;
+mod intercept;
 mod interpolation;
+mod mapped_file;
 mod mismatch;
+mod non_finite;
 mod onnx;
 mod options;
 mod params;
@@ -81,7 +87,10 @@ pub mod internal {
     pub use crate::interpolation::{CropMode, Interpolation};
     pub use crate::kernels::attention::attend;
     pub use crate::kernels::batch::gather_images;
-    pub use crate::runtime::{Runtime, memory_of};
+    pub use crate::mapped_file::MappedFile;
+    pub use crate::non_finite::{non_finite_origin, non_finite_parameters};
+    pub use crate::runtime::{Runtime, memory_of, resident_peak_of};
+    pub use crate::shim::seeded_normal;
     pub use crate::tensor_file::{read_tensors, write_for_pytorch};
     pub use crate::tensors::{
         float_tensor, norms, tensor_bytes, tensor_from_array, upcast_half, value_if_on_host,

@@ -82,3 +82,16 @@ pub fn memory_of(device: tch::Device) -> Option<u64> {
     let total = number_in("/proc/meminfo").map(|kilobytes| kilobytes * 1024);
     limits.into_iter().filter_map(number_in).chain(total).min()
 }
+
+/// Runs `body`, and returns the most bytes that this process then held in memory, where the system tells.
+pub fn resident_peak_of<T>(body: impl FnOnce() -> T) -> (T, Option<u64>) {
+    const RESET_PEAK: &str = "5";
+    // If that is refused, an earlier peak counts too, which errs on the safe side.
+    let _ = std::fs::write("/proc/self/clear_refs", RESET_PEAK);
+    let (outcome, status) =
+        (body(), std::fs::read_to_string("/proc/self/status").unwrap_or_default());
+    let peak = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?.strip_suffix("kB")?.trim().parse::<u64>().ok()
+    });
+    (outcome, peak.map(|kilobytes| kilobytes * 1024))
+}

@@ -3,6 +3,7 @@
 
 use std::borrow::Borrow;
 use std::ffi::{CStr, c_char, c_void};
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::ptr;
@@ -51,6 +52,7 @@ unsafe extern "C" {
     ) -> Failure;
     fn gradkiln_device_floats(tensor: Handle, like: Handle, data: &mut *mut f32) -> Failure;
     fn gradkiln_mark_written(tensor: Handle) -> Failure;
+    fn gradkiln_seeded_normal(seed: u64, like: Handle, out: *mut *mut C_tensor) -> Failure;
     fn gradkiln_set_grad(tensor: Handle, grad: Handle) -> Failure;
     fn gradkiln_parallel_for(
         len: i64,
@@ -85,6 +87,17 @@ pub(crate) fn check(failure: Failure) -> Result<()> {
 
 pub(crate) fn handles(list: &[impl Borrow<Tensor>]) -> Vec<Handle> {
     list.iter().map(|tensor| tensor.borrow().as_ptr()).collect()
+}
+
+/// # Safety
+/// `handle` must outlive the result.
+pub(crate) unsafe fn borrowed(handle: Handle) -> ManuallyDrop<Tensor> {
+    // SAFETY: the tensor is never dropped, so C++ stays its owner.
+    ManuallyDrop::new(unsafe { Tensor::from_ptr(handle.cast_mut()) })
+}
+
+pub(crate) fn into_raw(tensor: Tensor) -> *mut C_tensor {
+    ManuallyDrop::new(tensor).as_mut_ptr()
 }
 
 /// Takes ownership of the `count` tensors that `call` writes to its argument.
@@ -144,6 +157,14 @@ pub(crate) fn mark_written(tensor: &Tensor) -> Result<()> {
 pub(crate) fn set_grad(tensor: &Tensor, grad: Option<&Tensor>) -> Result<()> {
     // SAFETY: both handles are live, and the shim accepts a null gradient.
     check(unsafe { gradkiln_set_grad(tensor.as_ptr(), grad.map_or(ptr::null(), Tensor::as_ptr)) })
+}
+
+/// Standard normal numbers with the shape, kind and device of `like`. libtorch's generator is left alone.
+pub fn seeded_normal(seed: u64, like: &Tensor) -> Result<Tensor> {
+    // SAFETY: the handle is live, and `out` has room for one tensor.
+    let mut all =
+        new_tensors(1, |out| unsafe { gradkiln_seeded_normal(seed, like.as_ptr(), out) })?;
+    Ok(all.remove(0))
 }
 
 /// Splits `0..len` over libtorch's threads, in disjoint parts of about `grain` or more.

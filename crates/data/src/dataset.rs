@@ -67,6 +67,11 @@ impl Draw {
         Self { seed, epoch }
     }
 
+    /// A draw of its own for one batch, so that an example which comes again is augmented anew.
+    pub(crate) fn of_batch(self, batch: usize) -> Self {
+        Self { seed: self.random("batch", batch).below(u32::MAX as usize) as u64, ..self }
+    }
+
     /// The stream for one purpose and example. It does not depend on the example's batch.
     pub fn random(&self, purpose: &str, index: usize) -> Random {
         Random::new(self.seed, purpose, self.epoch, index as u64)

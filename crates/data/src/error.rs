@@ -20,6 +20,12 @@ pub enum Error {
     Other(#[from] Box<dyn std::error::Error + Send + Sync>),
 }
 
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Other(error.into())
+    }
+}
+
 impl From<TchError> for Error {
     fn from(error: TchError) -> Self {
         Self::Backend(error.into())

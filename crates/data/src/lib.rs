@@ -23,30 +23,40 @@
 pub mod bytes;
 pub mod npz;
 pub mod photos;
+pub mod samplers;
 pub mod table;
 pub mod text;
 
 mod arrays;
 mod augment;
 mod batch;
+mod collate;
+mod combine;
 mod dataset;
 mod error;
 mod images;
 mod loader;
+mod mapped;
 mod mix;
 mod order;
 mod split;
+mod stream;
 
 pub use arrays::Arrays;
 pub use augment::Augment;
 pub use batch::Batch;
+pub use collate::{Collated, Padded};
+pub use combine::{ExampleWeights, Zipped};
 pub use dataset::{Dataset, Draw};
 pub use error::{Error, Result};
 pub use gradkiln_backend::{self as backend, ndarray, tch};
 pub use gradkiln_inputs::{self as inputs, DataKind, TaskKind};
 pub use images::{ImageSplits, Images, read_cifar, read_idx};
-#[doc(hidden)]
-pub use loader::LoaderIdentity;
 pub use loader::{Loader, Pass};
+pub use mapped::MappedArray;
 pub use mix::{Mix, Mixed};
+pub use samplers::Sampler;
 pub use split::{Split, assign_folds, split_by_class, split_by_group, split_by_order, split_rows};
+pub use stream::Stream;
+#[doc(hidden)]
+pub use {loader::LoaderIdentity, stream::StreamPosition};

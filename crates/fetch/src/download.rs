@@ -4,6 +4,7 @@
 //! it is complete, and `remote`, which gets one verified file from a mirror or its origin. `hub` keeps
 //! models in another cache, whose layout is that of the hub's own client.
 
+mod api;
 mod archive;
 mod cache;
 mod checksum;
@@ -22,6 +23,7 @@ mod setup;
 #[cfg(test)]
 mod tests;
 
+pub use api::JsonApi;
 pub use compiler::check_compiler;
 pub use data_set::DataSet;
 pub use error::{Error, Result};

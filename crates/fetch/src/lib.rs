@@ -19,6 +19,9 @@ mod libtorch;
 mod link;
 
 #[cfg(feature = "download")]
+#[doc(hidden)]
+pub use download::JsonApi;
+#[cfg(feature = "download")]
 pub use download::{DataSet, Error, Fetcher, Result};
 pub use libtorch::LIBTORCH_VERSION;
 #[doc(hidden)]

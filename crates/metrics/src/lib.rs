@@ -24,24 +24,41 @@ mod error;
 mod histogram;
 mod metric;
 mod numbers;
+mod outputs;
 mod regression;
+mod retrieval;
 mod running;
 mod sequences;
 mod statistics;
 mod value;
+mod weighted;
 
 pub use aggregates::{Maximum, Mean, Minimum, Total, WeightedMean};
 pub use classification::{
-    Accuracy, Auroc, Average, AveragePrecision, CalibrationError, CohenKappa, ConfusionMatrix, F1,
-    FBeta, Jaccard, Matthews, Norm, PerClass, Precision, PredictionKind, Problem, Recall,
-    Specificity, TopKAccuracy,
+    Accuracy, Auroc, Average, AveragePrecision, CalibrationError, CohenKappa, ConfusionMatrix,
+    CoverageError, Curves, Eer, ExactMatch, F1, FBeta, Fairness, GroupRates, HammingDistance,
+    HingeLoss, Jaccard, LogAuc, Matthews, NegativePredictiveValue, Norm, OperatingPoint, PerClass,
+    Precision, PrecisionAtRecall, PredictionKind, Problem, RankingAveragePrecision, RankingLoss,
+    Recall, RecallAtPrecision, SensitivityAtSpecificity, Specificity, SpecificityAtSensitivity,
+    StatScores, TopKAccuracy, WeightedKappa,
 };
 pub use collection::Collection;
 pub use error::{Error, Result};
 pub use gradkiln_backend::{self as backend, State, ndarray, tch};
 pub use metric::Metric;
-pub use regression::{ExplainedVariance, Mae, Mape, Mse, Pearson, R2, Rmse, Spearman};
+pub use outputs::{MeanOverOutputs, PerOutput};
+pub use regression::{
+    Concordance, CosineSimilarity, CriticalSuccessIndex, Crps, ExplainedVariance, JensenShannon,
+    Kendall, KlDivergence, LogCosh, Mae, Mape, Minkowski, Mse, Msle, Normalization, Nrmse, Pearson,
+    R2, Rmse, Rse, Smape, Spearman, TweedieDeviance, Wmape,
+};
+pub use retrieval::{
+    EmptyQuery, RecallAtK, RetrievalAuroc, RetrievalCurve, RetrievalFallOut, RetrievalHitRate,
+    RetrievalMap, RetrievalMrr, RetrievalNdcg, RetrievalPrecision, RetrievalRPrecision,
+    RetrievalRecall, RetrievalRecallAtPrecision,
+};
 pub use running::{Running, to_tensor};
 pub use sequences::{BitsPerByte, Perplexity};
 pub use statistics::{Concat, Count, Max, Min, Moments, Packed, Statistic, Sum};
 pub use value::Value;
+pub use weighted::{Weigh, Weighted};

@@ -82,34 +82,61 @@ pub trait Metric: Clone + 'static {
     }
 }
 
-/// Declares a [`Metric`] that has no settings, and whose value is one number.
+/// Declares a [`Metric`], whose value is one number unless a type follows that of its state.
+///
+/// Any settings follow its name. They are the arguments of its `new`, and its formulas see them by name.
 macro_rules! scalar_metric {
-    (
-        $(#[$doc:meta])*
-        $metric:ident, $key:literal, $input:ty => $state:ty,
-        observe: |$batch:pat_param| $observe:expr,
-        value: |$seen:pat_param| $value:expr,
-        $(sharing_key: $sharing_key:expr,)?
-    ) => {
+    ($(#[$doc:meta])* $metric:ident $(($($setting:ident: $kind:ty),+))?, $key:literal, $input:ty => $state:ty, $($rest:tt)+) => {
+        $crate::metric::scalar_metric!($(#[$doc])* $metric $(($($setting: $kind),+))?, $key, $input => $state => f64, $($rest)+);
+    };
+    ($(#[$doc:meta])* $metric:ident, $($rest:tt)+) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default)]
         pub struct $metric;
 
+        $crate::metric::scalar_metric!(@impl $metric, Self {}, $($rest)+);
+    };
+    ($(#[$doc:meta])* $metric:ident($($setting:ident: $kind:ty),+), $($rest:tt)+) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub struct $metric {
+            $($setting: $kind),+
+        }
+
+        impl $metric {
+            /// The metric with these settings.
+            pub fn new($($setting: $kind),+) -> Self {
+                Self { $($setting),+ }
+            }
+        }
+
+        $crate::metric::scalar_metric!(@impl $metric, Self { $($setting),+ }, $($rest)+);
+    };
+    (
+        @impl $metric:ident, $settings:pat, $key:literal, $input:ty => $state:ty => $reported:ty,
+        observe: |$batch:pat_param| $observe:expr,
+        value: |$seen:pat_param| $value:expr,
+        $(sharing_key: $sharing_key:expr,)?
+    ) => {
+        #[allow(unused_variables, reason = "a formula need not use each setting")]
         impl $crate::Metric for $metric {
             const KEY: &str = $key;
             type Input<'a> = $input;
             type State = $state;
-            type Value = f64;
+            type Value = $reported;
 
             fn observe(&self, $batch: Self::Input<'_>) -> $crate::Result<Self::State> {
+                let $settings = *self;
                 $observe
             }
 
-            fn value(&self, $seen: &Self::State) -> $crate::Result<f64> {
+            fn value(&self, $seen: &Self::State) -> $crate::Result<$reported> {
+                let $settings = *self;
                 $value
             }
 
             $(fn sharing_key(&self) -> Option<String> {
+                let $settings = *self;
                 $sharing_key
             })?
         }

@@ -16,12 +16,12 @@
 //! ```
 
 pub mod layers;
+pub mod losses;
 pub mod networks;
 pub mod pretrained;
 pub mod transformers;
 
 mod checks;
-mod losses;
 
 pub use gradkiln_backend::{self as backend, Error, Params, Result, tch};
 pub use losses::{cross_entropy, smoothed_cross_entropy};

@@ -8,7 +8,7 @@ use gradkiln_backend::Tensor;
 use crate::lbfgs::Lbfgs;
 use crate::{Defaults, Result, Tick};
 
-/// Any [`Rule`](crate::Rule), [`TensorRule`](crate::TensorRule) or [`Lbfgs`], so that an optimizer
+/// Any [`Rule`](crate::Rule), [`TensorRule`] or [`Lbfgs`], so that an optimizer
 /// can be chosen at run time.
 #[derive(Clone)]
 pub struct AnyRule {
@@ -22,6 +22,64 @@ pub struct AnyRule {
 pub(crate) enum Kind {
     PerParameter(Arc<dyn PerParameter>),
     Lbfgs(Lbfgs),
+}
+
+/// An optimizer that looks at a whole tensor, for a norm or a matrix product.
+///
+/// Its methods run without recording gradients, and a panic of `tch` in them becomes an error.
+/// Half-precision weights and gradients arrive as `f32`. [`AnyRule::from_tensor_rule`] wraps one.
+pub trait TensorRule: Send + Sync + 'static {
+    /// The named tensors that `weight` starts with, in the order of `update`'s `state`.
+    fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>>;
+
+    /// Updates `weight` and `state` in place, and applies the weight decay.
+    fn update(
+        &self,
+        tick: &Tick,
+        weight: &mut Tensor,
+        grad: &Tensor,
+        state: &mut [Tensor],
+    ) -> Result<()>;
+
+    /// A name that saved state is checked against, so it must never change. Without one, only
+    /// the names and shapes of the state's tensors are checked.
+    fn name(&self) -> String {
+        String::new()
+    }
+
+    /// The learning rate and weight decay to use when none is given.
+    fn defaults(&self) -> Defaults {
+        Defaults::lr(1e-3)
+    }
+
+    /// Refuses options that are out of range, with [`Error::setting`](crate::Error::setting).
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The total norm to which all the optimizer's gradients are clipped before `update`.
+    fn max_grad_norm(&self) -> Option<f64> {
+        None
+    }
+
+    /// Where to send the tensors that it cannot or should not update.
+    fn fallback(&self) -> Option<Fallback> {
+        None
+    }
+
+    /// Runs after each step on the `states` of all its weights, for what they have in common.
+    fn pool(&self, _states: &mut [&mut [Tensor]]) {}
+
+    /// The weight to validate and to keep, if that is not the one whose gradient is taken.
+    fn averaged_weight(&self, _weight: &Tensor, _state: &[Tensor]) -> Option<Tensor> {
+        None
+    }
+
+    /// Above 0, the first state tensor gets an estimate of the Hessian's diagonal before each
+    /// update, from this many random vectors.
+    fn hessian_samples(&self) -> u64 {
+        0
+    }
 }
 
 /// A parameter with its gradient and state.
@@ -39,12 +97,21 @@ pub(crate) trait PerParameter: Send + Sync {
     /// Changes nothing if the number in `skip` is not zero, and does not wait to read it.
     fn update(&self, tick: &Tick, targets: &mut [Target], skip: Option<&Tensor>) -> Result<()>;
 
-    fn max_grad_norm(&self) -> Option<f64> {
+    /// For what only such a rule can have.
+    fn whole(&self) -> Option<&dyn TensorRule> {
         None
     }
 
+    fn max_grad_norm(&self) -> Option<f64> {
+        self.whole()?.max_grad_norm()
+    }
+
     fn fallback(&self) -> Option<Fallback> {
-        None
+        self.whole()?.fallback()
+    }
+
+    fn hessian_samples(&self) -> u64 {
+        self.whole().map_or(0, TensorRule::hessian_samples)
     }
 }
 
@@ -84,7 +151,7 @@ impl fmt::Debug for AnyRule {
     }
 }
 
-/// A second optimizer, for the tensors that a [`TensorRule`](crate::TensorRule) does not suit and
+/// A second optimizer, for the tensors that a [`TensorRule`] does not suit and
 /// for groups marked [`use_fallback`](crate::groups::Group::use_fallback).
 #[derive(Clone, Debug)]
 pub struct Fallback {

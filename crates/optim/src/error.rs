@@ -72,3 +72,19 @@ pub(crate) fn decays<const N: usize>(name: &str, values: [f64; N]) -> Result<()>
 pub(crate) fn at_least_one(name: &str, value: u64) -> Result<()> {
     require(value >= 1, name, value, "at least 1")
 }
+
+pub(crate) fn finite(name: &str, value: f64) -> Result<()> {
+    require(value.is_finite(), name, value, "a finite number")
+}
+
+pub(crate) fn positive_pair(name: &str, values: [f64; 2]) -> Result<()> {
+    values.into_iter().try_for_each(|value| positive(name, value))
+}
+
+pub(crate) fn optional_positive(name: &str, value: Option<f64>) -> Result<()> {
+    value.map_or(Ok(()), |value| positive(name, value))
+}
+
+pub(crate) fn optional_decays(name: &str, values: Option<[f64; 2]>) -> Result<()> {
+    values.map_or(Ok(()), |values| decays(name, values))
+}

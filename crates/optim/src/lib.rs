@@ -38,6 +38,7 @@ pub mod schedules;
 
 mod any_rule;
 mod clip;
+mod curvature;
 mod ema;
 mod error;
 mod lbfgs;
@@ -47,8 +48,9 @@ mod rule;
 mod tensor_rule;
 mod tick;
 
-pub use any_rule::{AnyRule, Fallback};
+pub use any_rule::{AnyRule, Fallback, TensorRule};
 pub use clip::{clip_grad_norm, clip_grad_value};
+pub use curvature::Curvature;
 pub use ema::Ema;
 pub use error::{Error, Result};
 pub use gradkiln_backend::{
@@ -59,5 +61,4 @@ pub use loss_scaler::{LossScaler, LossScaling};
 pub use optimizer::GroupSettings;
 pub use optimizer::{Optimizer, OptimizerBuilder};
 pub use rule::{Rule, Slot, Step};
-pub use tensor_rule::TensorRule;
 pub use tick::{Defaults, Tick};

@@ -49,6 +49,11 @@ pub trait Rule: Clone + Send + Sync + 'static {
         Vec::new()
     }
 
+    /// Takes the momentum of a schedule that cycles it, and says whether it has one.
+    fn set_momentum(&mut self, _momentum: f64) -> bool {
+        false
+    }
+
     /// A name that saved state is checked against, so it must never change. Without one, only
     /// the names and shapes of the state's tensors are checked.
     fn name(&self) -> String {
@@ -130,10 +135,12 @@ struct Bound<T> {
 
 impl<T: Rule> Bound<T> {
     fn new(rule: &T, tick: &Tick) -> Result<Self> {
+        let mut rule = rule.clone();
+        tick.cycle_momentum(|momentum| rule.set_momentum(momentum))?;
         let (given, mut factors) = (rule.factors(tick), [0.0; MAX_FACTORS]);
         require(given.len() <= MAX_FACTORS, "factors", given.len(), "at most 6 numbers")?;
         factors[..given.len()].copy_from_slice(&given);
-        Ok(Self { rule: rule.clone(), tick: *tick, factors })
+        Ok(Self { rule, tick: *tick, factors })
     }
 }
 

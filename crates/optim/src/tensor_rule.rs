@@ -1,54 +1,10 @@
-//! Update rules that need a whole tensor.
+//! Running an update rule that needs a whole tensor.
 
 use gradkiln_backend::internal::{catch_panic, upcast_half};
 use gradkiln_backend::{Tensor, gpu};
 
 use crate::any_rule::{PerParameter, Target};
-use crate::{AnyRule, Defaults, Fallback, Result, Tick};
-
-/// An optimizer that looks at a whole tensor, for a norm or a matrix product.
-///
-/// Its methods run without recording gradients, and a panic of `tch` in them becomes an error.
-/// Half-precision weights and gradients arrive as `f32`. [`AnyRule::from_tensor_rule`] wraps one.
-pub trait TensorRule: Send + Sync + 'static {
-    /// The named tensors that `weight` starts with, in the order of `update`'s `state`.
-    fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>>;
-
-    /// Updates `weight` and `state` in place, and applies the weight decay.
-    fn update(
-        &self,
-        tick: &Tick,
-        weight: &mut Tensor,
-        grad: &Tensor,
-        state: &mut [Tensor],
-    ) -> Result<()>;
-
-    /// A name that saved state is checked against, so it must never change. Without one, only
-    /// the names and shapes of the state's tensors are checked.
-    fn name(&self) -> String {
-        String::new()
-    }
-
-    /// The learning rate and weight decay to use when none is given.
-    fn defaults(&self) -> Defaults {
-        Defaults::lr(1e-3)
-    }
-
-    /// Refuses options that are out of range, with [`Error::setting`](crate::Error::setting).
-    fn check(&self) -> Result<()> {
-        Ok(())
-    }
-
-    /// The total norm to which all the optimizer's gradients are clipped before `update`.
-    fn max_grad_norm(&self) -> Option<f64> {
-        None
-    }
-
-    /// Where to send the tensors that it cannot or should not update.
-    fn fallback(&self) -> Option<Fallback> {
-        None
-    }
-}
+use crate::{AnyRule, Result, TensorRule, Tick};
 
 impl AnyRule {
     /// Wraps a [`TensorRule`] of your own. Every other optimizer converts with `into`.
@@ -70,6 +26,7 @@ impl<T: TensorRule> PerParameter for WholeTensor<T> {
     }
 
     fn update(&self, tick: &Tick, targets: &mut [Target], skip: Option<&Tensor>) -> Result<()> {
+        tick.cycle_momentum(|_| false)?;
         for target in targets {
             let (mut weight, grad) = (upcast_half(target.weight)?, upcast_half(&target.grad)?);
             let written = std::iter::once(&weight).chain(&*target.state);
@@ -87,11 +44,7 @@ impl<T: TensorRule> PerParameter for WholeTensor<T> {
         Ok(())
     }
 
-    fn max_grad_norm(&self) -> Option<f64> {
-        self.0.max_grad_norm()
-    }
-
-    fn fallback(&self) -> Option<Fallback> {
-        self.0.fallback()
+    fn whole(&self) -> Option<&dyn TensorRule> {
+        Some(&self.0)
     }
 }

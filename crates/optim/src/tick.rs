@@ -2,6 +2,9 @@
 
 use gradkiln_backend::UpdatePath;
 
+use crate::Result;
+use crate::error::require;
+
 /// An optimizer's default learning rate and weight decay.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -35,10 +38,18 @@ pub struct Tick {
     pub lr: f64,
     /// The group's weight decay.
     pub weight_decay: f64,
+    /// From a schedule that cycles it.
+    pub(crate) momentum: Option<f64>,
     pub(crate) path: UpdatePath,
 }
 
 impl Tick {
+    /// Gives any cycled momentum to `set`, which says whether the optimizer has one.
+    pub(crate) fn cycle_momentum(&self, set: impl FnOnce(f64) -> bool) -> Result<()> {
+        let expected = "left out for an optimizer that has no momentum to cycle";
+        self.momentum.map_or(Ok(()), |it| require(set(it), "the schedule's momentum", it, expected))
+    }
+
     /// `1 - beta^count`: the fraction of its full size that a moving average from zero has reached.
     pub fn bias_correction(&self, beta: f64) -> f64 {
         1.0 - beta.powf(self.count as f64)

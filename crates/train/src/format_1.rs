@@ -31,6 +31,7 @@ fn identity(facts: &BTreeMap<String, String>) -> Option<Identity> {
     let fact = |subject: &str| facts.get(subject).map(String::as_str);
     let (end, watched) = fact("the watched value")?.strip_prefix("the ")?.split_once(' ')?;
     Some(Identity {
+        named_val: Vec::new(),
         train: loader_identity(fact("the training data")?)?,
         val: loader_identity(fact("the validation data")?),
         batches_per_epoch: fact("the number of batches in an epoch")?.parse().ok()?,

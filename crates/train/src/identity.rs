@@ -4,12 +4,14 @@ use gradkiln_data::{Batch, Loader, LoaderIdentity};
 use serde::{Deserialize, Serialize};
 
 use crate::trainer::Settings;
-use crate::{Optimizers, Watch};
+use crate::{Optimizers, Validation, Watch};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Identity {
     pub(crate) train: LoaderIdentity,
     pub(crate) val: Option<LoaderIdentity>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) named_val: Vec<(String, LoaderIdentity)>,
     pub(crate) batches_per_epoch: usize,
     pub(crate) accumulate: usize,
     pub(crate) seed: u64,
@@ -24,13 +26,16 @@ impl Identity {
     pub(crate) fn new<B: Batch>(
         settings: &Settings,
         train: &Loader<B>,
-        val: Option<&Loader<B>>,
+        val: &Validation<B>,
         optimizers: &Optimizers,
     ) -> Self {
-        let Watch { name: watched, maximize } = settings.watch(val.is_some());
+        let Watch { name: watched, maximize } = settings.watch(&val.losses());
+        let sets = val.0.iter().map(|(name, loader)| (name.clone(), loader.identity()));
+        let (unnamed, named_val): (Vec<_>, _) = sets.partition(|(name, _)| name.is_empty());
         Self {
             train: train.identity(),
-            val: val.map(Loader::identity),
+            val: unnamed.first().map(|set| set.1),
+            named_val,
             batches_per_epoch: settings.batches_per_epoch(train.batches()),
             accumulate: settings.accumulate,
             seed: settings.seed,
@@ -46,9 +51,14 @@ impl Identity {
     pub(crate) fn described(&self) -> [(&'static str, String); 9] {
         let on_or_off = |is_on| if is_on { "on" } else { "off" }.to_owned();
         let end = if self.maximize { "highest" } else { "lowest" };
+        let named = self.named_val.iter().map(|(name, set)| format!("`{name}` of {set}"));
+        let sets = Vec::from_iter(self.val.iter().map(LoaderIdentity::to_string).chain(named));
         [
             ("the training data", self.train.to_string()),
-            ("the validation data", self.val.map_or("absent".into(), |val| val.to_string())),
+            (
+                "the validation data",
+                if sets.is_empty() { "absent".into() } else { sets.join(" and ") },
+            ),
             ("the number of batches in an epoch", self.batches_per_epoch.to_string()),
             ("the number of batches in a step", self.accumulate.to_string()),
             ("the seed", self.seed.to_string()),

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use gradkiln_backend::{Device, Precision, State, Tensor};
+use gradkiln_backend::{Device, Param, Precision, State, Tensor};
 use gradkiln_optim::{LossScaler, LossScaling, Optimizer};
 
 use crate::Result;
@@ -65,6 +65,12 @@ impl<'a> Optimizers<'a> {
 
     pub(crate) fn first(&mut self) -> &mut Optimizer {
         self.0[0].inner
+    }
+
+    /// Each parameter that an optimizer trains at other values than those to keep, with the latter.
+    pub(crate) fn averaged_weights(&self) -> Result<Vec<(&Param, Tensor)>> {
+        let each = self.iter().map(|optimizer| optimizer.inner.averaged_weights());
+        Ok(each.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
     }
 
     pub(crate) fn save(&self, state: &mut State) -> Result<()> {

@@ -6,7 +6,7 @@ use gradkiln_backend::Float;
 use serde::{Deserialize, Serialize};
 
 use crate::error::look_up;
-use crate::{Examples, Result, Summary};
+use crate::{Examples, Picture, Profile, Result, Summary};
 
 /// Something that happened in a fit.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +24,10 @@ pub enum Record<'a> {
     },
     /// The values of a logged step, a validation or an epoch.
     Values(&'a Values),
+    /// An image that the task has logged.
+    Picture(&'a Picture),
+    /// Where the time went, at the end of a fit that [profiles](crate::Trainer::profile).
+    Profile(&'a Profile),
     /// Something was wrong, and the fit goes on.
     Warning(&'a str),
     /// The fit is over.
@@ -40,8 +44,10 @@ pub struct Plan {
     pub device: String,
     /// The sizes of the data. The test set is not known yet.
     pub examples: Examples,
-    /// The number of optimizer steps in an epoch.
+    /// The number of optimizer steps in an epoch. For a stream it is only an upper bound.
     pub steps_per_epoch: u64,
+    /// Whether the training data is a stream, whose length is not known.
+    pub is_stream: bool,
     /// The number of steps at which the fit ends at the latest.
     pub last_step: u64,
     /// Whether early stopping or a time limit may end it sooner.
@@ -88,6 +94,18 @@ impl Values {
     /// The value of this name. The error lists the names that there are.
     pub fn value(&self, name: &str) -> Result<f64> {
         look_up(&self.values, name)
+    }
+
+    /// Each value, and each other field that is worth a curve.
+    pub fn scalars(&self) -> impl Iterator<Item = (&str, f64)> {
+        let fields = [
+            ("lr", Some(self.lr)),
+            ("epoch", Some(self.epoch as f64)),
+            ("train_seconds", self.train_seconds),
+            ("patience", self.patience),
+        ];
+        let logged = self.values.iter().map(|(name, value)| (name.as_str(), *value));
+        logged.chain(fields.into_iter().filter_map(|(name, value)| Some((name, value?))))
     }
 }
 

@@ -63,6 +63,9 @@ pub struct Examples {
 pub struct Summary {
     /// Why it stopped.
     pub stop_reason: StopReason,
+    /// Where a NaN or an infinity arose, if the fit diverged and could tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub divergence: Option<String>,
     /// The number of epochs, counting one that was cut short.
     pub epochs: u64,
     /// The number of optimizer steps.

@@ -62,6 +62,9 @@ settings! {
     /// Whether logged steps include each parameter's mean absolute value, gradient and update,
     /// as `weight/NAME`, `grad/NAME` and `update/NAME`.
     monitor(monitor: bool) -> bool = false;
+    /// Whether to time each part of a step and its operations, for a [`Record::Profile`](crate::Record::Profile)
+    /// at the end. That slows a small step, and on a GPU waits after each part.
+    profile(profile: bool) -> bool = false;
     /// Where and when to save the fit, and whether to go on from there.
     checkpoints(checkpoints: Checkpoints) -> Option<Checkpoints> = None;
     /// A flag for a signal handler to set. The fit then saves a checkpoint and stops.
@@ -89,6 +92,7 @@ impl Trainer {
     }
 
     /// The number of optimizer steps that the limits allow: the length for a schedule.
+    /// A stream needs `max_steps` for that.
     pub fn total_steps<B: Batch>(&self, train: &Loader<B>) -> u64 {
         self.settings.total_steps(train.batches())
     }
@@ -126,8 +130,8 @@ impl Settings {
         )
     }
 
-    pub(crate) fn watch(&self, has_validation: bool) -> Watch {
-        let default = || Watch::min(if has_validation { "val/loss" } else { "train/loss" });
+    pub(crate) fn watch(&self, val_losses: &[String]) -> Watch {
+        let default = || Watch::min(val_losses.first().map_or("train/loss", String::as_str));
         self.watch.clone().unwrap_or_else(default)
     }
 

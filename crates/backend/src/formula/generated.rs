@@ -109,7 +109,7 @@ fn launch<'a>(
     operands: &[Operands<'a>],
     skip: Option<&Tensor>,
 ) -> Result<Vec<Operands<'a>>> {
-    gpu::stop_tracing()?;
+    gpu::stop_tracing(c"`step` runs an optimizer")?;
     let skip = match skip.map(|skip| shim::device_floats(skip, skip)).transpose()? {
         None => ptr::null(),
         Some(Some(address)) => address.cast_const(),

@@ -3,6 +3,7 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
+use std::sync::{Arc, LazyLock};
 
 use super::platform::platform;
 use super::streams::{Callback, with_callback};
@@ -12,7 +13,7 @@ use crate::{Device, Error, Result, Tensor};
 type Pointer = *mut c_void;
 
 unsafe extern "C" {
-    safe fn gradkiln_stop_tracing() -> Failure;
+    fn gradkiln_stop_tracing(reason: *const c_char) -> Failure;
     fn gradkiln_backward(loss: Handle) -> Failure;
     fn gradkiln_trace_record(
         platform: *const c_void,
@@ -111,13 +112,20 @@ impl Drop for Graph {
     }
 }
 
+/// Counts the gradient hooks that are alive, each of which holds a clone.
+pub(crate) static HOOKS: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
+
 /// As `loss.backward()`, but a [`Graph`] need not run this pass to know that it matches.
 pub fn backward(loss: &Tensor) -> Result<()> {
+    if Arc::strong_count(&HOOKS) > 1 {
+        stop_tracing(c"a tensor has a gradient hook")?;
+    }
     // SAFETY: the handle is live.
     check(unsafe { gradkiln_backward(loss.as_ptr()) })
 }
 
-/// Must come before work on a GPU's raw addresses, which a trace cannot see.
-pub(crate) fn stop_tracing() -> Result<()> {
-    check(gradkiln_stop_tracing())
+/// Must come before what a trace cannot see: work on a GPU's raw addresses, or Rust code in a backward pass.
+pub(crate) fn stop_tracing(reason: &'static CStr) -> Result<()> {
+    // SAFETY: the text lasts.
+    check(unsafe { gradkiln_stop_tracing(reason.as_ptr()) })
 }

@@ -16,8 +16,8 @@ pub(crate) mod streams;
 use std::cell::RefCell;
 
 pub use gradients::{restore_if, scale_all, unscale_all};
-pub(crate) use graph::stop_tracing;
 pub use graph::{Graph, Trace, backward};
+pub(crate) use graph::{HOOKS, stop_tracing};
 pub use inventory::Gpus;
 pub use nvrtc::Nvrtc;
 use platform::platform;

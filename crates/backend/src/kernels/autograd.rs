@@ -1,20 +1,17 @@
 //! Chooses between a kernel and libtorch, and gives a kernel's result its backward pass.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_void};
-use std::mem::ManuallyDrop;
+use std::ffi::CStr;
+use std::marker::PhantomData;
 use std::ops::Index;
-use std::panic::resume_unwind;
-use std::ptr;
 
-use torch_sys::C_tensor;
-
-use super::memory::or_panic;
 use super::simd::Vector;
 use super::simd::choice::{Choice, WithVectors};
-use crate::error::catch_panic;
-use crate::shim::{Failure, Handle, check, handles};
-use crate::{Device, Error, Tensor, gpu};
+pub(super) use crate::autograd::node::Node;
+use crate::autograd::node::{Backward, record, wants_grad};
+use crate::error::or_panic;
+use crate::shim::Handle;
+use crate::{Device, Tensor, gpu, profile};
 
 /// A function of `N` tensors, some of which may be absent.
 pub(super) trait Operation<const N: usize>: Send + 'static {
@@ -50,8 +47,7 @@ impl<'a, const N: usize> Inputs<'a, N> {
 
     /// Whether a backward pass can follow.
     pub(super) fn requires_grad(&self) -> bool {
-        // SAFETY: the handle is live.
-        self.0.iter().flatten().any(|input| unsafe { gradkiln_wants_grad(input.as_ptr()) })
+        self.0.into_iter().flatten().any(wants_grad)
     }
 }
 
@@ -63,67 +59,9 @@ impl<const N: usize> Index<usize> for Inputs<'_, N> {
     }
 }
 
-/// An operation's node in autograd's graph, during its backward pass.
-pub(super) struct Node<const N: usize>(*mut c_void);
-
-impl<const N: usize> Node<N> {
-    pub(super) fn needs_grad(&self, input: usize) -> bool {
-        // SAFETY: the node is alive while it calls back.
-        unsafe { gradkiln_node_needs_grad(self.0, input) }
-    }
-
-    pub(super) fn input(&self, index: usize) -> Tensor {
-        let mut out = ptr::null_mut();
-        // SAFETY: as above.
-        if let Err(error) = check(unsafe { gradkiln_node_saved(self.0, index, &mut out) }) {
-            // The caller's backward pass returns this as an error, so no panic is printed.
-            resume_unwind(Box::new(error.to_string()));
-        }
-        // SAFETY: this is a tensor from `new`, which `tch` frees with `delete`.
-        unsafe { Tensor::from_ptr(out) }
-    }
-
-    pub(super) fn saved(&self, index: usize) -> Tensor {
-        self.input(N + index)
-    }
-
-    /// A panic must not unwind through C++, so the node raises it as an exception.
-    fn guard(&self, body: impl FnOnce()) {
-        let message = match catch_panic(body) {
-            Ok(()) => return,
-            Err(Error::Panic(message) | Error::Torch(message)) => message,
-            Err(error) => error.to_string(),
-        };
-        // SAFETY: the node is alive, and copies the message.
-        unsafe { gradkiln_node_fail(self.0, message.as_ptr(), message.len()) };
-    }
-}
-
-/// Follows the struct of this name in `csrc/autograd.cpp`.
-#[repr(C)]
-struct Callbacks {
-    name: *const c_char,
-    backward: unsafe extern "C" fn(*const c_void, *mut c_void, Handle, *mut *mut C_tensor),
-    replay: unsafe extern "C" fn(*const c_void, *mut c_void, *const Handle) -> *mut C_tensor,
-    drop: unsafe extern "C" fn(*mut c_void),
-}
-
 unsafe extern "C" {
     safe fn gradkiln_is_intercepted() -> bool;
     fn gradkiln_is_plain(tensor: Handle, of_indices: bool) -> bool;
-    fn gradkiln_wants_grad(tensor: Handle) -> bool;
-    fn gradkiln_node_record(
-        callbacks: Callbacks,
-        operation: *mut c_void,
-        inputs: *const Handle,
-        input_count: usize,
-        saved: *const Handle,
-        kept_count: usize,
-        output: Handle,
-    ) -> Failure;
-    fn gradkiln_node_saved(node: *mut c_void, index: usize, out: &mut *mut C_tensor) -> Failure;
-    fn gradkiln_node_needs_grad(node: *const c_void, input: usize) -> bool;
-    fn gradkiln_node_fail(node: *mut c_void, message: *const u8, len: usize);
 }
 
 /// Runs `operation` by its kernel if it can, and otherwise by libtorch.
@@ -161,81 +99,30 @@ impl<O: Operation<N>, const N: usize> WithVectors for Call<'_, O, N> {
     type Output = Option<Tensor>;
 
     fn run<V: Vector>(self) -> Option<Tensor> {
+        let _timed = profile::kernel(O::NAME);
         let (output, saved) = self.operation.as_ref()?.forward::<V>(self.inputs)?;
         #[cfg(test)]
         LAST_OUTPUT.set(Some(output.shallow_clone()));
         if self.inputs.requires_grad() {
-            record::<V, O, N>(self.operation.take()?, self.inputs, &saved, &output);
+            let kernel = Kernel::<V, O>(self.operation.take()?, PhantomData);
+            or_panic(record(kernel, self.inputs.0, &saved, &output));
         }
         Some(output)
     }
 }
 
-fn record<V: Vector, O: Operation<N>, const N: usize>(
-    operation: O,
-    inputs: Inputs<N>,
-    saved: &[Tensor],
-    output: &Tensor,
-) {
-    let callbacks = Callbacks {
-        name: O::NAME.as_ptr(),
-        backward: call_backward::<V, O, N>,
-        replay: call_reference::<O, N>,
-        drop: drop_operation::<O>,
-    };
-    let operation = Box::into_raw(Box::new(operation)).cast();
-    let inputs = inputs.0.map(|input| input.map_or(ptr::null(), Tensor::as_ptr));
-    let (saved, output) = (handles(saved), output.as_ptr());
-    // SAFETY: the handles are live, the callbacks are those of `operation`, and the node owns it.
-    or_panic(check(unsafe {
-        let (inputs, kept_count) = (inputs.as_ptr(), saved.len());
-        gradkiln_node_record(callbacks, operation, inputs, N, saved.as_ptr(), kept_count, output)
-    }));
-}
+/// An operation, with the vectors that its forward pass used.
+struct Kernel<V, O>(O, PhantomData<fn(V)>);
 
-/// # Safety
-/// `handle` must outlive the result.
-unsafe fn borrowed(handle: Handle) -> ManuallyDrop<Tensor> {
-    // SAFETY: the tensor is never dropped, so C++ stays its owner.
-    ManuallyDrop::new(unsafe { Tensor::from_ptr(handle.cast_mut()) })
-}
+impl<V: Vector, O: Operation<N>, const N: usize> Backward<N> for Kernel<V, O> {
+    const NAME: &CStr = O::NAME;
+    const IS_DIFFERENTIABLE: bool = false;
 
-fn into_raw(tensor: Tensor) -> *mut C_tensor {
-    ManuallyDrop::new(tensor).as_mut_ptr()
-}
+    fn backward(&self, node: &Node<N>, grad: &Tensor) -> [Option<Tensor>; N] {
+        self.0.backward::<V>(node, grad)
+    }
 
-unsafe extern "C" fn call_backward<V: Vector, O: Operation<N>, const N: usize>(
-    operation: *const c_void,
-    node: *mut c_void,
-    grad: Handle,
-    grads: *mut *mut C_tensor,
-) {
-    let node = Node(node);
-    // SAFETY: the node, under its lock, passes its own operation and room for `N` tensors.
-    node.guard(|| unsafe {
-        let found = (*operation.cast::<O>()).backward::<V>(&node, &borrowed(grad));
-        let found = found.map(|grad| grad.map_or(ptr::null_mut(), into_raw));
-        grads.cast::<[*mut C_tensor; N]>().write(found);
-    });
-}
-
-unsafe extern "C" fn call_reference<O: Operation<N>, const N: usize>(
-    operation: *const c_void,
-    node: *mut c_void,
-    inputs: *const Handle,
-) -> *mut C_tensor {
-    let mut output = ptr::null_mut();
-    // SAFETY: the node, under its lock, passes its own operation and `N` handles or nulls.
-    Node::<N>(node).guard(|| unsafe {
-        let inputs = inputs.cast::<[Handle; N]>().read();
-        let inputs = inputs.map(|input| (!input.is_null()).then(|| borrowed(input)));
-        let inputs = Inputs(inputs.each_ref().map(Option::as_deref));
-        output = into_raw((*operation.cast::<O>()).reference(inputs));
-    });
-    output
-}
-
-unsafe extern "C" fn drop_operation<O>(operation: *mut c_void) {
-    // SAFETY: this is the box that `record` gave to the node, whose destructor calls once.
-    drop(unsafe { Box::from_raw(operation.cast::<O>()) });
+    fn reference(&self, inputs: [Option<&Tensor>; N]) -> Option<Tensor> {
+        Some(self.0.reference(Inputs(inputs)))
+    }
 }

@@ -43,6 +43,7 @@ impl<'a> BatchNormTensors<'a> {
     fn apply(self, input: &Tensor, shortcut: Option<&Tensor>, train: bool, relu: bool) -> Tensor {
         let Self { parameters: [weight, bias], statistics: [mean, variance], momentum, eps } = self;
         let inputs = [Some(input), Some(weight), Some(bias), Some(mean), Some(variance), shortcut];
+        let momentum = if crate::autograd::is_recomputing() { 0.0 } else { momentum };
         apply(BatchNorm { momentum, eps, train, relu }, inputs)
     }
 }

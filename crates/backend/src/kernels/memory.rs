@@ -7,8 +7,9 @@ use std::ptr;
 
 use torch_sys::C_tensor;
 
+use crate::Tensor;
+pub(super) use crate::error::or_panic;
 use crate::shim::{Failure, Handle, check};
-use crate::{Result, Tensor};
 
 unsafe extern "C" {
     fn gradkiln_is_laid_out(tensor: Handle, channels_last: bool) -> bool;
@@ -27,11 +28,6 @@ unsafe extern "C" {
         data: &mut *mut f32,
         len: &mut usize,
     ) -> Failure;
-}
-
-/// Panics as a `tch` operation does, so that `catch_panic` reads both alike.
-pub(super) fn or_panic<T>(outcome: Result<T>) -> T {
-    outcome.map_err(|error| tch::TchError::Torch(error.to_string())).unwrap()
 }
 
 /// The order of a tensor's elements in memory.

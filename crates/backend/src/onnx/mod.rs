@@ -3,7 +3,6 @@
 mod call;
 mod file;
 mod graph;
-mod intercept;
 mod interpreter;
 mod operations;
 mod proto;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::intercept::{Arguments, Listen, SeenTensor, listen, tensors_of};
+use crate::intercept::{Arguments, Listen, SeenTensor, listen, tensors_of};
 use crate::{Kind, Result, Tensor, shim};
 
 #[derive(Default)]

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use super::call::{Argument, Call, IRREGULAR_SIZE, Translated};
 use super::graph::{Graph, Shape};
-use super::intercept::{Argument as Traced, tensors_of};
 use super::operations::translation_of;
 use super::size::Probes;
 use super::trace::Trace;
 use super::wire::Wire;
+use crate::intercept::{Argument as Traced, tensors_of};
 use crate::{Error, Kind, Result, Tensor};
 
 /// The operations that hand a tensor's values to Rust.

@@ -3,10 +3,13 @@
 mod bytes;
 mod kinds;
 mod loading;
+mod mapped;
 mod mixing;
 mod npz;
 mod photos;
+mod sampling;
 mod splits;
+mod streams;
 mod tables;
 
 use std::path::{Path, PathBuf};

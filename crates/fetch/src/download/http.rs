@@ -112,7 +112,7 @@ pub(super) fn partial_size(partial: &Path) -> u64 {
     partial.metadata().map_or(0, |metadata| metadata.len())
 }
 
-fn agent(url: &str, timeout: Duration) -> Agent {
+pub(super) fn agent(url: &str, timeout: Duration) -> Agent {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds quickly")]
     let crypto = rustls::crypto::ring::default_provider();
     // The system's roots include those of a company's proxy.

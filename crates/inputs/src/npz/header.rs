@@ -82,6 +82,21 @@ impl Header {
         Ok(Self { shape, stored: family_of(&dtype)?, is_column_major, dtype })
     }
 
+    /// Reads the start of the `.npy` file at `path` from `source`.
+    pub fn of_npy(path: &Path, source: &mut impl Read) -> crate::Result<Self> {
+        Self::read(source).map_err(|error| Error::bad_file(path, format!("it {error}")))
+    }
+
+    /// NumPy's short name of the type, such as `f4`.
+    pub fn type_name(&self) -> String {
+        self.dtype.to_string()[1..].into()
+    }
+
+    /// Whether its byte order is not this machine's.
+    pub fn is_byte_swapped(&self) -> bool {
+        self.dtype.to_string().starts_with('>') == cfg!(target_endian = "little")
+    }
+
     /// Whether the type is `float64`.
     pub fn is_f64(&self) -> bool {
         self.stored == Stored::Float && self.dtype.size_field() == 8

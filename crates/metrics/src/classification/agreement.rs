@@ -64,6 +64,18 @@ macro_rules! agreement_metric {
             }
         }
 
+        impl $crate::Weigh for $metric {
+            type Weighted = <super::outcomes::OutcomeState as super::average::Weighs>::Weighted;
+
+            fn observe_weighted(&self, input: $crate::metric::Pair, weights: &$crate::tch::Tensor) -> $crate::Result<Self::Weighted> {
+                self.0.observe_weighted(input, weights)
+            }
+
+            fn weighted_value(&self, state: &Self::Weighted) -> $crate::Result<f64> {
+                $crate::Metric::value(self, &super::outcomes::OutcomeCounter::as_counts(state)?)
+            }
+        }
+
         impl $crate::Metric for $metric {
             const KEY: &str = $key;
             type Input<'a> = (&'a $crate::tch::Tensor, &'a $crate::tch::Tensor);

@@ -41,3 +41,9 @@ impl Average {
         sum / total_weight
     }
 }
+
+/// An observer's state, with the state that it has for weighted examples.
+#[allow(unreachable_pub, reason = "public metrics name its type")]
+pub trait Weighs {
+    type Weighted: crate::Statistic;
+}

@@ -31,9 +31,11 @@ macro_rules! class_wise_metric {
     ($metric:ident, $key:literal, $state:ty) => {
         const _: () = {
             use gradkiln_backend::Tensor;
+            use $crate::classification::average::Weighs;
             use $crate::classification::class_wise::{ClassWise, PerClass};
             use $crate::classification::problem::{Task, bad_setting};
-            use $crate::{Average, Metric, Result};
+            use $crate::metric::Pair;
+            use $crate::{Average, Metric, Result, Weigh};
 
             impl $metric {
                 /// Chooses how the classes' scores become one number.
@@ -46,6 +48,66 @@ macro_rules! class_wise_metric {
                 /// Gives each class's score in place of their average.
                 pub fn per_class(self) -> PerClass<Self> {
                     PerClass(self)
+                }
+
+                fn averaged(
+                    &self,
+                    classes: Result<Vec<Option<<Self as ClassWise>::Stats>>>,
+                ) -> Result<f64> {
+                    self.check()?;
+                    if self.average.is_some() && self.observer.problem.task == Task::Binary {
+                        return bad_setting(
+                            "`average` has no effect, as a binary problem scores class 1 alone",
+                        );
+                    }
+                    let average = self.average.unwrap_or(Self::DEFAULT_AVERAGE);
+                    Ok(average.of(classes?, |stats| self.score(stats)))
+                }
+
+                fn each(
+                    &self,
+                    classes: Result<Vec<Option<<Self as ClassWise>::Stats>>>,
+                ) -> Result<Vec<f64>> {
+                    self.check()?;
+                    if self.average.is_some() {
+                        return bad_setting("`average` has no effect with `per_class`");
+                    }
+                    Ok(classes?
+                        .iter()
+                        .map(|it| it.as_ref().map_or(f64::NAN, |it| self.score(it)))
+                        .collect())
+                }
+            }
+
+            impl Weigh for $metric {
+                type Weighted = <$state as Weighs>::Weighted;
+
+                fn observe_weighted(
+                    &self,
+                    input: Pair,
+                    weights: &Tensor,
+                ) -> Result<Self::Weighted> {
+                    self.observer.observe_weighted(input, weights)
+                }
+
+                fn weighted_value(&self, state: &Self::Weighted) -> Result<f64> {
+                    self.averaged(self.observer.weighted_class_stats(state))
+                }
+            }
+
+            impl Weigh for PerClass<$metric> {
+                type Weighted = <$state as Weighs>::Weighted;
+
+                fn observe_weighted(
+                    &self,
+                    input: Pair,
+                    weights: &Tensor,
+                ) -> Result<Self::Weighted> {
+                    self.0.observe_weighted(input, weights)
+                }
+
+                fn weighted_value(&self, state: &Self::Weighted) -> Result<Vec<f64>> {
+                    self.0.each(self.0.observer.weighted_class_stats(state))
                 }
             }
 
@@ -60,14 +122,7 @@ macro_rules! class_wise_metric {
                 }
 
                 fn value(&self, state: &Self::State) -> Result<f64> {
-                    self.check()?;
-                    if self.average.is_some() && self.observer.problem.task == Task::Binary {
-                        return bad_setting(
-                            "`average` has no effect, as a binary problem scores class 1 alone",
-                        );
-                    }
-                    let average = self.average.unwrap_or(Self::DEFAULT_AVERAGE);
-                    Ok(average.of(self.observer.class_stats(state)?, |stats| self.score(stats)))
+                    self.averaged(self.observer.class_stats(state))
                 }
 
                 fn layout(&self) -> String {
@@ -90,12 +145,7 @@ macro_rules! class_wise_metric {
                 }
 
                 fn value(&self, state: &Self::State) -> Result<Vec<f64>> {
-                    self.0.check()?;
-                    if self.0.average.is_some() {
-                        return bad_setting("`average` has no effect with `per_class`");
-                    }
-                    let class_stats = self.0.observer.class_stats(state)?.into_iter();
-                    Ok(class_stats.map(|it| it.map_or(f64::NAN, |it| self.0.score(&it))).collect())
+                    self.0.each(self.0.observer.class_stats(state))
                 }
 
                 fn name(&self) -> String {

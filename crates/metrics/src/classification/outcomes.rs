@@ -1,21 +1,27 @@
 //! The true and false positives and negatives of each class, which most metrics share.
 
+use gradkiln_backend::internal::catch_panic;
 use gradkiln_backend::ndarray::Zip;
 use gradkiln_backend::{Kind, Tensor};
 
-use super::average::ClassStats;
+use super::average::{ClassStats, Weighs};
 use super::batch::Batch;
 use super::invalid_inputs::{InvalidInputs, Predictions};
 use super::problem::bad_setting;
 use super::scores::class_indices;
 use crate::histogram::{bincount, zeros};
 use crate::numbers::{Numbers, Operands};
-use crate::{Count, Problem, Result};
+use crate::weighted::to_counts;
+use crate::{Count, Problem, Result, Sum};
 
 /// A row for each class, whose four columns are indexed by `2 × is true + is predicted`.
 ///
 /// Unlike a confusion matrix, this is small even for a language model's vocabulary.
 pub(crate) type OutcomeState = (Count, InvalidInputs);
+
+impl Weighs for OutcomeState {
+    type Weighted = (Sum, InvalidInputs);
+}
 
 /// The outcomes of one class.
 #[derive(Clone, Copy, Debug, Default)]
@@ -83,11 +89,56 @@ impl OutcomeCounter {
         String::new()
     }
 
-    pub(crate) fn observe(&self, input: (&Tensor, &Tensor)) -> Result<OutcomeState> {
+    fn read(&self, input: (&Tensor, &Tensor)) -> Result<Batch> {
         let mut batch = Batch::read(&self.problem, input)?;
         if let Some(k) = self.top_k {
             batch.predicted = self.predict_top_k(k, &batch)?;
         }
+        Ok(batch)
+    }
+
+    /// The layout is that of the counts.
+    pub(crate) fn observe_weighted(
+        &self,
+        input: (&Tensor, &Tensor),
+        weights: &Tensor,
+    ) -> Result<(Sum, InvalidInputs)> {
+        let Batch { labels, predicted, mask, classes, invalid, .. } = self.read(input)?;
+        let [labels, predicted, mask] =
+            [labels, predicted, mask].map(|it| it.to_tensor(weights.device()));
+        let (labels, predicted, mask) = (labels?, predicted?, mask?);
+        let sums = catch_panic(|| {
+            let (weights, sums) = (
+                weights.reshape_as(&mask) * mask,
+                Tensor::zeros(4 * classes as i64, (Kind::Double, weights.device())),
+            );
+            let add = |sums: Tensor, at: Tensor, weights: Tensor| {
+                sums.index_add(0, &at.to_kind(Kind::Int64).view(-1), &weights.view(-1))
+            };
+            if !self.problem.is_multiclass() {
+                let starts = Tensor::arange(classes as i64, (Kind::Double, labels.device())) * 4;
+                return add(sums, starts + labels * 2 + predicted, weights);
+            }
+            let sums = add(sums, &predicted * 4 + 1, &weights * labels.ne_tensor(&predicted));
+            add(sums, &labels * 4 + 2 + labels.eq_tensor(&predicted), weights)
+        })?;
+        Ok((Sum(Numbers::read(&sums, [classes, 4])?), invalid))
+    }
+
+    pub(crate) fn as_counts((sums, invalid): &(Sum, InvalidInputs)) -> Result<OutcomeState> {
+        let counts = sums.0.to_array()?.mapv(to_counts(sums.get()?));
+        Ok((Count(Numbers::Array(counts)), invalid.clone()))
+    }
+
+    pub(crate) fn weighted_class_stats(
+        &self,
+        state: &(Sum, InvalidInputs),
+    ) -> Result<Vec<Option<Outcomes>>> {
+        self.class_stats(&Self::as_counts(state)?)
+    }
+
+    pub(crate) fn observe(&self, input: (&Tensor, &Tensor)) -> Result<OutcomeState> {
+        let batch = self.read(input)?;
         let counts = match self.problem.is_multiclass() {
             true => count_multiclass(&batch)?,
             false => count_binary(&batch)?,

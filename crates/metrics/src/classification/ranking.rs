@@ -3,6 +3,7 @@
 use gradkiln_backend::Tensor;
 use gradkiln_backend::ndarray::{ArrayViewMut1, Zip};
 
+use super::average::Weighs;
 use super::batch::Batch;
 use super::curve::{Curve, Step};
 use super::invalid_inputs::{InvalidInputs, Predictions};
@@ -10,10 +11,15 @@ use super::problem::bad_setting;
 use super::scores::{class_indices, to_indices};
 use crate::histogram::{bincount, zeros};
 use crate::numbers::{Numbers, Operands};
+use crate::weighted::to_counts;
 use crate::{Concat, Count, Error, PredictionKind, Problem, Result};
 
 /// Scores and labels if the ranking is exact, or the negatives and positives of each class and bin.
 pub(crate) type RankingState = ([Concat; 2], Count, InvalidInputs);
+
+impl Weighs for RankingState {
+    type Weighted = (RankingState, Concat);
+}
 
 /// Stands for an ignored label among those stored. Dropping its row would synchronize with a GPU.
 const IGNORED: f64 = -1.0;
@@ -70,12 +76,41 @@ impl Ranker {
         }
     }
 
+    pub(crate) fn observe_weighted(
+        &self,
+        input: (&Tensor, &Tensor),
+        weights: &Tensor,
+    ) -> Result<(RankingState, Concat)> {
+        match self.bins {
+            Some(_) => bad_setting("weights need the exact ranking, without `bins`"),
+            None => Ok((self.observe(input)?, Concat::of(&weights.f_reshape(-1)?)?)),
+        }
+    }
+
+    pub(crate) fn weighted_class_stats(
+        &self,
+        (state, weights): &(RankingState, Concat),
+    ) -> Result<Vec<Option<Curve>>> {
+        let weights = weights.rows()?;
+        let counts = Vec::from_iter(weights.iter().copied().map(to_counts(weights.sum())));
+        self.curves(state, |label| counts.get(label).copied().unwrap_or(0))
+    }
+
     pub(crate) fn class_stats(&self, state: &RankingState) -> Result<Vec<Option<Curve>>> {
+        self.curves(state, |_| 1)
+    }
+
+    /// Each stored label counts as much as `count` says for its index.
+    fn curves(
+        &self,
+        state: &RankingState,
+        count: impl Fn(usize) -> i64,
+    ) -> Result<Vec<Option<Curve>>> {
         let ([scores, labels], counts, invalid) = state;
         let predictions = invalid.check(&self.problem)?;
         let curves = match self.bins {
             Some(bins) => binned_curves(counts, bins)?,
-            None => self.exact_curves(scores, labels)?,
+            None => self.exact_curves(scores, labels, count)?,
         };
         if curves.iter().all(|curve| curve.steps.is_empty()) {
             return Err(Error::NoData);
@@ -85,7 +120,12 @@ impl Ranker {
         Ok(curves.into_iter().enumerate().map(|(at, it)| is_scored(at).then_some(it)).collect())
     }
 
-    fn exact_curves(&self, scores: &Concat, labels: &Concat) -> Result<Vec<Curve>> {
+    fn exact_curves(
+        &self,
+        scores: &Concat,
+        labels: &Concat,
+        count: impl Fn(usize) -> i64,
+    ) -> Result<Vec<Curve>> {
         let (mut scores, labels) = (scores.rows()?, labels.rows()?);
         let is_multiclass = self.problem.is_multiclass();
         if labels.dim() != (scores.nrows(), if is_multiclass { 1 } else { scores.ncols() }) {
@@ -96,11 +136,14 @@ impl Ranker {
         }
         let curves = scores.columns().into_iter().enumerate().map(|(class, scores)| {
             let (column, positive) = if is_multiclass { (0, class as f64) } else { (class, 1.0) };
-            let examples = scores.into_iter().zip(labels.column(column));
-            Curve::new(examples.filter(|&(_, &label)| label != IGNORED).map(|(&score, &label)| {
-                let positives = i64::from(label == positive);
-                Step { score, negatives: 1 - positives, positives }
-            }))
+            let examples = scores.into_iter().zip(labels.column(column)).enumerate();
+            Curve::new(examples.filter(|&(_, (_, &label))| label != IGNORED).map(
+                |(row, (&score, &label))| {
+                    let count = count(row * labels.ncols() + column);
+                    let positives = count * i64::from(label == positive);
+                    Step { score, negatives: count - positives, positives }
+                },
+            ))
         });
         Ok(curves.collect())
     }

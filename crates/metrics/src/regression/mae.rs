@@ -12,3 +12,5 @@ scalar_metric! {
     ),
     value: |(sum, count)| sum.per(count),
 }
+
+super::terms::weigh_terms!(Mae, |_, y, target| (y - target).abs(), std::convert::identity);

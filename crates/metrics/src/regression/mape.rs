@@ -14,3 +14,9 @@ scalar_metric! {
     ),
     value: |(sum, count)| sum.per(count),
 }
+
+super::terms::weigh_terms!(
+    Mape,
+    |_, y, target| (y - target).abs() / target.abs().clamp_min(f64::EPSILON),
+    std::convert::identity
+);

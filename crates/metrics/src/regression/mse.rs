@@ -13,3 +13,5 @@ scalar_metric! {
     value: |(sum, count)| sum.per(count),
     sharing_key: Some("squared errors".to_owned()),
 }
+
+super::terms::weigh_terms!(Mse, |_, y, target| (y - target).square(), std::convert::identity);

@@ -2,7 +2,7 @@
 
 use gradkiln_backend::Tensor;
 
-use crate::numbers::{Numbers, TensorResult};
+use crate::numbers::{Numbers, TensorResult, sizes};
 use crate::{Count, Error, Moments, Result, Sum};
 
 /// Every element of the predictions and of the targets. Their shapes must be equal, since
@@ -38,4 +38,13 @@ pub(super) fn bivariate(moments: &Moments) -> Result<([f64; 2], [[f64; 2]; 2])> 
     let (means, covariances) = (moments.means()?, moments.covariances()?);
     let means = means.try_into().map_err(|_| Error::BadState("it is not of 2 variables".into()))?;
     Ok((means, [0, 1].map(|row| [0, 1].map(|column| covariances[[row, column]]))))
+}
+
+pub(super) fn check_shapes((predictions, targets): (&Tensor, &Tensor)) -> Result<()> {
+    match (sizes(predictions, "predictions")?, sizes(targets, "targets")?) {
+        (first, second) if first == second => Ok(()),
+        (first, second) => Err(Error::BadInput(format!(
+            "the predictions have shape {first:?} and the targets {second:?}, but the two must be equal"
+        ))),
+    }
 }

@@ -8,3 +8,5 @@ scalar_metric! {
     value: |state| Mse.value(state).map(f64::sqrt),
     sharing_key: Mse.sharing_key(),
 }
+
+super::terms::weigh_terms!(Rmse, |_, y, target| (y - target).square(), f64::sqrt);

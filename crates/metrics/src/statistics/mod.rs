@@ -20,7 +20,7 @@ use crate::Result;
 /// A summary of data that can be merged with the summary of more data, and saved.
 ///
 /// [`Sum`], [`Count`], [`Min`], [`Max`], [`Moments`] and [`Concat`] are statistics, and so are
-/// tuples and arrays of statistics. A struct becomes one by packing a tuple of its fields.
+/// tuples, arrays and vectors of statistics. A struct becomes one by packing a tuple of its fields.
 pub trait Statistic: Sized + 'static {
     /// Erases the type, so that one piece of code can merge and save every statistic.
     fn pack(self) -> Packed;
@@ -55,6 +55,16 @@ impl<S: Statistic, const N: usize> Statistic for [S; N] {
         let parts = packed.into_parts::<N>()?.into_iter().map(S::unpack);
         let parts: Vec<S> = parts.collect::<Result<_>>()?;
         Ok(parts.try_into().unwrap_or_else(|_| unreachable!("there are exactly N parts")))
+    }
+}
+
+impl<S: Statistic> Statistic for Vec<S> {
+    fn pack(self) -> Packed {
+        Packed::group(self.into_iter().map(S::pack).collect())
+    }
+
+    fn unpack(packed: Packed) -> Result<Self> {
+        packed.into_all_parts()?.into_iter().map(S::unpack).collect()
     }
 }
 

@@ -44,6 +44,13 @@ impl Packed {
         Err(other.type_error(&format!("a group of {N}")))
     }
 
+    pub(super) fn into_all_parts(self) -> Result<Vec<Self>> {
+        match self.0 {
+            Node::Group(parts) => Ok(parts),
+            _ => Err(self.type_error("a group")),
+        }
+    }
+
     /// Merges `other` into this. If the two do not match, nothing changes.
     pub(crate) fn merge_from(&mut self, other: Self) -> Result<()> {
         self.check_matches(&other)?;

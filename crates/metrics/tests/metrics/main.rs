@@ -4,6 +4,7 @@ mod bad_input;
 mod collections;
 mod edge_cases;
 mod every_metric;
+mod further;
 mod running;
 mod table;
 

@@ -1,5 +1,5 @@
 use gradkiln_backend::internal::attend;
-use gradkiln_backend::{ModuleT, Result, Scope, Tensor, kernels, options};
+use gradkiln_backend::{Kind, ModuleT, Result, Scope, Tensor, kernels, options};
 
 use super::{Linear, filled, uniform};
 use crate::checks;
@@ -62,16 +62,53 @@ impl MultiheadAttention {
 
     /// Takes its queries from `sequence`, and its keys and values from `memory`.
     pub fn attend_to(&self, sequence: &Tensor, memory: &Tensor, train: bool) -> Tensor {
+        self.attention(self.project(sequence, memory).each_ref(), None, train)
+    }
+
+    /// As [`attend_to`](Self::attend_to), where `allowed` is true: `[N, S]` for the positions of each memory that
+    /// are no padding, or `[N or 1, T, S]` for each pair. A position that may attend to nothing gets no value.
+    pub fn attend_where(
+        &self,
+        sequence: &Tensor,
+        memory: &Tensor,
+        allowed: &Tensor,
+        train: bool,
+    ) -> Tensor {
+        let ((count, queries, _), keys) =
+            (sequence.size3().expect("a sequence is [N, T, width]"), memory.size()[1]);
+        let shape = allowed.size();
+        let fits = shape == [count, keys]
+            || shape == [count, queries, keys]
+            || shape == [1, queries, keys];
+        assert!(
+            fits && allowed.kind() == Kind::Bool,
+            "the mask must be booleans of [{count}, {keys}] or [{count} or 1, {queries}, {keys}], not {:?} of {shape:?}",
+            allowed.kind()
+        );
+        let mut allowed = allowed.reshape([shape[0], 1, -1, keys]);
+        if self.options.causal {
+            allowed = allowed.expand([-1, 1, queries, keys], false).tril(0);
+        }
+        self.attention(self.project(sequence, memory).each_ref(), Some(&allowed), train)
+    }
+
+    fn project(&self, sequence: &Tensor, memory: &Tensor) -> [Tensor; 3] {
         let [weights, biases] = [&self.in_proj_weight, &self.in_proj_bias]
             .map(|packed| packed.split_with_sizes([self.width, 2 * self.width], 0));
         let queries = kernels::linear(sequence, &weights[0], Some(&biases[0]));
         let pairs = kernels::linear(memory, &weights[1], Some(&biases[1])).chunk(2, -1);
-        self.attention([&queries, &pairs[0], &pairs[1]], train)
+        [queries, pairs[0].shallow_clone(), pairs[1].shallow_clone()]
     }
 
-    fn attention(&self, projections: [&Tensor; 3], train: bool) -> Tensor {
+    fn attention(
+        &self,
+        projections: [&Tensor; 3],
+        allowed: Option<&Tensor>,
+        train: bool,
+    ) -> Tensor {
         let dropout = if train { self.options.dropout } else { 0.0 };
-        attend(projections, self.heads, self.options.causal, dropout).apply(&self.out_proj)
+        let causal = self.options.causal && allowed.is_none();
+        attend(projections, self.heads, allowed, causal, dropout).apply(&self.out_proj)
     }
 }
 
@@ -83,6 +120,6 @@ impl ModuleT for MultiheadAttention {
             return mixed.apply(&self.out_proj);
         }
         let parts = packed.chunk(3, -1);
-        self.attention([&parts[0], &parts[1], &parts[2]], train)
+        self.attention([&parts[0], &parts[1], &parts[2]], None, train)
     }
 }

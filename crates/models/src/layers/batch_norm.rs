@@ -1,5 +1,5 @@
 use gradkiln_backend::kernels::{self, BatchNormTensors};
-use gradkiln_backend::{ModuleT, Result, Scope, Tensor};
+use gradkiln_backend::{ModuleT, Result, Scope, Tensor, autograd};
 
 use super::filled;
 
@@ -44,7 +44,7 @@ impl BatchNorm {
     fn track(&self, inputs: &Tensor, train: bool) -> bool {
         // One value per channel has no variance: PyTorch refuses it, and libtorch would store a NaN.
         let train = train && inputs.numel() > self.weight.numel();
-        if train {
+        if train && !autograd::is_recomputing() {
             drop(self.num_batches_tracked.shallow_clone().g_add_scalar_(1));
         }
         train

@@ -13,6 +13,7 @@ pub struct OptimizerBuilder {
     pub(super) lr: Option<f64>,
     pub(super) weight_decay: Option<f64>,
     pub(super) schedule: Box<dyn Schedule>,
+    pub(super) corrected_weight_decay: bool,
     pub(super) maximize: bool,
     pub(super) max_grad_norm: Option<f64>,
     pub(super) max_grad_value: Option<f64>,
@@ -29,6 +30,7 @@ impl Optimizer {
             lr: None,
             weight_decay: None,
             schedule: Box::new(Constant::default()),
+            corrected_weight_decay: false,
             maximize: false,
             max_grad_norm: None,
             max_grad_value: None,
@@ -43,6 +45,9 @@ impl OptimizerBuilder {
         lr: f64,
         /// The weight decay of groups that have none of their own. There has to be such a group.
         weight_decay: f64,
+        /// Whether weight decay falls with the learning rate, as timm's `corrected_weight_decay`: it is
+        /// multiplied by each step's rate over the one that is given here.
+        corrected_weight_decay: bool,
         /// Whether to maximize the objective instead of minimizing it.
         maximize: bool,
         /// Applies [`clip_grad_norm`](crate::clip_grad_norm) before each update.
@@ -75,7 +80,14 @@ impl OptimizerBuilder {
         self.max_grad_norm.map_or(Ok(()), |norm| positive("max_grad_norm", norm))?;
         self.max_grad_value.map_or(Ok(()), |value| positive("max_grad_value", value))?;
 
+        let peak_lr = self.lr.unwrap_or(self.rule.defaults().lr);
+        if self.corrected_weight_decay {
+            positive("lr", peak_lr)?;
+        }
+
         let mut optimizer = Optimizer {
+            peak_lr,
+            diagonals: Default::default(),
             settings: self,
             groups: Vec::new(),
             subgroups: Vec::new(),

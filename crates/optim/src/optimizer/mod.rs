@@ -1,6 +1,7 @@
 //! The optimizer: groups, their learning rates, and the step.
 
 mod builder;
+mod extras;
 mod learning_rates;
 mod skipping;
 mod state;
@@ -16,6 +17,7 @@ use subgroup::Subgroup;
 
 use crate::any_rule::Kind;
 use crate::clip::total_norm;
+use crate::curvature::Diagonals;
 use crate::error::non_negative;
 use crate::groups::Group;
 use crate::lbfgs::Memory;
@@ -37,6 +39,9 @@ pub struct Optimizer {
     /// Whether a GPU skipped the latest update, and the point at which it has computed that.
     unread_skip: Option<(Tensor, Marker)>,
     schedules_set: u64,
+    /// The learning rate that it was built with.
+    peak_lr: f64,
+    diagonals: Diagonals,
 }
 
 gradkiln_backend::debug_fields!([] Optimizer { settings, steps });
@@ -49,6 +54,7 @@ impl Optimizer {
 
     /// Drops the gradients of its parameters.
     pub fn zero_grad(&self) -> Result<()> {
+        self.diagonals.lock().clear();
         Ok(self.parameters().try_for_each(Param::clear_grad)?)
     }
 
@@ -76,20 +82,27 @@ impl Optimizer {
         let grads = || Vec::from_iter(self.parameters().filter_map(Param::grad));
         let norm = if needs_norm { Some(total_norm(&grads())?) } else { None };
 
+        let momentum = self.settings.schedule.momentum(Position::new(self.steps, &self.reports));
+        let diagonals = std::mem::take(&mut *self.diagonals.lock());
+
         for subgroup in &mut self.subgroups {
-            let (lr, weight_decay) = self.settings.lr_and_decay(&self.groups[subgroup.group]);
+            let (lr, mut weight_decay) = self.settings.lr_and_decay(&self.groups[subgroup.group]);
             let lr = lr * factor * subgroup.lr_scale;
-            let tick = Tick { count: 0, lr, weight_decay, path: self.settings.path };
+            if self.settings.corrected_weight_decay {
+                weight_decay *= lr / self.peak_lr;
+            }
+            let tick = Tick { count: 0, lr, weight_decay, momentum, path: self.settings.path };
             let excess = match (&norm, subgroup.rule.max_grad_norm()) {
                 (Some(norm), Some(limit)) => Some(norm.f_div_scalar(limit)?.f_clamp_min(1.0)?),
                 _ => None,
             };
-            subgroup.update(tick, skip, |grad| {
+            subgroup.update(tick, skip, &diagonals, |grad| {
                 let grad = if self.settings.maximize { grad.f_neg()? } else { grad };
                 let Some(excess) = &excess else { return Ok(grad) };
                 Ok(upcast_half(&grad)?.f_div(excess)?)
             })?;
         }
+        self.pool_states()?;
         self.steps = self.steps.saturating_add(1);
         Ok(())
     }
@@ -97,6 +110,7 @@ impl Optimizer {
     /// Drops the gradients, runs the backward pass of `loss`, and steps.
     pub fn backward_step(&mut self, loss: &Tensor) -> Result<()> {
         self.zero_grad()?;
+        self.curvature().map_or(Ok(()), |curvature| curvature.estimate(loss))?;
         loss.f_backward()?;
         self.step()
     }

@@ -67,6 +67,7 @@ impl Subgroup {
         &mut self,
         tick: Tick,
         skip: Option<&Tensor>,
+        diagonals: &BTreeMap<String, Tensor>,
         prepare: impl Fn(Tensor) -> Result<Tensor>,
     ) -> Result<()> {
         // The counts differ when some parameters were skipped, and each has its own bias correction.
@@ -79,6 +80,12 @@ impl Subgroup {
             }
             if state.updates == 0 {
                 *state = ParamState::new(&*self.rule, param.tensor())?;
+            }
+            if self.rule.hessian_samples() > 0 {
+                let advice = "needs second derivatives: call `backward_step`, or `estimate` on its `curvature`";
+                let missing =
+                    || Error::Groups(format!("the optimizer of `{}` {advice}", param.name()));
+                state.slots[0].f_copy_(diagonals.get(param.name()).ok_or_else(missing)?)?;
             }
             state.updates = state.updates.saturating_add(1);
             state.is_unconfirmed = skip.is_some();

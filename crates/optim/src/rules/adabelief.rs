@@ -1,8 +1,5 @@
-use gradkiln_backend::options;
-
+use super::parts::*;
 use super::radam::rectification;
-use crate::error::{decays, non_negative, require};
-use crate::{Real, Result, Rule, Slot, Step, Tick};
 
 options! {
     /// Adam with the gradient's variance, as timm's `AdaBelief`. The default learning rate is 1e-3.
@@ -26,12 +23,8 @@ options! {
 
 impl Rule for AdaBelief {
     name_and_defaults!("AdaBelief", lr = 1e-3);
-
-    fn slots(&self) -> Vec<Slot> {
-        let mut slots = vec![Slot::zeros("exp_avg"), Slot::zeros("exp_avg_var")];
-        slots.extend(self.amsgrad.then(|| Slot::zeros("max_exp_avg_var")));
-        slots
-    }
+    slots!(self, "exp_avg", "exp_avg_var", "max_exp_avg_var" if self.amsgrad);
+    momentum!(betas[0]);
 
     fn factors(&self, tick: &Tick) -> Vec<f64> {
         let [first, second] = self.betas.map(|beta| tick.bias_correction(beta));

@@ -1,6 +1,4 @@
-use gradkiln_backend::options;
-
-use crate::{Real, Rule, Slot, Step};
+use super::parts::*;
 
 options! {
     /// Adadelta, as `torch.optim.Adadelta`. The default learning rate is 1.
@@ -15,10 +13,7 @@ options! {
 impl Rule for Adadelta {
     name_and_defaults!("Adadelta", lr = 1.0);
     check_options!(fraction(rho), non_negative(eps));
-
-    fn slots(&self) -> Vec<Slot> {
-        vec![Slot::zeros("square_avg"), Slot::zeros("acc_delta")]
-    }
+    slots!("square_avg", "acc_delta");
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {

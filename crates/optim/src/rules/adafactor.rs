@@ -1,7 +1,4 @@
-use gradkiln_backend::{Kind, Tensor, options};
-
-use crate::error::{non_negative, require};
-use crate::{Result, TensorRule, Tick};
+use super::parts::*;
 
 options! {
     /// Adafactor, as `torch.optim.Adafactor`: a matrix's state is one row and one column.
@@ -21,7 +18,7 @@ options! {
 impl TensorRule for Adafactor {
     name_and_defaults!("Adafactor", lr = 1e-2);
 
-    fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
+    fn initial_state(&self, weight: &Tensor) -> Result<Slots> {
         if weight.dim() < 2 {
             return Ok(vec![("variance", weight.zeros_like())]);
         }
@@ -31,29 +28,19 @@ impl TensorRule for Adafactor {
         ])
     }
 
-    fn update(
-        &self,
-        tick: &Tick,
-        weight: &mut Tensor,
-        grad: &Tensor,
-        state: &mut [Tensor],
-    ) -> Result<()> {
+    update!(self, tick, weight, grad, state, {
         let epsilon =
             if weight.kind() == Kind::Double { f64::EPSILON } else { f32::EPSILON.into() };
         let eps1 = self.eps1.unwrap_or(epsilon);
         let count = tick.count as f64;
-        let average = |state: &mut Tensor, newest: &Tensor| {
-            drop(state.lerp_(newest, count.powf(self.beta2_decay)))
-        };
-
+        let beta = 1.0 - count.powf(self.beta2_decay);
         let square = grad.square();
         let variance = if let [rows, columns] = state {
-            average(rows, &mean_along(&square, -1));
-            average(columns, &mean_along(&square, -2));
+            average(rows, &mean_along(&square, -1), beta);
+            average(columns, &mean_along(&square, -2), beta);
             &*rows * &*columns / mean_along(rows, -2).clamp_min(eps1)
         } else {
-            average(&mut state[0], &square);
-            state[0].shallow_clone()
+            average(&mut state[0], &square, beta).shallow_clone()
         };
         let direction = grad * variance.clamp_min(eps1 * eps1).rsqrt();
         let size =
@@ -61,20 +48,11 @@ impl TensorRule for Adafactor {
         let excess = (root_mean_square(&direction) / self.d).clamp_min(1.0);
         *weight *= tick.shrink();
         *weight -= direction * (size / excess);
-        Ok(())
-    }
+    });
 
     fn check(&self) -> Result<()> {
         require(self.beta2_decay <= 0.0, "beta2_decay", self.beta2_decay, "at most 0")?;
         require(self.d >= 1.0, "d", self.d, "at least 1")?;
         non_negative("eps1", self.eps1.unwrap_or(0.0)).and(non_negative("eps2", self.eps2))
     }
-}
-
-fn mean_along(tensor: &Tensor, axis: i64) -> Tensor {
-    tensor.mean_dim(axis, true, None)
-}
-
-fn root_mean_square(tensor: &Tensor) -> Tensor {
-    tensor.norm() / (tensor.numel() as f64).sqrt()
 }

@@ -1,6 +1,4 @@
-use gradkiln_backend::options;
-
-use crate::{Real, Rule, Slot, Step, Tick};
+use super::parts::*;
 
 options! {
     /// Adam, as `torch.optim.Adam`. The default learning rate is 1e-3.
@@ -19,16 +17,11 @@ options! {
 impl Rule for Adam {
     name_and_defaults!("Adam", lr = 1e-3);
     check_options!(decays(betas), non_negative(eps));
-
-    fn slots(&self) -> Vec<Slot> {
-        let mut slots = vec![Slot::zeros("exp_avg"), Slot::zeros("exp_avg_sq")];
-        slots.extend(self.amsgrad.then(|| Slot::zeros("max_exp_avg_sq")));
-        slots
-    }
+    slots!(self, "exp_avg", "exp_avg_sq", "max_exp_avg_sq" if self.amsgrad);
+    momentum!(betas[0]);
 
     fn factors(&self, tick: &Tick) -> Vec<f64> {
-        let [first, second] = self.betas.map(|beta| tick.bias_correction(beta));
-        vec![tick.lr / first, second.sqrt().recip()]
+        adam_factors(tick, self.betas)
     }
 
     #[inline(always)]
@@ -42,16 +35,4 @@ impl Rule for Adam {
         }
         *weight -= step_size * mean / (square.sqrt() * unbias + self.eps);
     }
-}
-
-/// Moves the first two slots, the averages of the gradient and of its square, and returns them.
-#[inline(always)]
-pub(super) fn advance_moments<R: Real>(
-    state: &mut [R],
-    grad: R,
-    [beta1, beta2]: [f64; 2],
-) -> [R; 2] {
-    state[0] = state[0].lerp(grad, 1.0 - beta1);
-    state[1] = state[1] * beta2 + grad * grad * (1.0 - beta2);
-    [state[0], state[1]]
 }

@@ -1,6 +1,4 @@
-use gradkiln_backend::options;
-
-use crate::{Real, Rule, Slot, Step, Tick};
+use super::parts::*;
 
 options! {
     /// Adam with the infinity norm, as `torch.optim.Adamax`. The default learning rate is 2e-3.
@@ -15,10 +13,8 @@ options! {
 impl Rule for Adamax {
     name_and_defaults!("Adamax", lr = 2e-3);
     check_options!(decays(betas), non_negative(eps));
-
-    fn slots(&self) -> Vec<Slot> {
-        vec![Slot::zeros("exp_avg"), Slot::zeros("exp_inf")]
-    }
+    slots!("exp_avg", "exp_inf");
+    momentum!(betas[0]);
 
     fn factors(&self, tick: &Tick) -> Vec<f64> {
         vec![tick.lr / tick.bias_correction(self.betas[0])]

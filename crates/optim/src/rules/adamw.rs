@@ -1,7 +1,5 @@
-use gradkiln_backend::options;
-
 use super::Adam;
-use crate::{Real, Rule, Slot, Step, Tick};
+use super::parts::*;
 
 options! {
     /// Adam with decoupled weight decay, as `torch.optim.AdamW`.
@@ -16,28 +14,20 @@ options! {
     }
 }
 
-impl AdamW {
-    #[inline(always)]
-    fn as_adam(&self) -> Adam {
-        let Self { betas, eps, amsgrad } = *self;
-        Adam { betas, eps, amsgrad, decoupled_weight_decay: true }
-    }
-}
-
 impl Rule for AdamW {
     name_and_defaults!("AdamW", lr = 1e-3, weight_decay = 0.01);
     check_options!(decays(betas), non_negative(eps));
-
-    fn slots(&self) -> Vec<Slot> {
-        self.as_adam().slots()
-    }
+    slots!(self, "exp_avg", "exp_avg_sq", "max_exp_avg_sq" if self.amsgrad);
+    momentum!(betas[0]);
 
     fn factors(&self, tick: &Tick) -> Vec<f64> {
-        self.as_adam().factors(tick)
+        adam_factors(tick, self.betas)
     }
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
-        self.as_adam().update(step, weight, grad, state);
+        let Self { betas, eps, amsgrad } = *self;
+        Adam { betas, eps, amsgrad, decoupled_weight_decay: true }
+            .update(step, weight, grad, state);
     }
 }

@@ -1,6 +1,4 @@
-use gradkiln_backend::options;
-
-use crate::{Real, Rule, Slot, Step, Tick};
+use super::parts::*;
 
 options! {
     /// Adaptive Nesterov momentum, as timm's `Adan`. The default learning rate is 1e-3.
@@ -17,10 +15,7 @@ options! {
 impl Rule for Adan {
     name_and_defaults!("Adan", lr = 1e-3);
     check_options!(decays(betas), non_negative(eps));
-
-    fn slots(&self) -> Vec<Slot> {
-        ["exp_avg", "exp_avg_sq", "exp_avg_diff", "previous_grad"].map(Slot::zeros).into()
-    }
+    slots!("exp_avg", "exp_avg_sq", "exp_avg_diff", "previous_grad");
 
     fn factors(&self, tick: &Tick) -> Vec<f64> {
         let [first, second, third] = self.betas.map(|beta| tick.bias_correction(beta));

@@ -1,6 +1,4 @@
-use gradkiln_backend::options;
-
-use crate::{Real, Rule, Slot, Step, Tick};
+use super::parts::*;
 
 options! {
     /// Averaged SGD, as `torch.optim.ASGD`. The default learning rate is 0.01.
@@ -20,10 +18,7 @@ options! {
 impl Rule for Asgd {
     name_and_defaults!("Asgd", lr = 1e-2);
     check_options!(non_negative(lambd, alpha, t0));
-
-    fn slots(&self) -> Vec<Slot> {
-        vec![Slot::zeros("ax")]
-    }
+    slots!("ax");
 
     fn factors(&self, tick: &Tick) -> Vec<f64> {
         let earlier = (tick.count - 1) as f64;

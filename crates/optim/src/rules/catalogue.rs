@@ -14,7 +14,26 @@ macro_rules! into_any_rule {
     )*};
 }
 
-into_any_rule!(Adafactor, CautiousAdan, Lamb, Lars, Muon);
+into_any_rule!(
+    Adafactor,
+    AdafactorBv,
+    AdaHessian,
+    AdamP,
+    AdaMuon,
+    CautiousAdan,
+    Kron,
+    Lamb,
+    LaProp,
+    Lars,
+    Madgrad,
+    Mars,
+    Muon,
+    NovoGrad,
+    Prodigy,
+    ScheduleFreeAdamW,
+    Sgdp,
+    Soap
+);
 
 /// The optimizers by name, which is PyTorch's or timm's in lower case.
 pub fn catalogue() -> Catalogue<AnyRule> {
@@ -40,6 +59,22 @@ pub fn catalogue() -> Catalogue<AnyRule> {
         .with("adabelief", AdaBelief::default(), AnyRule::from)
         .with("adan", Adan::default(), AnyRule::from)
         .with("muon", Muon::default(), AnyRule::from)
+        .with("adamuon", AdaMuon::default(), AnyRule::from)
+        .with("adopt", Adopt::default(), AnyRule::from)
+        .with("laprop", LaProp::default(), AnyRule::from)
+        .with("mars", Mars::default(), AnyRule::from)
+        .with("kron", Kron::default(), AnyRule::from)
+        .with("adafactorbv", AdafactorBv::default(), AnyRule::from)
+        .with("adamp", AdamP::default(), AnyRule::from)
+        .with("sgdp", Sgdp::default(), AnyRule::from)
+        .with("madgrad", Madgrad::default(), AnyRule::from)
+        .with("novograd", NovoGrad::default(), AnyRule::from)
+        .with("rmsproptf", RmsPropTf::default(), AnyRule::from)
+        .with("adahessian", AdaHessian::default(), AnyRule::from)
+        .with("soap", Soap::default(), AnyRule::from)
+        .with("prodigy", Prodigy::default(), AnyRule::from)
+        .with("schedule-free", ScheduleFreeAdamW::default(), AnyRule::from)
+        .with("lookahead", AdamW::default(), |rule| Lookahead::new(rule, 0.5, 6).into())
         .with("cadamw", AdamW::default(), |rule| Cautious(rule).into())
         .with("cnadamw", NAdamW::default(), |rule| Cautious(rule).into())
         .with("clion", Lion::default(), |rule| Cautious(rule).into())

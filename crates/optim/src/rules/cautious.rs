@@ -1,11 +1,8 @@
 //! Cautious updates (Liang and others, 2024), as timm's `caution=True`.
 
-use gradkiln_backend::Tensor;
-use gradkiln_backend::internal::Operands;
-
 use super::Adan;
-use crate::rule::{initial_state, run_rule};
-use crate::{AnyRule, Defaults, Result, Rule, TensorRule, Tick};
+use super::parts::*;
+use crate::{AnyRule, Defaults};
 
 /// Takes only the elements of an optimizer's step that agree in sign with the gradient.
 ///
@@ -19,22 +16,15 @@ impl<T: Rule> TensorRule for Cautious<T> {
         if inner.is_empty() { inner } else { format!("Cautious<{inner}>") }
     }
 
-    fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
+    fn initial_state(&self, weight: &Tensor) -> Result<Slots> {
         initial_state(&self.0, weight)
     }
 
-    fn update(
-        &self,
-        tick: &Tick,
-        weight: &mut Tensor,
-        grad: &Tensor,
-        state: &mut [Tensor],
-    ) -> Result<()> {
+    update!(self, tick, weight, grad, state, {
         let update = raw_update(&self.0, tick, grad, state)?;
         *weight *= tick.shrink();
         *weight -= mask_by_sign(&update, grad);
-        Ok(())
-    }
+    });
 
     fn defaults(&self) -> Defaults {
         self.0.defaults()
@@ -58,17 +48,11 @@ pub struct CautiousAdan(pub Adan);
 impl TensorRule for CautiousAdan {
     name_and_defaults!("CautiousAdan", lr = 1e-3);
 
-    fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
+    fn initial_state(&self, weight: &Tensor) -> Result<Slots> {
         initial_state(&self.0, weight)
     }
 
-    fn update(
-        &self,
-        tick: &Tick,
-        weight: &mut Tensor,
-        grad: &Tensor,
-        state: &mut [Tensor],
-    ) -> Result<()> {
+    update!(self, tick, weight, grad, state, {
         run_rule(&self.0, tick, Operands::new(weight, grad, state))?;
         let [of_mean, _, unbias, _, decay_after, ..] = self.0.factors(tick)[..] else {
             return Ok(());
@@ -77,28 +61,9 @@ impl TensorRule for CautiousAdan {
         // The step took all of the mean, so this adds what the mask changes.
         *weight -= (mask_by_sign(mean, grad) - mean) * (of_mean / decay_after)
             / (square.sqrt() * unbias + self.0.eps);
-        Ok(())
-    }
+    });
 
     fn check(&self) -> Result<()> {
         self.0.check()
     }
-}
-
-/// What `rule` would subtract from a weight, without weight decay. It advances `state`.
-pub(super) fn raw_update(
-    rule: &impl Rule,
-    tick: &Tick,
-    grad: &Tensor,
-    state: &[Tensor],
-) -> Result<Tensor> {
-    let from_zero = grad.f_zeros_like()?;
-    run_rule(rule, &Tick { weight_decay: 0.0, ..*tick }, Operands::new(&from_zero, grad, state))?;
-    Ok(from_zero.f_neg()?)
-}
-
-/// Zeroes `direction` where its sign is not the gradient's, and scales up the rest to compensate.
-pub(super) fn mask_by_sign(direction: &Tensor, grad: &Tensor) -> Tensor {
-    let mask = (direction * grad).gt(0.0).to_kind(grad.kind());
-    direction * (&mask / mask.mean(None).clamp_min(1e-3))
 }

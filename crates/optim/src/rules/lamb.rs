@@ -1,10 +1,6 @@
-use gradkiln_backend::{Tensor, options};
-
 use super::Adam;
-use super::cautious::{mask_by_sign, raw_update};
 use super::lars::trust_ratio;
-use crate::rule::initial_state;
-use crate::{Result, TensorRule, Tick};
+use super::parts::*;
 
 options! {
     /// Adam with each tensor's step sized by its weight's norm, as timm's `Lamb`.
@@ -41,17 +37,11 @@ impl TensorRule for Lamb {
     name_and_defaults!("Lamb", lr = 1e-3, weight_decay = 0.01);
     check_options!(decays(betas), non_negative(eps, max_grad_norm));
 
-    fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
+    fn initial_state(&self, weight: &Tensor) -> Result<Slots> {
         initial_state(&self.adam(), weight)
     }
 
-    fn update(
-        &self,
-        tick: &Tick,
-        weight: &mut Tensor,
-        grad: &Tensor,
-        state: &mut [Tensor],
-    ) -> Result<()> {
+    update!(self, tick, weight, grad, state, {
         // A sum is the average over `1 - beta`, and an infinite count needs no correction.
         let scale = if self.grad_averaging { 1.0 } else { (1.0 - self.betas[0]).recip() };
         let count = if self.bias_correction { tick.count } else { u64::MAX };
@@ -70,8 +60,7 @@ impl TensorRule for Lamb {
             direction *= if self.trust_clip { ratio.clamp_max(1.0) } else { ratio };
         }
         *weight -= direction * tick.lr;
-        Ok(())
-    }
+    });
 
     fn max_grad_norm(&self) -> Option<f64> {
         (self.max_grad_norm > 0.0).then_some(self.max_grad_norm)

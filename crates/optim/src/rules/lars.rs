@@ -1,10 +1,5 @@
-use gradkiln_backend::internal::Operands;
-use gradkiln_backend::{Tensor, options};
-
 use super::Sgd;
-use crate::error::{non_negative, positive};
-use crate::rule::{initial_state, run_rule};
-use crate::{Result, Rule, TensorRule, Tick};
+use super::parts::*;
 
 options! {
     /// SGD with each tensor's gradient scaled by its weight's norm, as timm's `Lars`.
@@ -38,17 +33,11 @@ impl Lars {
 impl TensorRule for Lars {
     name_and_defaults!("Lars", lr = 1.0);
 
-    fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
+    fn initial_state(&self, weight: &Tensor) -> Result<Slots> {
         initial_state(&self.sgd(), weight)
     }
 
-    fn update(
-        &self,
-        tick: &Tick,
-        weight: &mut Tensor,
-        grad: &Tensor,
-        state: &mut [Tensor],
-    ) -> Result<()> {
+    update!(self, tick, weight, grad, state, {
         let mut grad = grad.shallow_clone();
         if tick.weight_decay != 0.0 || self.always_adapt {
             let mut ratio = trust_ratio(weight, &grad, |weight, grad| {
@@ -60,8 +49,8 @@ impl TensorRule for Lars {
             grad = (grad + &*weight * tick.weight_decay) * ratio;
         }
         let without_decay = Tick { weight_decay: 0.0, ..*tick };
-        run_rule(&self.sgd(), &without_decay, Operands::new(weight, &grad, state))
-    }
+        run_rule(&self.sgd(), &without_decay, Operands::new(weight, &grad, state))?;
+    });
 
     fn check(&self) -> Result<()> {
         self.sgd().check()?;

@@ -1,6 +1,4 @@
-use gradkiln_backend::options;
-
-use crate::{Real, Rule, Slot, Step};
+use super::parts::*;
 
 options! {
     /// Lion, as timm's `Lion`: a step of one size, by the sign of the momentum.
@@ -14,10 +12,8 @@ options! {
 impl Rule for Lion {
     name_and_defaults!("Lion", lr = 1e-4);
     check_options!(decays(betas));
-
-    fn slots(&self) -> Vec<Slot> {
-        vec![Slot::zeros("exp_avg")]
-    }
+    slots!("exp_avg");
+    momentum!(betas[0]);
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {

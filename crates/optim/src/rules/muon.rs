@@ -1,10 +1,10 @@
 use gradkiln_backend::internal::low_precision_matmul_kind;
 use gradkiln_backend::kernels::linear;
-use gradkiln_backend::{Tensor, options};
 use serde::{Deserialize, Serialize};
 
+use super::parts::*;
 use super::{AdamW, NAdamW};
-use crate::{AnyRule, Fallback, Result, TensorRule, Tick};
+use crate::AnyRule;
 
 /// The polynomial of each Newton–Schulz step, as timm's `quintic`. Further steps repeat the last.
 const COEFFICIENTS: [[f64; 3]; 5] = [
@@ -52,6 +52,19 @@ pub enum MuonScale {
 }
 
 impl Muon {
+    /// Moves the gradient's `mean`, and returns it orthogonalised, with the sides of its matrix.
+    pub(super) fn direction(&self, grad: &Tensor, mean: &mut Tensor) -> Result<(Tensor, [f64; 2])> {
+        let mean = average(mean, grad, self.momentum);
+        let matrix =
+            if self.nesterov { grad.lerp(mean, self.momentum) } else { mean.shallow_clone() }
+                .flatten(1, -1);
+        let (rows, columns) = matrix.size2()?;
+        Ok((
+            self.orthogonalise(&matrix, rows > columns).reshape_as(grad),
+            [rows as f64, columns as f64],
+        ))
+    }
+
     /// Moves every singular value of `matrix` close to 1.
     fn orthogonalise(&self, matrix: &Tensor, is_tall: bool) -> Tensor {
         // The Gram matrix of the short side is the smaller one.
@@ -79,32 +92,18 @@ impl TensorRule for Muon {
         non_negative(fallback_lr_scale)
     );
 
-    fn initial_state(&self, weight: &Tensor) -> Result<Vec<(&'static str, Tensor)>> {
-        Ok(vec![("momentum_buffer", weight.zeros_like())])
-    }
+    state!(self, weight, "momentum_buffer");
 
-    fn update(
-        &self,
-        tick: &Tick,
-        weight: &mut Tensor,
-        grad: &Tensor,
-        state: &mut [Tensor],
-    ) -> Result<()> {
-        let average = state[0].lerp_(grad, 1.0 - self.momentum);
-        let matrix =
-            if self.nesterov { grad.lerp(&average, self.momentum) } else { average }.flatten(1, -1);
-        let (rows, columns) =
-            matrix.size2().map(|(rows, columns)| (rows as f64, columns as f64))?;
+    update!(self, tick, weight, grad, [mean], {
+        let (direction, [rows, columns]) = self.direction(grad, mean)?;
         let scale = match self.adjust_lr {
             MuonScale::MatchRmsAdamw => 0.2 * rows.max(columns).sqrt(),
             MuonScale::Original => (rows / columns).max(1.0).sqrt(),
             MuonScale::RmsToRms => (rows / columns).sqrt(),
         };
-        let direction = self.orthogonalise(&matrix, rows > columns).reshape_as(weight);
         *weight *= tick.shrink();
         *weight -= direction * (tick.lr * scale);
-        Ok(())
-    }
+    });
 
     fn fallback(&self) -> Option<Fallback> {
         let rule: AnyRule = match self.nesterov {

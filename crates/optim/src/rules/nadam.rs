@@ -1,8 +1,4 @@
-use gradkiln_backend::options;
-
-use super::Adam;
-use super::adam::advance_moments;
-use crate::{Real, Rule, Slot, Step, Tick};
+use super::parts::*;
 
 options! {
     /// Adam with scheduled Nesterov momentum, as `torch.optim.NAdam`.
@@ -22,10 +18,7 @@ options! {
 impl Rule for NAdam {
     name_and_defaults!("NAdam", lr = 2e-3);
     check_options!(decays(betas), non_negative(eps, momentum_decay));
-
-    fn slots(&self) -> Vec<Slot> {
-        Adam::default().slots()
-    }
+    slots!("exp_avg", "exp_avg_sq");
 
     fn factors(&self, tick: &Tick) -> Vec<f64> {
         let momentum = |count: u64| {

@@ -1,8 +1,4 @@
-use gradkiln_backend::options;
-
-use super::Adam;
-use super::adam::advance_moments;
-use crate::{Real, Rule, Slot, Step, Tick};
+use super::parts::*;
 
 options! {
     /// AdamW with Nesterov momentum, as timm's `NAdamW`.
@@ -18,13 +14,11 @@ options! {
 impl Rule for NAdamW {
     name_and_defaults!("NAdamW", lr = 1e-3, weight_decay = 0.01);
     check_options!(decays(betas), non_negative(eps));
-
-    fn slots(&self) -> Vec<Slot> {
-        Adam::default().slots()
-    }
+    slots!("exp_avg", "exp_avg_sq");
+    momentum!(betas[0]);
 
     fn factors(&self, tick: &Tick) -> Vec<f64> {
-        Adam::default().betas(self.betas).factors(tick)
+        adam_factors(tick, self.betas)
     }
 
     #[inline(always)]

@@ -1,8 +1,4 @@
-use gradkiln_backend::options;
-
-use super::Adam;
-use super::adam::advance_moments;
-use crate::{Real, Rule, Slot, Step, Tick};
+use super::parts::*;
 
 options! {
     /// Rectified Adam, as `torch.optim.RAdam`. The default learning rate is 1e-3.
@@ -19,10 +15,8 @@ options! {
 impl Rule for RAdam {
     name_and_defaults!("RAdam", lr = 1e-3);
     check_options!(decays(betas), non_negative(eps));
-
-    fn slots(&self) -> Vec<Slot> {
-        Adam::default().slots()
-    }
+    slots!("exp_avg", "exp_avg_sq");
+    momentum!(betas[0]);
 
     fn factors(&self, tick: &Tick) -> Vec<f64> {
         let step_size = tick.lr / tick.bias_correction(self.betas[0]);

@@ -1,6 +1,4 @@
-use gradkiln_backend::options;
-
-use crate::{Real, Rule, Slot, Step};
+use super::parts::*;
 
 options! {
     /// RMSprop, as `torch.optim.RMSprop`. The default learning rate is 0.01.
@@ -19,23 +17,13 @@ options! {
 impl Rule for RmsProp {
     name_and_defaults!("RmsProp", lr = 1e-2);
     check_options!(decay(alpha), non_negative(eps, momentum));
-
-    fn slots(&self) -> Vec<Slot> {
-        let mut slots = vec![Slot::zeros("square_avg")];
-        slots.extend(self.centered.then(|| Slot::zeros("grad_avg")));
-        slots.extend((self.momentum != 0.0).then(|| Slot::zeros("momentum_buffer")));
-        slots
-    }
+    slots!(self, "square_avg", "grad_avg" if self.centered, "momentum_buffer" if self.momentum != 0.0);
+    momentum!(momentum);
 
     #[inline(always)]
     fn update<R: Real>(&self, step: &Step<R>, weight: &mut R, grad: R, state: &mut [R]) {
         let grad = grad + step.weight_decay * *weight;
-        state[0] = state[0] * self.alpha + grad * grad * (1.0 - self.alpha);
-        let mut variance = state[0];
-        if self.centered {
-            state[1] = state[1].lerp(grad, 1.0 - self.alpha);
-            variance -= state[1] * state[1];
-        }
+        let variance = advance_variance(state, grad, self.alpha, self.centered);
         let mut direction = grad / (variance.sqrt() + self.eps);
         if let (false, [_, velocity]) | (true, [_, _, velocity]) = (self.centered, state) {
             *velocity = *velocity * self.momentum + direction;
@@ -43,4 +31,15 @@ impl Rule for RmsProp {
         }
         *weight -= step.lr * direction;
     }
+}
+
+/// Moves the average square, and if it is `centered` the average in the second slot.
+#[inline(always)]
+pub(super) fn advance_variance<R: Real>(state: &mut [R], grad: R, alpha: f64, centered: bool) -> R {
+    state[0] = state[0] * alpha + grad * grad * (1.0 - alpha);
+    if !centered {
+        return state[0];
+    }
+    state[1] = state[1].lerp(grad, 1.0 - alpha);
+    state[0] - state[1] * state[1]
 }

@@ -1,7 +1,4 @@
-use gradkiln_backend::options;
-
-use crate::error::{non_negative, require};
-use crate::{Real, Result, Rule, Slot, Step, Tick};
+use super::parts::*;
 
 options! {
     /// Resilient backpropagation, as `torch.optim.Rprop`. It suits full batches.
@@ -18,10 +15,7 @@ options! {
 
 impl Rule for Rprop {
     name_and_defaults!("Rprop", lr = 1e-2);
-
-    fn slots(&self) -> Vec<Slot> {
-        vec![Slot::zeros("prev"), Slot::zeros("step_size")]
-    }
+    slots!("prev", "step_size");
 
     fn factors(&self, tick: &Tick) -> Vec<f64> {
         vec![if tick.count == 1 { tick.lr } else { 0.0 }]

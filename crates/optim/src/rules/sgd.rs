@@ -1,7 +1,4 @@
-use gradkiln_backend::options;
-
-use crate::error::{fraction, non_negative, require};
-use crate::{Real, Result, Rule, Slot, Step, Tick};
+use super::parts::*;
 
 options! {
     /// Stochastic gradient descent, as `torch.optim.SGD`. The default learning rate is 1e-3.
@@ -19,10 +16,8 @@ options! {
 
 impl Rule for Sgd {
     name_and_defaults!("Sgd", lr = 1e-3);
-
-    fn slots(&self) -> Vec<Slot> {
-        Vec::from_iter((self.momentum != 0.0).then(|| Slot::zeros("momentum_buffer")))
-    }
+    slots!(self, "momentum_buffer" if self.momentum != 0.0);
+    momentum!(momentum);
 
     fn factors(&self, tick: &Tick) -> Vec<f64> {
         vec![if tick.count == 1 { 1.0 } else { 1.0 - self.dampening }]

@@ -9,12 +9,24 @@ pub struct Sequence<First, Next> {
     pub(super) next: Next,
 }
 
+impl<First: Schedule, Next: Schedule> Sequence<First, Next> {
+    fn at<'a>(&self, position: Position<'a>) -> (&dyn Schedule, Position<'a>) {
+        if position.step() < self.steps {
+            return (&self.first, position);
+        }
+        (&self.next, Position { start: position.start + self.steps, ..position })
+    }
+}
+
 impl<First: Schedule, Next: Schedule> Schedule for Sequence<First, Next> {
     fn factor(&self, position: Position) -> f64 {
-        if position.step() < self.steps {
-            return self.first.factor(position);
-        }
-        self.next.factor(Position { start: position.start + self.steps, ..position })
+        let (schedule, position) = self.at(position);
+        schedule.factor(position)
+    }
+
+    fn momentum(&self, position: Position) -> Option<f64> {
+        let (schedule, position) = self.at(position);
+        schedule.momentum(position)
     }
 
     fn check(&self) -> Result<()> {
@@ -29,6 +41,10 @@ pub struct Product<A, B>(pub(super) A, pub(super) B);
 impl<A: Schedule, B: Schedule> Schedule for Product<A, B> {
     fn factor(&self, position: Position) -> f64 {
         self.0.factor(position) * self.1.factor(position)
+    }
+
+    fn momentum(&self, position: Position) -> Option<f64> {
+        self.0.momentum(position).or(self.1.momentum(position))
     }
 
     fn check(&self) -> Result<()> {

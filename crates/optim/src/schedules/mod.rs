@@ -13,6 +13,7 @@
 mod compose;
 mod constant;
 mod cosine;
+mod cyclic;
 mod exponential;
 mod linear;
 mod multi_step;
@@ -20,6 +21,7 @@ mod one_cycle;
 mod plateau;
 mod polynomial;
 mod step_decay;
+mod tanh;
 mod warmup_stable_decay;
 
 use gradkiln_backend::{Catalogue, Float};
@@ -28,6 +30,7 @@ use serde::{Deserialize, Serialize};
 pub use compose::{Product, Sequence};
 pub use constant::Constant;
 pub use cosine::Cosine;
+pub use cyclic::Cyclic;
 pub use exponential::Exponential;
 pub use linear::Linear;
 pub use multi_step::MultiStep;
@@ -35,6 +38,7 @@ pub use one_cycle::OneCycle;
 pub use plateau::Plateau;
 pub use polynomial::Polynomial;
 pub use step_decay::StepDecay;
+pub use tanh::Tanh;
 pub use warmup_stable_decay::WarmupStableDecay;
 
 use crate::Result;
@@ -53,11 +57,13 @@ macro_rules! constructors {
 
 constructors! {
     Cosine(steps: u64),
+    Cyclic(step_size_up: u64),
     Linear(steps: u64),
     MultiStep(milestones: Vec<u64>),
     OneCycle(steps: u64),
     Polynomial(steps: u64),
     StepDecay(every: u64),
+    Tanh(steps: u64),
     WarmupStableDecay(steps: u64),
 }
 
@@ -75,6 +81,8 @@ pub fn catalogue() -> Catalogue<Box<dyn Schedule>> {
         .with("exponential", Exponential::default(), boxed)
         .with("polynomial", Polynomial::default(), boxed)
         .with("one-cycle", OneCycle::default(), boxed)
+        .with("cyclic", Cyclic::default(), boxed)
+        .with("tanh", Tanh::default(), boxed)
         .with("warmup-stable-decay", WarmupStableDecay::default(), boxed)
         .with("plateau", Plateau::default(), boxed)
 }
@@ -83,6 +91,11 @@ pub fn catalogue() -> Catalogue<Box<dyn Schedule>> {
 pub trait Schedule: Send + 'static {
     /// The factor for the step at `position`.
     fn factor(&self, position: Position) -> f64;
+
+    /// The optimizer's momentum for that step, if it cycles that too.
+    fn momentum(&self, _position: Position) -> Option<f64> {
+        None
+    }
 
     /// Refuses options that are out of range, with [`Error::setting`](crate::Error::setting).
     fn check(&self) -> Result<()> {
@@ -123,6 +136,10 @@ impl<F: Fn(u64) -> f64 + Send + 'static> Schedule for F {
 impl Schedule for Box<dyn Schedule> {
     fn factor(&self, position: Position) -> f64 {
         (**self).factor(position)
+    }
+
+    fn momentum(&self, position: Position) -> Option<f64> {
+        (**self).momentum(position)
     }
 
     fn check(&self) -> Result<()> {

@@ -26,7 +26,9 @@ fn no_optimizer_makes_nan_from_zeros_or_moves_a_parameter_without_a_gradient() -
         let mut optimizer =
             Optimizer::new(rules::catalogue().build(name, &Default::default())?, &params)?;
         for _ in 0..7 {
+            let curvature = optimizer.curvature();
             drop(optimizer.step_with(|| {
+                curvature.iter().try_for_each(|it| it.estimate(&Tensor::from(0.0)))?;
                 fill_grads(&params, 0.0);
                 params
                     .get("unused")

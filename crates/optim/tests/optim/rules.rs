@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use gradkiln_backend::{Device, Kind, Params, Tensor, channels_last, set_grad};
+use gradkiln_optim::schedules::OneCycle;
 use gradkiln_optim::{Error, Optimizer, OptimizerBuilder, UpdatePath, rules};
 use serde_json::{Map, Value};
 
@@ -24,11 +25,25 @@ impl Case {
 
     pub(crate) fn builder(&self) -> OptimizerBuilder {
         let mut options = self.options.clone();
-        let [lr, decay, ..] = ["lr", "weight_decay", "maximize", "skip", "bf16"]
-            .map(|key| options.remove(key)?.as_f64());
+        let [lr, decay, ..] = [
+            "lr",
+            "weight_decay",
+            "maximize",
+            "skip",
+            "bf16",
+            "cycled",
+            "cycled_momentum",
+            "corrected_weight_decay",
+        ]
+        .map(|key| options.remove(key)?.as_f64());
         let rule = rules::catalogue().build(&self.rule, &options).unwrap();
         let defaults = rule.defaults();
-        let builder = Optimizer::builder(rule).maximize(self.is("maximize"));
+        let mut builder = Optimizer::builder(rule).maximize(self.is("maximize"));
+        if self.is("cycled") {
+            let momentum = self.is("cycled_momentum").then_some([0.85, 0.95]);
+            builder = builder.schedule(OneCycle::new(101).momentum(momentum));
+        }
+        builder = builder.corrected_weight_decay(self.is("corrected_weight_decay"));
         builder.lr(lr.unwrap_or(defaults.lr)).weight_decay(decay.unwrap_or(defaults.weight_decay))
     }
 
@@ -78,7 +93,21 @@ impl Recording {
     /// Takes the optimizer's next step.
     pub(crate) fn step(&self, case: &Case, params: &Params, optimizer: &mut Optimizer) {
         let step = optimizer.steps() as i64 + 1;
+        let curvature = optimizer.curvature();
         let evaluate = || {
+            if let Some(curvature) = &curvature {
+                let flat = Tensor::cat(
+                    &Vec::from_iter(params.parameters().map(|it| it.tensor().reshape(-1))),
+                    0,
+                );
+                let each = &flat * self.tensors["grads"].get(step - 1)
+                    + flat.square().square() / 4
+                    + flat.square();
+                let loss = each.sum(None) + flat.mean(None).square();
+                curvature.estimate(&loss)?;
+                loss.backward();
+                return Ok(loss);
+            }
             if case.rule == "lbfgs" {
                 let weight = params.get("w0").unwrap().tensor();
                 let margins = -&self.tensors["labels"] * self.tensors["inputs"].mv(weight);
@@ -97,7 +126,7 @@ impl Recording {
         drop(optimizer.step_with(evaluate).unwrap());
     }
 
-    /// The weights after each checked step, and ASGD's last average.
+    /// The weights after each checked step, and at the end any average that the optimizer keeps.
     fn follow(&self, case: &Case, path: UpdatePath, arrange: impl Fn(Tensor) -> Tensor) -> Tensor {
         let params = self.params(case, arrange);
         let mut optimizer = case.builder().path(path).build(&params).unwrap();
@@ -112,6 +141,9 @@ impl Recording {
                 ["w0/ax", "w1/ax", "w2/ax"].map(|key| state.tensor(key).unwrap().reshape(-1));
             rows.push(Tensor::cat(&averages, 0).to_kind(Kind::Float));
         }
+        let averages =
+            Vec::from_iter(optimizer.averaged_weights().unwrap().iter().map(|it| it.1.reshape(-1)));
+        rows.extend((!averages.is_empty()).then(|| Tensor::cat(&averages, 0).to_kind(Kind::Float)));
         Tensor::stack(&rows, 0)
     }
 
@@ -191,7 +223,8 @@ fn bf16_weights_equal_f32_ones_that_are_rounded_after_each_step() {
     let mut on_rounded_grads = Recording::open();
     on_rounded_grads.tensors.insert("grads".into(), rounded(&recording.tensors["grads"]));
 
-    for (case, _) in recording.replayable() {
+    // AdaHessian's derivatives come from the weights, and so have their precision.
+    for (case, _) in recording.replayable().filter(|(case, _)| case.rule != "adahessian") {
         let narrow = recording.params(case, |weight| weight.to_kind(Kind::BFloat16));
         let wide = recording.params(case, |weight| rounded(&weight));
         let build = |params| case.builder().path(UpdatePath::TensorList).build(params).unwrap();

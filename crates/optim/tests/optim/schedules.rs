@@ -26,7 +26,11 @@ fn rates(schedule: impl Schedule, scores: &[f64]) -> Vec<f64> {
 #[test]
 fn every_schedule_gives_the_references_learning_rates() {
     let plateau = Plateau::default().gamma(0.5);
-    let schedules: [(&str, Box<dyn Schedule>); 15] = [
+    let cyclic = Cyclic::new(3).step_size_down(Some(5)).cycle_decay(0.5);
+    let schedules: [(&str, Box<dyn Schedule>); 18] = [
+        ("cyclic", Box::new(cyclic.clone())),
+        ("decaying cyclic", Box::new(Cyclic::new(4).floor(0.2).gamma(0.9))),
+        ("tanh", Box::new(Tanh::new(20).lb(-5.0).floor(0.1))),
         ("constant", Box::new(Constant::default().scale(0.5))),
         ("linear", Box::new(Linear::new(20).start(0.8).end(0.1))),
         ("cosine", Box::new(Cosine::new(24).floor(0.1))),
@@ -56,6 +60,10 @@ fn every_schedule_gives_the_references_learning_rates() {
     for (name, schedule) in schedules {
         assert_close(rates(schedule, &expected["scores"]), &expected[name], 1e-11);
     }
+
+    let cyclic = cyclic.momentum(Some([0.8, 0.9]));
+    let momenta = (0..24).filter_map(|step| Schedule::momentum(&cyclic, Position::at(step)));
+    assert_close(momenta, &expected["cyclic momentum"], 1e-11);
 
     // PyTorch's mode `max` is ours on negated scores.
     let negated = Vec::from_iter(expected["scores"].iter().map(|score| -score));

@@ -12,8 +12,9 @@ use gradkiln_metrics::Metric;
 pub(crate) use accumulators::Accumulators;
 pub use mean::Number;
 
-use crate::Result;
 use crate::error::look_up;
+use crate::validation::in_set;
+use crate::{Result, picture};
 
 /// The part of a fit that is running. Its name starts the names of its values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +60,12 @@ pub struct Context {
     pub(crate) epoch: u64,
     pub(crate) step: u64,
     pub(crate) optimizer: Option<String>,
+    /// The name of the validation set, which may be empty.
+    pub(crate) set: String,
+    /// Whether this training step is a logged one.
+    pub(crate) is_logged: bool,
+    /// The images that have not gone to the sinks yet, by their full names.
+    pub(crate) images: BTreeMap<String, Tensor>,
     /// The size of the batch, which weights logged numbers.
     pub(crate) examples: usize,
     /// Set while L-BFGS evaluates a batch again.
@@ -85,6 +92,9 @@ impl Context {
             epoch: 0,
             step: 0,
             optimizer: None,
+            set: String::new(),
+            is_logged: false,
+            images: BTreeMap::new(),
             examples: 1,
             is_muted: false,
             is_in_hook: false,
@@ -99,7 +109,14 @@ impl Context {
     /// A context for `stage` at the same point of the fit, in which nothing is logged yet.
     pub(crate) fn fork(&self, stage: Stage) -> Self {
         let (optimizer, latest) = (self.optimizer.clone(), self.latest.clone());
-        Self { epoch: self.epoch, step: self.step, optimizer, latest, ..Self::new(stage) }
+        Self {
+            epoch: self.epoch,
+            step: self.step,
+            optimizer,
+            latest,
+            is_logged: self.is_logged,
+            ..Self::new(stage)
+        }
     }
 
     /// The stage that is running.
@@ -127,6 +144,27 @@ impl Context {
     /// In a training step with named optimizers, the one whose loss is wanted.
     pub fn optimizer(&self) -> Option<&str> {
         self.optimizer.as_deref()
+    }
+
+    /// In a validation on several sets, the name of this one.
+    pub fn validation_set(&self) -> Option<&str> {
+        Some(&*self.set).filter(|name| !name.is_empty())
+    }
+
+    /// Logs an image of floats from 0 to 1, as `[H, W]` or `[C, H, W]`, or a grid of them as `[N, C, H, W]`.
+    ///
+    /// A pass keeps its first image of each name, and training those of its logged steps.
+    pub fn log_image(&mut self, name: &str, images: &Tensor) -> Result<()> {
+        self.was_read.set(true);
+        let (images, name) = (
+            picture::as_batch(name, images)?,
+            in_set(&format!("{}/{name}", self.stage.name()), &self.set),
+        );
+        let is_wanted = self.is_logged || self.is_in_hook || !self.is_training();
+        if is_wanted && !self.is_muted && !self.images.contains_key(&name) {
+            self.images.insert(name, images.f_zeros_like()?.f_add_(&images)?);
+        }
+        Ok(())
     }
 
     /// Adds a batch to a metric or a collection, whose value is reported and reset each epoch.
@@ -160,9 +198,15 @@ impl Context {
         let mut values = self.latest.clone();
         values.extend(match &self.earlier {
             Some(earlier) => earlier.followed_by(&self.epoch_values)?.values(self.stage)?,
-            None => self.epoch_values.values(self.stage)?,
+            None => self.pass_values()?,
         });
         look_up(&values, name)
+    }
+
+    /// What this pass has logged, by full names.
+    pub(crate) fn pass_values(&self) -> Result<BTreeMap<String, f64>> {
+        let values = self.epoch_values.values(self.stage)?.into_iter();
+        Ok(values.map(|(name, value)| (in_set(&name, &self.set), value)).collect())
     }
 
     /// The loss has one name for steps and epochs.

@@ -4,8 +4,9 @@ use gradkiln_backend::collectives::World;
 use gradkiln_backend::{Device, gpu};
 use gradkiln_data::{Batch, Loader, Pass};
 
-use super::progress::Progress;
+use super::progress::{Progress, StreamProgress};
 use crate::Result;
+use crate::error::require;
 
 pub(super) struct Batches<'a, B> {
     pub(super) loader: &'a Loader<B>,
@@ -14,24 +15,40 @@ pub(super) struct Batches<'a, B> {
     rest: Option<(Pass<'a, B>, (u64, usize))>,
 }
 
+/// The data of one step.
+pub(super) struct StepData<B> {
+    /// This process's part of each batch that has one for it.
+    pub(super) parts: Vec<B>,
+    pub(super) batches: usize,
+    pub(super) stream: Option<StreamProgress>,
+}
+
 impl<'a, B: Batch> Batches<'a, B> {
     pub(super) fn new(loader: &'a Loader<B>, world: &'a World) -> Self {
         Self { loader, world, rest: None }
     }
 
-    /// This process's part of the batches of the next step, which may be nothing.
-    pub(super) fn next_batches(&mut self, progress: &Progress, device: Device) -> Result<Vec<B>> {
-        let (epoch, first, count) = (progress.epoch, progress.batches, progress.batches_in_step());
-        let (loader, remaining) = (self.loader, first..progress.batches_per_epoch);
+    pub(super) fn next_step(&mut self, progress: &Progress, device: Device) -> Result<StepData<B>> {
+        let (epoch, first) = (progress.epoch, progress.batches);
         let mut pass = match self.rest.take() {
             Some((pass, position)) if position == (epoch, first) => pass,
             // A new epoch, a resumed fit, or a second try at a step that failed.
-            _ => loader.epoch(epoch).within(remaining).shared_by(self.world),
+            _ => {
+                let pass =
+                    self.loader.epoch_from(epoch, progress.stream.clone().map(|it| it.position));
+                pass.within(first..progress.batches_per_epoch).shared_by(self.world)
+            }
         };
-        let batches = pass.by_ref().take(count).map(|batch| to_device(batch?, device));
-        let batches = batches.collect::<Result<_>>()?;
-        self.rest = Some((pass, (epoch, first + count)));
-        Ok(batches)
+        let (mut parts, mut batches) = (Vec::new(), 0);
+        while batches < progress.batches_in_step() && pass.has_next()? {
+            parts.extend(pass.next_part()?.map(|part| to_device(part, device)).transpose()?);
+            batches += 1;
+        }
+        require(batches > 0, "the training data has no batch")?;
+        let has_ended = !pass.has_next()?;
+        let stream = pass.position().map(|position| StreamProgress { position, has_ended });
+        self.rest = Some((pass, (epoch, first + batches)));
+        Ok(StepData { parts, batches, stream })
     }
 }
 

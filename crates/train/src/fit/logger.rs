@@ -14,7 +14,7 @@ use super::progress::Progress;
 use crate::context::Accumulators;
 use crate::sinks::Sink;
 use crate::trainer::Settings;
-use crate::{Context, Record, Result, Stage, Values, ValuesKind};
+use crate::{Context, Picture, Record, Result, Stage, Values, ValuesKind};
 
 /// Each step that is queued on a GPU holds the memory of its batches.
 const MAX_QUEUED_STEPS: usize = 3;
@@ -68,10 +68,20 @@ impl<'a> FitLogger<'a> {
         self.sinks.iter_mut().try_for_each(|sink| sink.write(record))
     }
 
+    pub(super) fn emit_images(&mut self, progress: &Progress) -> Result<()> {
+        for (name, images) in std::mem::take(&mut self.cx.images) {
+            if !self.sinks.is_empty() {
+                self.emit(Record::Picture(&Picture::new(name, progress.steps, &images)?))?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn begin_step(&mut self, params: &Params, progress: &Progress) -> Result<()> {
         let is_logged = (progress.steps + 1).is_multiple_of(self.settings.log_every);
         self.weights_before =
             (is_logged && self.settings.monitor).then(|| params.state()).transpose()?;
+        self.cx.is_logged = is_logged;
         self.cx.step_values.clear();
         Ok(())
     }
@@ -87,6 +97,7 @@ impl<'a> FitLogger<'a> {
             }
         }
         self.emit(Record::Progress { epoch: progress.epoch, step: progress.steps })?;
+        self.emit_images(progress)?;
         if !progress.steps.is_multiple_of(self.settings.log_every) {
             return Ok(());
         }

@@ -19,7 +19,7 @@ mod watcher;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
-use gradkiln_backend::internal::device_name;
+use gradkiln_backend::internal::{device_name, non_finite_parameters};
 use gradkiln_data::Loader;
 use gradkiln_optim::Optimizer;
 
@@ -32,6 +32,7 @@ use progress::Progress;
 use replay::Replay;
 use watcher::Watcher;
 
+use crate::profile::Profiler;
 use crate::trainer::Settings;
 use crate::{
     Examples, Optimizers, Plan, Record, Result, Stage, Stop, StopReason, Summary, Task, Values,
@@ -51,6 +52,7 @@ pub struct Fit<'a, T: Task> {
     watcher: Watcher<'a>,
     logger: FitLogger<'a>,
     checkpointer: Checkpointer<'a>,
+    profiler: Profiler,
 }
 
 gradkiln_backend::debug_fields!([T: Task] Fit<'_, T> { settings, progress });
@@ -136,27 +138,34 @@ impl<T: Task> Fit<'_, T> {
         let Self { settings, model, optimizers, progress, watcher, logger, .. } = self;
         if !model.params().all_finite()? {
             progress.stop_reason = Some(StopReason::NonFinite);
+            progress.divergence =
+                progress.divergence.take().or_else(|| non_finite_parameters(model.params()));
         }
 
         // After a stop between two validations, the last weights may still be the best.
         if !progress.is_aborted() && !progress.is_validated() {
-            model.validate(logger.context(progress), progress)?;
+            model.validate(optimizers, logger.context(progress), progress)?;
             if progress.is_validated() && progress.steps > 0 {
                 let latest = progress.values(ValuesKind::Step, logger.cx.latest.clone());
                 watcher.observe(&latest, model, optimizers, progress)?;
             }
         }
-        let mut metrics = watcher.load_final_weights(model, progress)?;
+        let mut metrics = watcher.load_final_weights(model, optimizers, progress)?;
         if !progress.is_aborted() {
             metrics.extend(model.calibrate(logger.context(progress))?.unwrap_or_default());
         }
         if let Some(test) = test.filter(|_| !progress.is_aborted()) {
             let batches = test.epoch(0).shared_by(&settings.world);
-            metrics.extend(model.evaluate(batches, logger.context(progress).fork(Stage::Test))?);
+            metrics.extend(model.evaluate(batches, (Stage::Test, ""), logger.context(progress))?);
+        }
+        logger.emit_images(progress)?;
+        if let Some(profile) = self.profiler.profile() {
+            logger.emit(Record::Profile(&profile))?;
         }
 
         let summary = Summary {
             stop_reason: progress.stop_reason.unwrap_or(StopReason::Requested),
+            divergence: progress.divergence.clone(),
             epochs: progress.epoch,
             steps: progress.steps,
             parameters: plan.parameters,
@@ -214,7 +223,8 @@ impl<T: Task> Fit<'_, T> {
     fn save_checkpoint(&mut self) -> Result<()> {
         let Self { model, optimizers, progress, watcher, logger, checkpointer, .. } = self;
         logger.flush(progress)?;
-        checkpointer.save(model, optimizers, progress, watcher, logger)
+        self.profiler
+            .time("checkpoint", || checkpointer.save(model, optimizers, progress, watcher, logger))
     }
 
     /// An epoch's checkpoint is written before the caller sees that epoch, which a resumed fit does
@@ -230,12 +240,13 @@ impl<T: Task> Fit<'_, T> {
 
     fn plan(&self) -> Plan {
         let (params, train) = (self.model.params(), self.data.loader);
-        let val = self.model.val.map_or(0, Loader::examples);
+        let val = self.model.val.0.iter().map(|(_, set)| set.examples()).sum();
         Plan {
             parameters: params.element_count(),
             device: device_name(params.device()),
             examples: Examples { train: train.examples(), val, test: 0 },
             steps_per_epoch: self.settings.steps_per_epoch(train.batches()),
+            is_stream: train.is_stream(),
             last_step: self.progress.last_step,
             may_stop_early: self.settings.stop != Stop::Never || self.settings.max_time.is_some(),
             resumed_at: self.progress.steps,

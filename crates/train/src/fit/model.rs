@@ -4,24 +4,29 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
 use gradkiln_backend::{Autocast, GradMode, Params, Random, State, Tensor, Tf32};
-use gradkiln_data::{Batch, Loader};
+use gradkiln_data::Batch;
 use gradkiln_optim::Ema;
 
 use super::batches::to_device;
 use super::progress::Progress;
+use crate::error::require;
 use crate::record::{from_stored, to_stored};
 use crate::task::guarded;
 use crate::trainer::Settings;
-use crate::{Context, Error, Result, Stage, StopReason, Task, TaskResult};
+use crate::{Context, Error, Optimizers, Result, Stage, StopReason, Task, TaskResult, Validation};
 
 pub(super) struct Model<'a, T: Task> {
     pub(super) settings: &'a Settings,
     pub(super) task: &'a mut T,
-    pub(super) val: Option<&'a Loader<T::Batch>>,
+    pub(super) val: Validation<'a, T::Batch>,
     pub(super) average: Option<Ema>,
 }
 
 impl<T: Task> Model<'_, T> {
+    pub(super) fn has_validation(&self) -> bool {
+        self.val.first().is_some()
+    }
+
     pub(super) fn params(&self) -> &Params {
         self.task.params()
     }
@@ -40,35 +45,66 @@ impl<T: Task> Model<'_, T> {
         Ok(loss)
     }
 
-    /// A pass without gradients over this process's `batches`. Returns the values of all processes.
+    /// A pass without gradients over this process's `batches` of a `set`. Returns the values of all processes.
     pub(super) fn evaluate(
         &mut self,
         batches: impl Iterator<Item = gradkiln_data::Result<T::Batch>>,
-        mut cx: Context,
+        (stage, set): (Stage, &str),
+        outer: &mut Context,
     ) -> Result<BTreeMap<String, f64>> {
-        let (_no_grad, _tf32) = (GradMode::set(false), self.set_tf32()?);
+        let (_no_grad, _tf32, mut cx) = (GradMode::set(false), self.set_tf32()?, outer.fork(stage));
+        cx.set = set.into();
         self.epoch_start(&mut cx)?;
         for batch in batches {
             drop(self.forward(&to_device(batch?, self.params().device())?, &mut cx)?);
         }
-        self.epoch_end(&mut cx)
+        let values = self.epoch_end(&mut cx)?;
+        outer.images.append(&mut cx.images);
+        Ok(values)
+    }
+
+    /// On each validation set, for as long as `goes_on` says.
+    fn evaluate_sets(
+        &mut self,
+        cx: &mut Context,
+        mut goes_on: impl FnMut() -> bool,
+    ) -> Result<BTreeMap<String, f64>> {
+        let (Settings { world, limit_val_batches, .. }, mut values) =
+            (self.settings, BTreeMap::new());
+        for (set, loader) in self.val.0.clone() {
+            let mut pass = loader.epoch(0).within(0..*limit_val_batches);
+            require(pass.has_next()?, "the validation data has no batch")?;
+            values.extend(self.evaluate(
+                pass.shared_by(world).take_while(|_| goes_on()),
+                (Stage::Val, &set),
+                cx,
+            )?);
+        }
+        Ok(values)
     }
 
     /// Validates the averaged weights, or else the present ones. An interruption abandons the pass.
-    pub(super) fn validate(&mut self, cx: &mut Context, progress: &mut Progress) -> Result<()> {
-        let Some(loader) = self.val else { return Ok(()) };
-        let Settings { interrupt, world, limit_val_batches, .. } = self.settings;
+    pub(super) fn validate(
+        &mut self,
+        optimizers: &Optimizers,
+        cx: &mut Context,
+        progress: &mut Progress,
+    ) -> Result<()> {
+        if !self.has_validation() {
+            return Ok(());
+        }
+        let Settings { interrupt, world, .. } = self.settings;
         let mut is_interrupted = false;
-        let batches = loader.epoch(0).within(0..*limit_val_batches).shared_by(world);
-        let batches = batches.take_while(|_| {
-            is_interrupted = interrupt.load(Ordering::Relaxed);
+        let goes_on = || {
+            is_interrupted |= interrupt.load(Ordering::Relaxed);
             !is_interrupted
-        });
-        let values = self.with_average(|model| model.evaluate(batches, cx.fork(Stage::Val)))?;
+        };
+        let values = self.with_average(optimizers, |model| model.evaluate_sets(cx, goes_on))?;
         if world.sum([f64::from(is_interrupted)])? == [0.0] {
             progress.record_validation(&values);
             cx.latest.extend(values);
         } else {
+            cx.images.clear();
             progress.stop_reason = Some(StopReason::Interrupted);
         }
         Ok(())
@@ -76,13 +112,12 @@ impl<T: Task> Model<'_, T> {
 
     /// Returns the new validation values, if the task changed its model.
     pub(super) fn calibrate(&mut self, cx: &mut Context) -> Result<Option<BTreeMap<String, f64>>> {
-        let (Some(loader), _no_grad) = (self.val, GradMode::set(false)) else { return Ok(None) };
-        let cx = cx.fork(Stage::Val);
-        if !guarded(cx.location("calibrate"), || self.task.calibrate(loader))? {
+        let (Some(loader), _no_grad) = (self.val.first(), GradMode::set(false)) else {
             return Ok(None);
-        }
-        let Settings { world, limit_val_batches, .. } = self.settings;
-        self.evaluate(loader.epoch(0).within(0..*limit_val_batches).shared_by(world), cx).map(Some)
+        };
+        let has_changed =
+            guarded(cx.fork(Stage::Val).location("calibrate"), || self.task.calibrate(loader))?;
+        has_changed.then(|| self.evaluate_sets(cx, || true)).transpose()
     }
 
     /// Every process runs both hooks, and what rank 0 logs in them counts.
@@ -104,7 +139,7 @@ impl<T: Task> Model<'_, T> {
         self.run_hook("epoch_end", T::epoch_end, cx)?;
         let message = world.broadcast(|| {
             let mut message = State::new();
-            message.put("values", &to_stored(&cx.epoch_values.values(cx.stage())?))?;
+            message.put("values", &to_stored(&cx.pass_values()?))?;
             Ok::<_, Error>(message)
         })?;
         cx.epoch_values.clear();
@@ -130,14 +165,29 @@ impl<T: Task> Model<'_, T> {
         Ok(self.average.as_mut().map_or(Ok(()), Ema::update)?)
     }
 
+    /// Puts the moving average in the model, or else the weights that an optimizer averages itself.
+    pub(super) fn load_average(&self, optimizers: &Optimizers) -> Result<()> {
+        if let Some(average) = &self.average {
+            return Ok(average.copy_to_model()?);
+        }
+        let _no_grad = GradMode::set(false);
+        for (param, average) in optimizers.averaged_weights()? {
+            param.tensor().shallow_clone().f_copy_(&average)?;
+        }
+        Ok(())
+    }
+
     /// Runs `body` with the averaged weights in the model, if there are any.
     pub(super) fn with_average<R>(
         &mut self,
+        optimizers: &Optimizers,
         body: impl FnOnce(&mut Self) -> Result<R>,
     ) -> Result<R> {
-        let Some(average) = &self.average else { return body(self) };
+        if self.average.is_none() && optimizers.averaged_weights()?.is_empty() {
+            return body(self);
+        }
         let trained = self.params().state()?;
-        average.copy_to_model()?;
+        self.load_average(optimizers)?;
         let outcome = body(self);
         self.params().load_state(&trained)?;
         outcome

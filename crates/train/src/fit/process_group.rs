@@ -74,8 +74,8 @@ impl<'a> ProcessGroup<'a> {
             require_equal_on_all_ranks(world, &facts)?;
             params.load_state(&world.broadcast(|| params.state())?)?;
         }
-        let expected_examples =
-            batch_size.saturating_mul(settings.accumulate).min(train.examples());
+        let examples = if train.is_stream() { usize::MAX } else { train.examples() };
+        let expected_examples = batch_size.saturating_mul(settings.accumulate).min(examples);
         let (reducers, update, agreed) = Default::default();
         Ok(Self { world, expected_examples, reducers, update, agreed })
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use gradkiln_backend::{Float, State};
+use gradkiln_data::StreamPosition;
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
@@ -23,10 +24,15 @@ pub(super) struct Progress {
     /// The learning rate of the latest step.
     lr: f64,
     validation: Option<Snapshot>,
+    /// `None` at the start of an epoch, and for data that is no stream.
+    pub(super) stream: Option<StreamProgress>,
 
+    /// The name of each validation set's loss.
+    val_losses: Vec<String>,
     /// `None` without validation data.
     validate_every: Option<Every>,
     batches_per_step: usize,
+    /// A stream may end sooner.
     pub(super) batches_per_epoch: usize,
     pub(super) last_step: u64,
 
@@ -40,6 +46,14 @@ pub(super) struct Progress {
     pub(super) is_saved: bool,
     pub(super) is_stop_requested: bool,
     pub(super) stop_reason: Option<StopReason>,
+    /// Where a loss that is not finite came from.
+    pub(super) divergence: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct StreamProgress {
+    pub(super) position: StreamPosition,
+    pub(super) has_ended: bool,
 }
 
 /// The validation values of the weights at one step.
@@ -59,12 +73,14 @@ struct Stored<H> {
     lr: f64,
     train_seconds: f64,
     validation: Option<Snapshot>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stream: Option<StreamProgress>,
     #[serde(flatten)]
     history: H,
 }
 
 impl Progress {
-    pub(super) fn new(settings: &Settings, train_batches: usize, has_validation: bool) -> Self {
+    pub(super) fn new(settings: &Settings, train_batches: usize, val_losses: Vec<String>) -> Self {
         Self {
             epoch: 0,
             epochs: 0,
@@ -72,7 +88,9 @@ impl Progress {
             steps: 0,
             lr: 0.0,
             validation: None,
-            validate_every: has_validation.then_some(settings.validate_every),
+            stream: None,
+            validate_every: val_losses.first().map(|_| settings.validate_every),
+            val_losses,
             batches_per_step: settings.accumulate,
             batches_per_epoch: settings.batches_per_epoch(train_batches),
             last_step: settings.total_steps(train_batches),
@@ -82,6 +100,7 @@ impl Progress {
             is_saved: false,
             is_stop_requested: false,
             stop_reason: None,
+            divergence: None,
         }
     }
 
@@ -94,17 +113,17 @@ impl Progress {
         self.batches_per_step.min(self.batches_per_epoch - self.batches)
     }
 
-    pub(super) fn end_step(&mut self) {
-        self.batches += self.batches_in_step();
-        self.steps += 1;
+    pub(super) fn end_step(&mut self, batches: usize, stream: Option<StreamProgress>) {
+        (self.batches, self.steps, self.stream) = (self.batches + batches, self.steps + 1, stream);
     }
 
     pub(super) fn is_epoch_done(&self) -> bool {
         self.batches == self.batches_per_epoch
+            || self.stream.as_ref().is_some_and(|it| it.has_ended)
     }
 
     pub(super) fn end_epoch(&mut self, values: BTreeMap<String, f64>) -> Values {
-        (self.epochs, self.batches, self.is_saved) = (self.epoch, 0, false);
+        (self.epochs, self.batches, self.stream, self.is_saved) = (self.epoch, 0, None, false);
         let train_seconds = Some(std::mem::take(&mut self.train_seconds));
         Values { train_seconds, ..self.values(ValuesKind::Epoch, values) }
     }
@@ -160,7 +179,9 @@ impl Progress {
     }
 
     pub(super) fn stop_unless_finite(&mut self, values: &Values) {
-        let is_loss = |name: &str| name.split('/').nth(1) == Some("loss");
+        let is_loss = |name: &String| {
+            name.split('/').nth(1) == Some("loss") || self.val_losses.contains(name)
+        };
         if values.values.iter().any(|(name, value)| is_loss(name) && !value.is_finite()) {
             self.stop_reason = Some(StopReason::NonFinite);
         }
@@ -168,14 +189,15 @@ impl Progress {
 
     pub(super) fn save(&self, state: &mut State, history: impl Serialize) -> Result<()> {
         let Self { epochs, batches, steps, lr, train_seconds, .. } = *self;
-        let validation = self.validation.clone();
-        let stored = Stored { epochs, batches, steps, lr, train_seconds, validation, history };
+        let (validation, stream) = (self.validation.clone(), self.stream.clone());
+        let stored =
+            Stored { epochs, batches, steps, lr, train_seconds, validation, stream, history };
         state.put("progress", &stored)?;
         Ok(state.put("seconds", &self.seconds())?)
     }
 
     pub(super) fn load(&mut self, state: &State) -> Result<()> {
-        let Stored { epochs, batches, steps, lr, train_seconds, validation, history: () } =
+        let Stored { epochs, batches, steps, lr, train_seconds, validation, stream, history: () } =
             state.get("progress")?;
         require(
             epochs <= steps && steps <= i64::MAX as u64 && batches <= self.batches_per_epoch,
@@ -186,7 +208,8 @@ impl Progress {
             format!("it has done {steps} steps, and the limits now allow only {}", self.last_step),
         )?;
         let (epoch, earlier_seconds) = (epochs + u64::from(batches > 0), state.get("seconds")?);
-        *self = Self { epoch, epochs, batches, steps, lr, validation, ..*self };
+        (self.epoch, self.epochs, self.batches, self.steps) = (epoch, epochs, batches, steps);
+        (self.lr, self.validation, self.stream) = (lr, validation, stream);
         (self.train_seconds, self.earlier_seconds) = (train_seconds, earlier_seconds);
         Ok(())
     }

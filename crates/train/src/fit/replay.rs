@@ -56,8 +56,12 @@ impl Replay {
         let device = task.params().device();
         // Other optimizers and processes would act in the middle of the graph.
         let is_simple = settings.world.size() == 1
-            && matches!(optimizers.iter().as_slice(), [only] if !only.inner.evaluates_repeatedly());
-        let is_on = settings.replay && task.is_replayable() && is_simple && gpu::is_gpu(device);
+            && matches!(optimizers.iter().as_slice(), [only] if !only.inner.evaluates_repeatedly() && only.inner.curvature().is_none());
+        let is_on = settings.replay
+            && !settings.profile
+            && task.is_replayable()
+            && is_simple
+            && gpu::is_gpu(device);
         let phase = if is_on { Phase::Untraced } else { Phase::Off };
         Self { device, latest: Shapes::default(), inputs: None, phase, traces: 0 }
     }
@@ -95,6 +99,7 @@ impl Replay {
         };
         let outcome = self.replay_or_trace(step);
         cx.epoch_values = inner.earlier.take().unwrap_or_default();
+        cx.images.append(&mut inner.images);
         let (loss, trace) = outcome?;
         cx.step_values.merge(&inner.step_values)?;
         cx.epoch_values.merge(&inner.epoch_values)?;
@@ -179,7 +184,10 @@ impl Replay {
 }
 
 fn check_context(cx: &Context, has_one_step: bool) -> Result<()> {
-    require(!cx.was_read.get(), "`step` looks at the step, the epoch or a value")?;
+    require(
+        !cx.was_read.get(),
+        "`step` looks at the step, the epoch or a value, or logs an image",
+    )?;
     let logs_host_numbers =
         || cx.step_values.has_host_numbers() || cx.epoch_values.has_host_numbers();
     require(!(has_one_step && logs_host_numbers()), "`step` logs a number that is not on the GPU")

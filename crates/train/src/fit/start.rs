@@ -13,18 +13,19 @@ use super::{
 use crate::checkpoints::Store;
 use crate::error::require;
 use crate::identity::Identity;
+use crate::profile::Profiler;
 use crate::sinks::Sink;
 use crate::trainer::Settings;
-use crate::{Context, Optimizers, Record, Result, Stage, Task, Trainer};
+use crate::{Context, Optimizers, Record, Result, Stage, Task, Trainer, Validation};
 
 impl Trainer {
-    /// Starts a fit, or resumes one from its checkpoints. Pass `None` for no validation.
+    /// Starts a fit, or resumes one from its checkpoints. Pass `None` for no [validation](Validation).
     pub fn fit<'a, T: Task>(
         &'a mut self,
         task: &'a mut T,
         optimizers: impl Into<Optimizers<'a>>,
         train: &'a Loader<T::Batch>,
-        val: impl Into<Option<&'a Loader<T::Batch>>>,
+        val: impl Into<Validation<'a, T::Batch>>,
     ) -> Result<Fit<'a, T>> {
         start(&self.settings, &mut self.sinks, task, optimizers.into(), train, val.into())
             .inspect_err(|error| _ = self.settings.world.abandon(error))
@@ -39,8 +40,12 @@ impl Trainer {
         loader: &Loader<T::Batch>,
     ) -> Result<BTreeMap<String, f64>> {
         let world = &self.settings.world;
-        Model { settings: &self.settings, task, val: None, average: None }
-            .evaluate(loader.epoch(0).shared_by(world), Context::new(Stage::Eval))
+        Model { settings: &self.settings, task, val: None.into(), average: None }
+            .evaluate(
+                loader.epoch(0).shared_by(world),
+                (Stage::Eval, ""),
+                &mut Context::new(Stage::Eval),
+            )
             .inspect_err(|error| _ = world.abandon(error))
     }
 }
@@ -51,11 +56,11 @@ fn start<'a, T: Task>(
     task: &'a mut T,
     mut optimizers: Optimizers<'a>,
     train: &'a Loader<T::Batch>,
-    val: Option<&'a Loader<T::Batch>>,
+    val: Validation<'a, T::Batch>,
 ) -> Result<Fit<'a, T>> {
-    settings.check(val.is_some())?;
+    settings.check(val.first().is_some())?;
     require(train.batches() > 0, "the training data has no batch")?;
-    require(val.is_none_or(|val| val.batches() > 0), "the validation data has no batch")?;
+    val.check()?;
     let (world, device) = (&settings.world, task.params().device());
     require(
         matches!(device, Device::Cpu | Device::Cuda(_)),
@@ -65,15 +70,15 @@ fn start<'a, T: Task>(
 
     let checkpoints = settings.checkpoints.as_ref();
     let store = checkpoints.filter(|_| world.is_main()).map(Store::open).transpose()?;
-    let mut progress = Progress::new(settings, train.batches(), val.is_some());
+    let mut progress = Progress::new(settings, train.batches(), val.losses());
     // It takes a pass over the data, so only a fit that has something to compare makes one.
     let identity = (checkpoints.is_some() || world.size() > 1)
-        .then(|| Identity::new(settings, train, val, &optimizers));
+        .then(|| Identity::new(settings, train, &val, &optimizers));
     let group = ProcessGroup::join(settings, identity.as_ref(), task.params(), train)?;
     let average = settings.average_weights.map(|decay| Ema::new(task.params(), decay));
     let average = average.transpose()?.map(Ema::with_warmup);
+    let mut watcher = Watcher::new(settings, &val.losses());
     let mut model = Model { settings, task, val, average };
-    let mut watcher = Watcher::new(settings, val.is_some());
     let mut logger = FitLogger::new(settings, sinks, device);
 
     let adjustments = Adjustments::new(model.params(), &optimizers);
@@ -103,6 +108,7 @@ fn start<'a, T: Task>(
         watcher,
         logger,
         checkpointer,
+        profiler: Profiler::new(settings.profile, device),
     };
     fit.logger.emit(Record::Start(&fit.plan()))?;
     Ok(fit)

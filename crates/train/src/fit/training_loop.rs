@@ -42,42 +42,55 @@ impl<T: Task> Fit<'_, T> {
         if self.progress.batches == 0 {
             self.model.epoch_start(self.logger.context(&self.progress))?;
         }
-        let mut batches = self.data.next_batches(&self.progress, self.model.params().device())?;
+        let (profiler, device) = (&self.profiler, self.model.params().device());
+        let mut data = profiler.time("data", || self.data.next_step(&self.progress, device))?;
         let _tf32 = self.model.set_tf32()?;
         self.logger.begin_step(self.model.params(), &self.progress)?;
         self.group.send_with_gradients(self.signals());
 
         for optimizer in self.optimizers.iter_mut() {
-            self.group.begin_all_reduce(optimizer, self.model.params(), &batches)?;
+            self.group.begin_all_reduce(optimizer, self.model.params(), &data.parts)?;
             let cx = self.logger.context(&self.progress);
-            let mut closure = Closure::new(&mut self.model, &mut self.replay, optimizer, cx)?;
-            // Zeroes the gradients, runs this block, clips, updates, and advances the schedule.
-            let is_finite = optimizer.step(|scaler| {
-                let loss = closure.forward_backward(&mut batches, scaler, self.group.reducer());
-                self.group.all_reduce(loss)
-            });
-            closure.finish()?;
-            if !is_finite? {
+            let mut closure =
+                Closure::new(&mut self.model, &mut self.replay, optimizer, cx, profiler)?;
+            let gradients = |scaler: Option<&_>| {
+                let loss = closure.forward_backward(&mut data.parts, scaler, self.group.reducer());
+                if self.settings.world.size() == 1 {
+                    return loss;
+                }
+                let loss = profiler.time("all-reduce", || self.group.all_reduce(loss))?;
+                closure.all_reduce_curvature(&data.parts)?;
+                Ok(loss)
+            };
+            // Zeroes the gradients, computes new ones, clips, updates, and advances the schedule.
+            if !profiler.time("update", || optimizer.step(gradients))? {
+                self.progress.divergence = closure.explain_divergence(&data.parts)?;
+                closure.finish()?;
                 return self.logger.log_divergence(&mut self.progress);
             }
+            closure.finish()?;
         }
-        self.model.update_average()?;
+        profiler.time("update", || self.model.update_average())?;
 
-        self.progress.end_step();
-        self.logger.log_step(self.model.params(), &mut self.progress)?;
+        self.progress.end_step(data.batches, data.stream);
+        profiler
+            .time("logging", || self.logger.log_step(self.model.params(), &mut self.progress))?;
+        profiler.count_step();
         self.progress.train_seconds += started.elapsed().as_secs_f64();
         Ok(())
     }
 
     /// Validates, ends the epoch, follows the watched value and logs, as far as each is wanted.
     fn after_step(&mut self, validates: bool, ends_epoch: bool) -> Result<Iteration> {
-        let Self { model, optimizers, progress, watcher, logger, .. } = self;
+        let Self { model, optimizers, progress, watcher, logger, profiler, .. } = self;
         if !(validates || ends_epoch) {
             return Ok(Iteration::default());
         }
         logger.flush(progress)?;
         if validates && progress.is_running() {
-            model.validate(logger.context(progress), progress)?;
+            profiler.time("validation", || {
+                model.validate(optimizers, logger.context(progress), progress)
+            })?;
         }
         if progress.is_aborted() {
             return Ok(Iteration::default());
@@ -91,12 +104,13 @@ impl<T: Task> Fit<'_, T> {
         progress.stop_unless_finite(&values);
 
         let mut watched = None;
-        if progress.is_running() && (validates || model.val.is_none()) {
+        if progress.is_running() && (validates || !model.has_validation()) {
             watcher.observe(&values, model, optimizers, progress)?;
             watched = Some(values.clone());
         }
         values.patience = watcher.patience();
         logger.emit(Record::Values(&values))?;
+        logger.emit_images(progress)?;
         Ok(Iteration { has_stepped: false, watched, epoch: ends_epoch.then_some(values) })
     }
 
@@ -104,7 +118,7 @@ impl<T: Task> Fit<'_, T> {
     fn stop_for(&mut self, reason: StopReason) -> Result<Iteration> {
         self.save_checkpoint()?;
         let ends_epoch = self.progress.batches > 0 && reason != StopReason::Interrupted;
-        let validates = ends_epoch && self.model.val.is_some() && !self.progress.is_validated();
+        let validates = ends_epoch && self.model.has_validation() && !self.progress.is_validated();
         let iteration = self.after_step(validates, ends_epoch)?;
         self.progress.stop_reason.get_or_insert(reason);
         Ok(iteration)

@@ -30,8 +30,8 @@ pub(super) struct History {
 }
 
 impl<'a> Watcher<'a> {
-    pub(super) fn new(settings: &'a Settings, has_validation: bool) -> Self {
-        let watch = settings.watch(has_validation);
+    pub(super) fn new(settings: &'a Settings, val_losses: &[String]) -> Self {
+        let watch = settings.watch(val_losses);
         Self { settings, watch, history: History::default(), best_weights: None }
     }
 
@@ -65,7 +65,8 @@ impl<'a> Watcher<'a> {
         if history.early_stopping.observe(score, &settings.stop) {
             history.best = Some(progress.snapshot(&progress.current_validation()));
             if settings.restores_best() {
-                *best_weights = Some(model.with_average(|model| Ok(model.params().state()?))?);
+                *best_weights =
+                    Some(model.with_average(optimizers, |model| Ok(model.params().state()?))?);
             }
         }
         if !score.is_nan() {
@@ -93,6 +94,7 @@ impl<'a> Watcher<'a> {
     pub(super) fn load_final_weights<T: Task>(
         &self,
         model: &Model<T>,
+        optimizers: &Optimizers,
         progress: &Progress,
     ) -> Result<BTreeMap<String, f64>> {
         if let (Some(weights), Some(best)) = (&self.best_weights, &self.history.best) {
@@ -102,9 +104,7 @@ impl<'a> Watcher<'a> {
         if progress.stop_reason == Some(StopReason::NonFinite) {
             return Ok(BTreeMap::new());
         }
-        if let Some(average) = &model.average {
-            average.copy_to_model()?;
-        }
+        model.load_average(optimizers)?;
         Ok(progress.current_validation())
     }
 }

@@ -2,12 +2,14 @@
 
 mod json_lines;
 mod log_file;
+mod pictures;
 mod tensorboard;
 mod terminal;
 
 use gradkiln_backend::State;
 
 pub use json_lines::JsonLines;
+pub use pictures::Pictures;
 pub use tensorboard::TensorBoard;
 pub use terminal::Terminal;
 

@@ -8,11 +8,11 @@ use super::Sink;
 use super::log_file::LogFile;
 use crate::{Record, Result};
 
-/// Writes values as TensorBoard scalars, with their names as tags and the step as the x axis.
+/// Writes values and pictures for TensorBoard, with their names as tags and the step as the x axis.
 #[derive(Debug)]
 pub struct TensorBoard(LogFile);
 
-// The fields of TensorFlow's `Event` and `Summary` messages that scalars need.
+// The fields of TensorFlow's `Event` and `Summary` messages that scalars and images need.
 #[derive(Message)]
 struct Event {
     #[prost(double, tag = "1")]
@@ -22,22 +22,36 @@ struct Event {
     #[prost(string, optional, tag = "3")]
     file_version: Option<String>,
     #[prost(message, optional, tag = "5")]
-    summary: Option<Scalars>,
+    summary: Option<Summary>,
 }
 
 #[derive(Message)]
-struct Scalars {
+struct Summary {
     #[prost(message, repeated, tag = "1")]
-    values: Vec<Scalar>,
+    values: Vec<Entry>,
 }
 
 #[derive(Message)]
-struct Scalar {
+struct Entry {
     #[prost(string, tag = "1")]
     tag: String,
     // Optional, or a zero would be left out and the scalar lost.
     #[prost(float, optional, tag = "2")]
     value: Option<f32>,
+    #[prost(message, optional, tag = "4")]
+    image: Option<Image>,
+}
+
+#[derive(Message)]
+struct Image {
+    #[prost(uint32, tag = "1")]
+    height: u32,
+    #[prost(uint32, tag = "2")]
+    width: u32,
+    #[prost(uint32, tag = "3")]
+    channels: u32,
+    #[prost(bytes = "vec", tag = "4")]
+    png: Vec<u8>,
 }
 
 impl TensorBoard {
@@ -61,22 +75,26 @@ impl TensorBoard {
 
 impl Sink for TensorBoard {
     fn write(&mut self, record: Record) -> Result<()> {
-        let Record::Values(values) = record else { return Ok(()) };
+        let (step, values) = match record {
+            Record::Values(values) => {
+                let scalar = |(tag, value): (&str, f64)| Entry {
+                    tag: tag.into(),
+                    value: Some(value as f32),
+                    image: None,
+                };
+                (values.step, values.scalars().map(scalar).collect())
+            }
+            Record::Picture(picture) => {
+                let [height, width, channels] = picture.size.map(|side| side as u32);
+                let image = Some(Image { height, width, channels, png: picture.png.clone() });
+                (picture.step, vec![Entry { tag: picture.name.clone(), value: None, image }])
+            }
+            _ => return Ok(()),
+        };
         if self.0.length()? == 0 {
             self.append(Event { file_version: Some("brain.Event:2".into()), ..Event::default() })?;
         }
-        let fields = [
-            ("lr", Some(values.lr)),
-            ("epoch", Some(values.epoch as f64)),
-            ("train_seconds", values.train_seconds),
-            ("patience", values.patience),
-        ];
-        let logged = values.values.iter().map(|(name, value)| (name.as_str(), Some(*value)));
-        let scalars = logged.chain(fields).filter_map(|(tag, value)| {
-            Some(Scalar { tag: tag.into(), value: Some(value? as f32) })
-        });
-        let summary = Some(Scalars { values: scalars.collect() });
-        self.append(Event { step: values.step, summary, ..Event::default() })
+        self.append(Event { step, summary: Some(Summary { values }), ..Event::default() })
     }
 
     fn name(&self) -> String {

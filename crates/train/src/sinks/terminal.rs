@@ -7,6 +7,9 @@ use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use super::Sink;
 use crate::{Plan, Record, Result, Summary, Values, ValuesKind};
 
+/// A limit on the steps of a stream that is past this stands for none.
+const UNKNOWN_STEPS: u64 = 1 << 40;
+
 /// Prints a line for each epoch to standard error, and on a terminal a bar with speed and time left.
 #[derive(Debug, Default)]
 pub struct Terminal {
@@ -29,15 +32,20 @@ impl Terminal {
     /// The bar spans the whole fit, or one epoch when the end is not known.
     fn show_progress(&mut self, epoch: u64, step: u64) {
         let Some(plan) = &self.plan else { return };
-        let (length, position) = match plan.may_stop_early {
+        let (length, position) = match plan.may_stop_early && !plan.is_stream {
             true => (plan.steps_per_epoch, (step - 1) % plan.steps_per_epoch + 1),
             false => (plan.last_step, step),
         };
-        let bar = self.bar.get_or_insert_with(|| new_bar(length, position));
+        let bar = self.bar.get_or_insert_with(|| {
+            new_bar((!plan.is_stream || length < UNKNOWN_STEPS).then_some(length), position)
+        });
         if position < bar.position() {
             bar.reset();
         }
-        if bar.prefix().is_empty() || (step - 1).is_multiple_of(plan.steps_per_epoch) {
+        if plan.is_stream
+            || bar.prefix().is_empty()
+            || (step - 1).is_multiple_of(plan.steps_per_epoch)
+        {
             bar.set_prefix(format!("epoch {epoch}"));
         }
         bar.set_position(position);
@@ -46,7 +54,7 @@ impl Terminal {
     fn values_line(&self, values: &Values) -> String {
         let mut line = match (values.kind, &self.plan) {
             (ValuesKind::Step, _) => format!("step {}", values.step),
-            (_, Some(plan)) if !plan.may_stop_early => {
+            (_, Some(plan)) if !plan.may_stop_early && !plan.is_stream => {
                 let last = plan.last_step.div_ceil(plan.steps_per_epoch).to_string();
                 format!("epoch {:>1$}/{last}", values.epoch, last.len())
             }
@@ -76,7 +84,8 @@ impl Sink for Terminal {
             }
             Record::Progress { epoch, step } => self.show_progress(epoch, step),
             Record::Values(values)
-                if values.kind == ValuesKind::Epoch || values.values.contains_key("val/loss") =>
+                if values.kind == ValuesKind::Epoch
+                    || values.values.keys().any(|name| name.starts_with("val/")) =>
             {
                 self.print(&self.values_line(values));
             }
@@ -85,6 +94,8 @@ impl Sink for Terminal {
                     bar.set_message(format!("loss {}", format_number(*loss)));
                 }
             }
+            Record::Picture(_) => {}
+            Record::Profile(profile) => self.print(&profile.to_string()),
             Record::Warning(warning) => self.print(&format!("warning: {warning}")),
             Record::End(summary) => {
                 self.bar = None;
@@ -96,25 +107,31 @@ impl Sink for Terminal {
 }
 
 /// It draws only on a terminal, and clears itself when dropped.
-fn new_bar(length: u64, position: u64) -> ProgressBar {
-    let template = "{prefix} {wide_bar} {pos}/{len}  {speed} steps/s  {eta} left  {msg}";
+fn new_bar(length: Option<u64>, position: u64) -> ProgressBar {
+    let template = match length {
+        Some(_) => "{prefix} {wide_bar} {pos}/{len}  {speed} steps/s  {eta} left  {msg}",
+        None => "{prefix}  step {pos}  {speed} steps/s  {msg}",
+    };
     let speed = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
         let _ = write!(out, "{:.1}", state.per_sec());
     };
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar =
-        ProgressBar::new(length).with_style(style.with_key("speed", speed)).with_position(position);
+    let bar = ProgressBar::new(length.unwrap_or(u64::MAX))
+        .with_style(style.with_key("speed", speed))
+        .with_position(position);
     // The steps of an earlier launch must not count toward the speed.
     bar.reset_eta();
     bar
 }
 
 fn start_line(plan: &Plan) -> String {
-    let mut line = format!(
-        "training {} parameters on {}, with {} updates per epoch",
-        plan.parameters, plan.device, plan.steps_per_epoch
-    );
+    let mut line = format!("training {} parameters on {}, ", plan.parameters, plan.device);
+    line += &if plan.is_stream {
+        "from a stream".into()
+    } else {
+        format!("with {} updates per epoch", plan.steps_per_epoch)
+    };
     if plan.resumed_at > 0 {
         let _ = write!(line, "; resuming after step {}", plan.resumed_at);
     }
@@ -128,6 +145,9 @@ fn end_lines(summary: &Summary) -> String {
         "stopped in epoch {}, after {} steps, as {}: {total} in all, {each} per epoch",
         summary.epochs, summary.steps, summary.stop_reason
     );
+    if let Some(cause) = &summary.divergence {
+        let _ = write!(text, "\nthe cause: {cause}");
+    }
     if !summary.metrics.is_empty() {
         let weights = match summary.best_epoch {
             Some(epoch) if summary.restored_best => format!("best weights (epoch {epoch})"),

@@ -6,7 +6,9 @@ mod checkpoints;
 mod logging;
 #[cfg(target_os = "linux")]
 mod parallel;
+mod research;
 mod stopping;
+mod streams;
 mod updates;
 
 use std::cell::RefCell;

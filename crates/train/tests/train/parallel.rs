@@ -9,10 +9,11 @@ use std::time::Duration;
 
 use gradkiln_backend::collectives::{Cluster, World};
 use gradkiln_backend::{Device, Error, Kind, Params, State, Tensor, channels_last};
+use gradkiln_data::{Arrays, Loader};
 use gradkiln_metrics::{Accuracy, Auroc, Maximum, PredictionKind, Problem, R2, Total};
-use gradkiln_optim::Optimizer;
 use gradkiln_optim::groups::Group;
-use gradkiln_optim::rules::{Lbfgs, Sgd};
+use gradkiln_optim::rules::{AdaHessian, Lbfgs, Sgd};
+use gradkiln_optim::{AnyRule, Optimizer};
 use gradkiln_train::{Checkpoints, Context, Per, Precision, StopReason, Task, TaskResult, Trainer};
 
 use crate::{Pair, Recorder, Toy, loader, runs_alone};
@@ -52,8 +53,43 @@ fn three_ranks_take_the_steps_of_one() {
         each_of_two_optimizers_gets_the_mean(world);
         lbfgs_finds_the_mean_of_all_ranks(world);
         metrics_are_those_of_the_whole(world);
+        streams_samplers_and_curvature_are_shared(world);
+        a_nan_in_one_rank_is_explained_to_all(world);
         one_rank_stops_all(world);
     });
+}
+
+fn streams_samplers_and_curvature_are_shared(world: &World) {
+    let values = Tensor::from_slice(&[1.0_f32, 5.0, 2.0, 9.0]);
+    let uneven = |_| vec![vec![3], vec![0, 1, 2, 3], vec![1, 0], vec![2, 2, 3]];
+    let sampled = Loader::with_sampler(Arrays::new(&values, &values).unwrap(), uneven).unwrap();
+    for train in [crate::streams::numbers(7), sampled] {
+        for rule in [AnyRule::from(Sgd::default()), AdaHessian::default().into()] {
+            let [shared, alone] = [world, &World::alone()].map(|world| {
+                let mut task =
+                    Toy::new(|weight, x, _| Ok(((weight - x).square() * x).mean(None) / 50.0));
+                let mut optimizer =
+                    Optimizer::builder(rule.clone()).lr(0.5).build(&task.params).unwrap();
+                one_epoch(world)
+                    .max_epochs(2)
+                    .fit(&mut task, &mut optimizer, &train, None)
+                    .unwrap()
+                    .finish()
+                    .unwrap();
+                task.weight()
+            });
+            assert_near(shared, alone);
+        }
+    }
+}
+
+fn a_nan_in_one_rank_is_explained_to_all(world: &World) {
+    let (mut task, train) =
+        (Toy::new(|weight, x, _| Ok((weight + x).log().mean(None))), loader(&[1.0, 1.0, -1.0], 3));
+    let mut optimizer = task.sgd();
+    let summary =
+        one_epoch(world).fit(&mut task, &mut optimizer, &train, None).unwrap().finish().unwrap();
+    assert_eq!(summary.divergence.as_deref(), Some("`log` after the layer `w` gives NaN"));
 }
 
 /// The ranks get 2, 1 and 1 examples, and then 1, 0 and 0.

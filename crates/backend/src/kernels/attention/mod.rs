@@ -24,9 +24,15 @@ pub fn self_attention(projections: &Tensor, heads: i64, causal: bool) -> Tensor 
 /// libtorch's fused attention, on queries, keys and values of `[N, T, width]`.
 ///
 /// It takes strided inputs and keeps their layout, so splitting and joining the heads copies nothing.
-pub fn attend(projections: [&Tensor; 3], heads: i64, causal: bool, dropout: f64) -> Tensor {
+pub fn attend(
+    projections: [&Tensor; 3],
+    heads: i64,
+    mask: Option<&Tensor>,
+    causal: bool,
+    dropout: f64,
+) -> Tensor {
     let [queries, keys, values] = projections.map(|projection| split_heads(projection, heads));
-    let (mask, scale, grouped) = (None::<Tensor>, None, false);
+    let (scale, grouped) = (None, false);
     Tensor::scaled_dot_product_attention(
         &queries, &keys, &values, mask, dropout, causal, scale, grouped,
     )
@@ -60,7 +66,7 @@ impl Operation<1> for Attention {
 
     fn fall_back(&self, inputs: Inputs<1>) -> Tensor {
         let parts = inputs[0].chunk(3, -1);
-        attend([&parts[0], &parts[1], &parts[2]], self.heads, self.causal, 0.0)
+        attend([&parts[0], &parts[1], &parts[2]], self.heads, None, self.causal, 0.0)
     }
 
     fn forward<V: Vector>(&self, inputs: Inputs<1>) -> Option<(Tensor, Vec<Tensor>)> {

@@ -20,7 +20,7 @@ pub(super) const SQUARE: usize = 8;
 /// Only [`choice`] can name an implementation, and it does so after asking the processor. That is
 /// why these methods are safe. They become instructions only when inlined into [`run`](Self::run).
 pub(super) trait Vector:
-    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+    'static + Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
     const LANES: usize;
     /// The vectors across one tile of a matrix product, which the number of registers decides.

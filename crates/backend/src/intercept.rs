@@ -10,7 +10,7 @@ use crate::{Error, Result, Tensor};
 
 /// An argument or a result, whose tensors are described by a `T`.
 #[derive(Clone, Debug)]
-pub(super) enum Argument<T> {
+pub(crate) enum Argument<T> {
     /// Also one that no translation reads, such as a device.
     Absent,
     Bool(bool),
@@ -22,10 +22,10 @@ pub(super) enum Argument<T> {
 }
 
 /// With the names that the operation's schema gives them.
-pub(super) type Arguments<T> = Vec<(String, Argument<T>)>;
+pub(crate) type Arguments<T> = Vec<(String, Argument<T>)>;
 
 impl<T> Argument<T> {
-    pub(super) fn map<U>(&self, convert: &mut impl FnMut(&T) -> U) -> Argument<U> {
+    pub(crate) fn map<U>(&self, convert: &mut impl FnMut(&T) -> U) -> Argument<U> {
         match self {
             Self::Absent => Argument::Absent,
             Self::Bool(value) => Argument::Bool(*value),
@@ -46,18 +46,18 @@ impl<T> Argument<T> {
     }
 }
 
-pub(super) fn tensors_of<T>(arguments: &Arguments<T>) -> impl Iterator<Item = &T> {
+pub(crate) fn tensors_of<T>(arguments: &Arguments<T>) -> impl Iterator<Item = &T> {
     arguments.iter().flat_map(|(_, argument)| argument.tensors())
 }
 
-pub(super) struct SeenTensor {
-    pub(super) tensor: Tensor,
+pub(crate) struct SeenTensor {
+    pub(crate) tensor: Tensor,
     /// Equal for views of the same memory.
-    pub(super) storage: usize,
-    pub(super) is_written: bool,
+    pub(crate) storage: usize,
+    pub(crate) is_written: bool,
 }
 
-pub(super) trait Listen {
+pub(crate) trait Listen {
     /// Returns whether to hear of the operations that this one calls, which one that `is_composite` does.
     fn start(&mut self, name: &str, is_composite: bool, arguments: Arguments<SeenTensor>) -> bool;
 
@@ -116,7 +116,7 @@ impl Context<'_> {
 }
 
 /// Runs `body`, and tells `listener` of its operations.
-pub(super) fn listen<T>(listener: &mut dyn Listen, body: impl FnOnce() -> T) -> Result<T> {
+pub(crate) fn listen<T>(listener: &mut dyn Listen, body: impl FnOnce() -> T) -> Result<T> {
     unsafe extern "C" fn start(
         context: *mut c_void,
         name: *const c_char,
