@@ -32,7 +32,8 @@ OTHERS = {
     "updates": "updates",
     "metrics": "metric_updates",
     "studies": "interop",
-    "tpe": "tpe",
+    "samplers": "samplers",
+    "crowd": "crowd",
 }
 
 
@@ -103,7 +104,7 @@ def races(settings: Settings, parts: list[str], failures: list[str]) -> Iterator
 def other_part(name: str, settings: Settings) -> Findings:
     machine.tune_allocator()
     compare = import_module(OTHERS[name]).compare
-    is_search = name in ("studies", "tpe")
+    is_search = name in ("studies", "samplers", "crowd")
     return compare(settings.bin_dir / "gradkiln-search-peer" if is_search else Programs(settings.bin_dir))
 
 

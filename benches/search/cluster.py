@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 
 def server_programs() -> Path:
@@ -21,9 +22,15 @@ def server_programs() -> Path:
     raise FileNotFoundError("PostgreSQL's server programs are not installed (Debian's package is `postgresql`)")
 
 
+class Cluster(NamedTuple):
+    #: Makes a database of the given name, and returns its address.
+    new_database: Callable[[str], str]
+    #: Stops the server as a crash would, and starts it again.
+    restart: Callable[[], None]
+
+
 @contextmanager
-def postgres_cluster() -> Iterator[Callable[[str], str]]:
-    """Gives a function that makes a database of the given name, and returns its address."""
+def postgres_cluster() -> Iterator[Cluster]:
     programs, password = server_programs(), secrets.token_hex()
     # The server refuses to be root.
     owner = "postgres" if os.geteuid() == 0 else None
@@ -45,8 +52,8 @@ def postgres_cluster() -> Iterator[Callable[[str], str]]:
             return f"postgresql+psycopg2://tester:{password}@127.0.0.1:{port}/{name}"
 
         run("initdb", "-N", "-EUTF8", "-Utester", "-Ascram-sha-256", "--pwfile=password")
-        run("pg_ctl", "start", "-l", "log", "-o", "-h 127.0.0.1 -k '' -F -c timezone=Asia/Tokyo")
+        run("pg_ctl", "start", "-l", "log", "-o", "-h 127.0.0.1 -k '' -F -N 250 -c timezone=Asia/Tokyo")
         try:
-            yield new_database
+            yield Cluster(new_database, lambda: run("pg_ctl", "restart", "-l", "log", "-m", "immediate"))
         finally:
             run("pg_ctl", "stop", "-m", "immediate")

@@ -1,4 +1,4 @@
-"""The benchmark's objectives. `crates/search/examples/peer/functions.rs` holds the same ones in Rust."""
+"""The objectives of the benchmark. A number in a name is the dimension."""
 
 import math
 from collections.abc import Callable
@@ -63,6 +63,31 @@ def styblinski_tang(trial: BaseTrial) -> float:
     return sum(x**4 - 16 * x * x + 5 * x for x in point(trial, 5, -5, 5)) / 2
 
 
+def six_hump_camel(trial: BaseTrial) -> float:
+    x: float = trial.suggest_float("x", -3, 3)
+    y: float = trial.suggest_float("y", -2, 2)
+    return (4 - 2.1 * x**2 + x**4 / 3) * x**2 + x * y + (4 * y**2 - 4) * y**2
+
+
+def levy(trial: BaseTrial) -> float:
+    *ws, last = (1 + (x - 1) / 4 for x in point(trial, 6, -5, 15))
+    middle = sum((w - 1) ** 2 * (1 + 10 * math.sin(math.pi * w + 1) ** 2) for w in ws)
+    return math.sin(math.pi * ws[0]) ** 2 + middle + (last - 1) ** 2 * (1 + math.sin(math.tau * last) ** 2)
+
+
+def griewank(trial: BaseTrial) -> float:
+    xs = point(trial, 7, -300, 600)
+    return 1 + sum(x * x for x in xs) / 4000 - math.prod(math.cos(x / math.sqrt(i)) for i, x in enumerate(xs, 1))
+
+
+def michalewicz(trial: BaseTrial) -> float:
+    return -sum(math.sin(x) * math.sin(i * x * x / math.pi) ** 20 for i, x in enumerate(point(trial, 5, 0, math.pi), 1))
+
+
+def schwefel(trial: BaseTrial) -> float:
+    return sum(418.9829 - x * math.sin(math.sqrt(abs(x))) for x in point(trial, 4, -500, 500))
+
+
 def log_scaled(trial: BaseTrial) -> float:
     rate = math.log10(trial.suggest_float("rate", 1e-6, 1, log=True))
     decay = math.log10(trial.suggest_float("decay", 1e-8, 0.1, log=True))
@@ -107,8 +132,37 @@ FUNCTIONS: dict[str, Callable[[BaseTrial], float]] = {
     "rastrigin-5": rastrigin,
     "ackley-10": ackley,
     "styblinski-tang-5": styblinski_tang,
+    "six-hump-camel-2": six_hump_camel,
+    "levy-6": levy,
+    "griewank-7": griewank,
+    "michalewicz-5": michalewicz,
+    "schwefel-4": schwefel,
     "log-scaled": log_scaled,
     "integers": integers,
     "mixed": mixed,
     "conditional": conditional,
+}
+
+
+def zdt(shape: Callable[[float, float], float]) -> Callable[[BaseTrial], list[float]]:
+    def objective(trial: BaseTrial) -> list[float]:
+        first, *rest = point(trial, 10, 0, 1)
+        distance = 1 + 9 * sum(rest) / len(rest)
+        return [first, distance * shape(first, first / distance)]
+
+    return objective
+
+
+def dtlz2(trial: BaseTrial) -> list[float]:
+    first, second, *rest = point(trial, 12, 0, 1)
+    radius, up, around = 1 + sum((x - 0.5) ** 2 for x in rest), first * math.pi / 2, second * math.pi / 2
+    return [radius * math.cos(up) * math.cos(around), radius * math.cos(up) * math.sin(around), radius * math.sin(up)]
+
+
+#: Functions of several objectives, each with the reference point of its hypervolume.
+FRONTS: dict[str, tuple[Callable[[BaseTrial], list[float]], list[float]]] = {
+    "zdt1-10": (zdt(lambda _, ratio: 1 - math.sqrt(ratio)), [1.1, 6]),
+    "zdt2-10": (zdt(lambda _, ratio: 1 - ratio**2), [1.1, 6]),
+    "zdt3-10": (zdt(lambda first, ratio: 1 - math.sqrt(ratio) - ratio * math.sin(10 * math.pi * first)), [1.1, 6]),
+    "dtlz2-12": (dtlz2, [2, 2, 2]),
 }

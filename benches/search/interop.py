@@ -1,14 +1,14 @@
 """Checks that Optuna, optuna-dashboard and gradkiln-search can each go on from the other's study.
 
 cargo build --release -p gradkiln-search --features postgres --example peer
-python benches/search/interop.py target/release/gradkiln-search-peer
+python benches/search/interop.py target/release/examples/peer
 """
 
 import json
 import math
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ import optuna_dashboard
 from cluster import postgres_cluster
 from functions import FUNCTIONS
 from optuna.trial import TrialState
-from peer import run_peer
+from peer import optimize
 
 STATES = {"Complete": TrialState.COMPLETE, "Pruned": TrialState.PRUNED, "Waiting": TrialState.WAITING}
 ENQUEUED: dict[str, dict[str, Any]] = {
@@ -34,21 +34,24 @@ def check(holds: bool, claim: str) -> None:
         raise AssertionError(f"not so: {claim}")
 
 
-def optuna_turn(address: str, name: str, function: str) -> None:
-    """Adds trials as `peer extend` does, and leaves one in the queue."""
-
-    def objective(trial: optuna.Trial) -> float:
+def objective_of(function: str, side: str) -> Callable[[Any], float]:
+    def objective(trial: Any) -> float:
         value = FUNCTIONS[function](trial)
-        trial.set_user_attr("by", "optuna")
+        trial.set_user_attr("by", side)
         for step, report in enumerate([value + 1, math.nan, math.inf, value], start=1):
             trial.report(report, step)
             if step == 1 and trial.should_prune():
                 raise optuna.TrialPruned
         return value
 
+    return objective
+
+
+def optuna_turn(address: str, name: str, function: str) -> None:
+    """Adds trials, and leaves one in the queue."""
     sampler = optuna.samplers.TPESampler(seed=0)
     study = optuna.create_study(storage=address, study_name=name, sampler=sampler, load_if_exists=True)
-    study.optimize(objective, n_trials=TRIALS_A_TURN)
+    study.optimize(objective_of(function, "optuna"), n_trials=TRIALS_A_TURN)
     study.enqueue_trial(ENQUEUED[function])
 
 
@@ -57,8 +60,8 @@ def check_same_trials(ours: list[dict[str, Any]], study: optuna.Study, function:
         return {int(step): repr(float(value)) for step, value in reports}
 
     for number, (our, their) in enumerate(zip(ours, study.trials, strict=True)):
-        seen_by_us = number, STATES[our["state"]], our["value"], our["params"], our["attrs"]
-        seen_by_them = their.number, their.state, their.value, their.params, their.user_attrs
+        seen_by_us = number, STATES[our["state"]], our["values"], our["params"], our["attrs"]
+        seen_by_them = their.number, their.state, their.values or [], their.params, their.user_attrs
         check(seen_by_us == seen_by_them, f"{seen_by_us} equals {seen_by_them}")
         check(as_text(our["reports"].items()) == as_text(their.intermediate_values.items()), "the reports agree")
         check(their.system_attrs.get("fixed_params", {}).items() <= their.params.items(), "the queue is honoured")
@@ -66,7 +69,7 @@ def check_same_trials(ours: list[dict[str, Any]], study: optuna.Study, function:
             check(moment is not None and abs(datetime.now() - moment) < timedelta(minutes=10), f"{moment} is recent")
         if their.state == TrialState.COMPLETE:
             value = FUNCTIONS[function](optuna.trial.FixedTrial(their.params))
-            check(math.isclose(value, our["value"], abs_tol=1e-12), f"trial {number}'s parameters give its value")
+            check(math.isclose(value, our["values"][0], abs_tol=1e-12), f"trial {number}'s parameters give its value")
 
 
 def dashboard_get(app: Any, path: str) -> Any:
@@ -85,7 +88,8 @@ def check_dashboard(address: str, study: optuna.Study) -> None:
     study_id = next(summary["study_id"] for summary in summaries if summary["study_name"] == study.study_name)
     detail = dashboard_get(app, f"/api/studies/{study_id}")
     check(len(detail["trials"]) == len(study.trials), "the dashboard lists every trial")
-    check(detail["best_trials"][0]["number"] == study.best_trial.number, "the dashboard finds the best trial")
+    shown = {trial["number"] for trial in detail["best_trials"]}
+    check(bool(shown) and shown <= {trial.number for trial in study.best_trials}, "the dashboard finds the best trials")
 
 
 def take_turns(binary: Path, address: str, we_start: bool) -> int:
@@ -97,13 +101,34 @@ def take_turns(binary: Path, address: str, we_start: bool) -> int:
                 optuna_turn(address, function, function)
                 continue
             total = TRIALS_A_TURN * (turn + we_start)
-            ours = run_peer(binary, "extend", function, address, function, total)
+            ours = optimize(binary, objective_of(function, "gradkiln"), address, function, "auto", 0, 1, total)["trials"]
             check(len(ours) == total, f"the study has {total} trials")
             study = optuna.load_study(storage=address, study_name=function)
             check_same_trials(ours, study, function)
             check_dashboard(address, study)
         agreed += total
     return agreed
+
+
+def share_a_front(binary: Path, address: str) -> int:
+    """The same with two objectives and a constraint, and each of Optuna's samplers for those."""
+
+    def objective(trial: Any) -> list[float]:
+        x, y = trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1)
+        trial.set_constraint("right half", 0.5 - x)
+        return [x, y - x]
+
+    total = 0
+    for sampler in [optuna.samplers.TPESampler(seed=0), optuna.samplers.NSGAIISampler(seed=1, population_size=5)]:
+        study = optuna.create_study(storage=address, study_name="front", sampler=sampler, directions=["minimize"] * 2, load_if_exists=True)
+        study.optimize(objective, n_trials=TRIALS_A_TURN)
+        total += 2 * TRIALS_A_TURN
+        ours = optimize(binary, objective, address, "front", "auto", 0, 2, total)
+        seen = [[trial["values"], trial["constraints"]] for trial in ours["trials"]]
+        check(seen == [[trial.values, trial.constraints] for trial in study.trials], "the values and constraints agree")
+        check(sorted(ours["front"]) == sorted(trial.number for trial in study.best_trials), "the fronts agree")
+        check_dashboard(address, study)
+    return total
 
 
 def compare(binary: Path) -> tuple[list[str], Any]:
@@ -116,11 +141,11 @@ def compare(binary: Path) -> tuple[list[str], Any]:
         "|---|---|--:|",
     ]
     figures = []
-    with tempfile.TemporaryDirectory() as folder, postgres_cluster() as new_database:
+    with tempfile.TemporaryDirectory() as folder, postgres_cluster() as cluster:
         for maker in ("gradkiln", "optuna"):
-            addresses = {"SQLite": f"sqlite:///{folder}/{maker}.db", "PostgreSQL": new_database(maker)}
+            addresses = {"SQLite": f"sqlite:///{folder}/{maker}.db", "PostgreSQL": cluster.new_database(maker)}
             for storage, address in addresses.items():
-                agreed = take_turns(binary, address, maker == "gradkiln")
+                agreed = take_turns(binary, address, maker == "gradkiln") + share_a_front(binary, address)
                 lines.append(f"| {storage} | {maker} | {agreed} |")
                 figures.append({"storage": storage, "made_by": maker, "agreed_trials": agreed})
     return lines, figures

@@ -22,6 +22,16 @@ pub(crate) struct DuplicateFilter {
 impl DuplicateFilter {
     /// Whether a new trial is sure to find an untried point.
     pub(crate) fn any_left(self, trials: &[TrialRecord]) -> bool {
+        let first = trials
+            .iter()
+            .rev()
+            .filter(|trial| self.counts_as_tried(trial))
+            .find_map(|trial| trial.params.first());
+        if first
+            .is_some_and(|param| DiscreteValues::of(&param.distribution, self.resolution).is_none())
+        {
+            return true;
+        }
         let on_path: Vec<_> = trials.iter().filter(|trial| self.counts_as_tried(trial)).collect();
         self.free_leaves(&on_path, 0) > 0
     }
@@ -62,7 +72,7 @@ impl DuplicateFilter {
             TrialState::Failed => trial.number >= self.failures_from && !trial.params.is_empty(),
             TrialState::Running if trial.heartbeat.is_some() => true,
             TrialState::Running | TrialState::Waiting => !trial.params.is_empty(),
-            TrialState::Complete | TrialState::Pruned => true,
+            TrialState::Complete | TrialState::Pruned | TrialState::Rejected => true,
         }
     }
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What an objective returns. Any error converts to it with `?`, a `TaskResult`'s too.
-pub type ObjectiveResult = Result<f64, Box<dyn std::error::Error + Send + Sync>>;
+pub type ObjectiveResult<T = f64> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// What can go wrong in a search, and the ways in which a trial ends early.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -14,6 +14,10 @@ pub enum Error {
     #[error("trial {trial} was pruned")]
     #[non_exhaustive]
     Pruned { trial: usize },
+
+    #[error("trial {trial} was rejected, as it breaks `{constraint}`")]
+    #[non_exhaustive]
+    Rejected { trial: usize, constraint: String },
 
     #[error("trial {trial} was given back, to be run later")]
     #[non_exhaustive]

@@ -33,6 +33,7 @@ mod error;
 mod importance;
 mod options;
 mod range;
+mod ranking;
 mod record;
 mod scale;
 mod seed;

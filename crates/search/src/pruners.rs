@@ -3,25 +3,73 @@
 mod hyperband;
 mod median;
 mod never;
+mod patient;
+mod percentile;
 mod successive_halving;
+mod threshold;
+mod wilcoxon;
 
 pub use hyperband::Hyperband;
 pub use median::Median;
 pub use never::Never;
+pub use patient::Patient;
+pub use percentile::Percentile;
 pub use successive_halving::SuccessiveHalving;
+pub use threshold::Threshold;
+pub use wilcoxon::Wilcoxon;
 
 use crate::{Direction, Error, Result, TrialRecord};
 
 /// The names that [`by_name`] knows. The first is the default.
-pub const NAMES: &[&str] = &["median", "successive-halving", "hyperband", "none"];
+pub const NAMES: &[&str] = &[
+    "median",
+    "successive-halving",
+    "hyperband",
+    "percentile",
+    "patient",
+    "threshold",
+    "wilcoxon",
+    "none",
+];
 
 /// The pruner with one of the [`NAMES`], with its default settings.
+///
+/// Some take a setting after a colon: `percentile:10`, `patient:5`, and `threshold:LOW..HIGH` with either bound or both.
 pub fn by_name(name: &str) -> Result<Box<dyn Pruner>> {
-    Ok(match name {
-        "median" => Median::default().into(),
-        "successive-halving" => SuccessiveHalving::default().into(),
-        "hyperband" => Hyperband::default().into(),
-        "none" => Never::default().into(),
+    fn number<T: std::str::FromStr>(text: &str) -> Result<T> {
+        text.trim()
+            .parse()
+            .map_err(|_| Error::setting("pruner", format!("`{text}`"), "followed by a number"))
+    }
+    Ok(match name.split_once(':').map_or((name, None), |(name, setting)| (name, Some(setting))) {
+        ("median", None) => Median::default().into(),
+        ("successive-halving", None) => SuccessiveHalving::default().into(),
+        ("hyperband", None) => Hyperband::default().into(),
+        ("percentile", percent) => {
+            Percentile::default().percentile(percent.map_or(Ok(25.0), number)?).into()
+        }
+        ("patient", patience) => {
+            Patient::new(patience.map_or(Ok(2), number)?).then(Median::default()).into()
+        }
+        ("threshold", range) => {
+            let refusal = || {
+                Error::setting(
+                    "pruner",
+                    format!("`{name}`"),
+                    "given bounds, as in `threshold:..2.5`",
+                )
+            };
+            let (lower, upper) =
+                range.and_then(|range| range.split_once("..")).ok_or_else(refusal)?;
+            let bound =
+                |text: &str, none: f64| if text.is_empty() { Ok(none) } else { number(text) };
+            Threshold::default()
+                .lower(bound(lower, f64::NEG_INFINITY)?)
+                .upper(bound(upper, f64::INFINITY)?)
+                .into()
+        }
+        ("wilcoxon", None) => Wilcoxon::default().into(),
+        ("none", None) => Never::default().into(),
         _ => return Err(Error::unknown_name("pruner", name, NAMES)),
     })
 }
@@ -57,4 +105,20 @@ pub struct Progress<'a> {
     pub trials: &'a [TrialRecord],
     /// Whether the study minimizes or maximizes.
     pub direction: Direction,
+}
+
+impl Progress<'_> {
+    /// Whether this is the first report at or past one of the steps `warmup`, `warmup + interval`, and so on.
+    fn is_due(&self, warmup: u64, interval: u64) -> bool {
+        let latest_due = self.step.checked_sub(warmup).map(|since| self.step - since % interval);
+        latest_due.is_some_and(|due| self.trial.reports.range(due..self.step).next().is_none())
+    }
+
+    /// The losses of the trial's reports up to this one. NaN is `None`.
+    fn losses(&self) -> impl Iterator<Item = Option<f64>> {
+        self.trial
+            .reports
+            .range(..=self.step)
+            .map(|(_, &value)| (!value.is_nan()).then(|| self.direction.loss(value)))
+    }
 }

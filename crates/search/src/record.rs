@@ -5,11 +5,14 @@ use std::time::{Duration, SystemTime};
 
 use crate::{Distribution, Json, Value};
 
-/// The keys of a trial's system attributes. The first three mean the same to Optuna.
+/// The keys of a trial's system attributes. The first four mean the same to Optuna.
 pub(crate) mod keys {
     pub(crate) const FIXED_PARAMS: &str = "fixed_params";
     pub(crate) const ORIGIN: &str = "failed_trial";
     pub(crate) const RETRY_HISTORY: &str = "retry_history";
+    /// It is followed by the name.
+    pub(crate) const CONSTRAINT: &str = "constraints:";
+    pub(crate) const REJECTED: &str = "gradkiln:rejected";
     pub(crate) const REASON: &str = "fail_reason";
     pub(crate) const LOST: &str = "gradkiln:lost";
     /// When one of our workers last started the trial, or null if none has yet.
@@ -54,6 +57,8 @@ pub enum TrialState {
     Failed,
     /// Its worker died or stopped sending heartbeats. Optuna shows it as failed.
     Lost,
+    /// It broke a constraint before any work, and so does not count. Optuna shows it as pruned.
+    Rejected,
 }
 
 impl TrialState {
@@ -111,7 +116,10 @@ pub struct TrialRecord {
     /// Its state.
     pub state: TrialState,
     /// What the objective returned or, for a pruned trial, reported last. Never NaN.
+    /// Of several objectives it is the first.
     pub value: Option<f64>,
+    /// That value, or one for each objective.
+    pub values: Vec<f64>,
     /// The parameters, in the order that the objective asked for them.
     pub params: Vec<Param>,
     /// The intermediate values, by step.
@@ -139,7 +147,35 @@ impl TrialRecord {
         origin.map_or(self.number, |number| number as usize)
     }
 
-    /// Why it failed or was lost.
+    /// The name of each constraint that it has stated, and by how much it is broken. Up to 0 it holds.
+    pub fn constraints(&self) -> Vec<(String, f64)> {
+        // Optuna's `constraints_func` stores a list, and Python spells infinity as no JSON does.
+        let listed =
+            self.system_attrs.get("constraints").and_then(Json::as_array).into_iter().flatten();
+        let named = self
+            .system_attrs
+            .iter()
+            .filter_map(|(key, value)| Some((key.strip_prefix(keys::CONSTRAINT)?.into(), value)));
+        let number = |value: &Json| {
+            value.as_f64().unwrap_or(if value == "-Infinity" { f64::MIN } else { f64::MAX })
+        };
+        let all = listed.enumerate().map(|(index, value)| (index.to_string(), value)).chain(named);
+        all.map(|(name, value)| (name, number(value))).collect()
+    }
+
+    /// Whether all of its constraints hold.
+    pub fn is_feasible(&self) -> bool {
+        self.violation() == 0.0
+    }
+
+    pub(crate) fn violation(&self) -> f64 {
+        match self.system_attrs.is_empty() {
+            true => 0.0,
+            false => self.constraints().iter().fold(0.0, |sum, (_, excess)| sum + excess.max(0.0)),
+        }
+    }
+
+    /// Why it failed, or was lost or rejected.
     pub fn reason(&self) -> Option<&str> {
         self.system_attrs.get(keys::REASON)?.as_str()
     }
@@ -166,10 +202,16 @@ impl TrialRecord {
     pub(crate) fn loss(&self, direction: Direction) -> Option<f64> {
         self.value.filter(|_| self.state == TrialState::Complete).map(|value| direction.loss(value))
     }
-}
 
-/// The complete trial with the best value; of ties, the first.
-pub(crate) fn best(trials: &[TrialRecord], direction: Direction) -> Option<&TrialRecord> {
-    let losses = trials.iter().filter_map(|trial| Some((trial.loss(direction)?, trial)));
-    losses.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, trial)| trial)
+    /// As [`loss`](Self::loss), for each objective.
+    pub(crate) fn losses(&self, directions: &[Direction]) -> Option<Vec<f64>> {
+        let is_whole = self.state == TrialState::Complete && self.values.len() == directions.len();
+        is_whole.then(|| {
+            self.values
+                .iter()
+                .zip(directions)
+                .map(|(&value, direction)| direction.loss(value))
+                .collect()
+        })
+    }
 }

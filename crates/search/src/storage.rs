@@ -28,6 +28,7 @@ pub(crate) use cache::TrialCache;
 pub(crate) use change::{Change, Changes, now};
 pub(crate) use database::{Database, RetryPolicy};
 pub(crate) use heartbeat::{ActiveTrial, ActiveTrials, Heartbeat};
+pub(crate) use studies::Definition;
 
 use crate::{Error, Result};
 

@@ -18,10 +18,10 @@ pub use trial::Trial;
 use self::builder::Settings;
 use crate::duplicates::DuplicateFilter;
 use crate::pruners::Pruner;
-use crate::record::{self, keys};
+use crate::record::keys;
 use crate::samplers::Sampler;
-use crate::storage::{ActiveTrials, Change, Heartbeat, TrialCache};
-use crate::{Direction, Error, Json, Result, TrialRecord, Value};
+use crate::storage::{ActiveTrials, Change, Definition, Heartbeat, TrialCache};
+use crate::{Direction, Error, Json, Result, TrialRecord, Value, ranking};
 
 /// One worker's handle on a search. Clones share it, and can go to other threads.
 #[derive(Clone, derive_more::Debug)]
@@ -30,17 +30,35 @@ pub struct Study(Arc<Shared>);
 
 struct Shared {
     settings: Settings,
-    direction: Direction,
+    definition: Definition,
     pruner: Box<dyn Pruner>,
     /// `None` when points may be repeated.
     duplicates: Option<DuplicateFilter>,
     active: ActiveTrials,
     state: Mutex<State>,
+    /// It is locked before `state`, and never during a transaction.
+    sampling: Mutex<Sampling>,
+}
+
+/// The sampler has its own copy of the trials, so that it holds up no other worker while it picks.
+struct Sampling {
+    sampler: Box<dyn Sampler>,
+    trials: Vec<TrialRecord>,
+    /// The trials of that copy that may have changed since.
+    unfinished: Vec<usize>,
+}
+
+impl Sampling {
+    fn copy(&mut self, trials: &[TrialRecord]) {
+        self.unfinished.iter().for_each(|&number| self.trials[number].clone_from(&trials[number]));
+        self.unfinished.extend(self.trials.len()..trials.len());
+        self.trials.extend_from_slice(&trials[self.trials.len()..]);
+        self.unfinished.retain(|&number| !trials[number].state.is_finished());
+    }
 }
 
 struct State {
     cache: TrialCache,
-    sampler: Box<dyn Sampler>,
     /// Started with the first trial, so that a reader has no thread.
     heartbeat: Option<Heartbeat>,
 }
@@ -51,9 +69,19 @@ impl Study {
         &self.0.settings.name
     }
 
-    /// Whether it minimizes or maximizes.
+    /// Whether it minimizes or maximizes its objective, or the first of several.
     pub fn direction(&self) -> Direction {
-        self.0.direction
+        self.directions()[0]
+    }
+
+    /// That of each objective.
+    pub fn directions(&self) -> &[Direction] {
+        &self.0.definition.directions
+    }
+
+    /// The name of each objective, if it was created with any.
+    pub fn objective_names(&self) -> &[String] {
+        &self.0.definition.objective_names
     }
 
     /// Every worker's trials, by number.
@@ -61,9 +89,20 @@ impl Study {
         Ok(self.lock().cache.sync()?.to_vec())
     }
 
-    /// The complete trial with the best value; of ties, the first.
+    /// The feasible complete trial with the best value, or first value; of ties, the first.
     pub fn best_trial(&self) -> Result<Option<TrialRecord>> {
-        Ok(record::best(self.lock().cache.sync()?, self.direction()).cloned())
+        Ok(ranking::best(self.lock().cache.sync()?, self.directions()).cloned())
+    }
+
+    /// The Pareto front: the feasible complete trials that no other beats in one objective without
+    /// losing in another. They are in the order of their first values, best first.
+    pub fn best_trials(&self) -> Result<Vec<TrialRecord>> {
+        let mut state = self.lock();
+        let trials = state.cache.sync()?;
+        Ok(ranking::pareto_front(trials, self.directions())
+            .into_iter()
+            .map(|number| trials[number].clone())
+            .collect())
     }
 
     /// Adds a trial with these values to the queue, ahead of any that the sampler would pick.

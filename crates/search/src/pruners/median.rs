@@ -1,5 +1,4 @@
-use super::{Progress, Pruner};
-use crate::TrialState;
+use super::{Percentile, Progress, Pruner};
 use crate::options::options;
 
 options! {
@@ -13,19 +12,11 @@ options! {
 }
 
 impl Pruner for Median {
-    fn should_prune(&self, &Progress { step, trial, trials, direction, .. }: &Progress) -> bool {
-        let complete = trials.iter().filter(|other| other.state == TrialState::Complete);
-        if step < self.warmup_steps || complete.clone().count() < self.startup_trials.max(1) {
-            return false;
-        }
-        let loss = |value: &f64| (!value.is_nan()).then(|| direction.loss(*value));
-        let own = trial.reports.range(..=step).filter_map(|(_, value)| loss(value));
-        let Some(best) = own.reduce(f64::min) else { return true };
-
-        let mut others: Vec<_> =
-            complete.filter_map(|other| loss(other.reports.get(&step)?)).collect();
-        others.sort_by(f64::total_cmp);
-        let count = others.len();
-        count > 0 && best > others[(count - 1) / 2].midpoint(others[count / 2])
+    fn should_prune(&self, progress: &Progress) -> bool {
+        let at_the_middle = Percentile::default().percentile(50.0);
+        at_the_middle
+            .startup_trials(self.startup_trials)
+            .warmup_steps(self.warmup_steps)
+            .should_prune(progress)
     }
 }

@@ -12,7 +12,8 @@ options! {
     ///
     /// It moves the numeric parameters that every complete trial has, and leaves choices and
     /// conditional parameters to [`Tpe`]. Its state is replayed from the trials, so workers share it
-    /// and nothing is stored. Pruned and failed trials rank last in their generation.
+    /// and nothing is stored. Pruned, failed and infeasible trials rank last in their generation.
+    /// It leaves several objectives to [`Tpe`] too.
     pub struct CmaEs {
         /// How many trials make a generation. The default is 4 + ⌊3 ln(dimensions)⌋.
         population(usize): Option<usize> = None;
@@ -23,17 +24,30 @@ options! {
 }
 
 impl Sampler for CmaEs {
+    fn name(&self) -> Option<&'static str> {
+        Some("cma-es")
+    }
+
     fn sample(&mut self, request: &Request, plan: &mut Vec<Proposal>) -> f64 {
         let mut space = intersection_space(request);
+        if request.directions.len() > 1 {
+            return self.fallback.sample(request, plan);
+        }
         let Some(asked) = space.iter().position(|&(name, _)| name == request.name) else {
             // The fallback's plan is dropped, as it would cover our parameters too.
             return self.fallback.sample(request, &mut Vec::new());
         };
 
         let evaluated: Vec<_> = (request.trials.iter())
-            .filter(|trial| trial.state.counts() || trial.state == TrialState::Failed)
+            .filter(|trial| {
+                trial.state.counts()
+                    || matches!(trial.state, TrialState::Failed | TrialState::Rejected)
+            })
             .filter_map(|trial| {
-                let loss = trial.loss(request.direction).unwrap_or(f64::INFINITY);
+                let loss = trial
+                    .loss(request.direction)
+                    .filter(|_| trial.is_feasible())
+                    .unwrap_or(f64::INFINITY);
                 Some((loss, point(trial, &space)?))
             })
             .collect();

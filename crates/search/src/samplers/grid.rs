@@ -13,6 +13,10 @@ options! {
 }
 
 impl Sampler for Grid {
+    fn name(&self) -> Option<&'static str> {
+        Some("grid")
+    }
+
     /// The study moves this to the nearest value of the grid that has an untried combination.
     fn sample(&mut self, request: &Request, _: &mut Vec<Proposal>) -> f64 {
         request.uniform()

@@ -14,6 +14,10 @@ const LENGTH: usize = 1 << 16;
 pub struct QuasiRandom {}
 
 impl Sampler for QuasiRandom {
+    fn name(&self) -> Option<&'static str> {
+        Some("quasi-random")
+    }
+
     fn sample(&mut self, request: &Request, _: &mut Vec<Proposal>) -> f64 {
         let dimension = request.trial.params.len();
         if dimension >= sobol_burley::NUM_DIMENSIONS as usize {

@@ -6,6 +6,10 @@ use super::{Proposal, Request, Sampler};
 pub struct Random {}
 
 impl Sampler for Random {
+    fn name(&self) -> Option<&'static str> {
+        Some("random")
+    }
+
     fn sample(&mut self, request: &Request, _: &mut Vec<Proposal>) -> f64 {
         request.uniform()
     }

@@ -9,7 +9,7 @@ use self::mixture::Mixture;
 use super::{Proposal, Request, Sampler, plan_the_rest};
 use crate::error::require;
 use crate::options::options;
-use crate::{Direction, Distribution, Result, TrialRecord, TrialState};
+use crate::{Distribution, Result, TrialRecord, TrialState, ranking};
 
 /// The good trials are the best one in this many, up to `MAX_GOOD`. Optuna calls this gamma.
 const GOOD_DIVISOR: usize = 7;
@@ -23,6 +23,7 @@ options! {
     /// It fits one density to the best trials and one to the rest, draws candidates from the first,
     /// and takes the one with the highest ratio. Parameters that occur together are picked together.
     /// Running trials count as bad (a constant liar), which keeps workers apart, and so do failed ones.
+    /// With several objectives the best trials are those of the first fronts.
     pub struct Tpe {
         /// It samples at random until this many trials are complete or pruned (10).
         startup_trials(usize): usize = 10;
@@ -72,9 +73,12 @@ impl Tpe {
 }
 
 impl Sampler for Tpe {
+    fn name(&self) -> Option<&'static str> {
+        Some("tpe")
+    }
+
     fn sample(&mut self, request: &Request, plan: &mut Vec<Proposal>) -> f64 {
-        let counted = request.trials.iter().filter(|trial| trial.state.counts());
-        if counted.count() < self.startup_trials {
+        if request.is_starting(self.startup_trials) {
             return request.uniform();
         }
 
@@ -104,18 +108,12 @@ impl Sampler for Tpe {
 
 /// The numbers of the good trials, best first, and of the bad ones, oldest first.
 fn split(request: &Request) -> (Vec<usize>, Vec<usize>) {
-    let mut ranked: Vec<_> = (request.trials.iter())
-        .filter_map(|trial| Some((sort_key(trial, request.direction)?, trial.number)))
-        .collect();
-    let count = ranked.len().div_ceil(GOOD_DIVISOR).min(MAX_GOOD);
-    let order = |(a, first): &(SortKey, usize), (b, second): &(SortKey, usize)| {
-        a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then(first.cmp(second))
-    };
-    if count < ranked.len() {
-        ranked.select_nth_unstable_by(count, order);
-    }
-    ranked[..count].sort_unstable_by(order);
-    let good: Vec<_> = ranked[..count].iter().map(|&(_, number)| number).collect();
+    let ranked = request
+        .trials
+        .iter()
+        .filter(|trial| trial.state.counts() || trial.state == TrialState::Rejected);
+    let count = ranked.take(GOOD_DIVISOR * MAX_GOOD).count().div_ceil(GOOD_DIVISOR);
+    let good = ranking::leaders(request.trials, request.directions, count);
 
     let is_informative = |trial: &TrialRecord| match trial.state {
         TrialState::Lost | TrialState::Waiting => false,
@@ -126,20 +124,6 @@ fn split(request: &Request) -> (Vec<usize>, Vec<usize>) {
         is_bad[number] = false;
     }
     (good, (0..is_bad.len()).filter(|&number| is_bad[number]).collect())
-}
-
-/// How early a trial ended, then its loss. Lower is better.
-type SortKey = (i64, f64);
-
-fn sort_key(trial: &TrialRecord, direction: Direction) -> Option<SortKey> {
-    match trial.state {
-        TrialState::Complete => Some((i64::MIN, trial.loss(direction)?)),
-        TrialState::Pruned => Some(match trial.reports.last_key_value() {
-            Some((&step, &value)) => (-step.cast_signed(), direction.loss(value)),
-            None => (1, 0.0),
-        }),
-        _ => None,
-    }
 }
 
 /// Weights that average 1 and fall with the rank, so the best trials draw the most candidates.

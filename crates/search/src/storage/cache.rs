@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::connection::{Connection, DbResult, SqlValue};
 use super::database::{Access, Database};
-use super::{Changes, read, studies, write};
-use crate::{Direction, Json, Result, TrialRecord};
+use super::{Changes, Definition, read, studies, write};
+use crate::{Json, Result, TrialRecord};
 
 #[derive(Default)]
 pub(crate) struct TrialCache {
@@ -29,11 +29,11 @@ impl TrialCache {
     pub(crate) fn open(
         mut database: Database,
         name: &str,
-        direction: Option<Direction>,
-    ) -> Result<(Self, Direction)> {
-        let (study, direction) = studies::open(&mut database, name, direction)?;
+        new: &Definition,
+    ) -> Result<(Self, Definition)> {
+        let (study, stored) = studies::open(&mut database, name, new)?;
         let rows = Rows { study, ids: Vec::new(), seen: None };
-        Ok((Self { database: Some((database, rows)), ..Self::default() }, direction))
+        Ok((Self { database: Some((database, rows)), ..Self::default() }, stored))
     }
 
     /// The trials as of the last transaction.

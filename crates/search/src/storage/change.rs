@@ -12,7 +12,7 @@ pub(crate) enum Change {
     Requeue,
     Finish {
         state: TrialState,
-        value: Option<f64>,
+        values: Vec<f64>,
         at: SystemTime,
     },
     Param(Param),
@@ -44,8 +44,9 @@ impl Change {
                 trial.heartbeat = Some(at);
             }
             Self::Requeue => (trial.state, trial.started) = (TrialState::Waiting, None),
-            Self::Finish { state, value, at } => {
-                (trial.state, trial.value, trial.finished) = (state, value, Some(at));
+            Self::Finish { state, values, at } => {
+                (trial.state, trial.finished) = (state, Some(at));
+                (trial.value, trial.values) = (values.first().copied(), values);
             }
             Self::Param(param) => trial.params.push(param),
             Self::Report { step, value } => _ = trial.reports.insert(step, value),

@@ -26,12 +26,12 @@ pub(super) fn state(state: TrialState) -> SqlValue {
         TrialState::Waiting => "WAITING",
         TrialState::Running => "RUNNING",
         TrialState::Complete => "COMPLETE",
-        TrialState::Pruned => "PRUNED",
+        TrialState::Pruned | TrialState::Rejected => "PRUNED",
         TrialState::Failed | TrialState::Lost => "FAIL",
     })
 }
 
-/// A lost trial reads as failed: an attribute tells them apart.
+/// A lost trial reads as failed, and a rejected one as pruned: an attribute tells them apart.
 pub(super) fn read_state(value: &SqlValue) -> DbResult<TrialState> {
     use TrialState::{Complete, Failed, Pruned, Running, Waiting};
     let mut all = [Complete, Pruned, Running, Waiting, Failed].into_iter();

@@ -62,8 +62,9 @@ impl Batch<'_> {
             }
             Ok(())
         })?;
-        self.each("trial_values", "value, value_type", "trial_id", |trial, [number, kind]| {
-            trial.value = Some(encoding::read_float(number, kind)?);
+        self.each("trial_values", "value, value_type", "objective", |trial, [number, kind]| {
+            trial.values.push(encoding::read_float(number, kind)?);
+            trial.value = Some(trial.values[0]);
             Ok(())
         })?;
         let columns = "step, intermediate_value, intermediate_value_type";
@@ -77,9 +78,11 @@ impl Batch<'_> {
             Ok(())
         })?;
         self.each("trial_system_attributes", "key, value_json", "key", |trial, [key, value]| {
-            if key.text()? == keys::LOST && trial.state == TrialState::Failed {
-                trial.state = TrialState::Lost;
-            }
+            trial.state = match (key.text()?, trial.state) {
+                (keys::LOST, TrialState::Failed) => TrialState::Lost,
+                (keys::REJECTED, TrialState::Pruned) => TrialState::Rejected,
+                (_, state) => state,
+            };
             trial.system_attrs.insert(key.text()?.into(), encoding::read_json(value)?);
             Ok(())
         })?;

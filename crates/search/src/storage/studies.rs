@@ -10,20 +10,31 @@ use crate::{Direction, Error, Json, Result};
 /// The version of our own conventions within Optuna's schema. A study without it has the first.
 const FORMAT_KEY: &str = "gradkiln:format";
 
-/// Finds or creates the study, and returns its id and direction.
-///
-/// With no `direction`, a stored study keeps its own and a new one minimizes.
+const SAMPLER_KEY: &str = "gradkiln:sampler";
+/// Optuna's.
+const NAMES_KEY: &str = "study:metric_names";
+
+/// What a study gets when it is created, and keeps.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Definition {
+    pub directions: Vec<Direction>,
+    /// Empty, or one for each direction.
+    pub objective_names: Vec<String>,
+    pub sampler: Option<String>,
+}
+
+/// Finds the study, or creates it as `new`, and returns its id and its definition.
 pub(super) fn open(
     database: &mut Database,
     name: &str,
-    direction: Option<Direction>,
-) -> Result<(i64, Direction)> {
+    new: &Definition,
+) -> Result<(i64, Definition)> {
     // Looking first leaves a database untouched if it is refused or only read.
     let mut id = database.transact(Access::Read, |db, _| {
         if schema::exists(db)? { find(db, name) } else { Ok(None) }
     })?;
     if id.is_none() && database.may_create {
-        id = Some(database.transact(Access::Write, |db, _| create(db, name, direction))?);
+        id = Some(database.transact(Access::Write, |db, _| create(db, name, new))?);
     }
     let storage = database.storage.to_string();
     let refuse = |reason| Err(Error::Study { name: name.into(), storage, reason });
@@ -32,25 +43,30 @@ pub(super) fn open(
         return refuse(format!("does not exist; the studies there are {names:?}"));
     };
 
-    let format = database.transact(Access::Read, |db, _| {
+    let mut attr = |key: &str| {
         let sql = "SELECT value_json FROM study_system_attributes WHERE study_id = $1 AND key = $2";
-        db.scalar(sql, &[id.into(), FORMAT_KEY.into()])?.optional(encoding::read_json)
-    });
+        database.transact(Access::Read, |db, _| {
+            db.scalar(sql, &[id.into(), key.into()])?.optional(encoding::read_json)
+        })
+    };
+    let format = attr(FORMAT_KEY);
     if let Some(format) = format?.filter(|format| *format != 1) {
         return refuse(format!(
             "has format {format}, and this version reads format 1: upgrade gradkiln"
         ));
     }
 
-    let directions = database.transact(Access::Read, |db, _| {
-        let sql = "SELECT direction FROM study_directions WHERE study_id = $1";
+    let objective_names =
+        attr(NAMES_KEY)?.and_then(|names| serde_json::from_value(names).ok()).unwrap_or_default();
+    let sampler = attr(SAMPLER_KEY)?.and_then(|name| serde_json::from_value(name).ok());
+    let directions: Vec<_> = database.transact(Access::Read, |db, _| {
+        let sql = "SELECT direction FROM study_directions WHERE study_id = $1 ORDER BY objective";
         db.rows(sql, &[id.into()])?.iter().map(|[value]| encoding::read_direction(value)).collect()
-    });
-    match Vec::as_slice(&directions?) {
-        &[stored] if direction.is_none_or(|wanted| wanted == stored) => Ok((id, stored)),
-        [Direction::Minimize] => refuse("minimizes, and cannot be opened to maximize".into()),
-        [Direction::Maximize] => refuse("maximizes, and cannot be opened to minimize".into()),
-        all => refuse(format!("has {} objectives, and only one is supported", all.len())),
+    })?;
+    if directions.is_empty() {
+        refuse("has no objective".into())
+    } else {
+        Ok((id, Definition { directions, objective_names, sampler }))
     }
 }
 
@@ -65,7 +81,7 @@ fn names(db: &mut dyn Connection) -> DbResult<Vec<String>> {
     rows.iter().map(|[name]| name.text().map(String::from)).collect()
 }
 
-fn create(db: &mut dyn Connection, name: &str, direction: Option<Direction>) -> DbResult<i64> {
+fn create(db: &mut dyn Connection, name: &str, new: &Definition) -> DbResult<i64> {
     if let Some(lock) = db.dialect().lock_schema {
         db.batch(lock)?;
     }
@@ -77,10 +93,20 @@ fn create(db: &mut dyn Connection, name: &str, direction: Option<Direction>) -> 
     }
     let sql = "INSERT INTO studies (study_name) VALUES ($1) RETURNING study_id";
     let id = db.scalar(sql, &[name.into()])?.int()?;
-    db.run(
-        "INSERT INTO study_directions (study_id, direction, objective) VALUES ($1, $2, 0)",
-        &[id.into(), encoding::direction(direction.unwrap_or_default())],
-    )?;
+    for (&direction, objective) in new.directions.iter().zip(0..) {
+        let sql =
+            "INSERT INTO study_directions (study_id, direction, objective) VALUES ($1, $2, $3)";
+        db.run(sql, &[id.into(), encoding::direction(direction), SqlValue::Int(objective)])?;
+    }
+    let names = (!new.objective_names.is_empty())
+        .then(|| (NAMES_KEY, Json::from(&new.objective_names[..])));
+    for (key, value) in
+        names.into_iter().chain(new.sampler.as_deref().map(|name| (SAMPLER_KEY, name.into())))
+    {
+        let sql =
+            "INSERT INTO study_system_attributes (study_id, key, value_json) VALUES ($1, $2, $3)";
+        db.run(sql, &[id.into(), key.into(), value.to_string().into()])?;
+    }
     Ok(id)
 }
 

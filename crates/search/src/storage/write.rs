@@ -44,11 +44,14 @@ impl Row<'_> {
                 self.move_state(Running, Waiting, "datetime_start", SqlValue::Null)?;
                 self.run("DELETE FROM trial_heartbeats WHERE trial_id = $1", [])
             }
-            Change::Finish { state, value, at } => {
+            Change::Finish { state, values, at } => {
                 self.move_state(Running, *state, "datetime_complete", encoding::time(*at)?)?;
                 let sql = "INSERT INTO trial_values (trial_id, objective, value, value_type) \
-                           VALUES ($1, 0, $2, $3)";
-                value.map_or(Ok(()), |value| self.run(sql, encoding::float(value)))
+                           VALUES ($1, $2, $3, $4)";
+                values.iter().zip(0..).try_for_each(|(&value, objective)| {
+                    let [number, kind] = encoding::float(value);
+                    self.run(sql, [SqlValue::Int(objective), number, kind])
+                })
             }
             Change::Param(param) => self.run(
                 "INSERT INTO trial_params (trial_id, param_name, param_value, distribution_json) \

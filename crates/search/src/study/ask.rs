@@ -107,7 +107,7 @@ impl Study {
         let ending = [
             Change::system_attr(keys::LOST, true),
             Change::system_attr(keys::REASON, reason),
-            Change::Finish { state: TrialState::Lost, value: None, at: now() },
+            Change::Finish { state: TrialState::Lost, values: Vec::new(), at: now() },
         ];
         changes.extend(ending.map(|change| (lost.number, change)));
 

@@ -2,12 +2,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::{Shared, State, Study};
+use super::{Sampling, Shared, State, Study};
 use crate::duplicates::DuplicateFilter;
 use crate::error::{check_name, require};
 use crate::pruners::{Median, Pruner};
-use crate::samplers::{Sampler, Tpe};
-use crate::storage::{ActiveTrials, Database, RetryPolicy, TrialCache};
+use crate::samplers::{self, Sampler};
+use crate::storage::{ActiveTrials, Database, Definition, RetryPolicy, TrialCache};
 use crate::{Direction, Error, Event, Result, Storage};
 
 type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
@@ -26,14 +26,15 @@ pub(super) struct Settings {
     pub listener: Option<Listener>,
 }
 
-/// The settings of a [`Study`]. Only its name and direction are stored: the rest are this worker's.
+/// The settings of a [`Study`]. Its name, its objectives and the name of its first sampler are stored: the rest are this worker's.
 #[derive(derive_more::Debug)]
 #[debug("StudyBuilder {settings:?}")]
 #[must_use]
 pub struct StudyBuilder {
     settings: Settings,
-    direction: Option<Direction>,
-    sampler: Box<dyn Sampler>,
+    directions: Option<Vec<Direction>>,
+    objective_names: Vec<String>,
+    sampler: Option<Box<dyn Sampler>>,
     pruner: Box<dyn Pruner>,
     allow_repeats: bool,
 }
@@ -53,8 +54,9 @@ impl Study {
                 retry: RetryPolicy { limit: Duration::from_secs(600), ..RetryPolicy::default() },
                 listener: None,
             },
-            direction: None,
-            sampler: Box::new(Tpe::default()),
+            directions: None,
+            objective_names: Vec::new(),
+            sampler: None,
             pruner: Box::new(Median::default()),
             allow_repeats: false,
         }
@@ -69,14 +71,26 @@ impl StudyBuilder {
     }
 
     /// By default a new study minimizes, and a stored one keeps its direction.
-    pub fn direction(mut self, direction: Direction) -> Self {
-        self.direction = Some(direction);
+    pub fn direction(self, direction: Direction) -> Self {
+        self.directions([direction])
+    }
+
+    /// One for each of several objectives, for [`Study::optimize_multi`]. No such trial is pruned by its reports.
+    pub fn directions(mut self, directions: impl Into<Vec<Direction>>) -> Self {
+        self.directions = Some(directions.into());
         self
     }
 
-    /// What picks the parameters. The default is [`Tpe`].
+    /// What a new study calls its objectives, as Optuna's dashboard shows them.
+    pub fn objective_names(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.objective_names = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// What picks the parameters. By default a new study has [`Auto`](samplers::Auto), and a stored one the
+    /// sampler that it began with, with default settings.
     pub fn sampler(mut self, sampler: impl Into<Box<dyn Sampler>>) -> Self {
-        self.sampler = sampler.into();
+        self.sampler = Some(sampler.into());
         self
     }
 
@@ -151,16 +165,45 @@ impl StudyBuilder {
 
     fn build(self, may_create: bool) -> Result<Study> {
         self.check()?;
-        let Self { settings, direction, sampler, pruner, allow_repeats } = self;
-        let (mut cache, direction) = if settings.storage.is_shared() {
+        let Self { settings, directions, objective_names, sampler, pruner, allow_repeats } = self;
+        let new = Definition {
+            directions: directions.clone().unwrap_or(vec![Direction::default()]),
+            objective_names,
+            sampler: sampler
+                .as_ref()
+                .map_or(Some(samplers::NAMES[0]), |sampler| sampler.name())
+                .map(String::from),
+        };
+        let (mut cache, definition) = if settings.storage.is_shared() {
             let database =
                 Database::new(settings.storage.clone(), settings.retry.clone(), may_create);
-            TrialCache::open(database, &settings.name, direction)?
+            TrialCache::open(database, &settings.name, &new)?
         } else if may_create {
-            (TrialCache::default(), direction.unwrap_or_default())
+            (TrialCache::default(), new)
         } else {
             return Err(Error::Address("`:memory:` holds no study to load".into()));
         };
+        if let Some(wanted) = directions.filter(|wanted| *wanted != definition.directions) {
+            let verbs = |all: &[Direction], end: &str| {
+                Vec::from_iter(all.iter().map(|it| format!("{it:?}{end}").to_lowercase()))
+                    .join(" and ")
+            };
+            let reason = format!(
+                "{}, and cannot be opened to {}",
+                verbs(&definition.directions, "s"),
+                verbs(&wanted, "")
+            );
+            return Err(Error::Study {
+                name: settings.name,
+                storage: settings.storage.to_string(),
+                reason,
+            });
+        }
+        // A study that names none is Optuna's or an early one of ours, whose default was TPE.
+        let sampler = sampler.map_or_else(
+            || samplers::by_name(definition.sampler.as_deref().unwrap_or("tpe")),
+            Ok,
+        )?;
 
         let trials = cache.sync()?;
         let any_succeeded = trials.iter().any(|trial| trial.state.counts());
@@ -169,9 +212,18 @@ impl StudyBuilder {
         let duplicates = (resolution.is_some() || !allow_repeats)
             .then_some(DuplicateFilter { resolution, failures_from });
 
-        let state = Mutex::new(State { cache, sampler, heartbeat: None });
+        let state = Mutex::new(State { cache, heartbeat: None });
+        let sampling = Mutex::new(Sampling { sampler, trials: Vec::new(), unfinished: Vec::new() });
         let active = ActiveTrials::default();
-        Ok(Study(Arc::new(Shared { settings, direction, pruner, duplicates, active, state })))
+        Ok(Study(Arc::new(Shared {
+            settings,
+            definition,
+            pruner,
+            duplicates,
+            active,
+            state,
+            sampling,
+        })))
     }
 
     fn check(&self) -> Result<()> {
@@ -181,9 +233,18 @@ impl StudyBuilder {
         let is_valid = !heartbeat.is_zero() && heartbeat < grace;
         require(is_valid, "heartbeat", timing, "above 0 and shorter than its grace")?;
         require(*max_failures > 0, "max_failures", max_failures, "at least 1")?;
-        let points = self.sampler.resolution().unwrap_or(2);
+        let (objectives, names) =
+            (self.directions.as_ref().map_or(1, Vec::len), self.objective_names.len());
+        require(objectives > 0, "directions", "none", "at least one")?;
+        require(
+            names == 0 || names == objectives,
+            "objective_names",
+            names,
+            &format!("as many as the {objectives} directions"),
+        )?;
+        let points = self.sampler.as_ref().and_then(|sampler| sampler.resolution()).unwrap_or(2);
         require((2..=10_000).contains(&points), "points", points, "from 2 to 10000")?;
-        self.sampler.check()?;
+        self.sampler.iter().try_for_each(|sampler| sampler.check())?;
         self.pruner.check()
     }
 }

@@ -49,14 +49,30 @@ fn finished(trial: &TrialRecord, best: Option<&TrialRecord>) -> String {
         value => format!("{}={value}", param.name),
     };
     let params: Vec<_> = trial.params.iter().map(shown).collect();
-    let outcome = match (trial.state, trial.value) {
-        (TrialState::Complete, Some(value)) => format!("finished with value {:?}", rounded(value)),
-        (TrialState::Pruned, _) => "was pruned".into(),
+    let values = |trial: &TrialRecord| {
+        Vec::from_iter(trial.values.iter().map(|value| format!("{:?}", rounded(*value)))).join(", ")
+    };
+    let broken = trial
+        .constraints()
+        .into_iter()
+        .filter(|(_, excess)| *excess > 0.0)
+        .map(|(name, _)| format!(", but breaks `{name}`"));
+    let outcome = match trial.state {
+        TrialState::Complete => {
+            format!(
+                "finished with value{} {}{}",
+                if trial.values.len() > 1 { "s" } else { "" },
+                values(trial),
+                broken.collect::<String>()
+            )
+        }
+        TrialState::Pruned => "was pruned".into(),
+        TrialState::Rejected => format!("was rejected, as {}", trial.reason().unwrap_or_default()),
         _ => format!("failed: {}", trial.reason().unwrap_or_default()),
     };
     let mut line = format!("trial {} ({}) {outcome}", trial.number, params.join(", "));
-    if let Some(TrialRecord { number, value: Some(value), .. }) = best {
-        line += &format!("; the best is trial {number} with {:?}", rounded(*value));
+    if let Some(best) = best {
+        line += &format!("; the best is trial {} with {}", best.number, values(best));
     }
     line
 }

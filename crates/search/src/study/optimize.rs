@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use super::ask::{Caller, NoTrial};
 use crate::error::require;
 use crate::options::options;
-use crate::record::{self, TrialRecord};
+use crate::ranking;
+use crate::record::TrialRecord;
 use crate::{Error, Event, ObjectiveResult, Result, StopReason, Study, Summary, Trial, TrialState};
 
 const MIN_PAUSE: Duration = Duration::from_millis(5);
@@ -51,7 +52,17 @@ impl Study {
     pub fn optimize(
         &self,
         limits: impl Into<Limits>,
-        objective: impl FnMut(&mut Trial) -> ObjectiveResult,
+        mut objective: impl FnMut(&mut Trial) -> ObjectiveResult,
+    ) -> Result<Summary> {
+        self.optimize_multi(limits, |trial| Ok([objective(trial)?]))
+    }
+
+    /// As [`optimize`](Self::optimize), for an objective with a value for each of the study's
+    /// [directions](crate::StudyBuilder::directions). Several threads may each call it.
+    pub fn optimize_multi<V: Into<Vec<f64>>>(
+        &self,
+        limits: impl Into<Limits>,
+        objective: impl FnMut(&mut Trial) -> ObjectiveResult<V>,
     ) -> Result<Summary> {
         let run = Optimization::new(self, limits.into());
         run.summarize(run.work(objective)?)
@@ -67,7 +78,7 @@ impl Study {
         require(threads > 0, "threads", threads, "at least 1")?;
         let run = Optimization::new(self, limits.into());
         let reasons: Vec<_> = thread::scope(|scope| {
-            let work = || run.work(&objective).inspect_err(|_| run.halt());
+            let work = || run.work(|trial| Ok([objective(trial)?])).inspect_err(|_| run.halt());
             let spawn = |_| thread::Builder::new().spawn_scoped(scope, work);
             let workers = (0..threads).map(spawn).collect::<Result<Vec<_>, _>>();
             let workers = workers.inspect_err(|_| run.halt()).map_err(Error::thread)?;
@@ -101,7 +112,10 @@ impl<'a> Optimization<'a> {
         self.halted.store(true, Relaxed);
     }
 
-    fn work(&self, mut objective: impl FnMut(&mut Trial) -> ObjectiveResult) -> Result<StopReason> {
+    fn work<V: Into<Vec<f64>>>(
+        &self,
+        mut objective: impl FnMut(&mut Trial) -> ObjectiveResult<V>,
+    ) -> Result<StopReason> {
         loop {
             let mut trial = match self.next_trial()? {
                 Ok(trial) => trial,
@@ -116,8 +130,8 @@ impl<'a> Optimization<'a> {
             if result.is_err() && matches!(trial.raised, Some(Error::GivenBack { .. })) {
                 self.halt();
             }
-            match self.study.tell(trial, result)? {
-                TrialState::Failed => self.count_failure(number)?,
+            match self.study.tell_multi(trial, result)? {
+                TrialState::Failed | TrialState::Rejected => self.count_failure(number)?,
                 state if state.counts() => self.failures_in_a_row.store(0, Relaxed),
                 _ => {}
             }
@@ -153,7 +167,12 @@ impl<'a> Optimization<'a> {
         let count = self.failures_in_a_row.fetch_add(1, Relaxed) + 1;
         let state = self.study.lock();
         let trials = state.cache.cached();
-        let factor = if trials.iter().any(|trial| trial.state.counts()) { 10 } else { 1 };
+        let factor = match trials[trial].state {
+            // It has cost next to nothing, and what is feasible may be a small corner.
+            TrialState::Rejected => 30,
+            _ if trials.iter().any(|trial| trial.state.counts()) => 10,
+            _ => 1,
+        };
         let limit = self.study.0.settings.max_failures.saturating_mul(factor);
         if count < limit { Ok(()) } else { Err(failing(count, &trials[trial])) }
     }
@@ -163,16 +182,19 @@ impl<'a> Optimization<'a> {
         let trials = state.cache.sync()?;
         let count = |state| trials.iter().filter(|trial| trial.state == state).count();
         let (complete, pruned) = (count(TrialState::Complete), count(TrialState::Pruned));
-        let (failed, lost) = (count(TrialState::Failed), count(TrialState::Lost));
+        let [failed, lost, rejected] =
+            [TrialState::Failed, TrialState::Lost, TrialState::Rejected].map(count);
         // A small space can run out before the failures reach their limit.
         if stop_reason == StopReason::Exhausted
             && complete + pruned == 0
-            && let Some(last) = trials.iter().rfind(|trial| trial.state == TrialState::Failed)
+            && let Some(last) = trials
+                .iter()
+                .rfind(|trial| matches!(trial.state, TrialState::Failed | TrialState::Rejected))
         {
-            return Err(failing(failed, last));
+            return Err(failing(failed + rejected, last));
         }
-        let best = record::best(trials, self.study.direction()).cloned();
-        Ok(Summary { stop_reason, best, complete, pruned, failed, lost })
+        let best = ranking::best(trials, self.study.directions()).cloned();
+        Ok(Summary { stop_reason, best, complete, pruned, failed, lost, rejected })
     }
 }
 

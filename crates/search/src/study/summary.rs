@@ -24,7 +24,7 @@ pub enum StopReason {
 pub struct Summary {
     /// Why this worker stopped.
     pub stop_reason: StopReason,
-    /// The complete trial with the best value.
+    /// The feasible complete trial with the best value, or first value.
     pub best: Option<TrialRecord>,
     /// How many trials returned a value.
     pub complete: usize,
@@ -34,4 +34,6 @@ pub struct Summary {
     pub failed: usize,
     /// How many lost their worker.
     pub lost: usize,
+    /// How many broke a constraint before any work.
+    pub rejected: usize,
 }

@@ -1,24 +1,45 @@
 //! Turns what an objective returned into its trial's one final state.
 
 use crate::error::describe;
-use crate::record::{self, keys};
+use crate::record::keys;
 use crate::storage::{Change, now};
-use crate::{Error, Event, ObjectiveResult, Result, Study, Trial, TrialRecord, TrialState};
+use crate::{
+    Error, Event, ObjectiveResult, Result, Study, Trial, TrialRecord, TrialState, ranking,
+};
 
 impl Study {
     /// Ends a trial from [`Study::ask`] with what its objective returned, and returns its state.
     ///
     /// An error or NaN fails the trial, unless the trial itself raised the error: then it is
     /// pruned, or waits for another worker. A trial that was marked as lost stays lost.
-    pub fn tell(&self, mut trial: Trial, result: ObjectiveResult) -> Result<TrialState> {
+    pub fn tell(&self, trial: Trial, result: ObjectiveResult) -> Result<TrialState> {
+        self.tell_multi(trial, result.map(|value| [value]))
+    }
+
+    /// As [`tell`](Self::tell), with a value for each objective.
+    pub fn tell_multi(
+        &self,
+        mut trial: Trial,
+        result: ObjectiveResult<impl Into<Vec<f64>>>,
+    ) -> Result<TrialState> {
+        let objectives = self.directions().len();
         if !std::sync::Arc::ptr_eq(&self.0, &trial.study.0) {
             return Err(Error::setting("trial", "another study's", "from this study's `ask`"));
         }
-        let (state, value, reason) = match (result, trial.raised.take()) {
-            (Ok(value), _) if value.is_nan() => failure("the objective returned NaN".into()),
-            (Ok(value), _) => (TrialState::Complete, Some(value), None),
-            (Err(_), Some(Error::Pruned { .. })) => (TrialState::Pruned, None, None),
-            (Err(_), Some(Error::GivenBack { .. })) => (TrialState::Waiting, None, None),
+        let (state, values, reason) = match (result.map(Into::into), trial.raised.take()) {
+            (Ok(values), _) if values.len() != objectives => failure(format!(
+                "the study has {objectives} objectives, and got {} values",
+                values.len()
+            )),
+            (Ok(values), _) if values.iter().any(|value| value.is_nan()) => {
+                failure("the objective returned NaN".into())
+            }
+            (Ok(values), _) => (TrialState::Complete, values, None),
+            (Err(_), Some(Error::Pruned { .. })) => (TrialState::Pruned, Vec::new(), None),
+            (Err(_), Some(Error::Rejected { constraint, .. })) => {
+                (TrialState::Rejected, Vec::new(), Some(format!("it breaks `{constraint}`")))
+            }
+            (Err(_), Some(Error::GivenBack { .. })) => (TrialState::Waiting, Vec::new(), None),
             (Err(_), Some(error @ Error::Storage { .. })) => {
                 trial.release();
                 return Err(error);
@@ -29,9 +50,17 @@ impl Study {
         let stored = trial.end(state, |record| match state {
             TrialState::Waiting => vec![Change::Requeue],
             _ => {
-                let value = value.or_else(|| last_report(record).filter(|_| state.counts()));
+                let reported =
+                    last_report(record).filter(|_| state == TrialState::Pruned && objectives == 1);
+                let values = values.iter().copied().chain(reported).collect();
                 let reason = reason.as_deref().map(|text| Change::system_attr(keys::REASON, text));
-                reason.into_iter().chain([Change::Finish { state, value, at: now() }]).collect()
+                let mark = (state == TrialState::Rejected)
+                    .then(|| Change::system_attr(keys::REJECTED, true));
+                reason
+                    .into_iter()
+                    .chain(mark)
+                    .chain([Change::Finish { state, values, at: now() }])
+                    .collect()
             }
         })?;
         match stored {
@@ -52,12 +81,12 @@ impl Study {
                 listener(&Event::UnusedParam { trial: number, name });
             }
         }
-        listener(&Event::Finished { trial, best: record::best(trials, self.direction()) });
+        listener(&Event::Finished { trial, best: ranking::best(trials, self.directions()) });
     }
 }
 
-fn failure(reason: String) -> (TrialState, Option<f64>, Option<String>) {
-    (TrialState::Failed, None, Some(reason))
+fn failure(reason: String) -> (TrialState, Vec<f64>, Option<String>) {
+    (TrialState::Failed, Vec::new(), Some(reason))
 }
 
 fn last_report(trial: &TrialRecord) -> Option<f64> {

@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use crate::error::require;
 use crate::pruners::Progress;
+use crate::record::keys;
 use crate::samplers::Proposal;
 use crate::storage::Change;
 use crate::{Error, Json, Result, Study, TrialRecord, TrialState};
@@ -69,7 +70,8 @@ impl Trial {
         let state = self.study.lock();
         let (trials, direction) = (state.cache.cached(), self.study.direction());
         let progress = Progress { trials, trial: &trials[self.number], step, value, direction };
-        let should_prune = self.study.0.pruner.should_prune(&progress);
+        let should_prune =
+            self.study.directions().len() == 1 && self.study.0.pruner.should_prune(&progress);
         drop(state);
         self.raised.take_if(|earlier| matches!(earlier, Error::Pruned { .. }));
         if should_prune { Err(self.prune()) } else { Ok(()) }
@@ -80,6 +82,23 @@ impl Trial {
         crate::error::check_name("key", key)?;
         let value = value.into();
         self.change(|| Change::Attr(key.into(), value.clone()))
+    }
+
+    /// States by how much the trial breaks a constraint, which holds up to 0, as Optuna's method does.
+    /// A trial that breaks one is never the best, and the samplers steer away from it.
+    pub fn set_constraint(&mut self, name: &str, excess: f64) -> Result<()> {
+        let key = format!("{}{name}", keys::CONSTRAINT);
+        crate::error::check_name("name", &key)?;
+        require(!excess.is_nan(), name, excess, "a number")?;
+        self.change(|| Change::system_attr(&key, excess.clamp(f64::MIN, f64::MAX)))
+    }
+
+    /// As [`set_constraint`](Self::set_constraint), for one that is known before the work.
+    /// If it is broken this fails with [`Error::Rejected`], and the trial does not count towards the total.
+    pub fn require(&mut self, name: &str, excess: f64) -> Result<()> {
+        self.set_constraint(name, excess)?;
+        let rejection = Error::Rejected { trial: self.number, constraint: name.into() };
+        if excess > 0.0 { Err(self.raised.insert(rejection).clone()) } else { Ok(()) }
     }
 
     /// The error that ends this trial as pruned, whatever the pruner thinks.

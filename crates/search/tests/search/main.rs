@@ -10,6 +10,7 @@ mod databases;
 mod format_1;
 mod importances;
 mod kills;
+mod objectives;
 mod optuna;
 mod ownership;
 mod pruners;

@@ -53,9 +53,9 @@ fn goes_on_with_the_enqueued_trial_and_leaves_the_running_one() {
 }
 
 #[test]
-fn refuses_several_objectives() {
-    let error = fixture().builder().name("two-objectives").open().unwrap_err();
-    assert!(error.to_string().ends_with("has 2 objectives, and only one is supported"), "{error}");
+fn opens_a_study_of_several_objectives() {
+    let study = fixture().builder().name("two-objectives").open().unwrap();
+    assert_eq!(study.directions().len(), 2);
 }
 
 #[test]

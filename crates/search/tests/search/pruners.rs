@@ -1,4 +1,7 @@
-use gradkiln_search::pruners::{self, Hyperband, Median, Never, Pruner, SuccessiveHalving};
+use gradkiln_search::pruners::{
+    self, Hyperband, Median, Never, Patient, Percentile, Pruner, SuccessiveHalving, Threshold,
+    Wilcoxon,
+};
 use gradkiln_search::{Direction, Trial, float};
 
 use crate::storages::in_memory;
@@ -56,7 +59,9 @@ fn never_prunes_not_even_nan() {
 
 #[test]
 fn every_pruner_takes_sparse_and_repeated_steps_and_keeps_the_best() {
-    for &name in pruners::NAMES {
+    for name in
+        pruners::NAMES.iter().map(|&name| if name == "threshold" { "threshold:..10" } else { name })
+    {
         let study = in_memory().pruner(pruners::by_name(name).unwrap()).open().unwrap();
         let objective = |trial: &mut Trial| {
             trial.suggest("x", float(0.0..=1.0))?;
@@ -69,7 +74,7 @@ fn every_pruner_takes_sparse_and_repeated_steps_and_keeps_the_best() {
         };
         let summary = study.optimize(20, objective).unwrap();
         assert_eq!((summary.best.unwrap().number, summary.failed), (15, 0), "{name}");
-        assert_eq!(summary.pruned > 0, name != "none", "{name}");
+        assert_eq!(summary.pruned > 0, !["none", "patient", "wilcoxon"].contains(&name), "{name}");
     }
 }
 
@@ -83,4 +88,47 @@ fn refuses_bad_settings_and_names() {
         assert!(builder.open().unwrap_err().to_string().starts_with(name));
     }
     assert!(pruners::by_name("mean").err().unwrap().to_string().contains("one of median,"));
+}
+
+#[test]
+fn trials_end_where_optunas_do() {
+    type Recorded = (Vec<Vec<f64>>, std::collections::BTreeMap<String, [Vec<usize>; 2]>);
+    let (curves, made): Recorded =
+        serde_json::from_str(include_str!("../fixtures/pruners.json")).unwrap();
+    for (name, expected) in made {
+        for (direction, expected) in
+            [Direction::Minimize, Direction::Maximize].into_iter().zip(expected)
+        {
+            let pruner: Box<dyn Pruner> = match &*name {
+                "percentile" => Percentile::default()
+                    .percentile(30.0)
+                    .startup_trials(3)
+                    .warmup_steps(2)
+                    .interval_steps(3)
+                    .min_trials(4)
+                    .into(),
+                "patient" => Patient::new(2).min_delta(0.05).into(),
+                "patient-median" => pruners::by_name("patient").unwrap(),
+                "threshold" => Threshold::default()
+                    .lower(0.2)
+                    .upper(1.3)
+                    .warmup_steps(1)
+                    .interval_steps(2)
+                    .into(),
+                "wilcoxon" => Wilcoxon::default().p_threshold(0.05).into(),
+                name => pruners::by_name(name).unwrap(),
+            };
+            let study =
+                in_memory().direction(direction).pruner(pruner).allow_repeats(true).open().unwrap();
+            let objective = |trial: &mut Trial| {
+                let curve = &curves[trial.number()];
+                (0..).zip(curve).try_for_each(|(step, value)| trial.report(step, *value))?;
+                Ok(curve.iter().sum())
+            };
+            study.optimize(curves.len(), objective).unwrap();
+            let found =
+                Vec::from_iter(study.trials().unwrap().iter().map(|trial| trial.reports.len()));
+            assert_eq!(found, expected, "{name}, {direction:?}");
+        }
+    }
 }

@@ -197,6 +197,6 @@ fn refuses_bad_settings_and_names() {
     let message = samplers::by_name("tpf").err().unwrap().to_string();
     assert_eq!(
         message,
-        "`sampler` must be one of tpe, random, grid, quasi-random, cma-es, not `tpf`"
+        "`sampler` must be one of auto, tpe, gp, nsga2, random, grid, quasi-random, cma-es, not `tpf`"
     );
 }

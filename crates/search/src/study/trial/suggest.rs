@@ -1,10 +1,11 @@
 //! Finds a parameter's value: the one that it has, the enqueued one, or the sampler's.
 
+use std::sync::PoisonError;
+
 use super::Trial;
 use crate::error::check_name;
-use crate::samplers::{Proposal, Request, Sampler};
+use crate::samplers::{Proposal, Request};
 use crate::storage::Change;
-use crate::study::State;
 use crate::{Distribution, Error, Param, Result, Space, TrialRecord, Value};
 
 impl Trial {
@@ -14,9 +15,9 @@ impl Trial {
     pub fn suggest<S: Space>(&mut self, name: &str, space: S) -> Result<S::Output> {
         check_name("name", name)?;
         let distribution = space.distribution().normalized(name)?;
-        let study = self.study.clone();
-        let State { cache, sampler, .. } = &mut *study.lock();
-        let param = cache.update(|trials, changes| {
+        let position = self.position(name, &distribution);
+        let (position, study) = (self.remember_error(position)?, self.study.clone());
+        let param = study.lock().cache.update(|trials, changes| {
             let record = self.own_record(trials)?;
             check_compatible(trials, name, &distribution)?;
             let stored = record.param(name);
@@ -26,7 +27,10 @@ impl Trial {
                     let problem = format!("is set to {value}, outside its space: {distribution}");
                     Error::param(name, problem)
                 })?,
-                None => self.sample(sampler.as_mut(), trials, name, &distribution),
+                None => match study.0.duplicates {
+                    Some(filter) => filter.nearest_untried(trials, record, &distribution, position),
+                    None => distribution.scale().raw_at(position),
+                },
             };
             let param = Param { name: name.into(), distribution: distribution.clone(), raw };
             if is_new {
@@ -37,28 +41,25 @@ impl Trial {
         Ok(space.output(&self.remember_error(param)?))
     }
 
-    fn sample(
-        &mut self,
-        sampler: &mut dyn Sampler,
-        trials: &[TrialRecord],
-        name: &str,
-        distribution: &Distribution,
-    ) -> f64 {
-        let (study, trial) = (&self.study.0, &trials[self.number]);
+    /// The planned position, or else the sampler's. A parameter that has its value needs none.
+    fn position(&mut self, name: &str, distribution: &Distribution) -> Result<f64> {
         let fits =
             |proposal: &&Proposal| proposal.name == name && proposal.distribution == *distribution;
-        let position = match self.plan.iter().find(fits) {
-            Some(planned) => planned.position,
-            None => {
-                let (seed, index, direction) = (study.settings.seed, self.index, study.direction);
-                let request = Request { name, distribution, trial, trials, direction, seed, index };
-                sampler.sample(&request, &mut self.plan)
-            }
-        };
-        match study.duplicates {
-            Some(filter) => filter.nearest_untried(trials, trial, distribution, position),
-            None => distribution.scale().raw_at(position),
+        if let Some(planned) = self.plan.iter().find(fits) {
+            return Ok(planned.position);
         }
+        let sampling = &mut *self.study.0.sampling.lock().unwrap_or_else(PoisonError::into_inner);
+        sampling.copy(self.study.lock().cache.sync()?);
+        let (trials, directions) = (&sampling.trials[..], self.study.directions());
+        let trial = self.own_record(trials)?;
+        check_compatible(trials, name, distribution)?;
+        if trial.find(name).is_some() || enqueued(trial, name)?.is_some() {
+            return Ok(0.0);
+        }
+        let (seed, index, direction) = (self.study.0.settings.seed, self.index, directions[0]);
+        let request =
+            Request { name, distribution, trial, trials, direction, directions, seed, index };
+        Ok(sampling.sampler.sample(&request, &mut self.plan))
     }
 }
 
