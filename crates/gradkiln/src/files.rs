@@ -19,6 +19,7 @@ pub(crate) const REPORT: &str = "report.html";
 pub(crate) const OUT_OF_FOLD: &str = "oof.csv";
 pub(crate) const CHECKPOINTS: &str = "checkpoints";
 pub(crate) const TENSORBOARD: &str = "tensorboard";
+pub(crate) const PICTURES: &str = "pictures";
 /// Marks the folder of a search.
 pub(crate) const SEARCH: &str = "search.json";
 

@@ -25,6 +25,7 @@
 // Each module uses only those above it.
 mod error;
 mod files;
+mod mlflow;
 
 mod recipe;
 
@@ -48,21 +49,22 @@ pub use doctor::{Diagnosis, doctor};
 pub use error::{Error, Result};
 pub use gradkiln_backend::collectives::{Cluster, World};
 pub use gradkiln_backend::{
-    self as backend, Device, Kind, Onnx, Params, Tensor, ndarray, options, tch,
+    self as backend, Device, Kind, Onnx, Params, Tensor, autograd, ndarray, options, tch,
 };
 pub use gradkiln_search as search;
 #[doc(hidden)]
 pub use job::Review;
 pub use job::{Job, JobResult, Setup, Splits};
 pub use jobs::{Data, Inputs, image_data_set};
+pub use mlflow::Mlflow;
 pub use model::{Evaluation, Model, Prediction, Predictions, Prompt, Sampling};
 pub use recipe::values::WatchMode;
 pub use registry::{Recipe, RecipeBuilder, Registry};
-pub use report::{Report, write_report, write_report_with};
+pub use report::{Report, write_lr_plot, write_report, write_report_with};
 pub use run::{Run, RunOutcome};
 #[doc(hidden)]
 pub use tuning::SearchWorker;
-pub use tuning::{Search, SearchOutcome, TrialCounts};
+pub use tuning::{FrontTrial, Search, SearchOutcome, TrialCounts};
 pub use {
     gradkiln_data as data, gradkiln_metrics as metrics, gradkiln_models as models,
     gradkiln_optim as optim, gradkiln_train as train,
@@ -101,6 +103,12 @@ mod manual {
     struct Optimizers;
     #[doc = include_str!("../../../docs/python.md")]
     struct Python;
+    #[doc = include_str!("../../../docs/autograd.md")]
+    struct Autograd;
+    #[doc = include_str!("../../../docs/batches.md")]
+    struct Batches;
+    #[doc = include_str!("../../../docs/inspecting.md")]
+    struct Inspecting;
     #[doc = include_str!("../../../docs/search.md")]
     struct Search;
     #[doc = include_str!("../../../docs/trainer.md")]

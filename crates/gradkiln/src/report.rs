@@ -3,6 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use gradkiln_backend::internal::write_atomically;
+use gradkiln_report::learning_rate_page;
+use gradkiln_train::LrCurve;
+
 use crate::files::{REPORT, SEARCH};
 use crate::run::report_again;
 use crate::tuning::{open_study, write_study_report};
@@ -37,4 +41,10 @@ pub fn write_report_with(
         report_again(folder, &registry.into())?
     };
     Ok(Report { path: folder.join(REPORT), warnings: Vec::from_iter(warning) })
+}
+
+/// Plots what [`Trainer::find_lr`](gradkiln_train::Trainer::find_lr) found, as one HTML file.
+pub fn write_lr_plot(curve: &LrCurve, path: impl AsRef<Path>) -> Result<()> {
+    let page = learning_rate_page(&curve.lrs, [&curve.losses, &curve.smoothed], curve.suggestion);
+    Ok(write_atomically(path.as_ref(), page.as_bytes())?)
 }

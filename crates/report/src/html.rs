@@ -1,5 +1,6 @@
 //! The frame of a page and its recurring parts. `maud` escapes every string that is not `Markup`.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
 
 use crate::format::shorten;
@@ -96,4 +97,9 @@ pub(crate) fn table(
             } } }
         } }
     }
+}
+
+pub(crate) fn data_url(picture: &[u8]) -> String {
+    let format = if picture.starts_with(b"\x89PNG") { "png" } else { "jpeg" };
+    format!("data:image/{format};base64,{}", BASE64_STANDARD.encode(picture))
 }

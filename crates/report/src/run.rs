@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 
 use crate::format::number;
-use crate::html::{definitions, document, grid, name, section};
+use crate::html::{card, data_url, definitions, document, grid, name, section};
 
 /// The report on one training run. A part that is empty is left out.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,8 @@ pub struct RunPage {
     pub metrics: BTreeMap<String, f64>,
     /// The log, in order.
     pub lines: Vec<Line>,
+    /// What the task has logged as images: the caption and the PNG file of each.
+    pub pictures: Vec<(String, Vec<u8>)>,
     /// The saved model's predictions, one for each target.
     pub scores: Vec<Scores>,
     /// What a trivial model scores on the same examples.
@@ -142,12 +144,17 @@ impl RunPage {
             (section("Final metrics", definitions("tiles", metrics)))
             (section("Against a trivial model", baselines::view(&self.baselines)))
             (section("Training", curves::charts(&self.lines)))
+            (section("Pictures", grid(self.pictures.iter().map(picture))))
             (section("Column importance", importances::bars(&self.importances)))
             @for scores in &self.scores { (predictions(scores)) }
             @if !self.recipe.is_empty() { (section("Recipe", html! { pre.card { (self.recipe) } })) }
         };
         document(&self.title, &self.facts, &self.notes, sections)
     }
+}
+
+fn picture((caption, png): &(String, Vec<u8>)) -> Markup {
+    card(name(caption), html! { img.logged alt=(caption) src=(data_url(png)); })
 }
 
 fn predictions(scores: &Scores) -> Markup {

@@ -1,5 +1,6 @@
 //! The page of a hyperparameter search.
 
+mod front;
 mod parameters;
 mod progress;
 
@@ -24,6 +25,10 @@ pub struct StudyPage {
     pub watched: String,
     /// Whether higher values are better.
     pub maximize: bool,
+    /// The names of any further objectives.
+    pub further: Vec<String>,
+    /// With those, the numbers of the trials on the Pareto front.
+    pub front: Vec<u64>,
     /// Every trial, in any state.
     pub trials: Vec<TrialRow>,
     /// Each parameter's importance, as a fraction.
@@ -41,6 +46,8 @@ pub struct TrialRow {
     pub state: String,
     /// The objective's value.
     pub value: Option<f64>,
+    /// Those of the further objectives.
+    pub further: Vec<f64>,
     /// Its parameters, by name.
     pub settings: BTreeMap<String, Setting>,
     /// Its intermediate values, with their steps.
@@ -71,6 +78,7 @@ impl StudyPage {
                 (section("Trials", remark("The study has no trials.")))
             } @else {
                 (section("Best trial", self.best_trial(best)))
+                (section("Pareto front", front::view(self)))
                 (section("Progress", grid([progress::history(self), progress::learning_curves(self, best)])))
                 @if let Some(best) = best { (section("Parameters", parameters::charts(self, best))) }
                 (section("Trials", self.trial_table(&ranking)))
@@ -104,11 +112,14 @@ impl StudyPage {
     fn trial_table(&self, ranking: &[&TrialRow]) -> Markup {
         let parameters = self.parameters();
         let mut headings = vec!["trial".render(), "state".render(), name(&self.watched)];
-        headings.extend(parameters.iter().map(|parameter| name(parameter)));
+        headings.extend(
+            self.further.iter().map(String::as_str).chain(parameters.iter().copied()).map(name),
+        );
         let rows = ranking.iter().take(MAX_ROWS).map(|trial| {
             let settings = parameters.iter().map(|key| trial.settings.get(*key).map(Setting::html));
+            let values = (0..=self.further.len()).map(|objective| trial.objective(objective));
             let cells =
-                [trial.value.map(|value| number(value).render())].into_iter().chain(settings);
+                values.map(|value| value.map(|value| number(value).render())).chain(settings);
             let mut row = vec![trial.number.render(), name(&trial.state)];
             row.extend(cells.map(|cell| cell.unwrap_or_else(|| MISSING.render())));
             row
@@ -136,6 +147,10 @@ impl StudyPage {
 }
 
 impl TrialRow {
+    fn objective(&self, index: usize) -> Option<f64> {
+        index.checked_sub(1).map_or(self.value, |further| self.further.get(further).copied())
+    }
+
     /// The value that competes for best. A pruned trial's does not, as it was cut short.
     fn result(&self) -> Option<f64> {
         self.value.filter(|value| self.state == "complete" && !value.is_nan())

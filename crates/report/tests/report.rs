@@ -32,6 +32,7 @@ fn study(outcomes: &[(&str, f64)]) -> StudyPage {
     let trials = (0..).zip(outcomes).map(|(number, &(state, value))| {
         let settings = [("lr".into(), Setting::Number { value, is_log: true })].into();
         TrialRow {
+            further: Vec::new(),
             number,
             state: state.into(),
             value: Some(value),
@@ -121,6 +122,7 @@ fn text_on_a_run_page_stays_text() {
             Scores::Values { split: text(), target: text(), pairs: vec![[1.0, 2.0]], worst };
         for scores in [classes(2, Some(vec![0])), classes(50, None), values] {
             let page = RunPage {
+                pictures: vec![(text(), Vec::new())],
                 title: text(),
                 facts: vec![(text(), text())],
                 metrics: [(text(), 1.0)].into(),

@@ -3,13 +3,17 @@
 mod bad_input;
 mod custom;
 mod data_sets;
+mod examples;
 mod format_1;
 mod format_2;
+mod inspecting;
 mod messy_arrays;
 mod messy_photos;
 mod messy_tables;
 #[cfg(target_os = "linux")]
 mod mishaps;
+#[cfg(unix)]
+mod mlflow;
 mod onnx_operations;
 mod own_data;
 #[cfg(target_os = "linux")]
@@ -90,7 +94,11 @@ impl Desk {
 
     /// Runs the example `custom` instead.
     fn with_custom_command(self) -> Self {
-        Self { program: env!("CARGO_BIN_EXE_custom-under-test"), ..self }
+        self.running(env!("CARGO_BIN_EXE_custom-under-test"))
+    }
+
+    fn running(self, program: &'static str) -> Self {
+        Self { program, ..self }
     }
 
     /// With a copy of a folder of fixtures.

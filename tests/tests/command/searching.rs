@@ -85,7 +85,10 @@ fn a_searched_width_is_a_multiple_of_the_heads() {
     desk.write("notes", "abcdefg ".repeat(50));
     desk.write("mine.toml", "[search.space]\n\"model.nhead\" = { choices = [3, 4] }\n\"model.d_model\" = { low = 5, high = 30 }\n");
     let summary = desk.json("search mine.toml --data notes --model byte-transformer --set data.context=4 --max-steps 1 --trials 6 --pruner none");
-    assert_eq!(summary["trials"], json!({"complete": 6, "pruned": 0, "failed": 0, "lost": 0}));
+    assert_eq!(
+        summary["trials"],
+        json!({"complete": 6, "pruned": 0, "failed": 0, "lost": 0, "rejected": 0})
+    );
 }
 
 #[test]
@@ -98,6 +101,12 @@ fn bad_searches_are_refused_before_any_trial() {
         ("\"optim.lr\" = { low = 0, high = 1 }", "--lr 0.1", "nothing to search"),
         ("", "--val none", "needs validation data"),
         ("", "--sampler tpee", "tpee"),
+        ("", "--pruner percentile:101", "from 0 to 100"),
+        ("", "--also parameters", "such as `min:parameters`"),
+        ("", "--also min:parameter", "did you mean `parameters`?"),
+        ("", "--also max:test/accuracy", "would spoil the test"),
+        ("", "--also min:val/loss", "already an objective"),
+        ("", "--require parameters=5", "no constraint"),
     ] {
         desk.write("mine.toml", format!("[search.space]\n{space}\n"));
         desk.refuses(&format!("search mine.toml {SMALL} {flags}"), &[expected]);
@@ -224,4 +233,104 @@ fn editing_the_recipe_does_not_change_a_search_that_is_running() {
     desk.write("mine.toml", "[train]\nepochs = 1\n");
     assert!(child.wait().unwrap().success());
     assert_eq!(desk.per_epoch("search/trials/002", "epoch").len(), 60);
+}
+
+#[test]
+fn each_trial_on_the_front_is_kept_and_one_that_is_too_large_never_trains() {
+    let desk = desk_with_data();
+    let goals = "--also min:parameters --also max:val/f1 --require parameters<=6_000";
+    let summary = desk.json(&format!("search {SMALL} --model mlp --trials 8 {goals}"));
+    assert!(summary["trials"]["complete"] == 8 && summary["trials"]["rejected"] != 0, "{summary}");
+    // The recipe's own network has 6,803 parameters.
+    assert!(!desk.path("search/trials/000").exists());
+
+    let read = |folder: std::path::PathBuf| {
+        let run: Value =
+            serde_json::from_slice(&std::fs::read(folder.join("summary.json")).unwrap()).unwrap();
+        json!({"val/loss": run["metrics"]["val/loss"], "parameters": run["parameters"].as_f64(), "val/f1": run["metrics"]["val/f1"]})
+    };
+    let all = Vec::from_iter(
+        std::fs::read_dir(desk.path("search/trials"))
+            .unwrap()
+            .map(|entry| read(entry.unwrap().path())),
+    );
+    let losses = |run: &Value| {
+        [("val/loss", 1.0), ("parameters", 1.0), ("val/f1", -1.0)]
+            .map(|(name, sign)| sign * run[name].as_f64().unwrap())
+    };
+    let beats =
+        |a: &Value, b: &Value| a != b && losses(a).iter().zip(losses(b)).all(|(a, b)| *a <= b);
+    assert!(all.len() == 8 && all.iter().all(|run| losses(run)[1] <= 6000.0));
+    let front = summary["best_trials"].as_array().unwrap();
+    assert_eq!(
+        front.len(),
+        all.iter().filter(|run| !all.iter().any(|other| beats(other, run))).count()
+    );
+    for trial in front {
+        let folder = format!("search/{}", trial["folder"].as_str().unwrap());
+        assert_eq!(read(desk.path(&folder)), trial["values"]);
+        desk.run(&format!("predict {folder} data"));
+    }
+    assert_eq!(front[0]["trial"], summary["best_trial"]);
+
+    assert_eq!(desk.json("search --out search --trials 8"), summary);
+    desk.run("report search");
+    assert!(desk.text("search/report.html").contains("val/loss against parameters"));
+    desk.refuses(
+        &format!("search {SMALL} --also min:parameters"),
+        &["cannot be opened to minimize and minimize"],
+    );
+    desk.refuses(
+        &format!("search {SMALL} {goals} --require seconds<9"),
+        &["parameters<=6000, seconds<9"],
+    );
+}
+
+#[test]
+fn a_search_that_meets_no_constraint_has_no_winner() {
+    let desk = desk_with_data();
+    let (_, message) =
+        desk.expect(1, &format!("search {SMALL} --model mlp --trials 2 --require val/accuracy>1"));
+    assert!(
+        message.contains("but breaks `val/accuracy>1`") && message.contains("no trial meets"),
+        "{message}"
+    );
+    assert!(!desk.path("search/best").exists());
+}
+
+#[test]
+fn the_first_trial_is_what_train_gives_however_short_the_time() {
+    let desk = desk_with_data();
+    desk.write("fruit.csv", std::fs::read(crate::repository().join("docs/fruit.csv")).unwrap());
+    desk.write("notes", "abcdefg ".repeat(500));
+    let sources = [
+        "--data fruit.csv --target fruit --epochs 3",
+        "--data data --epochs 2",
+        "--data notes --max-steps 2 --batch-size 2",
+    ];
+    for (index, flags) in sources.into_iter().enumerate() {
+        desk.run(&format!("train {flags} --out train{index}"));
+        let summary = desk.json(&format!("search {flags} --minutes 0.0001 --out search{index}"));
+        assert!(counted(&summary) == 1 && searched_keys(&summary).len() >= 2, "{summary}");
+        desk.assert_same_weights(&format!("train{index}"), &format!("search{index}/best"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_worker_reads_the_data_once_for_all_its_trials() {
+    let desk = desk_with_data();
+    let labels = desk.read("data/train-labels-idx1-ubyte");
+    let mut command = desk.command(&format!("search {SMALL} --model mlp --trials 100000"));
+    let mut child = command.stderr(std::process::Stdio::null()).spawn().unwrap();
+    let mut wait_for = |path: &str| {
+        while !desk.path(path).exists() {
+            assert!(child.try_wait().unwrap().is_none(), "the search has ended");
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+    };
+    wait_for("search/search.json");
+    desk.write("data/train-labels-idx1-ubyte", &labels[..9]);
+    wait_for("search/trials/020/summary.json");
+    child.kill().and_then(|()| child.wait()).unwrap();
 }

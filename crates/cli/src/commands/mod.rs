@@ -4,6 +4,7 @@ mod completions;
 mod doctor;
 mod eval;
 mod export;
+mod find;
 mod generate;
 mod groups;
 mod predict;
@@ -31,9 +32,13 @@ pub(crate) enum Command {
     Generate(generate::Generate),
     /// Search for the best settings, and keep the winner
     Search(search::Search),
+    /// Plot the loss as the learning rate grows, and suggest one
+    FindLr(find::FindLr),
+    /// Find the largest batch that fits in memory
+    FindBatchSize(find::FindBatchSize),
     /// Write report.html for a run or a search
     Report(report::Report),
-    /// Write a run's model as TorchScript, or for transformers, PEFT or timm
+    /// Write a run's model as ONNX or TorchScript, or for transformers, PEFT or timm
     Export(export::Export),
     /// Show the parameter groups that `train` would use
     Groups(groups::Groups),
@@ -53,6 +58,8 @@ impl Command {
             Self::Predict(command) => command.run(registry),
             Self::Generate(command) => command.run(registry),
             Self::Search(command) => command.run(registry),
+            Self::FindLr(command) => command.run(registry),
+            Self::FindBatchSize(command) => command.run(registry),
             Self::Report(command) => command.run(registry),
             Self::Export(command) => command.run(registry),
             Self::Groups(command) => command.run(registry),

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use clap::Args;
 use gradkiln::Registry;
@@ -14,11 +15,24 @@ use crate::signals::Signals;
 #[derive(Args)]
 #[command(after_help = "Examples:
   gradkiln search --model mlp --epochs 5
+  gradkiln search --data fruit.csv --target fruit --minutes 10 --also min:parameters
   gradkiln search mine.toml --trials 100 --workers 4 --out runs/wide")]
 pub(crate) struct Search {
-    /// The study's total of complete and pruned trials; the same command finishes an interrupted search
-    #[arg(long, value_name = "N", default_value_t = 20)]
-    trials: usize,
+    /// The study's total of complete and pruned trials; the same command finishes an interrupted search (20)
+    #[arg(long, value_name = "N")]
+    trials: Option<usize>,
+
+    /// The time of this launch; without --trials it is the only limit
+    #[arg(long, value_name = "N", value_parser = minutes)]
+    minutes: Option<Duration>,
+
+    /// A further objective: min: or max: before parameters, seconds or a val/… value
+    #[arg(long, value_name = "OBJECTIVE")]
+    also: Vec<String>,
+
+    /// A constraint on one of those, such as 'parameters<=50000'
+    #[arg(long, value_name = "CONSTRAINT")]
+    require: Vec<String>,
 
     /// A SQLite file or a postgresql:// address; by default study.db in the folder
     #[arg(long, value_name = "PATH|URL")]
@@ -28,11 +42,11 @@ pub(crate) struct Search {
     #[arg(long, value_name = "NAME", default_value = "study")]
     study: String,
 
-    /// tpe, random, grid, quasi-random or cma-es
-    #[arg(long, value_name = "NAME", default_value = "tpe")]
-    sampler: String,
+    /// auto, gp, tpe, nsga2, random, grid, quasi-random or cma-es; by default the study's own, or auto
+    #[arg(long, value_name = "NAME")]
+    sampler: Option<String>,
 
-    /// median, successive-halving, hyperband or none
+    /// median, percentile[:N], patient[:N], threshold:LOW..HIGH, successive-halving, hyperband or none
     #[arg(long, value_name = "NAME", default_value = "median")]
     pruner: String,
 
@@ -73,13 +87,16 @@ impl Search {
             .check("a trial trains in one process: `--workers N` runs N trials at once")?;
         let signals = Signals::default();
         let mut search = gradkiln::Search::new(self.recipe.builder(registry))
-            .trials(self.trials)
             .study(&self.study)
-            .sampler(&self.sampler)
             .pruner(&self.pruner)
             .interrupt(signals.interrupt.clone())
             .worker(self.started_worker.unwrap_or(0))
             .verbose(true);
+        search = self.trials.into_iter().fold(search, gradkiln::Search::trials);
+        search = self.minutes.into_iter().fold(search, gradkiln::Search::time);
+        search = self.sampler.iter().fold(search, gradkiln::Search::sampler);
+        search = self.also.iter().fold(search, gradkiln::Search::also);
+        search = self.require.iter().fold(search, gradkiln::Search::require);
         // Not parsed by clap, whose message would repeat a password.
         if let Some(address) = &self.storage {
             search = search.storage(address.parse().map_err(gradkiln::Error::Search)?);
@@ -112,10 +129,23 @@ impl Search {
         }
         if outcome.interrupted {
             Err(signals.failure("to resume, repeat the command".into()))
+        } else if outcome.best_trial.is_none() && outcome.trials.complete > 0 {
+            Err(Failure::new(
+                1,
+                "no trial meets the constraints: give it more trials, or start a search with others",
+            ))
         } else {
             Ok(())
         }
     }
+}
+
+fn minutes(text: &str) -> std::result::Result<Duration, &'static str> {
+    let time = text
+        .parse::<f64>()
+        .ok()
+        .and_then(|minutes| Duration::try_from_secs_f64(minutes * 60.0).ok());
+    time.filter(|time| !time.is_zero()).ok_or("expected a number above 0")
 }
 
 fn start_worker(number: u16) -> Result<Child> {

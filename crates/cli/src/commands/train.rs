@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use gradkiln::train::StopReason;
-use gradkiln::{Recipe, Registry, Run, World};
+use gradkiln::{Mlflow, Recipe, Registry, Run, World};
 
 use crate::output::{Failure, Result, print};
 use crate::process_flags::ProcessFlags;
@@ -30,6 +30,18 @@ pub(crate) struct Train {
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
 
+    /// Show where the time of a step goes, at the end
+    #[arg(long)]
+    profile: bool,
+
+    /// Also send the values to the MLflow server at this address
+    #[arg(long, value_name = "URL")]
+    mlflow: Option<String>,
+
+    /// The experiment on that server (gradkiln)
+    #[arg(long, value_name = "NAME", requires = "mlflow")]
+    mlflow_experiment: Option<String>,
+
     /// Print the summary on standard output
     #[arg(long)]
     json: bool,
@@ -55,12 +67,19 @@ impl Train {
         let listener = signals.clone();
         let run =
             Run::new(recipe).resume(self.resume).verbose(true).interrupt(signals.interrupt.clone());
-        let mut run = run.world(world).when_ready(move || listener.listen());
+        let mut run = run.profile(self.profile).world(world).when_ready(move || listener.listen());
         if let Some(folder) = self.out {
             run = run.folder(folder);
         }
         if let Some(path) = self.save {
             run = run.save(path);
+        }
+        if let Some(url) = &self.mlflow {
+            run = run.mlflow(
+                self.mlflow_experiment
+                    .iter()
+                    .fold(Mlflow::new(url)?, |sink, name| sink.experiment(name)),
+            );
         }
         let outcome = run.train()?;
 

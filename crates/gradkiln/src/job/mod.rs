@@ -1,6 +1,7 @@
 //! A job makes a task and its data from a recipe. A run does the rest, and knows no job by name.
 
 mod budget;
+mod data_cache;
 mod network;
 mod prepared;
 mod pretrained;
@@ -17,6 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use budget::{BUDGET, Budget};
+pub(crate) use data_cache::{DataCache, SharedDataset};
 pub(crate) use gradkiln_data::inputs::card::Card;
 pub(crate) use network::{Network, NetworkConfig, Networks};
 pub(crate) use prepared::{AnyJob, Prepared};

@@ -7,7 +7,7 @@ use gradkiln_backend::Params;
 use gradkiln_backend::internal::catch_panic;
 use gradkiln_data::{Loader, LoaderIdentity};
 use gradkiln_optim::Optimizer;
-use gradkiln_train::{Summary, Task, Trainer, Values};
+use gradkiln_train::{LrCurve, LrRange, Summary, Task, Trainer, Validation as Sets, Values};
 
 use super::setup::Setup;
 use super::splits::Splits;
@@ -41,6 +41,20 @@ pub(crate) trait Prepared {
         optimizer: &'a mut Optimizer,
     ) -> Result<StartedFit<'a>>;
 
+    fn find_lr(
+        &mut self,
+        trainer: &Trainer,
+        optimizer: Optimizer,
+        range: LrRange,
+    ) -> Result<LrCurve>;
+
+    fn largest_batch_size(
+        &mut self,
+        trainer: &Trainer,
+        optimizer: Optimizer,
+        max_bytes: Option<u64>,
+    ) -> Result<usize>;
+
     /// On the test data, or else the validation data.
     fn review(&self) -> Result<Review>;
 
@@ -57,6 +71,7 @@ struct TaskAndLoaders<J: Job> {
     /// With `--val test` both are one loader.
     val: Option<Rc<Loader<BatchOf<J>>>>,
     test: Option<Rc<Loader<BatchOf<J>>>>,
+    named_val: Vec<(String, Loader<BatchOf<J>>)>,
     auto_epochs: u64,
 }
 
@@ -68,7 +83,7 @@ impl<J: Job> AnyJob for J {
     fn prepare(&self, setup: &mut Setup) -> Result<Box<dyn Prepared>> {
         let (settings, device) = (setup.settings, setup.device());
         let outcome = catch_panic(|| Job::prepare(self, setup))?;
-        let (task, Splits { train, val, test }) =
+        let (task, Splits { train, val, test, named_val, sampler }) =
             outcome.map_err(|cause| Error::of_job(&settings.job.name, cause))?;
 
         let budget = setup.budget()?;
@@ -77,7 +92,13 @@ impl<J: Job> AnyJob for J {
             size => size.or(budget.batch_size),
         };
         let load = |dataset| Loader::new(dataset, batch_size)?.to_device(device);
-        let train = load(train)?.shuffled(settings.seed);
+        let train = match sampler {
+            Some(make) => Loader::with_sampler(train, make(batch_size)?)?.to_device(device)?,
+            None => load(train)?,
+        };
+        let train = train.shuffled(settings.seed);
+        let named_val = named_val.into_iter().map(|(name, set)| Ok((name, load(set)?)));
+        let named_val = named_val.collect::<Result<Vec<_>>>()?;
         let mut val = val.map(load).transpose()?.map(Rc::new);
         let test = test.map(load).transpose()?.map(Rc::new);
         if settings.data.val == Some(Validation::Test) {
@@ -85,6 +106,11 @@ impl<J: Job> AnyJob for J {
             setup.used_keys.push("data.val");
             val = test.clone();
         }
+
+        require(
+            val.is_some() || named_val.is_empty(),
+            "the job has further validation sets, so it needs a first one",
+        )?;
 
         let mut note = format!("data: {} training", train.examples());
         for (split, loader) in [("validation", &val), ("test", &test)] {
@@ -97,7 +123,14 @@ impl<J: Job> AnyJob for J {
             note += &format!("; {description}");
         }
         setup.notes.insert(0, note);
-        Ok(Box::new(TaskAndLoaders::<J> { task, train, val, test, auto_epochs: budget.epochs }))
+        Ok(Box::new(TaskAndLoaders::<J> {
+            task,
+            train,
+            val,
+            test,
+            named_val,
+            auto_epochs: budget.epochs,
+        }))
     }
 }
 
@@ -127,7 +160,9 @@ impl<J: Job> Prepared for TaskAndLoaders<J> {
         trainer: &'a mut Trainer,
         optimizer: &'a mut Optimizer,
     ) -> Result<StartedFit<'a>> {
-        let mut fit = trainer.fit(&mut self.task, optimizer, &self.train, self.val.as_deref())?;
+        let named = self.named_val.iter().map(|(name, set)| (&**name, set));
+        let sets = Sets::from_iter(self.val.iter().map(|set| ("", &**set)).chain(named));
+        let mut fit = trainer.fit(&mut self.task, optimizer, &self.train, sets)?;
         let test = self.test.as_deref();
         Ok(Box::new(move |keep_going| {
             while let Some(values) = fit.next_validation()? {
@@ -140,6 +175,24 @@ impl<J: Job> Prepared for TaskAndLoaders<J> {
                 None => fit.finish()?,
             })
         }))
+    }
+
+    fn find_lr(
+        &mut self,
+        trainer: &Trainer,
+        optimizer: Optimizer,
+        range: LrRange,
+    ) -> Result<LrCurve> {
+        Ok(trainer.find_lr(&mut self.task, optimizer, &self.train, range)?)
+    }
+
+    fn largest_batch_size(
+        &mut self,
+        trainer: &Trainer,
+        optimizer: Optimizer,
+        max_bytes: Option<u64>,
+    ) -> Result<usize> {
+        Ok(trainer.largest_batch_size(&mut self.task, optimizer, &mut self.train, max_bytes)?)
     }
 
     fn review(&self) -> Result<Review> {

@@ -6,11 +6,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::JobResult;
 use super::budget::{BUDGET, Budget};
 use super::network::{Network, NetworkConfig, Networks};
 use super::pretrained::{Found, ModelSource, TextModel, Use};
 use super::transformer::TransformerCard;
+use super::{DataCache, JobResult};
 use crate::Result;
 use crate::error::require;
 use crate::recipe::Settings;
@@ -38,6 +38,8 @@ pub struct Setup<'a> {
     pub(crate) launch: Launch,
     /// It starts as that of an earlier launch or of the search, if there is one.
     pub(crate) card: Card,
+    /// Only in a search.
+    pub(crate) data_cache: Option<DataCache>,
     /// The keys that have had an effect. One that ends in a dot is a whole section.
     pub(crate) used_keys: Vec<&'static str>,
     /// What the examples are, for the note that counts them.
@@ -61,6 +63,7 @@ impl<'a> Setup<'a> {
             settings,
             launch,
             card,
+            data_cache: None,
             used_keys: Vec::new(),
             data_description: None,
             notes: Vec::new(),

@@ -1,6 +1,10 @@
 //! A recipe's data, through the input that recognises it.
 
+use std::rc::Rc;
+
 use gradkiln_backend::Tensor;
+use gradkiln_data::Dataset;
+use serde_json::json;
 
 use super::balance::balance;
 use super::examples::{Examples, Origin};
@@ -10,9 +14,9 @@ use super::pipeline::{Pipeline, input_kind, takers_of};
 use super::scaling::{Scaler, Scaling};
 use super::tensors::{INPUT, NamedTensors, TARGET};
 use crate::error::require;
-use crate::job::{BUDGET, Card, Found, Network, Setup, Splits};
+use crate::job::{BUDGET, Card, Found, Network, Setup, SharedDataset, Splits};
 use crate::recipe::values::Validation;
-use crate::recipe::{Settings, Source};
+use crate::recipe::{Settings, Source, is_among};
 use crate::{Error, Result};
 
 /// The keys of `[data]` that only the built-in job's loss and outputs can follow.
@@ -74,10 +78,10 @@ pub(super) struct Loaded {
 }
 
 /// Where the held-out examples came from.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Origins {
-    pub(super) val: Option<Box<dyn Origin>>,
-    pub(super) test: Option<Box<dyn Origin>>,
+    pub(super) val: Option<Rc<dyn Origin>>,
+    pub(super) test: Option<Rc<dyn Origin>>,
 }
 
 pub(super) fn recognise(
@@ -102,8 +106,48 @@ pub(super) fn choose_input(setup: &Setup, network: Option<&Network>) -> Result<&
     recognise(&Source::find(&data.source)?, !data.targets().is_empty(), network)
 }
 
+/// What has been read, in the form that the trials of a search share.
+struct Read {
+    train: SharedDataset<NamedTensors>,
+    val: Option<SharedDataset<NamedTensors>>,
+    test: Option<SharedDataset<NamedTensors>>,
+    origins: Origins,
+    augmentations: &'static [&'static str],
+    notes: Vec<String>,
+}
+
 /// If the card has an input, nothing is guessed or fitted.
 pub(super) fn load(setup: &mut Setup, kind: &InputKind, embeds_columns: bool) -> Result<Loaded> {
+    let key = |setup: &Setup| {
+        let mut settings = setup.settings.flattened();
+        settings.retain(|key, _| is_among(key, &["data.", "augment.", "seed"]));
+        json!([
+            settings,
+            embeds_columns,
+            setup.card.entries.get(READS),
+            setup.card.entries.get("training")
+        ])
+        .to_string()
+    };
+    let cache = setup.data_cache.clone();
+    let found = match cache.as_ref().and_then(|cache| cache.get::<Rc<Read>>(&key(setup))) {
+        Some(found) => found,
+        None => Rc::new(read(setup, kind, embeds_columns)?),
+    };
+    cache.inspect(|cache| cache.put(key(setup), found.clone()));
+
+    let pipeline = Pipeline::from_card(&setup.card)?;
+    setup.notes.extend_from_slice(&found.notes);
+    setup.used_keys.push("data.");
+    setup.used_keys.extend(found.augmentations);
+    setup.data_description = Some(pipeline.to_string());
+    let [val, test] = [&found.val, &found.test].map(|part| part.as_ref().map(SharedDataset::boxed));
+    let splits =
+        Splits { train: found.train.boxed(), val, test, named_val: Vec::new(), sampler: None };
+    Ok(Loaded { splits, origins: found.origins.clone(), pipeline })
+}
+
+fn read(setup: &mut Setup, kind: &InputKind, embeds_columns: bool) -> Result<Read> {
     let settings = setup.settings;
     let data = Inputs::of(settings).verbose(setup.launch.verbose);
     let source = Source::find(&data.source)?;
@@ -126,7 +170,8 @@ pub(super) fn load(setup: &mut Setup, kind: &InputKind, embeds_columns: bool) ->
     };
     let Parts { train, mut val, mut test, augmentations } = parts;
 
-    let checksum = train.dataset.fingerprint();
+    let train = SharedDataset::new(train.dataset);
+    let checksum = train.fingerprint();
     require(
         training.checksum.is_none() || training.checksum == checksum,
         format!(
@@ -136,11 +181,11 @@ pub(super) fn load(setup: &mut Setup, kind: &InputKind, embeds_columns: bool) ->
     )?;
     training.checksum = checksum;
     setup.card.set("training", &training);
-    setup.notes.extend(training.notes);
+    let mut notes = training.notes;
 
     let mut read = |path: &String| {
         let data = Inputs { source: path.clone(), ..data.clone() };
-        let examples = pipeline.read(&data, true, &mut setup.notes)?;
+        let examples = pipeline.read(&data, true, &mut notes)?;
         require(examples.dataset.examples() > 0, format!("{path} has no example with a target"))?;
         Ok::<_, Error>(examples)
     };
@@ -154,14 +199,16 @@ pub(super) fn load(setup: &mut Setup, kind: &InputKind, embeds_columns: bool) ->
         !settings.augment.mixes() || augmentations.contains(&"augment.mixup"),
         "mixup and cutmix need labelled images",
     )?;
-    setup.used_keys.push("data.");
-    setup.used_keys.extend(augmentations);
-    setup.data_description = Some(pipeline.to_string());
-
-    let [(val, val_origin), (test, test_origin)] =
-        [val, test].map(|part| part.map(|Examples { dataset, origin }| (dataset, origin)).unzip());
-    let splits = Splits { train: train.dataset, val, test };
-    Ok(Loaded { splits, origins: Origins { val: val_origin, test: test_origin }, pipeline })
+    let share = |Examples { dataset, origin }| (SharedDataset::new(dataset), Rc::from(origin));
+    let [(val, val_origin), (test, test_origin)] = [val, test].map(|part| part.map(share).unzip());
+    Ok(Read {
+        train,
+        val,
+        test,
+        origins: Origins { val: val_origin, test: test_origin },
+        augmentations,
+        notes,
+    })
 }
 
 fn reload(card: &Card, pipeline: &Pipeline, request: &Request) -> Result<(Fitted, Parts)> {

@@ -10,7 +10,7 @@ use super::keys;
 const NAMED_SECTIONS: [(&str, &[&str]); 5] = [
     ("job", &[]),
     ("model", &[]),
-    ("optim", &["max_grad_norm", "max_grad_value"]),
+    ("optim", &["max_grad_norm", "max_grad_value", "corrected_weight_decay"]),
     ("schedule", &["warmup", "length", "extended_to"]),
     ("stop", &[]),
 ];

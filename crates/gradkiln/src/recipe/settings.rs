@@ -124,6 +124,7 @@ sections! {
         name: String = "adamw".into(),
         lr: Option<f64> = None,
         weight_decay: Option<f64> = None,
+        corrected_weight_decay: Option<bool> = None,
         max_grad_norm: Option<f64> = None,
         max_grad_value: Option<f64> = None,
         #[serde(flatten)]

@@ -2,7 +2,7 @@
 
 use gradkiln_backend::Device;
 use gradkiln_backend::internal::{Runtime, device_name, device_notice};
-use gradkiln_train::sinks::{JsonLines, TensorBoard, Terminal};
+use gradkiln_train::sinks::{JsonLines, Pictures, TensorBoard, Terminal};
 use gradkiln_train::{StopReason, Summary, Trainer, Values};
 
 use super::folder::{RunFolder, create_numbered, holds_a_run};
@@ -11,7 +11,9 @@ use super::report::write_run_report;
 use super::training::{Training, checkpoints};
 use super::{Run, RunOutcome, check_save, copy_weights, optimizer};
 use crate::error::require;
-use crate::files::{CHECKPOINTS, METRICS, SUMMARY, TENSORBOARD, WEIGHTS, write_json};
+use crate::files::{
+    CHECKPOINTS, METRICS, PICTURES, SUMMARY, TENSORBOARD, WEIGHTS, folder_name, write_json,
+};
 use crate::job::Launch;
 use crate::recipe::Settings;
 use crate::recipe::settings::SUPERVISED;
@@ -108,15 +110,24 @@ impl Run {
         Ok(())
     }
 
-    fn with_sinks(&self, trainer: Trainer, folder: &RunFolder) -> Result<Trainer> {
+    fn with_sinks(&mut self, trainer: Trainer, folder: &RunFolder) -> Result<Trainer> {
         // Starting over would write the new logs after the old, and replace the model.
         let is_finished = folder.file(WEIGHTS).exists() && !folder.has_checkpoints();
         let advice = "has a model but no checkpoint to go on from: choose another folder, and load its weights";
         require(!is_finished, format!("{} {advice}", folder.path.display()))?;
 
-        let trainer = trainer
+        let mut trainer = trainer
+            .profile(self.profile)
+            .sink(Pictures::new(folder.file(PICTURES)))
             .sink(JsonLines::open(folder.file(METRICS))?)
             .sink(TensorBoard::open(folder.file(TENSORBOARD))?);
+        if let Some(mlflow) = self.mlflow.take() {
+            let text =
+                |value: toml::Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+            let settings =
+                self.recipe.settings.flattened().into_iter().map(|(key, value)| (key, text(value)));
+            trainer = trainer.sink(mlflow.run_name(&folder_name(&folder.path)).params(settings));
+        }
         Ok(if self.verbose { trainer.sink(Terminal::new()) } else { trainer })
     }
 

@@ -4,6 +4,7 @@ mod folder;
 mod launch;
 mod optimizer;
 mod prepare;
+mod probes;
 mod ranks;
 mod report;
 mod resume;
@@ -20,14 +21,14 @@ use gradkiln_backend::collectives::World;
 use gradkiln_optim::groups::Group;
 use gradkiln_train::{Summary, Values};
 
-pub(crate) use prepare::{PreparedJob, prepare};
+pub(crate) use prepare::{Known, PreparedJob, prepare};
 pub(crate) use report::report_again;
 pub(crate) use save::{check_save, copy_weights};
 use training::Training;
 
 use crate::files::to_json;
-use crate::job::{Card, Launch};
-use crate::{Recipe, Result};
+use crate::job::Launch;
+use crate::{Mlflow, Recipe, Result};
 
 /// Trains a [`Recipe`], and keeps the logs, checkpoints and model in a folder.
 #[must_use]
@@ -35,11 +36,12 @@ pub struct Run {
     recipe: Recipe,
     folder: Option<PathBuf>,
     resume: bool,
-    /// What a search has fitted for all of its trials.
-    card: Option<Card>,
+    known: Known,
     save: Option<PathBuf>,
     verbose: bool,
     writes_report: bool,
+    profile: bool,
+    mlflow: Option<Mlflow>,
     interrupt: Arc<AtomicBool>,
     when_ready: Option<Box<dyn FnOnce()>>,
     world: World,
@@ -72,10 +74,12 @@ impl Run {
             recipe,
             folder: None,
             resume: false,
-            card: None,
+            known: Known::default(),
             save: None,
             verbose: false,
             writes_report: true,
+            profile: false,
+            mlflow: None,
             interrupt: Arc::default(),
             when_ready: None,
             world: World::alone(),
@@ -94,8 +98,8 @@ impl Run {
         Self { resume, ..self }
     }
 
-    pub(crate) fn card(self, card: Option<Card>) -> Self {
-        Self { card, ..self }
+    pub(crate) fn knowing(self, known: Known) -> Self {
+        Self { known, ..self }
     }
 
     /// A file that gets a copy of the final weights.
@@ -111,6 +115,16 @@ impl Run {
     /// Whether to write `report.html` at the end, which scores the held-out data once more.
     pub fn report(self, writes_report: bool) -> Self {
         Self { writes_report, ..self }
+    }
+
+    /// Whether a [`verbose`](Self::verbose) run ends by showing where the time of its steps went.
+    pub fn profile(self, profile: bool) -> Self {
+        Self { profile, ..self }
+    }
+
+    /// Also sends the values to MLflow, under the folder's name and with the recipe's settings.
+    pub fn mlflow(self, mlflow: Mlflow) -> Self {
+        Self { mlflow: Some(mlflow), ..self }
     }
 
     /// A flag for a signal handler to set. The run then saves a checkpoint and stops.
@@ -133,7 +147,7 @@ impl Run {
 
     /// The parameter groups that training would use.
     pub fn groups(&self) -> Result<Vec<Group>> {
-        let (_, groups) = dry_run(&self.recipe, None, self.verbose)?;
+        let (_, groups) = dry_run(&self.recipe, Known::default(), self.verbose)?;
         Ok(groups)
     }
 
@@ -155,7 +169,7 @@ impl Run {
 
     /// Prepares the job, and then calls `when_ready`.
     fn prepare(&mut self, launch: Launch) -> Result<PreparedJob> {
-        let prepared = prepare(&self.recipe, self.card.take(), launch)?;
+        let prepared = prepare(&self.recipe, std::mem::take(&mut self.known), launch)?;
         // Pinned, so that `config.toml` repeats the run.
         self.recipe.settings.model.commit = prepared.card.get("commit")?;
         if let Some(ready) = self.when_ready.take() {
@@ -172,11 +186,11 @@ impl Run {
 /// Builds all that training needs, on the CPU and without writing anything.
 pub(crate) fn dry_run(
     recipe: &Recipe,
-    card: Option<Card>,
+    known: Known,
     verbose: bool,
 ) -> Result<(PreparedJob, Vec<Group>)> {
     let launch = Launch { device: Device::Cpu, verbose, loads_weights: false };
-    let prepared = prepare(recipe, card, launch)?;
+    let prepared = prepare(recipe, known, launch)?;
     let groups = Training::of(recipe, &prepared, Some(1))?.optimizer.groups().to_vec();
     Ok((prepared, groups))
 }

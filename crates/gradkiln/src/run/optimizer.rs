@@ -19,6 +19,7 @@ pub(super) fn optimizer(recipe: &Recipe, params: &Params, length: u64) -> Result
     let groups = groups(recipe, &rule, params)?;
     let lr = optim.lr.unwrap_or(rule.defaults().lr);
     let mut builder = Optimizer::builder(rule).lr(lr).schedule(schedule(recipe, length)?);
+    builder = builder.corrected_weight_decay(optim.corrected_weight_decay == Some(true));
     if let Some(max_norm) = optim.max_grad_norm {
         builder = builder.max_grad_norm(max_norm);
     }
@@ -87,10 +88,20 @@ fn groups(
 /// before it ends.
 struct Stretched(Vec<(u64, Box<dyn Schedule>)>);
 
+impl Stretched {
+    fn at(&self, position: Position) -> Option<&dyn Schedule> {
+        let current = self.0.iter().find(|(length, _)| position.step() < *length);
+        current.or(self.0.last()).map(|(_, schedule)| &**schedule)
+    }
+}
+
 impl Schedule for Stretched {
     fn factor(&self, position: Position) -> f64 {
-        let current = self.0.iter().find(|(length, _)| position.step() < *length);
-        current.or(self.0.last()).map_or(1.0, |(_, schedule)| schedule.factor(position))
+        self.at(position).map_or(1.0, |schedule| schedule.factor(position))
+    }
+
+    fn momentum(&self, position: Position) -> Option<f64> {
+        self.at(position)?.momentum(position)
     }
 
     fn check(&self) -> gradkiln_optim::Result<()> {

@@ -6,7 +6,7 @@ use gradkiln_backend::{Device, Params, Random, set_threads};
 use gradkiln_optim::groups::matching;
 
 use crate::error::require;
-use crate::job::{Card, Launch, Prepared, Setup};
+use crate::job::{Card, DataCache, Launch, Prepared, Setup};
 use crate::recipe::values::WatchMode;
 use crate::recipe::{Settings, is_among};
 use crate::{Error, Recipe, Result};
@@ -18,6 +18,16 @@ pub(crate) struct PreparedJob {
     pub(crate) notes: Vec<String>,
     /// The watched value's name, and which way it is better.
     pub(crate) watched: (String, WatchMode),
+    /// The names of the values that the job logs, without their stage.
+    pub(crate) metrics: Vec<String>,
+}
+
+/// What a launch need not find out again.
+#[derive(Clone, Default)]
+pub(crate) struct Known {
+    /// That of an earlier launch or of the search. With it, the job guesses and fits nothing.
+    pub(crate) card: Option<Card>,
+    pub(crate) data: Option<DataCache>,
 }
 
 /// Sets the number of threads, and returns the device.
@@ -28,8 +38,11 @@ pub(super) fn hardware(settings: &Settings, world: &World) -> Result<Device> {
     Ok(world.device(settings.device)?)
 }
 
-/// With the `card` of an earlier launch or of the search, the job guesses and fits nothing.
-pub(crate) fn prepare(recipe: &Recipe, card: Option<Card>, launch: Launch) -> Result<PreparedJob> {
+pub(crate) fn prepare(
+    recipe: &Recipe,
+    Known { card, data }: Known,
+    launch: Launch,
+) -> Result<PreparedJob> {
     let (settings, registry) = (&recipe.settings, recipe.registry());
     let card = card.unwrap_or_else(|| {
         let mut card = Card::default();
@@ -38,6 +51,7 @@ pub(crate) fn prepare(recipe: &Recipe, card: Option<Card>, launch: Launch) -> Re
         card
     });
     let mut setup = Setup::new(settings, &registry.networks, card, launch);
+    setup.data_cache = data;
     let job = registry.jobs.build(&settings.job.name, &settings.job.options)?;
     Random::new(settings.seed, "initial weights", 0, 0).seed_libtorch();
     let job = job.prepare(&mut setup)?;
@@ -50,7 +64,8 @@ pub(crate) fn prepare(recipe: &Recipe, card: Option<Card>, launch: Launch) -> Re
         setup.notes.extend(load_weights(settings, job.params())?);
     }
     let watched = watched(&setup, job.has_validation())?;
-    Ok(PreparedJob { job, card: setup.card, notes: setup.notes, watched })
+    let metrics = setup.metrics.into_iter().map(|(name, _)| name).collect();
+    Ok(PreparedJob { job, card: setup.card, notes: setup.notes, watched, metrics })
 }
 
 /// Augmentation and smoothing get only a warning, as a base recipe may be meant for other data.

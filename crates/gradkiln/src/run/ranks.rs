@@ -36,7 +36,7 @@ struct Plan {
 impl Run {
     /// Comes before the data is read, as the card decides how.
     pub(super) fn broadcast_stored_run(&self, is_resumed: bool) -> Result<()> {
-        self.send(|| is_resumed.then(|| (self.recipe.settings.flattened(), &self.card)))
+        self.send(|| is_resumed.then(|| (self.recipe.settings.flattened(), &self.known.card)))
     }
 
     pub(super) fn broadcast_plan(
@@ -60,7 +60,7 @@ impl Run {
     ) -> Result<RunOutcome> {
         if let Some((settings, card)) = self.receive::<StoredRun>()? {
             self.recipe = self.recipe.builder.clone().on_top_of(settings).build()?;
-            self.card = card;
+            self.known.card = card;
         }
         let device = hardware(&self.recipe.settings, &self.world)?;
         let mut prepared = self.prepare(Launch { device, verbose: false, loads_weights: false })?;

@@ -1,5 +1,6 @@
 //! The report of one run.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,11 +8,14 @@ use gradkiln_backend::DeviceChoice;
 use gradkiln_backend::internal::write_atomically;
 use gradkiln_report::{Line, RunPage};
 use gradkiln_train::Summary;
+use gradkiln_train::sinks::Pictures;
 use serde_json::Value;
 
-use super::prepare::prepare;
+use super::prepare::{Known, prepare};
 use crate::error::require;
-use crate::files::{CARD, CONFIG, METRICS, REPORT, SUMMARY, WEIGHTS, folder_name, read_json};
+use crate::files::{
+    CARD, CONFIG, METRICS, PICTURES, REPORT, SUMMARY, WEIGHTS, folder_name, read_json,
+};
 use crate::job::{Launch, Review};
 use crate::stored::read_card_with_split;
 use crate::{Error, Recipe, Registry, Result};
@@ -30,7 +34,7 @@ pub(crate) fn report_again(folder: &Path, registry: &Arc<Registry>) -> Result<Op
         let card = read_card_with_split(&folder.join(CARD), &recipe.settings)?;
         let device = DeviceChoice::Auto.resolve()?;
         let launch = Launch { device, verbose: false, loads_weights: false };
-        let prepared = prepare(&recipe, Some(card), launch)?;
+        let prepared = prepare(&recipe, Known { card: Some(card), data: None }, launch)?;
         notes = prepared.notes;
         prepared.job.params().load(folder.join(WEIGHTS))?;
         prepared.job.review()
@@ -53,6 +57,11 @@ pub(super) fn write_run_report(
     let failure = review.as_ref().err().map(|error| format!("No example was scored: {error}"));
     let Review { scores, baselines, importances, warnings } = review.unwrap_or_default();
     notes.extend(warnings.into_iter().chain(failure.clone()));
+    notes.extend(
+        summary
+            .iter()
+            .filter_map(|it| Some(format!("Training diverged: {}", it.divergence.as_ref()?))),
+    );
 
     let page = RunPage {
         title: folder_name(folder),
@@ -60,6 +69,7 @@ pub(super) fn write_run_report(
         metrics: summary.map(|summary| summary.metrics).unwrap_or_default(),
         // A run that is going on, or was killed, may end in half a line.
         lines: read(METRICS)?.lines().filter_map(line).collect(),
+        pictures: pictures(&folder.join(PICTURES))?,
         scores,
         baselines,
         importances,
@@ -68,6 +78,22 @@ pub(super) fn write_run_report(
     };
     write_atomically(&folder.join(REPORT), page.html().as_bytes())?;
     Ok(failure)
+}
+
+/// The last picture of each name, and up to three that lead to it.
+fn pictures(folder: &Path) -> Result<Vec<(String, Vec<u8>)>> {
+    const MAX_NAMES: usize = 16;
+    let mut shown = Vec::new();
+    for all in Pictures::list(folder).chunk_by(|a, b| a.0 == b.0).take(MAX_NAMES) {
+        for index in BTreeSet::from_iter((0..4).map(|part| part * (all.len() - 1) / 3)) {
+            let (name, step, path) = &all[index];
+            shown.push((
+                format!("{name}, step {step}"),
+                std::fs::read(path).map_err(Error::unreadable(path))?,
+            ));
+        }
+    }
+    Ok(shown)
 }
 
 fn facts(summary: &Summary) -> Vec<(String, String)> {

@@ -35,7 +35,7 @@ impl Run {
                 format!("cannot resume with the recipe `{now}`: the run began with `{before}`"),
             )?;
         }
-        self.card = Some(card);
+        self.known.card = Some(card);
         Ok(Some(before))
     }
 

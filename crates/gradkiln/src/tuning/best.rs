@@ -1,4 +1,4 @@
-//! The result of a search: `best/`, the summary and the report.
+//! The result of a search: `best/`, any `front/`, the summary and the report.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,6 +8,7 @@ use gradkiln_search::{TrialRecord, TrialState};
 use gradkiln_train::{StopReason, Summary};
 use serde::Serialize;
 
+use super::folder::FRONT;
 use super::report::write_study_report;
 use super::space::to_toml;
 use super::worker::SearchWorker;
@@ -29,10 +30,27 @@ pub struct SearchOutcome {
     pub best_value: Option<f64>,
     /// Its searched settings, by recipe key.
     pub best_params: BTreeMap<String, serde_json::Value>,
+    /// With several objectives, the trials on the Pareto front, best watched value first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub best_trials: Vec<FrontTrial>,
     /// How the trials ended.
     pub trials: TrialCounts,
     /// Whether the launch was interrupted.
     pub interrupted: bool,
+}
+
+/// A trial that no other beats in one objective without losing in another.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FrontTrial {
+    /// Its number.
+    pub trial: usize,
+    /// Its value of each objective, by name.
+    pub values: BTreeMap<String, f64>,
+    /// Its searched settings, by recipe key.
+    pub params: BTreeMap<String, serde_json::Value>,
+    /// Its run folder, within the search's.
+    pub folder: String,
 }
 
 /// The numbers of trials in each final state.
@@ -47,6 +65,8 @@ pub struct TrialCounts {
     pub failed: usize,
     /// Those whose worker died. Each was tried again.
     pub lost: usize,
+    /// Those that broke a constraint before they trained.
+    pub rejected: usize,
 }
 
 impl SearchOutcome {
@@ -62,23 +82,47 @@ impl SearchWorker {
     pub fn finish(&self) -> Result<SearchOutcome> {
         let _lock = self.wait_for_folder()?;
         let (trials, best) = (self.study.trials()?, self.study.best_trial()?);
+        let front =
+            if self.study.directions().len() > 1 { self.study.best_trials()? } else { Vec::new() };
         if let Some(best) = &best {
-            self.publish(best)?;
+            self.publish(best, &front)?;
         }
 
         let count = |state| trials.iter().filter(|trial| trial.state == state).count();
-        let [complete, pruned, failed, lost] =
-            [TrialState::Complete, TrialState::Pruned, TrialState::Failed, TrialState::Lost]
-                .map(count);
-        let params = best.iter().flat_map(|best| &best.params);
+        let [complete, pruned, failed, lost, rejected] = [
+            TrialState::Complete,
+            TrialState::Pruned,
+            TrialState::Failed,
+            TrialState::Lost,
+            TrialState::Rejected,
+        ]
+        .map(count);
+        let params = |trial: &TrialRecord| {
+            trial
+                .params
+                .iter()
+                .map(|param| (param.name().into(), serde_json::json!(to_toml(param.value()))))
+                .collect()
+        };
+        let on_front = |trial: &TrialRecord| FrontTrial {
+            trial: trial.number,
+            values: self
+                .study
+                .objective_names()
+                .iter()
+                .cloned()
+                .zip(trial.values.iter().copied())
+                .collect(),
+            params: params(trial),
+            folder: format!("{FRONT}/{:03}", trial.number),
+        };
         let outcome = SearchOutcome {
             folder: self.folder.clone(),
             best_trial: best.as_ref().map(|best| best.number),
             best_value: best.as_ref().and_then(|best| best.value),
-            best_params: params
-                .map(|param| (param.name().into(), serde_json::json!(to_toml(param.value()))))
-                .collect(),
-            trials: TrialCounts { complete, pruned, failed, lost },
+            best_params: best.as_ref().map(params).unwrap_or_default(),
+            best_trials: front.iter().map(on_front).collect(),
+            trials: TrialCounts { complete, pruned, failed, lost, rejected },
             interrupted: self.is_interrupted(),
         };
         write_json(&self.folder.join(SUMMARY), &outcome)?;
@@ -86,36 +130,57 @@ impl SearchWorker {
         Ok(outcome)
     }
 
-    fn publish(&self, best: &TrialRecord) -> Result<()> {
-        let source = self.trial_folder(best.origin());
-        if !is_trained(&source) {
-            if self.is_interrupted() {
-                return Ok(());
-            }
+    /// The trial's run folder, unless an interruption keeps it from having one.
+    fn trained(&self, trial: &TrialRecord) -> Result<Option<PathBuf>> {
+        let folder = self.trial_folder(trial.origin());
+        if !is_trained(&folder) && !self.is_interrupted() {
             note(
                 self.search.verbose,
-                &format!("trial {} ran elsewhere, so it is trained again here", best.number),
+                &format!("trial {} ran elsewhere, so it is trained again here", trial.number),
             );
-            let mut recipe = self.fixed.clone();
-            for param in &best.params {
-                recipe = recipe.set(param.name(), to_toml(param.value()));
-            }
-            self.trial_run(best.origin(), recipe.build()?).train()?;
-            if !is_trained(&source) {
-                let message = format!("trial {} diverged when it was trained again", best.number);
-                return require(self.is_interrupted(), message);
-            }
+            self.trial_run(trial.origin(), self.recipe_of(trial)?).train()?;
+            let message = format!("trial {} diverged when it was trained again", trial.number);
+            require(is_trained(&folder) || self.is_interrupted(), message)?;
         }
+        Ok(is_trained(&folder).then_some(folder))
+    }
 
-        let (partial, published) = (self.folder.join(".best.partial"), self.folder.join("best"));
+    /// Fills a new folder, which then takes the place of the one called `name`.
+    fn replace(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&Path) -> std::io::Result<()>,
+    ) -> Result<PathBuf> {
+        let (partial, published) =
+            (self.folder.join(format!(".{name}.partial")), self.folder.join(name));
         let remove =
             |folder: &Path| if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) };
-        remove(&partial)
-            .and_then(|()| copy_folder(&source, &partial))
-            .map_err(Error::unwritable(&partial))?;
+        remove(&partial).and_then(|()| fill(&partial)).map_err(Error::unwritable(&partial))?;
         remove(&published)
             .and_then(|()| fs::rename(&partial, &published))
             .map_err(Error::unwritable(&published))?;
+        Ok(published)
+    }
+
+    fn publish(&self, best: &TrialRecord, front: &[TrialRecord]) -> Result<()> {
+        let folders =
+            front.iter().map(|trial| Ok(self.trained(trial)?.map(|folder| (trial.number, folder))));
+        if let Some(folders) =
+            folders.collect::<Result<Option<Vec<_>>>>()?.filter(|all| !all.is_empty())
+        {
+            let copy_all = |to: &Path| {
+                folders.iter().try_for_each(|(number, from)| {
+                    copy_folder(from, &to.join(format!("{number:03}")))
+                })
+            };
+            let published = self.replace(FRONT, copy_all)?;
+            note(
+                self.search.verbose,
+                &format!("the {} trials on the front are in {}", front.len(), published.display()),
+            );
+        }
+        let Some(source) = self.trained(best)? else { return Ok(()) };
+        let published = self.replace("best", |to| copy_folder(&source, to))?;
         report_again(&published, self.recipe.registry())?;
         self.search.save.iter().try_for_each(|save| copy_weights(&published, save))?;
         note(
@@ -135,7 +200,7 @@ fn is_trained(run: &Path) -> bool {
 }
 
 fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
-    fs::create_dir(to)?;
+    fs::create_dir_all(to)?;
     fs::read_dir(from)?.try_for_each(|entry| {
         let entry = entry?;
         let (from, to) = (entry.path(), to.join(entry.file_name()));

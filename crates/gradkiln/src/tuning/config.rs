@@ -9,6 +9,7 @@ use gradkiln_search::Study;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::goals::Goals;
 use super::space::Space;
 use crate::error::require;
 use crate::files::{FORMAT, check_format};
@@ -37,6 +38,11 @@ pub(super) struct StudyConfig {
     /// The checksum of any files that the initial weights come from.
     initial_weights: Option<u32>,
     pub(super) card: Option<Card>,
+    #[serde(default, skip_serializing_if = "Goals::is_empty")]
+    pub(super) goals: Goals,
+    /// The searched keys as the recipe itself has them, if those are the first trial.
+    #[serde(default, skip_serializing_if = "toml::Table::is_empty")]
+    pub(super) first: toml::Table,
 }
 
 fn given_by(command: &RecipeBuilder) -> Result<Comparable> {
@@ -58,6 +64,7 @@ impl StudyConfig {
         recipe: &Recipe,
         space: &Space,
         prepared: &PreparedJob,
+        goals: Goals,
     ) -> Result<Self> {
         let (train, val) = prepared.job.identities();
         let mut settings = recipe.settings.flattened();
@@ -73,6 +80,8 @@ impl StudyConfig {
             val,
             initial_weights: recipe.settings.initial_weights_checksum(),
             card: Some(prepared.card.clone()),
+            goals,
+            first: space.first.clone(),
         })
     }
 
@@ -168,6 +177,12 @@ impl StudyConfig {
                 changes += &format!("\n  the {name} data was {before}, and is now {now}");
             }
         }
+        if self.goals != now.goals {
+            changes += &format!(
+                "\n  the further objectives and constraints were {}, and are now {}",
+                self.goals, now.goals
+            );
+        }
         if self.initial_weights != now.initial_weights {
             changes += "\n  the initial weights differ";
         }
@@ -180,11 +195,12 @@ impl StudyConfig {
         let settings = Comparable::new(settings.map(|(key, value)| (key.clone(), value.clone())));
         let all =
             json!([study, settings, self.searched, self.train, self.val, self.initial_weights]);
-        crc32c::crc32c(all.to_string().as_bytes())
+        let goals = if self.goals.is_empty() { String::new() } else { self.goals.to_string() };
+        crc32c::crc32c(format!("{all}{goals}").as_bytes())
     }
 
-    /// Stores it in a new study, and refuses a study that has another. Returns the study's id.
-    pub(super) fn store_or_check(mut self, study: &Study, recipe: &Recipe) -> Result<String> {
+    /// Stores it in a new study, and refuses a study that has another. Returns it as the study has it.
+    pub(super) fn store_or_check(mut self, study: &Study, recipe: &Recipe) -> Result<Self> {
         let stored = study.set_attr_if_absent(KEY, json!(self))?;
         let is_current = stored["format"] == FORMAT;
         let stored = Self::read(stored, study, None, &recipe.builder)?;
@@ -197,10 +213,10 @@ impl StudyConfig {
                 study.name()
             ),
         )?;
-        self.id = stored.id;
+        (self.id, self.first) = (stored.id, stored.first);
         if !is_current {
             study.set_attr(KEY, json!(self))?;
         }
-        Ok(self.id)
+        Ok(self)
     }
 }

@@ -11,6 +11,7 @@ use crate::files::{CONFIG, REPORT, SEARCH, SUMMARY, read_json, write_json};
 use crate::{Error, Result};
 
 pub(super) const DEFAULT_STORAGE: &str = "study.db";
+pub(super) const FRONT: &str = "front";
 
 /// `search.json`.
 #[derive(Serialize, Deserialize)]
@@ -26,7 +27,8 @@ impl SearchFile {
     /// Refuses what can be refused before the study is opened, and perhaps made.
     pub(super) fn check_free(folder: &Path, search: &Search) -> Result<()> {
         // Another worker may be starting, and it writes this file before any of these.
-        let in_the_way = [CONFIG, SUMMARY, REPORT, "best", "trials"].map(|name| folder.join(name));
+        let in_the_way =
+            [CONFIG, SUMMARY, REPORT, "best", FRONT, "trials"].map(|name| folder.join(name));
         let in_the_way = in_the_way.into_iter().find(|path| path.exists());
         match (Self::read(folder)?, in_the_way) {
             (Some(stored), _)

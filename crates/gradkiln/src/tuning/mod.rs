@@ -2,7 +2,9 @@
 
 mod best;
 mod config;
+mod default_space;
 mod folder;
+mod goals;
 mod plan;
 mod report;
 mod space;
@@ -11,10 +13,11 @@ mod worker;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use gradkiln_search::Storage;
 
-pub use best::{SearchOutcome, TrialCounts};
+pub use best::{FrontTrial, SearchOutcome, TrialCounts};
 pub(crate) use folder::open_study;
 pub(crate) use report::write_study_report;
 pub use worker::SearchWorker;
@@ -31,10 +34,13 @@ use crate::{RecipeBuilder, Result};
 pub struct Search {
     recipe: RecipeBuilder,
     folder: Option<PathBuf>,
-    trials: usize,
+    trials: Option<usize>,
+    time: Option<Duration>,
+    objectives: Vec<String>,
+    constraints: Vec<String>,
     storage: Option<Storage>,
     study: String,
-    sampler: String,
+    sampler: Option<String>,
     pruner: String,
     save: Option<PathBuf>,
     verbose: bool,
@@ -43,16 +49,19 @@ pub struct Search {
 }
 
 impl Search {
-    /// A silent search of 20 trials with TPE and median pruning.
+    /// A silent search of 20 trials with the default sampler and median pruning.
     pub fn new(recipe: RecipeBuilder) -> Self {
-        let [study, sampler, pruner] = ["study", "tpe", "median"].map(String::from);
+        let [study, pruner] = ["study", "median"].map(String::from);
         Self {
             recipe,
             folder: None,
-            trials: 20,
+            trials: None,
+            time: None,
+            objectives: Vec::new(),
+            constraints: Vec::new(),
             storage: None,
             study,
-            sampler,
+            sampler: None,
             pruner,
             save: None,
             verbose: false,
@@ -69,7 +78,26 @@ impl Search {
 
     /// The study's total of complete and pruned trials, over all workers and launches.
     pub fn trials(self, trials: usize) -> Self {
-        Self { trials, ..self }
+        Self { trials: Some(trials), ..self }
+    }
+
+    /// The time of this launch. Unless [`trials`](Self::trials) are given too, it is the only limit.
+    ///
+    /// A trial that is running then is pruned at its next validation, unless it is the first to train.
+    pub fn time(self, time: Duration) -> Self {
+        Self { time: Some(time), ..self }
+    }
+
+    /// Adds an objective, such as `min:parameters`, `min:seconds` or `max:val/f1`.
+    pub fn also(mut self, objective: impl Into<String>) -> Self {
+        self.objectives.push(objective.into());
+        self
+    }
+
+    /// Adds a constraint on such a quantity, as in `parameters<=50000`.
+    pub fn require(mut self, constraint: impl Into<String>) -> Self {
+        self.constraints.push(constraint.into());
+        self
     }
 
     /// Where the study is kept, instead of `study.db` in the folder.
@@ -82,9 +110,9 @@ impl Search {
         Self { study: name.into(), ..self }
     }
 
-    /// The sampler, by its name.
+    /// The sampler, by its name. By default a stored study keeps its own.
     pub fn sampler(self, name: impl Into<String>) -> Self {
-        Self { sampler: name.into(), ..self }
+        Self { sampler: Some(name.into()), ..self }
     }
 
     /// The pruner, by its name.

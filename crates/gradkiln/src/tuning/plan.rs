@@ -8,9 +8,11 @@ use gradkiln_search::Study;
 use super::Search;
 use super::config::StudyConfig;
 use super::folder::{SearchFile, open_study};
+use super::goals::Goals;
 use super::space::Space;
+use crate::job::DataCache;
 use crate::recipe::is_among;
-use crate::run::{PreparedJob, dry_run};
+use crate::run::{Known, PreparedJob, dry_run};
 use crate::{Recipe, RecipeBuilder, Result};
 
 const DEFAULT_FOLDERS: &str = "runs";
@@ -23,12 +25,16 @@ pub(super) struct Plan {
     pub(super) space: Space,
     pub(super) prepared: PreparedJob,
     pub(super) config: StudyConfig,
+    pub(super) data: DataCache,
+    /// Whether `train` would end with its best weights.
+    pub(super) train_restores_best: bool,
 }
 
 impl Plan {
     /// With the search's folder. Nothing is written yet.
     pub(super) fn of(search: &Search, workers: usize) -> Result<(Self, PathBuf)> {
-        let plan = |stored: Option<&StudyConfig>| Self::continuing(stored, search, workers);
+        let goals = Goals::parse(&search.objectives, &search.constraints)?;
+        let plan = |stored: Option<&StudyConfig>| Self::continuing(stored, search, &goals, workers);
         if let Some(folder) = &search.folder {
             return Ok((plan(stored_config(search, Some(folder))?.as_ref())?, folder.clone()));
         }
@@ -40,6 +46,7 @@ impl Plan {
             if search.storage.is_some() && SearchFile::has_id(&folder, &stored.id) {
                 return Ok((plan(Some(&stored))?, folder));
             } else if search.storage.is_none()
+                && stored.goals == goals
                 && stored.began_with(&search.recipe)
                 && let Ok(plan) = plan(Some(&stored))
                 && stored.diff(&plan.config, &plan.recipe).is_empty()
@@ -52,7 +59,12 @@ impl Plan {
         Ok((plan, Path::new(DEFAULT_FOLDERS).join(name)))
     }
 
-    fn continuing(stored: Option<&StudyConfig>, search: &Search, workers: usize) -> Result<Self> {
+    fn continuing(
+        stored: Option<&StudyConfig>,
+        search: &Search,
+        goals: &Goals,
+        workers: usize,
+    ) -> Result<Self> {
         let command = search.recipe.clone();
         let requested =
             stored.map_or(command.clone(), |stored| stored.fill_in(command.clone())).pin_base()?;
@@ -73,12 +85,18 @@ impl Plan {
         let card = stored
             .filter(|stored| stored.has_settings_of(&recipe))
             .and_then(|stored| stored.card.clone());
-        let (mut prepared, _) = dry_run(&recipe, card, search.verbose)?;
+        let data = DataCache::default();
+        let (mut prepared, _) =
+            dry_run(&recipe, Known { card, data: Some(data.clone()) }, search.verbose)?;
+        let goals =
+            stored.map(|it| &it.goals).filter(|_| goals.is_empty()).unwrap_or(goals).clone();
+        goals.check(&prepared.watched.0, &prepared.metrics)?;
         prepared.notes.extend(notice.map(|notice| format!("warning: {notice}")));
-        let (of_study, has_network) = (stored.map(|it| &it.space), prepared.card.has("model"));
-        let space = Space::of(&requested, &recipe, of_study, has_network)?;
-        let config = StudyConfig::new(&command, &recipe, &space, &prepared)?;
-        Ok(Self { fixed, recipe, space, prepared, config })
+        let space = Space::of(&requested, &recipe, stored.map(|it| &it.space), &prepared.card)?;
+        let config = StudyConfig::new(&command, &recipe, &space, &prepared, goals)?;
+        let train_restores_best =
+            given.settings.train.restore_best.unwrap_or(given.settings.stop.name != "none");
+        Ok(Self { fixed, recipe, space, prepared, config, data, train_restores_best })
     }
 }
 

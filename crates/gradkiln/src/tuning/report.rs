@@ -4,7 +4,9 @@ use std::path::Path;
 
 use gradkiln_backend::internal::write_atomically;
 use gradkiln_report::{Setting, StudyPage, TrialRow};
-use gradkiln_search::{Direction, Distribution, Param, Study, TrialRecord, importances};
+use gradkiln_search::{
+    Direction, Distribution, Param, Study, TrialRecord, TrialState, importances,
+};
 
 use crate::Result;
 use crate::files::{REPORT, folder_name};
@@ -13,6 +15,7 @@ pub(crate) fn write_study_report(folder: &Path, study: &Study, watched: &str) ->
     let trials = study.trials()?;
     let failures = trials
         .iter()
+        .filter(|trial| trial.state != TrialState::Rejected)
         .filter_map(|trial| Some(format!("Trial {}: {}", trial.number, trial.reason()?)));
     let page = StudyPage {
         title: folder_name(folder),
@@ -22,6 +25,8 @@ pub(crate) fn write_study_report(folder: &Path, study: &Study, watched: &str) ->
         ],
         watched: watched.into(),
         maximize: study.direction() == Direction::Maximize,
+        further: study.objective_names().iter().skip(1).cloned().collect(),
+        front: study.best_trials()?.iter().map(|trial| trial.number as u64).collect(),
         trials: trials.iter().map(row).collect(),
         importances: importances(&trials),
         notes: failures.take(20).collect(),
@@ -32,7 +37,11 @@ pub(crate) fn write_study_report(folder: &Path, study: &Study, watched: &str) ->
 fn row(trial: &TrialRecord) -> TrialRow {
     TrialRow {
         number: trial.number as u64,
-        state: format!("{:?}", trial.state).to_lowercase(),
+        state: match trial.state {
+            TrialState::Complete if !trial.is_feasible() => "infeasible".into(),
+            state => format!("{state:?}").to_lowercase(),
+        },
+        further: trial.values.iter().skip(1).copied().collect(),
         value: trial.value,
         settings: trial.params.iter().map(|param| (param.name().into(), setting(param))).collect(),
         curve: trial.reports.iter().map(|(&step, &value)| (step, value)).collect(),

@@ -4,11 +4,10 @@ use gradkiln_search::{self as search, Distribution, Trial, float, int};
 use serde::Deserialize;
 use toml::{Table, Value};
 
+use super::default_space::default_space;
 use crate::error::require;
+use crate::job::Card;
 use crate::{Error, Recipe, RecipeBuilder, Result};
-
-/// Each model's default space. Every model's also has the learning rate.
-const DEFAULT_SPACES: &str = include_str!("../../recipes/spaces.toml");
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `low` and `high`, or with `choices`")]
@@ -24,6 +23,8 @@ struct Range {
 pub(super) struct Space {
     /// As they were written.
     pub(super) ranges: Table,
+    /// For a default space, the value of each key in the recipe itself.
+    pub(super) first: Table,
     /// In the order of drawing: names first, as they decide which other keys exist.
     keys: Vec<(String, Distribution)>,
 }
@@ -35,11 +36,13 @@ impl Space {
         builder: &RecipeBuilder,
         recipe: &Recipe,
         of_study: Option<&Table>,
-        has_network: bool,
+        card: &Card,
     ) -> Result<Self> {
         let given =
             [Some(&recipe.space), of_study].into_iter().flatten().find(|space| !space.is_empty());
-        let table = given.cloned().unwrap_or_else(|| default_space(recipe, has_network));
+        let (table, mut first) =
+            given.map_or_else(|| default_space(recipe, card), |it| (it.clone(), Table::new()));
+        first.retain(|key, _| !builder.sets(key));
         let mut free = Vec::from_iter(table.into_iter().filter(|(key, _)| !builder.sets(key)));
         require(
             !free.is_empty(),
@@ -47,7 +50,7 @@ impl Space {
         )?;
         free.sort_by_key(|(key, _)| (!key.ends_with(".name"), key == "model.d_model"));
 
-        let mut space = Self { ranges: free.iter().cloned().collect(), keys: Vec::new() };
+        let mut space = Self { ranges: free.iter().cloned().collect(), first, keys: Vec::new() };
         for (key, range) in free {
             let takes_fractions = |whole: i64| {
                 let recipes = space.recipes_with(builder, &key, whole.into());
@@ -71,12 +74,8 @@ impl Space {
         Vec::from_iter(self.keys.iter().map(|(key, range)| format!("  {key}: {range}"))).join("\n")
     }
 
-    /// The recipe of one trial.
-    pub(super) fn draw(
-        &self,
-        mut builder: RecipeBuilder,
-        trial: &mut Trial,
-    ) -> Result<RecipeBuilder> {
+    /// Gives a trial its parameters.
+    pub(super) fn draw(&self, mut builder: RecipeBuilder, trial: &mut Trial) -> Result<()> {
         for (key, range) in &self.keys {
             let mut range = range.clone();
             if self.depends_on_a_name(key)
@@ -99,7 +98,7 @@ impl Space {
             }
             builder = builder.set(key, to_toml(trial.suggest(key, &range)?));
         }
-        Ok(builder)
+        Ok(())
     }
 
     fn depends_on_a_name(&self, key: &str) -> bool {
@@ -153,26 +152,6 @@ impl Space {
             }
         }
     }
-}
-
-fn default_space(recipe: &Recipe, has_network: bool) -> Table {
-    let spaces: Table = DEFAULT_SPACES.parse().expect("the default spaces are valid TOML");
-    let model = &recipe.settings.model.name;
-    let own = spaces.into_iter().find(|(family, _)| model.starts_with(family.as_str()));
-    let mut space = own.and_then(|(_, space)| space.try_into::<Table>().ok()).unwrap_or_default();
-    // A user's network may have a name like ours, and other options.
-    let options =
-        recipe.registry().networks.options(model, &Default::default()).unwrap_or_default();
-    space.retain(|key, _| has_network && options.contains_key(key.trim_start_matches("model.")));
-
-    let lr = recipe.settings.optim.lr.unwrap_or_default();
-    let rates =
-        [("low", Value::from(lr / 10.0)), ("high", (lr * 10.0).into()), ("log", true.into())];
-    space.insert(
-        "optim.lr".into(),
-        Table::from_iter(rates.map(|(key, value)| (key.to_owned(), value))).into(),
-    );
-    space
 }
 
 fn distribution(
@@ -230,7 +209,7 @@ fn first_value(range: &Distribution) -> Value {
 }
 
 /// A study has no lists, so one is kept as its text.
-fn from_toml(value: Value) -> search::Value {
+pub(super) fn from_toml(value: Value) -> search::Value {
     match value {
         Value::Boolean(flag) => flag.into(),
         Value::Integer(whole) => whole.into(),

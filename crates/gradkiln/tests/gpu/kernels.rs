@@ -22,12 +22,15 @@ fn every_rule() -> Vec<(String, AnyRule)> {
     let cases: Vec<Case> =
         serde_json::from_str(include_str!("../../../optim/tests/fixtures/rules.json")).unwrap();
     let build = |Case { rule, mut options }| {
-        options
-            .retain(|key, _| !["lr", "weight_decay", "maximize", "skip", "bf16"].contains(&&**key));
+        let others = ["lr", "weight_decay", "corrected_weight_decay", "maximize", "skip", "bf16"];
+        options.retain(|key, _| !others.contains(&&**key) && !key.starts_with("cycled"));
         (format!("{rule} {options:?}"), rules::catalogue().build(&rule, &options).unwrap())
     };
-    let mut rules: Vec<_> =
-        cases.into_iter().filter(|case| case.rule != "lbfgs").map(build).collect();
+    let mut rules: Vec<_> = cases
+        .into_iter()
+        .filter(|case| !["lbfgs", "adahessian"].contains(&&*case.rule))
+        .map(build)
+        .collect();
     rules.sort_by(|a, b| a.0.cmp(&b.0));
     rules.dedup_by(|a, b| a.0 == b.0);
     rules

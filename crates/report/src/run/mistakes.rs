@@ -1,12 +1,11 @@
 //! The examples that a classifier got most wrong.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{Markup, Render, html};
 
 use super::classes::class_name;
 use super::{Mistake, examples};
 use crate::format::percent;
-use crate::html::{name, table};
+use crate::html::{data_url, name, table};
 
 /// A gallery if there are pictures, and otherwise a table.
 pub(super) fn view(classes: &[String], mistakes: &[Mistake]) -> Markup {
@@ -41,9 +40,4 @@ fn tile(classes: &[String], mistake: &Mistake) -> Markup {
             }
         }
     }
-}
-
-fn data_url(picture: &[u8]) -> String {
-    let format = if picture.starts_with(b"\x89PNG") { "png" } else { "jpeg" };
-    format!("data:image/{format};base64,{}", BASE64_STANDARD.encode(picture))
 }

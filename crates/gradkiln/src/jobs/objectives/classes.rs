@@ -5,7 +5,7 @@ mod review;
 use gradkiln_backend::tch::Reduction;
 use gradkiln_backend::{Kind, Tensor};
 use gradkiln_data::Batch;
-use gradkiln_metrics::Accuracy;
+use gradkiln_metrics::{Accuracy, F1};
 use gradkiln_models::smoothed_cross_entropy;
 use gradkiln_train::{Context, TaskResult};
 
@@ -24,13 +24,14 @@ const TEMPERATURE_PRIOR: f64 = 10.0;
 struct Classes {
     head: Head,
     accuracy: String,
+    f1: String,
 }
 
 pub(super) fn new(head: &Head) -> Option<Box<dyn Objective>> {
     let count = head.classes.len();
     let fits = count as i64 == head.outputs && [0, count].contains(&head.class_weights.len());
-    let accuracy = format!("accuracy{}", head.suffix());
-    fits.then(|| Box::new(Classes { head: head.clone(), accuracy }) as _)
+    let [accuracy, f1] = ["accuracy", "f1"].map(|name| format!("{name}{}", head.suffix()));
+    fits.then(|| Box::new(Classes { head: head.clone(), accuracy, f1 }) as _)
 }
 
 impl Classes {
@@ -63,7 +64,7 @@ impl Objective for Classes {
     }
 
     fn metrics(&self) -> Vec<(String, WatchMode)> {
-        vec![(self.accuracy.clone(), WatchMode::Max)]
+        vec![(self.accuracy.clone(), WatchMode::Max), (self.f1.clone(), WatchMode::Max)]
     }
 
     fn loss(&self, logits: &Tensor, batch: &NamedTensors, smoothing: f64) -> Tensor {
@@ -80,6 +81,10 @@ impl Objective for Classes {
         // Mixed images have no one right class.
         if batch[TARGET].kind() == Kind::Int64 {
             cx.log(&self.accuracy, &Accuracy::default(), (outputs, &batch[TARGET]))?;
+            // It would slow a small training step.
+            if !cx.is_training() {
+                cx.log(&self.f1, &F1::default(), (outputs, &batch[TARGET]))?;
+            }
         }
         Ok(())
     }
