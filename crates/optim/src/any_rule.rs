@@ -67,8 +67,8 @@ pub trait TensorRule: Send + Sync + 'static {
         None
     }
 
-    /// Runs after each step on the `states` of all its weights, for what they have in common.
-    fn pool(&self, _states: &mut [&mut [Tensor]]) {}
+    /// Runs at the end of each step on all of its weights and their states, for what they have in common.
+    fn pool(&self, _members: &mut [(Tensor, &mut [Tensor])]) {}
 
     /// The weight to validate and to keep, if that is not the one whose gradient is taken.
     fn averaged_weight(&self, _weight: &Tensor, _state: &[Tensor]) -> Option<Tensor> {

@@ -102,7 +102,7 @@ fn every_optimizer_and_schedule_and_half_precision_train_the_mlp() {
     let optimizers =
         gradkiln::optim::rules::catalogue().names().into_iter().map(|name| match name {
             // Their defaults overshoot in the first steps, as they do in Python.
-            "lars" | "rmsprop" | "adagrad" => format!("--optim {name} --lr 0.001"),
+            "lars" | "rmsprop" | "adagrad" | "adafactorbv" => format!("--optim {name} --lr 0.001"),
             "lbfgs" => "--optim lbfgs --set optim.line_search=strong_wolfe".into(),
             _ => format!("--optim {name}"),
         });
@@ -110,6 +110,7 @@ fn every_optimizer_and_schedule_and_half_precision_train_the_mlp() {
         .names()
         .into_iter()
         .map(|name| format!("--schedule {name}"));
+    let mut misses = Vec::new();
     for (index, flags) in optimizers
         .chain(schedules)
         .chain(["bf16", "fp16"].map(|kind| format!("--precision {kind}")))
@@ -119,8 +120,9 @@ fn every_optimizer_and_schedule_and_half_precision_train_the_mlp() {
             "train --data data --model mlp --batch-size full --epochs 6 {flags} --out {index}"
         ));
         let losses = desk.per_epoch(&index.to_string(), "train/loss");
-        assert!(losses[5] < losses[0], "{flags}: {losses:?}");
+        misses.extend((losses[5] >= losses[0]).then(|| format!("{flags}: {losses:?}")));
     }
+    assert_eq!(misses, [""; 0]);
 }
 
 #[test]

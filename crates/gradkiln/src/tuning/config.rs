@@ -9,6 +9,7 @@ use gradkiln_search::Study;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::default_space::default_space;
 use super::goals::Goals;
 use super::space::Space;
 use crate::error::require;
@@ -32,7 +33,7 @@ pub(super) struct StudyConfig {
     /// The recipe, without the keys of the machine.
     settings: BTreeMap<String, toml::Value>,
     searched: BTreeSet<String>,
-    pub(super) space: toml::Table,
+    space: toml::Table,
     train: LoaderIdentity,
     val: Option<LoaderIdentity>,
     /// The checksum of any files that the initial weights come from.
@@ -108,6 +109,18 @@ impl StudyConfig {
         }
         serde_json::from_value(stored)
             .map_err(|error| Error::BadInput(format!("{name} is damaged: {error}")))
+    }
+
+    /// Format 1 stored only the keys, so those get their default ranges.
+    pub(super) fn space(&self, recipe: &Recipe, card: &Card) -> toml::Table {
+        if !self.space.is_empty() {
+            return self.space.clone();
+        }
+        default_space(recipe, card)
+            .0
+            .into_iter()
+            .filter(|(key, _)| self.searched.contains(key))
+            .collect()
     }
 
     /// Whether `command` is the one that began the study, or comes to the same settings.

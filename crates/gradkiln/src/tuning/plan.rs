@@ -92,7 +92,8 @@ impl Plan {
             stored.map(|it| &it.goals).filter(|_| goals.is_empty()).unwrap_or(goals).clone();
         goals.check(&prepared.watched.0, &prepared.metrics)?;
         prepared.notes.extend(notice.map(|notice| format!("warning: {notice}")));
-        let space = Space::of(&requested, &recipe, stored.map(|it| &it.space), &prepared.card)?;
+        let of_study = stored.map(|it| it.space(&recipe, &prepared.card));
+        let space = Space::of(&requested, &recipe, of_study.as_ref(), &prepared.card)?;
         let config = StudyConfig::new(&command, &recipe, &space, &prepared, goals)?;
         let train_restores_best =
             given.settings.train.restore_best.unwrap_or(given.settings.stop.name != "none");

@@ -33,12 +33,13 @@ impl Optimizer {
         Ok(averages)
     }
 
-    /// Shows each rule the states of all its weights, in whatever groups they are.
+    /// Shows each rule all of its weights and their states, in whatever groups they are.
     pub(super) fn pool_states(&mut self) -> Result<()> {
-        let mut by_rule = Vec::<(&Arc<_>, Vec<&mut [Tensor]>)>::new();
+        let mut by_rule = Vec::<(&Arc<_>, Vec<(Tensor, &mut [Tensor])>)>::new();
         for subgroup in self.subgroups.iter_mut().filter(|it| it.rule.whole().is_some()) {
             let started = subgroup.params.iter_mut().filter(|(_, state)| state.updates > 0);
-            let states = started.map(|(_, state)| &mut state.slots[..]);
+            let states =
+                started.map(|(param, state)| (param.tensor().detach(), &mut state.slots[..]));
             match by_rule.iter_mut().find(|(rule, _)| Arc::ptr_eq(rule, &subgroup.rule)) {
                 Some((_, all)) => all.extend(states),
                 None => by_rule.push((&subgroup.rule, states.collect())),

@@ -57,7 +57,8 @@ pub(super) fn decay(tick: &Tick, weight: &mut Tensor, grad: &Tensor, decoupled: 
 
 /// One step of a moving average.
 pub(super) fn average<'a>(mean: &'a mut Tensor, newest: &Tensor, beta: f64) -> &'a Tensor {
-    drop(mean.lerp_(newest, 1.0 - beta));
+    // Beside a scalar weight, a `number` makes its results `f64`.
+    drop(mean.lerp_(&newest.to_kind(mean.kind()), 1.0 - beta));
     mean
 }
 

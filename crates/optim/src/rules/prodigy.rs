@@ -28,16 +28,17 @@ impl TensorRule for Prodigy {
         weight,
         "d" = number(weight, self.d0),
         "d_numerator" = number(weight, 0.0),
+        "dlr" = number(weight, 0.0),
         "s",
         "p0" = weight.copy(),
         "exp_avg",
         "exp_avg_sq"
     );
 
-    update!(self, tick, weight, grad, [d, progress, sum, start, mean, square], {
+    update!(self, tick, weight, grad, [d, progress, size, sum, start, mean, square], {
         let ([beta1, beta2], d) = (self.betas, &*d);
         let correction = tick.bias_correction(beta2).sqrt() / tick.bias_correction(beta1);
-        let size = d * (tick.lr * if self.use_bias_correction { correction } else { 1.0 });
+        size.copy_(&(d * (tick.lr * if self.use_bias_correction { correction } else { 1.0 })));
         let (inside, outside) = if self.decoupled_weight_decay {
             (0.0, tick.weight_decay)
         } else {
@@ -45,21 +46,28 @@ impl TensorRule for Prodigy {
         };
         let (grad, growth) = (grad + &*weight * inside, d / self.d0);
         *progress *= beta2.sqrt();
-        *progress += (&grad * (&*start - &*weight)).sum(Kind::Double) * &growth * &size;
+        *progress += (&grad * (&*start - &*weight)).sum(Kind::Double) * &growth * &*size;
         *sum *= beta2.sqrt();
-        *sum += &grad * (growth * if self.safeguard_warmup { d } else { &size });
+        *sum += &grad * (growth * if self.safeguard_warmup { d } else { &*size });
         let scaled = grad * d;
-        let root = average(square, &scaled.square(), beta2).sqrt() + d * self.eps;
-        *weight -= (&*weight * outside + average(mean, &scaled, beta1) / root) * size;
+        average(square, &scaled.square(), beta2);
+        average(mean, &scaled, beta1);
+        *weight *= 1.0 - &*size * outside;
     });
 
-    fn pool(&self, states: &mut [&mut [Tensor]]) {
+    /// The step waits for the new `d`, which scales `eps`.
+    fn pool(&self, members: &mut [(Tensor, &mut [Tensor])]) {
         let each = |part: fn(&[Tensor]) -> Tensor| {
-            Tensor::stack(&Vec::from_iter(states.iter().map(|it| part(it))), 0)
+            Tensor::stack(&Vec::from_iter(members.iter().map(|it| part(it.1))), 0)
         };
         let progress = each(|it| it[1].shallow_clone()).sum(None);
-        let distance = progress / each(|it| it[2].abs().sum(Kind::Double)).sum(None) * self.d_coef;
+        let distance = progress / each(|it| it[3].abs().sum(Kind::Double)).sum(None) * self.d_coef;
         let d = each(|it| it[0].shallow_clone()).max().maximum(&distance.nan_to_num(0.0, 0.0, 0.0));
-        states.iter_mut().for_each(|state| state[0].copy_(&d));
+        for (weight, state) in members {
+            *weight -= &state[5] / (state[6].sqrt() + &d * self.eps) * &state[2];
+            state[0].copy_(&d);
+            // A weight that has no gradient at the next step stays where it is.
+            drop(state[2].zero_());
+        }
     }
 }

@@ -74,7 +74,7 @@ fn every_pruner_takes_sparse_and_repeated_steps_and_keeps_the_best() {
         };
         let summary = study.optimize(20, objective).unwrap();
         assert_eq!((summary.best.unwrap().number, summary.failed), (15, 0), "{name}");
-        assert_eq!(summary.pruned > 0, !["none", "patient", "wilcoxon"].contains(&name), "{name}");
+        assert_eq!(summary.pruned > 0, !["none", "patient"].contains(&name), "{name}");
     }
 }
 

@@ -128,7 +128,7 @@ fn tpe_learns_to_avoid_failures() {
 #[test]
 fn tpe_keeps_away_from_running_trials() {
     let spread = |keep_running: bool| {
-        let study = in_memory().open().unwrap();
+        let study = in_memory().sampler(Tpe::default()).open().unwrap();
         let distance = |trial: &mut Trial| Ok(trial.suggest("x", float(-1.0..=1.0))?.abs());
         study.optimize(20, distance).unwrap();
         let (mut held, mut total) = (Vec::new(), 0.0);

@@ -4,6 +4,7 @@
 const LANES: usize = 16;
 
 /// `ln Σ exp(term)`, to about four digits.
+#[inline(always)]
 pub(super) fn log_sum_exp(mut terms: Vec<f32>) -> f32 {
     terms.resize(terms.len().next_multiple_of(LANES), f32::MIN);
     let highest = reduce(&terms, f32::MIN, larger).into_iter().fold(f32::MIN, larger);
@@ -11,6 +12,7 @@ pub(super) fn log_sum_exp(mut terms: Vec<f32>) -> f32 {
     highest + sums.iter().sum::<f32>().ln()
 }
 
+#[inline(always)]
 fn reduce(terms: &[f32], start: f32, add: impl Fn(f32, f32) -> f32) -> [f32; LANES] {
     let mut lanes = [start; LANES];
     for chunk in terms.as_chunks::<LANES>().0 {
@@ -20,11 +22,13 @@ fn reduce(terms: &[f32], start: f32, add: impl Fn(f32, f32) -> f32) -> [f32; LAN
 }
 
 /// One instruction, where `f32::max` has to care for NaN.
+#[inline(always)]
 fn larger(a: f32, b: f32) -> f32 {
     if a > b { a } else { b }
 }
 
 /// `exp(x / 256)` by its series, squared eight times, for `x` of at most 0.
+#[inline(always)]
 fn exp(x: f32) -> f32 {
     let small = larger(x, -40.0) / 256.0;
     (0..8).fold(1.0 + small + 0.5 * small * small, |root, _| root * root)
@@ -32,6 +36,7 @@ fn exp(x: f32) -> f32 {
 
 /// The survival function of the standard normal distribution, for `deviations` of at least 0.
 /// This is formula 26.2.19 of Abramowitz and Stegun.
+#[inline(always)]
 pub(super) fn normal_sf(deviations: f32) -> f32 {
     const SERIES: [f32; 7] =
         [5.383e-6, 4.889_06e-5, 3.800_36e-5, 3.277_626e-3, 2.114_101e-2, 4.986_735e-2, 1.0];

@@ -1,5 +1,6 @@
 //! A density over the unit cube: one kernel for each trial, and a broad one as the prior.
 
+use multiversion::multiversion;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
@@ -64,11 +65,28 @@ impl Mixture {
     }
 
     pub(super) fn log_density(&self, point: &[f64]) -> f32 {
-        let mut terms = self.log_peaks.clone();
-        for (factor, &position) in self.factors.iter().zip(point) {
-            factor.add_log_kernel(position as f32, &mut terms);
-        }
-        log_sum_exp(terms)
+        log_density(self, point)
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn log_density(mixture: &Mixture, point: &[f64]) -> f32 {
+    let mut terms = mixture.log_peaks.clone();
+    for (factor, &position) in mixture.factors.iter().zip(point) {
+        factor.add_log_kernel(position as f32, &mut terms);
+    }
+    log_sum_exp(terms)
+}
+
+/// Turns variances into inverse widths, and multiplies each peak by its cut-off Gaussian's.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn normalise(centres: &[f32], variances: &mut [f32], peaks: &mut [f64]) {
+    for ((peak, centre), variance) in peaks.iter_mut().zip(centres).zip(variances) {
+        let inverse_width = variance.sqrt().recip();
+        let inside =
+            1.0 - normal_sf(centre * inverse_width) - normal_sf((1.0 - centre) * inverse_width);
+        *peak *= f64::from(inverse_width / inside);
+        *variance = inverse_width;
     }
 }
 
@@ -82,13 +100,8 @@ impl Factor {
             let variance = width * width + observation.cell.powi(2) * (1.0 / 12.0);
             (observation.position as f32, variance as f32)
         });
-        let (centres, variances): (Vec<_>, Vec<_>) = kernels.chain([(0.5, 1.0)]).unzip();
-        let inverse_widths: Vec<_> = variances.into_iter().map(|v| v.sqrt().recip()).collect();
-        for ((peak, centre), inverse_width) in peaks.iter_mut().zip(&centres).zip(&inverse_widths) {
-            let inside =
-                1.0 - normal_sf(centre * inverse_width) - normal_sf((1.0 - centre) * inverse_width);
-            *peak *= f64::from(inverse_width / inside);
-        }
+        let (centres, mut inverse_widths): (Vec<_>, Vec<_>) = kernels.chain([(0.5, 1.0)]).unzip();
+        normalise(&centres, &mut inverse_widths, peaks);
         Self::Range { scale: axis.distribution.scale(), centres, inverse_widths }
     }
 
@@ -125,6 +138,7 @@ impl Factor {
     }
 
     /// Adds to each term the logarithm of its kernel at `position`, relative to the kernel's peak.
+    #[inline(always)]
     fn add_log_kernel(&self, position: f32, terms: &mut [f32]) {
         match self {
             Self::Range { centres, inverse_widths, .. } => {
