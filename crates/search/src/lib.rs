@@ -30,6 +30,7 @@ pub mod samplers;
 mod distribution;
 mod duplicates;
 mod error;
+mod hypervolume;
 mod importance;
 mod options;
 mod range;

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use crate::hypervolume::Undominated;
 use crate::{Direction, TrialRecord, TrialState};
 
 type Point = (Vec<f64>, usize);
@@ -25,17 +26,35 @@ pub(crate) fn pareto_front(trials: &[TrialRecord], directions: &[Direction]) -> 
 /// The numbers of the best `count` trials, best first: the complete ones, those that were pruned latest,
 /// and those that break their constraints least.
 ///
-/// With several objectives the fronts come in turn, and within each the loneliest trials, as in NSGA-II.
+/// With several objectives the fronts come in turn, and within each those that add most to the hypervolume.
 pub(crate) fn leaders(
     trials: &[TrialRecord],
     directions: &[Direction],
     count: usize,
 ) -> Vec<usize> {
+    ranked(trials, directions, count, by_hypervolume)
+}
+
+/// As [`leaders`], with the loneliest trials of each front first, as in NSGA-II.
+pub(crate) fn survivors(
+    trials: &[TrialRecord],
+    directions: &[Direction],
+    count: usize,
+) -> Vec<usize> {
+    ranked(trials, directions, count, by_crowding)
+}
+
+fn ranked(
+    trials: &[TrialRecord],
+    directions: &[Direction],
+    count: usize,
+    choose: fn(Vec<Point>, usize) -> Vec<usize>,
+) -> Vec<usize> {
     let mut leaders = Vec::new();
     if directions.len() > 1 {
         let mut rest = sorted_points(trials, directions);
         while leaders.len() < count && !rest.is_empty() {
-            leaders.extend(by_crowding(take_front(&mut rest), count - leaders.len()));
+            leaders.extend(choose(take_front(&mut rest), count - leaders.len()));
         }
     }
     // Few trials beat the worst of the best so far, so this is one pass.
@@ -94,7 +113,7 @@ fn take_front(sorted: &mut Vec<Point>) -> Vec<Point> {
 }
 
 /// The `count` points whose neighbours on the front are farthest apart.
-fn by_crowding(front: Vec<Point>, count: usize) -> impl Iterator<Item = usize> {
+fn by_crowding(front: Vec<Point>, count: usize) -> Vec<usize> {
     let mut room = Vec::from_iter(front.into_iter().map(|point| (0.0, point)));
     for objective in 0..room[0].1.0.len() {
         room.sort_by(|a, b| a.1.0[objective].total_cmp(&b.1.0[objective]));
@@ -109,5 +128,37 @@ fn by_crowding(front: Vec<Point>, count: usize) -> impl Iterator<Item = usize> {
         }
     }
     room.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.1.cmp(&b.1.1)));
-    room.into_iter().take(count).map(|(_, (_, number))| number)
+    room.into_iter().take(count).map(|(_, (_, number))| number).collect()
+}
+
+/// Up to `count` points, each of which adds most to the hypervolume of those before it.
+fn by_hypervolume(mut front: Vec<Point>, count: usize) -> Vec<usize> {
+    let objectives = front[0].0.len();
+    for objective in 0..objectives {
+        let of = |point: &Point| point.0[objective].clamp(-1e300, 1e300);
+        let least = front.iter().map(of).fold(f64::INFINITY, f64::min);
+        let span = front.iter().map(of).fold(least, f64::max) - least;
+        front.iter_mut().for_each(|point| {
+            point.0[objective] = (of(point) - least) / span.max(f64::MIN_POSITIVE)
+        });
+    }
+    let mut region = Undominated::new(Vec::new(), &vec![1.1; objectives]);
+    // What a point adds only ever shrinks, so most need no second look.
+    let mut rest =
+        Vec::from_iter(front.into_iter().rev().map(|point| (region.dominated_by(&point.0), point)));
+    rest.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut chosen = Vec::new();
+    while chosen.len() < count
+        && let Some((_, point)) = rest.pop()
+    {
+        let added = region.dominated_by(&point.0);
+        match rest.partition_point(|other| other.0 <= added) {
+            place if place < rest.len() => rest.insert(place, (added, point)),
+            _ => {
+                region.add(&point.0);
+                chosen.push(point.1);
+            }
+        }
+    }
+    chosen
 }

@@ -18,7 +18,7 @@ options! {
     ///
     /// It has a Matérn kernel with a length for each parameter, and picks the point of the highest expected
     /// improvement. It learns from the trials how the space branches, and models each constraint too.
-    /// Of several objectives, each trial improves another random mix (ParEGO).
+    /// Of several objectives, it models each and improves the hypervolume.
     pub struct Gp {
         /// It follows a Sobol sequence until this many trials are complete or pruned (8).
         startup_trials(usize): usize = 8;
@@ -32,7 +32,7 @@ options! {
 impl Gp {
     /// The finished trials to learn from, by number.
     fn observed<'a>(&self, request: &Request<'a>) -> Vec<&'a TrialRecord> {
-        let leaders = ranking::leaders(request.trials, request.directions, self.max_trials / 2);
+        let leaders = ranking::survivors(request.trials, request.directions, self.max_trials / 2);
         let tells = |trial: &&TrialRecord| {
             trial.state.is_finished() && trial.state != TrialState::Lost && !trial.params.is_empty()
         };
@@ -69,28 +69,34 @@ impl Sampler for Gp {
                 .take(self.max_trials / 2)
                 .map(|trial| layout.point_of(trial)),
         );
-        let mut generator = request.generator();
+        let (mut generator, objectives) = (request.generator(), request.directions.len());
         let mut model = |slot: usize, values: &[(&TrialRecord, f64)]| {
             let (points, values): (Vec<_>, Vec<_>) =
                 values.iter().map(|(trial, value)| (layout.point_of(trial), *value)).unzip();
-            Process::fit(&layout.is_choice, points, &values, slot == 0, self.fits.slot(slot))
-                .map(|process| process.expecting(&running))
+            Process::fit(
+                &layout.is_choice,
+                points,
+                &values,
+                (slot, objectives) == (0, 1),
+                self.fits.slot(slot),
+            )
+            .map(|process| process.expecting(&running))
         };
 
-        let (losses, mut terms) = (targets::losses(request, &observed, &mut generator), Vec::new());
-        let mut feasible = Vec::from_iter(
-            losses
-                .iter()
-                .filter(|(trial, _)| trial.state == TrialState::Complete && trial.is_feasible()),
-        );
-        feasible.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let starts = Vec::from_iter(feasible.iter().map(|(trial, _)| layout.point_of(trial)));
-        if !feasible.is_empty() {
-            terms.extend(model(0, &losses).map(|process| Term::improvement(process, &starts)));
-        }
+        let (count, searched_around) = if objectives == 1 { (10, 5) } else { (100, 15) };
+        let leaders = ranking::leaders(request.trials, request.directions, count);
+        let feasible = leaders.into_iter().map(|number| &request.trials[number]);
+        let feasible = feasible.filter(|it| it.state == TrialState::Complete && it.is_feasible());
+        let mut starts = Vec::from_iter(feasible.map(|trial| layout.point_of(trial)));
+        let widens = request.index.is_multiple_of(4);
+        let of_objectives = (0..objectives)
+            .filter(|_| !starts.is_empty())
+            .filter_map(|index| model(index, &targets::losses(request, &observed, index)));
+        let mut terms = Vec::from_iter(Term::improvement(of_objectives.collect(), &starts, widens));
         for (index, excesses) in targets::constraints(&observed).iter().enumerate() {
-            terms.extend(model(index + 1, excesses).map(Term::feasibility));
+            terms.extend(model(objectives + index, excesses).map(Term::feasibility));
         }
+        starts.truncate(searched_around);
         if terms.is_empty() {
             return request.uniform();
         }

@@ -27,7 +27,7 @@ impl Sampler for Nsga2 {
     }
 
     fn sample(&mut self, request: &Request, plan: &mut Vec<Proposal>) -> f64 {
-        let population = ranking::leaders(request.trials, request.directions, self.population);
+        let population = ranking::survivors(request.trials, request.directions, self.population);
         if population.len() < self.population {
             return request.uniform();
         }

@@ -23,7 +23,8 @@ options! {
     /// It fits one density to the best trials and one to the rest, draws candidates from the first,
     /// and takes the one with the highest ratio. Parameters that occur together are picked together.
     /// Running trials count as bad (a constant liar), which keeps workers apart, and so do failed ones.
-    /// With several objectives the best trials are those of the first fronts.
+    /// With several objectives the best trials are those of the first fronts, and each parameter is picked
+    /// by itself, which mixes what their distant ends have found.
     pub struct Tpe {
         /// It samples at random until this many trials are complete or pruned (10).
         startup_trials(usize): usize = 10;
@@ -47,6 +48,9 @@ impl Tpe {
         let observed: Vec<_> = (0..trials.len()).filter(has_param).collect();
 
         let mut group = vec![(name, distribution)];
+        if request.directions.len() > 1 {
+            return group;
+        }
         for param in observed.last().map_or(&[][..], |&latest| &trials[latest].params) {
             let is_decided = param.name == name
                 || trial.find(&param.name).is_some()

@@ -8,6 +8,7 @@ use rand_distr::StandardNormal;
 use super::descent::minimize;
 use super::layout::Layout;
 use super::process::Process;
+use crate::hypervolume::Undominated;
 use crate::seed::Generator;
 
 /// So many candidates are drawn anywhere, and as many near the best trials.
@@ -16,27 +17,69 @@ const CANDIDATES: usize = 150;
 const REFINED: usize = 3;
 const MAX_OPTIONS: u64 = 32;
 
-/// The logarithm of the expected improvement on `limit`, or of the chance to be below it.
+/// A logarithm to maximize, from the beliefs of some processes.
 pub(super) struct Term {
-    process: Process,
-    limit: f64,
-    is_improvement: bool,
+    processes: Vec<Process>,
+    goal: Goal,
+}
+
+enum Goal {
+    /// The expected improvement on this value.
+    Improvement(f64),
+    /// The chance to be below this value.
+    Feasibility(f64),
+    /// `doubt` scales the deviations.
+    Hypervolume { region: Undominated, doubt: f64 },
 }
 
 impl Term {
-    /// On the best that is believed of the `feasible` points, which noise may have made look better.
-    pub(super) fn improvement(process: Process, feasible: &[Vec<f64>]) -> Self {
-        let means =
-            feasible.iter().take(10).chain(&process.expected).map(|point| process.mean(point));
-        Self { limit: means.fold(f64::INFINITY, f64::min), process, is_improvement: true }
+    /// On what is believed of the best `feasible` points, which noise may have made look better.
+    /// There is a process for each objective.
+    ///
+    /// With several, a trial either `widens` the front or refines it. If all sought its ends, they
+    /// would be spent on the corners of the space, where the least is known.
+    pub(super) fn improvement(
+        processes: Vec<Process>,
+        feasible: &[Vec<f64>],
+        widens: bool,
+    ) -> Option<Self> {
+        let points = feasible.iter().chain(&processes.first()?.expected);
+        let means = points.map(|point| Vec::from_iter(processes.iter().map(|it| it.mean(point))));
+        let goal = match &processes[..] {
+            [_] => Goal::Improvement(means.flatten().fold(f64::INFINITY, f64::min)),
+            several => {
+                let reference = several.iter().map(|process| {
+                    let means = feasible.iter().take(10).map(|point| process.mean(point));
+                    if widens { process.beyond } else { means.fold(f64::MIN, f64::max) + 0.5 }
+                });
+                let region = Undominated::new(means.collect(), &Vec::from_iter(reference));
+                Goal::Hypervolume { region, doubt: if widens { 1.0 } else { 0.3 } }
+            }
+        };
+        Some(Self { processes, goal })
     }
 
     pub(super) fn feasibility(process: Process) -> Self {
-        Self { limit: process.zero, process, is_improvement: false }
+        Self { goal: Goal::Feasibility(process.zero), processes: vec![process] }
     }
 
-    fn of(&self, mean: f64, deviation: f64) -> [f64; 3] {
-        let lead = (self.limit - mean) / deviation;
+    /// Its value for these means and deviations, and its derivatives by them.
+    fn of(&self, beliefs: &[[f64; 2]]) -> (f64, Vec<[f64; 2]>) {
+        let limit = match &self.goal {
+            Goal::Improvement(limit) | Goal::Feasibility(limit) => limit,
+            Goal::Hypervolume { region, doubt } => {
+                let doubted = |&[mean, deviation]: &[f64; 2]| [mean, deviation * doubt];
+                let (gain, slopes) =
+                    region.improvement(&Vec::from_iter(beliefs.iter().map(doubted)));
+                let gain = gain.max(f64::MIN_POSITIVE);
+                return (
+                    gain.ln(),
+                    slopes.iter().map(|it| doubted(it).map(|it| it / gain)).collect(),
+                );
+            }
+        };
+        let [mean, deviation] = beliefs[0];
+        let lead = (limit - mean) / deviation;
         // Both relative to the density, in the tail by their series, as all three underflow there.
         let (log_density, inverse) = (-lead * lead / 2.0 - TAU.ln() / 2.0, 1.0 / (lead * lead));
         let (log_unit, density, chance, gain) = if lead < -25.0 {
@@ -46,18 +89,11 @@ impl Term {
             let (density, chance) = (log_density.exp(), libm::erfc(-lead / SQRT_2) / 2.0);
             (0.0, density, chance, density + lead * chance)
         };
-        match self.is_improvement {
-            true => [
-                log_unit + (gain * deviation).ln(),
-                -chance / gain / deviation,
-                density / gain / deviation,
-            ],
-            false => [
-                log_unit + chance.ln(),
-                -density / chance / deviation,
-                -lead * density / chance / deviation,
-            ],
-        }
+        let (value, slopes) = match self.goal {
+            Goal::Feasibility(_) => (chance, [-density, -lead * density].map(|it| it / deviation)),
+            _ => (gain * deviation, [-chance, density]),
+        };
+        (log_unit + value.ln(), vec![slopes.map(|slope| slope / value)])
     }
 }
 
@@ -73,10 +109,14 @@ impl Acquisition<'_> {
     fn cost(&self, point: &[f64], axes: &[usize]) -> (f64, Vec<f64>) {
         let (mut cost, mut gradient) = (0.0, vec![0.0; axes.len()]);
         for term in &self.terms {
-            let (value, slopes) =
-                term.process.apply(point, axes, |mean, deviation| term.of(mean, deviation));
+            let posteriors = Vec::from_iter(term.processes.iter().map(|it| it.posterior(point)));
+            let beliefs = Vec::from_iter(posteriors.iter().map(|it| [it.mean, it.deviation]));
+            let (value, slopes) = term.of(&beliefs);
             cost -= value;
-            gradient.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum -= slope);
+            for ((process, posterior), by) in term.processes.iter().zip(posteriors).zip(slopes) {
+                let along = process.gradient(point, axes, posterior, by);
+                gradient.iter_mut().zip(along).for_each(|(sum, slope)| *sum -= slope);
+            }
         }
         (if cost.is_nan() { f64::INFINITY } else { cost }, gradient)
     }
@@ -89,7 +129,7 @@ impl Acquisition<'_> {
     /// `leaders` are the points of the best trials, best first.
     pub(super) fn maximize(&self, leaders: &[Vec<f64>], generator: &mut Generator) -> Vec<f64> {
         let far = Vec::from_iter((0..CANDIDATES).map(|_| self.scored(|_| generator.random())));
-        let near = leaders.iter().take(5).cycle().take(CANDIDATES).map(|leader| {
+        let near = leaders.iter().cycle().take(CANDIDATES).map(|leader| {
             let (radius, share) =
                 (10_f64.powf(generator.random_range(-2.0..-0.4)), generator.random_range(0.1..1.0));
             self.scored(|axis| match leader[axis] {

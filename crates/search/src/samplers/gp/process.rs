@@ -41,6 +41,8 @@ pub(super) struct Process {
     weights: Vec<f64>,
     /// Where a value of 0 lies among the standardised ones, if they are not warped.
     pub zero: f64,
+    /// A little beyond the highest of the standardised values.
+    pub beyond: f64,
     /// The points that are only expected.
     pub expected: Vec<Vec<f64>>,
 }
@@ -95,6 +97,7 @@ impl Process {
             factor: Cholesky::default(),
             weights: values.into(),
             zero: 0.0,
+            beyond: values.iter().copied().fold(0.0, f64::max) + 0.3,
             expected: Vec::new(),
         };
         points.iter().for_each(|point| keep_slopes(process.push(point)));
@@ -130,19 +133,22 @@ impl Process {
         dot(&self.covariances(point).0, &self.weights)
     }
 
-    /// A function of the mean and the standard deviation at `point`, and its derivatives along the `axes`.
-    /// `function` returns its value, and its derivatives by those two.
-    pub(super) fn apply(
-        &self,
-        point: &[f64],
-        axes: &[usize],
-        function: impl Fn(f64, f64) -> [f64; 3],
-    ) -> (f64, Vec<f64>) {
-        let (mut solved, mut slopes) = self.covariances(point);
+    pub(super) fn posterior(&self, point: &[f64]) -> Posterior {
+        let (mut solved, slopes) = self.covariances(point);
         let mean = dot(&solved, &self.weights);
         self.factor.solve_lower(&mut solved);
         let deviation = (self.signal - dot(&solved, &solved)).max(1e-14).sqrt();
-        let [value, by_mean, by_deviation] = function(mean, deviation);
+        Posterior { mean, deviation, solved, slopes }
+    }
+
+    /// The derivatives along the `axes` of a function that has these by the `posterior`'s mean and deviation.
+    pub(super) fn gradient(
+        &self,
+        point: &[f64],
+        axes: &[usize],
+        Posterior { deviation, mut solved, mut slopes, .. }: Posterior,
+        [by_mean, by_deviation]: [f64; 2],
+    ) -> Vec<f64> {
         if !axes.is_empty() {
             self.factor.solve_upper(&mut solved);
             for (index, slope) in slopes.iter_mut().enumerate() {
@@ -157,8 +163,16 @@ impl Process {
             2.0 * self.inverse_squared_lengths[axis]
                 * gaps.zip(&slopes).map(|(gap, slope)| gap * slope).sum::<f64>()
         };
-        (value, axes.iter().map(along).collect())
+        axes.iter().map(along).collect()
     }
+}
+
+/// What a process believes of one point.
+pub(super) struct Posterior {
+    pub mean: f64,
+    pub deviation: f64,
+    solved: Vec<f64>,
+    slopes: Vec<f64>,
 }
 
 /// A parameter that a branch lacks is taken to be in the middle of its range, or to have an option of its own.
@@ -290,13 +304,11 @@ mod tests {
     #[test]
     fn the_posterior_and_the_likelihood_are_scikit_learns() {
         let process = Process::new(&[false; 2], &points(), &VALUES, &LOGS, |_| {});
-        let found = [0, 1].map(|part| {
-            process.apply(&[0.6, 0.6], &[], |mean, deviation| [[mean, deviation][part]; 3]).0
-        });
+        let Posterior { mean, deviation, .. } = process.posterior(&[0.6, 0.6]);
         let cost = negative_log_likelihood(&[false; 2], &points(), &VALUES, &LOGS).0
             + 2.0 * std::f64::consts::TAU.ln();
         for (found, expected) in
-            [found[0], found[1], cost].into_iter().zip([0.17490596, 0.52230982, 9.52009661])
+            [mean, deviation, cost].into_iter().zip([0.17490596, 0.52230982, 9.52009661])
         {
             assert!((found - expected).abs() < 1e-7, "{found} is not {expected}");
         }
@@ -307,7 +319,8 @@ mod tests {
         let process = Process::new(&[false; 2], &points(), &VALUES, &LOGS, |_| {})
             .expecting(&[vec![0.5, f64::NAN]]);
         let posterior = |at: &[f64]| {
-            process.apply(at, &[0, 1], |mean, deviation| [mean * deviation, deviation, mean])
+            let posterior @ Posterior { mean, deviation, .. } = process.posterior(at);
+            (mean * deviation, process.gradient(at, &[0, 1], posterior, [deviation, mean]))
         };
         let likelihood =
             |at: &[f64]| negative_log_likelihood(&[false, true], &points(), &VALUES, at);

@@ -2,11 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rand::RngExt;
-use rand_distr::Exp1;
-
 use crate::samplers::Request;
-use crate::seed::Generator;
 use crate::{TrialRecord, TrialState};
 
 type Targets<'a> = Vec<(&'a TrialRecord, f64)>;
@@ -15,24 +11,18 @@ type Targets<'a> = Vec<(&'a TrialRecord, f64)>;
 pub(super) fn losses<'a>(
     request: &Request,
     observed: &[&'a TrialRecord],
-    generator: &mut Generator,
+    objective: usize,
 ) -> Targets<'a> {
-    let (complete, mut all): (Vec<_>, Vec<_>) = observed
+    let (complete, mut losses): (Vec<_>, Vec<_>) = observed
         .iter()
-        .filter_map(|&trial| Some((trial, trial.losses(request.directions)?)))
+        .filter_map(|&trial| Some((trial, trial.losses(request.directions)?[objective])))
         .unzip();
-    for objective in 0..request.directions.len() {
-        let finite =
-            || all.iter().map(|losses| losses[objective]).filter(|loss| loss.abs() < 1e150);
-        let (least, most) =
-            (finite().reduce(f64::min).unwrap_or(0.0), finite().reduce(f64::max).unwrap_or(0.0));
-        // Infinity has to stay worse than any number.
-        let margin = if most > least { (most - least) / 10.0 } else { 1.0 };
-        all.iter_mut().for_each(|losses| {
-            losses[objective] = losses[objective].clamp(least - margin, most + margin)
-        });
-    }
-    let losses = if request.directions.len() == 1 { all.concat() } else { mix(&all, generator) };
+    let finite = || losses.iter().copied().filter(|loss| loss.abs() < 1e150);
+    let (least, most) =
+        (finite().reduce(f64::min).unwrap_or(0.0), finite().reduce(f64::max).unwrap_or(0.0));
+    // Infinity has to stay worse than any number.
+    let margin = if most > least { (most - least) / 10.0 } else { 1.0 };
+    losses.iter_mut().for_each(|loss| *loss = loss.clamp(least - margin, most + margin));
     let (Some(middle), Some(worst)) =
         (median(losses.clone()), losses.iter().copied().reduce(f64::max))
     else {
@@ -65,24 +55,6 @@ pub(super) fn losses<'a>(
         Some((trial, loss))
     };
     observed.iter().filter_map(target).collect()
-}
-
-/// The augmented Chebyshev scalarisation, with random weights.
-fn mix(all: &[Vec<f64>], generator: &mut Generator) -> Vec<f64> {
-    let scale = |objective: usize| {
-        let column = Vec::from_iter(all.iter().map(|losses| losses[objective]));
-        let least = column.iter().copied().fold(f64::INFINITY, f64::min);
-        let most = column.iter().copied().fold(least, f64::max);
-        let span = median(column).filter(|&middle| middle > least).unwrap_or(most) - least;
-        (least, if span > 0.0 { generator.sample::<f64, _>(Exp1) / span } else { 0.0 })
-    };
-    let scales = Vec::from_iter((0..all.first().map_or(0, Vec::len)).map(scale));
-    let mixed = |losses: &Vec<f64>| {
-        let parts =
-            losses.iter().zip(&scales).map(|(loss, (least, weight))| (loss - least) * weight);
-        parts.clone().fold(0.0, f64::max) + 0.05 * parts.sum::<f64>()
-    };
-    all.iter().map(mixed).collect()
 }
 
 /// For each constraint that some trial breaks, the excess of each trial that states it. Its tails are compressed.
