@@ -102,7 +102,9 @@ fn every_optimizer_and_schedule_and_half_precision_train_the_mlp() {
     let optimizers =
         gradkiln::optim::rules::catalogue().names().into_iter().map(|name| match name {
             // Their defaults overshoot in the first steps, as they do in Python.
-            "lars" | "rmsprop" | "adagrad" | "adafactorbv" => format!("--optim {name} --lr 0.001"),
+            "lars" | "rmsprop" | "adagrad" | "adafactorbv" | "adahessian" => {
+                format!("--optim {name} --lr 0.001")
+            }
             "lbfgs" => "--optim lbfgs --set optim.line_search=strong_wolfe".into(),
             _ => format!("--optim {name}"),
         });

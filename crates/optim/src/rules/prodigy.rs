@@ -32,10 +32,11 @@ impl TensorRule for Prodigy {
         "s",
         "p0" = weight.copy(),
         "exp_avg",
-        "exp_avg_sq"
+        "exp_avg_sq",
+        "shrink" = number(weight, 0.0)
     );
 
-    update!(self, tick, weight, grad, [d, progress, size, sum, start, mean, square], {
+    update!(self, tick, weight, grad, [d, progress, size, sum, start, mean, square, shrink], {
         let ([beta1, beta2], d) = (self.betas, &*d);
         let correction = tick.bias_correction(beta2).sqrt() / tick.bias_correction(beta1);
         size.copy_(&(d * (tick.lr * if self.use_bias_correction { correction } else { 1.0 })));
@@ -52,7 +53,7 @@ impl TensorRule for Prodigy {
         let scaled = grad * d;
         average(square, &scaled.square(), beta2);
         average(mean, &scaled, beta1);
-        *weight *= 1.0 - &*size * outside;
+        drop(shrink.fill_(outside));
     });
 
     /// The step waits for the new `d`, which scales `eps`.
@@ -64,7 +65,10 @@ impl TensorRule for Prodigy {
         let distance = progress / each(|it| it[3].abs().sum(Kind::Double)).sum(None) * self.d_coef;
         let d = each(|it| it[0].shallow_clone()).max().maximum(&distance.nan_to_num(0.0, 0.0, 0.0));
         for (weight, state) in members {
-            *weight -= &state[5] / (state[6].sqrt() + &d * self.eps) * &state[2];
+            let [_, _, size, _, _, mean, square, shrink] = &**state else { continue };
+            let wide = weight.to_kind(mean.kind());
+            weight
+                .copy_(&(&wide - (&wide * shrink + mean / (square.sqrt() + &d * self.eps)) * size));
             state[0].copy_(&d);
             // A weight that has no gradient at the next step stays where it is.
             drop(state[2].zero_());

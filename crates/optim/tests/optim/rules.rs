@@ -54,6 +54,8 @@ impl Case {
             "muon" if self.is("bf16") => 2e-2,
             // Five polynomials multiply a small singular value, and its rounding, by up to 490.
             "muon" => 1e-5,
+            // The rounding of each weight comes back in the step size of all.
+            "prodigy" => 5e-6,
             _ => 1e-6,
         }
     }
