@@ -87,13 +87,13 @@ fn pack(bundle: &Path) -> Result<()> {
         unpacked += mebibytes(&file)?;
         entries.push((file.strip_prefix(bundle)?.to_owned(), file));
     }
-    ensure!(
-        unpacked < MAX_MEBIBYTES,
-        "{} takes {unpacked:.1} MiB, and has to stay under {MAX_MEBIBYTES}",
-        bundle.display()
-    );
     let archive = tarball::pack(&bundle.with_file_name(""), NAME, &entries)?;
     let packed = mebibytes(&archive)?;
+    ensure!(
+        packed < MAX_MEBIBYTES,
+        "{} takes {packed:.1} MiB, and has to stay under {MAX_MEBIBYTES}",
+        archive.display()
+    );
     say(&format!("Wrote {} ({packed:.1} MiB, and {unpacked:.1} unpacked)", archive.display()));
     Ok(())
 }

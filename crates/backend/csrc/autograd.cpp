@@ -2,6 +2,7 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/TracerMode.h>
+#include <ATen/autocast_mode.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/function.h>
 
@@ -99,10 +100,12 @@ at::MemoryFormat format_of(bool channels_last) {
 extern "C" {
 
 // Whether this thread traces or autocasts, which only libtorch's own operations obey.
-bool gradkiln_is_intercepted() noexcept {
+bool gradkiln_is_intercepted(bool takes_bf16, bool* is_bf16) noexcept {
+  bool autocasts = !c10::impl::tls_is_dispatch_key_excluded(at::DispatchKey::AutocastCPU);
+  *is_bf16 = autocasts && at::autocast::get_autocast_dtype(at::kCPU) == at::kBFloat16;
   return at::tracer::impl::is_dispatch_enabled() ||
          c10::impl::tls_is_dispatch_key_included(kTracerKey) ||
-         !c10::impl::tls_is_dispatch_key_excluded(at::DispatchKey::AutocastCPU);
+         (autocasts && !(takes_bf16 && *is_bf16));
 }
 
 // Whether it is an ordinary CPU tensor with at least one element, of `long` or else of `float`.

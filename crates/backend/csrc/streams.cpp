@@ -100,6 +100,8 @@ const char* gradkiln_release_memory(int gpu) noexcept {
   });
 }
 
+void gradkiln_autotune_convolutions() noexcept { at::globalContext().setBenchmarkCuDNN(true); }
+
 // Exchanges the process's TF32 settings with these.
 const char* gradkiln_swap_tf32(bool* products, bool* convolutions) noexcept {
   return guarded([&] {

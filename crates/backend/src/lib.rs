@@ -42,6 +42,7 @@ mod intercept;
 mod interpolation;
 mod mapped_file;
 mod mismatch;
+mod neighbours;
 mod non_finite;
 mod onnx;
 mod options;
@@ -82,16 +83,18 @@ pub mod internal {
         device_name, device_notice, device_of_rank, device_of_worker, low_precision_matmul_kind,
     };
     pub use crate::error::catch_panic;
-    pub use crate::files::{FolderLock, write_atomically};
+    pub use crate::files::{FolderLock, replace_with, write_atomically};
     pub use crate::formula::{Formula, Operands, apply_formula, apply_formula_unless};
+    pub use crate::gpu::streams::autotune_convolutions;
     pub use crate::interpolation::{CropMode, Interpolation};
     pub use crate::kernels::attention::attend;
     pub use crate::kernels::batch::gather_images;
     pub use crate::mapped_file::MappedFile;
+    pub use crate::neighbours::Neighbours;
     pub use crate::non_finite::{non_finite_origin, non_finite_parameters};
     pub use crate::runtime::{Runtime, memory_of, resident_peak_of};
     pub use crate::shim::seeded_normal;
-    pub use crate::tensor_file::{read_tensors, write_for_pytorch};
+    pub use crate::tensor_file::{TensorFile, write_for_pytorch};
     pub use crate::tensors::{
         float_tensor, norms, tensor_bytes, tensor_from_array, upcast_half, value_if_on_host,
     };

@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use serde::{Deserialize, Serialize};
 
 use crate::shim::{Failure, check};
+use crate::vector_unit::has_bf16;
 use crate::{Device, Error, Result};
 
 unsafe extern "C" {
@@ -28,6 +29,21 @@ pub enum Precision {
     Bf16,
     /// As `Bf16`, in `float16`. Its narrow range needs the loss to be scaled, as a fit does.
     Fp16,
+}
+
+impl Precision {
+    /// Why it will not do on `device` what it is chosen for.
+    #[doc(hidden)]
+    pub fn warning(self, device: Device) -> Option<&'static str> {
+        match self {
+            _ if device.is_cuda() => None,
+            Self::Tf32 => Some("TF32 is for GPUs, so this fit computes in fp32"),
+            Self::Bf16 if !has_bf16() => {
+                Some("this processor has no bf16 instructions, so fp32 would be faster")
+            }
+            _ => None,
+        }
+    }
 }
 
 /// Makes this thread compute in a [`Precision`] until it is dropped, also in a panic.

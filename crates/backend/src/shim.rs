@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::ptr;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use torch_sys::C_tensor;
 
@@ -167,8 +168,20 @@ pub fn seeded_normal(seed: u64, like: &Tensor) -> Result<Tensor> {
     Ok(all.remove(0))
 }
 
+/// Whether other programs leave so little that one thread should do all of the work.
+pub(crate) static HAS_ONE_CORE: AtomicBool = AtomicBool::new(false);
+
 /// Splits `0..len` over libtorch's threads, in disjoint parts of about `grain` or more.
 pub(crate) fn parallel_for(
+    len: usize,
+    grain: usize,
+    body: &(dyn Fn(Range<usize>) + Sync),
+) -> Result<()> {
+    // libtorch keeps work that is within one grain on this thread.
+    on_all_threads(len, if HAS_ONE_CORE.load(Ordering::Relaxed) { len } else { grain }, body)
+}
+
+pub(crate) fn on_all_threads(
     len: usize,
     grain: usize,
     body: &(dyn Fn(Range<usize>) + Sync),

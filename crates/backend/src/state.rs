@@ -1,11 +1,13 @@
 use std::collections::BTreeMap;
+use std::io::{Cursor, Read, Seek};
 use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Error, Result, Tensor, tensor_file};
+use crate::tensor_file::{self, TensorFile};
+use crate::{Device, Error, Result, Tensor};
 
 /// What errors call a state that has no file.
 const IN_TRANSIT: &str = "a state sent between processes";
@@ -90,7 +92,16 @@ impl State {
 
     /// Reads a state onto the CPU.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::of_file(path.as_ref(), tensor_file::read(path.as_ref())?)
+        Self::of_file(path.as_ref(), TensorFile::open(path.as_ref())?)
+    }
+
+    /// Moves its tensors to the CPU.
+    #[doc(hidden)]
+    pub fn on_cpu(mut self) -> Result<Self> {
+        for tensor in self.tensors.values_mut() {
+            *tensor = tensor.f_to_device(Device::Cpu)?;
+        }
+        Ok(self)
     }
 
     /// What [`save`](Self::save) would write, to send to another process.
@@ -100,7 +111,7 @@ impl State {
 
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let path = Path::new(IN_TRANSIT);
-        Self::of_file(path, tensor_file::decode(path, bytes)?)
+        Self::of_file(path, TensorFile::of(path, Cursor::new(bytes))?)
     }
 
     /// The entries that `rename` gives a key for. Their tensors share memory with these.
@@ -115,13 +126,14 @@ impl State {
         Value::from_iter(self.values.clone()).to_string()
     }
 
-    fn of_file(path: &Path, file: tensor_file::TensorFile) -> Result<Self> {
+    fn of_file(path: &Path, mut file: TensorFile<impl Read + Seek>) -> Result<Self> {
         let notes = file
             .notes
+            .take()
             .ok_or_else(|| Error::bad_file(path, "it holds only weights, not a saved state"))?;
         let values = serde_json::from_str(&notes)
             .map_err(|error| Error::bad_file(path, format!("its values are damaged: {error}")))?;
-        Ok(Self { tensors: file.tensors, values })
+        Ok(Self { tensors: file.read_all()?, values })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Tensor operations that `tch` lacks.
 
-use std::borrow::Borrow;
+use std::borrow::{Borrow, Cow};
+use std::slice;
 
 use ndarray::{ArrayBase, Data, Dimension};
 use tch::kind::Element;
@@ -86,6 +87,34 @@ pub fn tensor_bytes(tensor: &Tensor) -> Result<Vec<u8>> {
     let mut bytes = vec![0; tensor.numel() * tensor.f_kind()?.elt_size_in_bytes()];
     tensor.f_copy_data_u8(&mut bytes, tensor.numel())?;
     Ok(bytes)
+}
+
+/// As [`tensor_bytes`], with no copy where the tensor's memory is just that.
+pub(crate) fn dense_bytes(tensor: &Tensor) -> Result<Cow<'_, [u8]>> {
+    let len = tensor.numel() * tensor.f_kind()?.elt_size_in_bytes();
+    let is_dense = tensor.device() == Device::Cpu && !tensor.is_sparse() && !tensor.is_mkldnn();
+    if len == 0 || !is_dense || !tensor.is_contiguous() || tensor.f_is_neg()? {
+        return tensor_bytes(tensor).map(Cow::Owned);
+    }
+    #[allow(unsafe_code)]
+    // SAFETY: these are the tensor's bytes, which no caller writes while it holds them.
+    Ok(Cow::Borrowed(unsafe { slice::from_raw_parts(tensor.data_ptr().cast(), len) }))
+}
+
+/// Makes a CPU tensor by writing its zeroed, row-major memory in place.
+pub(crate) fn tensor_of_bytes(
+    shape: &[i64],
+    kind: Kind,
+    fill: impl FnOnce(&mut [u8]),
+) -> Result<Tensor> {
+    let tensor = Tensor::f_zeros(shape, (kind, Device::Cpu))?;
+    let len = tensor.numel() * kind.elt_size_in_bytes();
+    if len > 0 {
+        #[allow(unsafe_code)]
+        // SAFETY: the tensor is new and dense, so nothing else sees these bytes.
+        fill(unsafe { slice::from_raw_parts_mut(tensor.data_ptr().cast(), len) });
+    }
+    Ok(tensor)
 }
 
 /// A CPU tensor with the shape and elements of `array`. `tch` alone takes only row-major arrays.

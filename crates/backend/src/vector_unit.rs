@@ -58,6 +58,29 @@ impl VectorUnit {
     }
 }
 
+/// Whether the processor has AVX-512's products of `bf16` pairs, and not AMX, whose faster ones only libtorch uses.
+pub(crate) fn multiplies_pairs() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx512bf16") && !*HAS_AMX;
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+/// Whether the processor has any instructions that multiply `bf16`.
+pub(crate) fn has_bf16() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx512bf16");
+    #[cfg(target_arch = "aarch64")]
+    return std::arch::is_aarch64_feature_detected!("bf16");
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    false
+}
+
+/// Stable Rust has no name for this feature, which is a bit of CPUID's leaf 7.
+#[cfg(target_arch = "x86_64")]
+static HAS_AMX: std::sync::LazyLock<bool> =
+    std::sync::LazyLock::new(|| std::arch::x86_64::__cpuid_count(7, 0).edx & 1 << 22 != 0);
+
 /// Starts bringing the memory at an address into the nearest cache.
 #[inline(always)]
 pub(crate) fn prefetch(_address: *const f32) {

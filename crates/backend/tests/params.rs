@@ -71,6 +71,28 @@ fn a_strict_load_changes_nothing_and_a_partial_one_copies_what_fits() -> Result<
 }
 
 #[test]
+fn tensors_of_several_megabytes_load_in_pieces_into_any_layout() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("large.safetensors");
+    let model = |scale: f64| {
+        let mut params = Params::new(Device::Cpu);
+        let counting = Tensor::arange(707_000, (Kind::Float, Device::Cpu)) * scale;
+        drop(params.root().parameter("conv", &channels_last(&counting.view([101, 70, 10, 10]))?)?);
+        drop(params.root().parameter("row", &(counting.view([1, -1]) + scale))?);
+        Ok::<_, Error>(params)
+    };
+    let (saved, loaded) = (model(1.0)?, model(0.0)?);
+    saved.save(&path)?;
+    loaded.load(&path)?;
+    // `tch` has a reader of its own.
+    for (name, stored) in Tensor::read_safetensors(&path)? {
+        let [saved, loaded] = [&saved, &loaded].map(|params| params.get(&name).unwrap().tensor());
+        assert!(stored.equal(saved) && loaded.equal(saved), "{name}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_tied_tensor_is_one_parameter_and_loads_from_either_name() -> Result<()> {
     let mut params = Params::new(Device::Cpu);
     let embedding =

@@ -2,14 +2,18 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use gradkiln_backend::internal::FolderLock;
-use gradkiln_backend::{self as backend, State};
+use gradkiln_backend::{self as backend, State, Tensor};
 
 use crate::error::{require, unwritable};
 use crate::settings::settings;
 use crate::{Error, Every, Result};
+
+/// A smaller checkpoint takes a few milliseconds, and is on disk when the call that made it returns.
+const MIN_ELEMENTS_FOR_A_THREAD: usize = 1 << 20;
 
 /// Where and when a fit saves itself. It also does so when it starts, stops or is interrupted.
 #[derive(Clone, Debug)]
@@ -51,13 +55,14 @@ impl Checkpoints {
 pub(crate) struct Store<'a> {
     settings: &'a Checkpoints,
     saved_at: Instant,
+    writer: Option<JoinHandle<Result<()>>>,
     _lock: FolderLock,
 }
 
 impl<'a> Store<'a> {
     pub(crate) fn open(settings: &'a Checkpoints) -> Result<Self> {
         let _lock = FolderLock::acquire(&settings.folder)?;
-        let store = Self { settings, saved_at: Instant::now(), _lock };
+        let store = Self { settings, saved_at: Instant::now(), writer: None, _lock };
         let message = format!(
             "{} already holds checkpoints: resume from them, or choose another folder",
             settings.folder.display()
@@ -95,21 +100,44 @@ impl<'a> Store<'a> {
         self.saved_at.elapsed() >= self.settings.policy.every_time
     }
 
-    /// Writes the checkpoint of `step`, and only then removes the old ones, except for the best.
+    /// Starts to write the checkpoint of `step`, beside the next steps if it is large.
+    /// Only once it is whole are the old ones removed, except for the best.
     pub(crate) fn save(
         &mut self,
         step: u64,
-        state: &State,
+        state: State,
         is_among_best: impl Fn(u64) -> bool,
     ) -> Result<()> {
-        state.save(self.settings.folder.join(format!("step-{step:09}.safetensors")))?;
+        self.wait()?;
         self.saved_at = Instant::now();
-
-        let old = self.files(".safetensors")?.into_iter().skip(self.settings.policy.keep_last);
+        let path = self.settings.folder.join(format!("step-{step:09}.safetensors"));
+        let is_other = |(other, _): &(u64, PathBuf)| *other != step;
+        let others = self.files(".safetensors")?.into_iter().filter(is_other);
+        let old = others.skip(self.settings.policy.keep_last - 1);
         // A kill during a write leaves one of these.
-        let partial = self.files(".safetensors.partial")?;
-        let mut unwanted = old.filter(|(step, _)| !is_among_best(*step)).chain(partial);
-        unwanted.try_for_each(|(_, path)| fs::remove_file(&path).map_err(unwritable(&path)))
+        let partial = self.files(".safetensors.partial")?.into_iter().filter(is_other);
+        let unwanted = Vec::from_iter(old.filter(|(step, _)| !is_among_best(*step)).chain(partial));
+        let elements: usize = state.tensors().values().map(Tensor::numel).sum();
+        // Another thread must not use a GPU while a step is being captured on it.
+        let state = state.on_cpu()?;
+        let write = move || state.save(path).map_err(Error::from).and_then(|()| remove(unwanted));
+        if elements < MIN_ELEMENTS_FOR_A_THREAD {
+            return write();
+        }
+        let writer = thread::Builder::new().name("checkpoint".into()).spawn(write);
+        self.writer = Some(writer.map_err(unwritable(&self.settings.folder))?);
+        Ok(())
+    }
+
+    /// Waits until the last checkpoint is on disk.
+    pub(crate) fn wait(&mut self) -> Result<()> {
+        let outcome = self.writer.take().map(JoinHandle::join).transpose();
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).unwrap_or(Ok(()))
+    }
+
+    /// Reports a write that has failed, and waits for none.
+    pub(crate) fn check(&mut self) -> Result<()> {
+        if self.writer.as_ref().is_some_and(JoinHandle::is_finished) { self.wait() } else { Ok(()) }
     }
 
     /// The files named `step-N` and then `ending`, newest first.
@@ -125,4 +153,15 @@ impl<'a> Store<'a> {
         files.sort_unstable_by(|a, b| b.cmp(a));
         Ok(files)
     }
+}
+
+/// The folder stays locked until the write is over.
+impl Drop for Store<'_> {
+    fn drop(&mut self) {
+        _ = self.writer.take().map(JoinHandle::join);
+    }
+}
+
+fn remove(files: Vec<(u64, PathBuf)>) -> Result<()> {
+    files.iter().try_for_each(|(_, path)| fs::remove_file(path).map_err(unwritable(path)))
 }

@@ -17,6 +17,7 @@ unsafe extern "C" {
     safe fn gradkiln_event_record(gpu: c_int, event: &mut *mut c_void) -> Failure;
     safe fn gradkiln_free_memory(gpu: c_int, bytes: &mut usize) -> Failure;
     safe fn gradkiln_release_memory(gpu: c_int) -> Failure;
+    safe fn gradkiln_autotune_convolutions();
     safe fn gradkiln_swap_tf32(products: &mut bool, convolutions: &mut bool) -> Failure;
     fn gradkiln_upload(tensor: Handle, gpu: c_int, out: *mut *mut C_tensor) -> Failure;
     fn gradkiln_event_wait(event: *mut c_void) -> Failure;
@@ -114,6 +115,13 @@ pub(super) fn with_callback<T>(
     let mut context: &mut dyn FnMut() = &mut once;
     check(call(run, ptr::from_mut(&mut context).cast()))?;
     outcome.expect("a call that succeeds has run its callback")
+}
+
+/// If `device` is a GPU, makes cuDNN time its methods on each new shape, for the whole process.
+pub fn autotune_convolutions(device: Device) {
+    if device.is_cuda() {
+        gradkiln_autotune_convolutions();
+    }
 }
 
 /// Until it is dropped, GPUs use TF32 if the precision asks for it, and otherwise never.

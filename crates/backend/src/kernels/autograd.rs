@@ -5,13 +5,15 @@ use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::ops::Index;
 
+use super::gemm::Rounding;
 use super::simd::Vector;
 use super::simd::choice::{Choice, WithVectors};
 pub(super) use crate::autograd::node::Node;
 use crate::autograd::node::{Backward, record, wants_grad};
 use crate::error::or_panic;
 use crate::shim::Handle;
-use crate::{Device, Tensor, gpu, profile};
+use crate::vector_unit::multiplies_pairs;
+use crate::{Autocast, Device, Precision, Tensor, gpu, profile};
 
 /// A function of `N` tensors, some of which may be absent.
 pub(super) trait Operation<const N: usize>: Send + 'static {
@@ -19,6 +21,8 @@ pub(super) trait Operation<const N: usize>: Send + 'static {
     const NAME: &CStr;
     /// The input that holds `i64` indices, if any. All others hold `f32`.
     const INDICES: Option<usize> = None;
+    /// Whether its products round their operands under autocast to `bf16`. Others stay in `f32`.
+    const ROUNDS: bool = false;
 
     /// The same function in libtorch's operations, with no side effect.
     fn reference(&self, inputs: Inputs<N>) -> Tensor;
@@ -60,7 +64,7 @@ impl<const N: usize> Index<usize> for Inputs<'_, N> {
 }
 
 unsafe extern "C" {
-    safe fn gradkiln_is_intercepted() -> bool;
+    safe fn gradkiln_is_intercepted(takes_bf16: bool, is_bf16: &mut bool) -> bool;
     fn gradkiln_is_plain(tensor: Handle, of_indices: bool) -> bool;
 }
 
@@ -74,11 +78,12 @@ pub(super) fn apply<O: Operation<N>, const N: usize>(
         // SAFETY: the handle is live.
         input.is_none_or(|input| unsafe { gradkiln_is_plain(input.as_ptr(), of_indices) })
     };
-    let is_ours = !gradkiln_is_intercepted()
+    let mut is_bf16 = false;
+    let is_ours = !gradkiln_is_intercepted(multiplies_pairs(), &mut is_bf16)
         && gpu::is_host(Device::Cpu)
         && inputs.iter().enumerate().all(is_plain);
     let (inputs, mut operation) = (Inputs(inputs), Some(operation));
-    let call = Call { operation: &mut operation, inputs };
+    let call = Call { operation: &mut operation, inputs, is_bf16 };
     let output = is_ours.then(|| Choice::current().run(call)).flatten().flatten();
     output.or_else(|| Some(operation?.fall_back(inputs))).expect("only a result takes it")
 }
@@ -93,6 +98,7 @@ struct Call<'a, O, const N: usize> {
     /// The node of a result takes it.
     operation: &'a mut Option<O>,
     inputs: Inputs<'a, N>,
+    is_bf16: bool,
 }
 
 impl<O: Operation<N>, const N: usize> WithVectors for Call<'_, O, N> {
@@ -100,11 +106,15 @@ impl<O: Operation<N>, const N: usize> WithVectors for Call<'_, O, N> {
 
     fn run<V: Vector>(self) -> Option<Tensor> {
         let _timed = profile::kernel(O::NAME);
+        let _in_f32 = self.is_bf16.then(|| or_panic(Autocast::enter(Device::Cpu, Precision::Fp32)));
+        let rounds = self.is_bf16 && O::ROUNDS;
+        let _rounding = Rounding::set(rounds);
         let (output, saved) = self.operation.as_ref()?.forward::<V>(self.inputs)?;
         #[cfg(test)]
         LAST_OUTPUT.set(Some(output.shallow_clone()));
         if self.inputs.requires_grad() {
-            let kernel = Kernel::<V, O>(self.operation.take()?, PhantomData);
+            let kernel =
+                Kernel::<V, O> { operation: self.operation.take()?, rounds, vector: PhantomData };
             or_panic(record(kernel, self.inputs.0, &saved, &output));
         }
         Some(output)
@@ -112,17 +122,22 @@ impl<O: Operation<N>, const N: usize> WithVectors for Call<'_, O, N> {
 }
 
 /// An operation, with the vectors that its forward pass used.
-struct Kernel<V, O>(O, PhantomData<fn(V)>);
+struct Kernel<V, O> {
+    operation: O,
+    rounds: bool,
+    vector: PhantomData<fn(V)>,
+}
 
 impl<V: Vector, O: Operation<N>, const N: usize> Backward<N> for Kernel<V, O> {
     const NAME: &CStr = O::NAME;
     const IS_DIFFERENTIABLE: bool = false;
 
     fn backward(&self, node: &Node<N>, grad: &Tensor) -> [Option<Tensor>; N] {
-        self.0.backward::<V>(node, grad)
+        let _rounding = Rounding::set(self.rounds);
+        self.operation.backward::<V>(node, grad)
     }
 
     fn reference(&self, inputs: [Option<&Tensor>; N]) -> Option<Tensor> {
-        Some(self.0.reference(Inputs(inputs)))
+        Some(self.operation.reference(Inputs(inputs)))
     }
 }

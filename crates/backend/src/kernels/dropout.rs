@@ -7,13 +7,15 @@ use super::memory::{Layout, read};
 use super::simd::Vector;
 use super::sums::add_row;
 use super::threads::for_each_row;
-use crate::{Device, Kind, Tensor};
+use crate::{Device, Kind, Tensor, gpu};
 
 /// Zeroes each element with this `probability`, scales the others up, and adds any `residual`.
 ///
 /// One number from libtorch's generator seeds the mask.
 pub fn dropout_add(input: &Tensor, probability: f64, residual: Option<&Tensor>) -> Tensor {
-    match (Mask::draw(probability), residual) {
+    // A GPU draws its own, and reading a seed would keep its step from being replayed.
+    let mask = gpu::is_host(input.device()).then(|| Mask::draw(probability));
+    match (mask.flatten(), residual) {
         (Some(mask), _) => apply(Dropout { probability, mask }, [Some(input), residual]),
         (None, Some(residual)) => residual + input.dropout(probability, true),
         (None, None) => input.dropout(probability, true),

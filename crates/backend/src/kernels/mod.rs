@@ -1,10 +1,11 @@
 //! Fused operations with their own backward pass, for any `tch` model.
 //!
 //! Each gives libtorch's result and gradient up to rounding, and like a `tch` operation it panics
-//! on a bad shape. A kernel runs on `f32` CPU tensors, on Linux with AVX2 or AVX-512.
-//! libtorch's own operations run instead everywhere else, under tracing or autocast, for a second
-//! derivative, and in a build of this crate below `opt-level = 2`. Nothing depends on a timing, so
-//! a seeded run repeats bit for bit.
+//! on a bad shape. A kernel runs on `f32` CPU tensors, on Linux with AVX2, AVX-512 or NEON.
+//! libtorch's own operations run instead everywhere else, under tracing, for a second derivative,
+//! and in a build of this crate below `opt-level = 2`. So they do under autocast, unless it is to
+//! `bf16` on AVX-512's instructions for that. No result depends on a timing, so a seeded run repeats
+//! bit for bit.
 //!
 //! ```
 //! use gradkiln_backend::kernels::{self, Activation};
@@ -17,7 +18,10 @@
 //! let fused = kernels::linear_activation(&inputs, &layer.ws, layer.bs.as_ref(), Activation::Gelu);
 //! assert!(fused.allclose(&inputs.apply(&layer).gelu("none"), 1e-5, 1e-5, false));
 //! ```
-#![cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_variables))]
+#![cfg_attr(
+    not(any(target_arch = "x86_64", target_arch = "aarch64")),
+    allow(dead_code, unused_variables)
+)]
 
 mod activation;
 pub(crate) mod attention;

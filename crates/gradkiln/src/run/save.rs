@@ -1,8 +1,10 @@
 //! The copy of the final weights that `--save` asks for.
 
+use std::fs::File;
+use std::io;
 use std::path::Path;
 
-use gradkiln_backend::internal::write_atomically;
+use gradkiln_backend::internal::replace_with;
 
 use crate::error::require;
 use crate::files::WEIGHTS;
@@ -19,5 +21,6 @@ pub(crate) fn check_save(to: &Path) -> Result<()> {
 pub(crate) fn copy_weights(run: &Path, to: &Path) -> Result<()> {
     let weights = run.join(WEIGHTS);
     to.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(Error::unwritable(to))?;
-    Ok(write_atomically(to, &std::fs::read(&weights).map_err(Error::unreadable(&weights))?)?)
+    let mut weights = File::open(&weights).map_err(Error::unreadable(&weights))?;
+    Ok(replace_with(to, |partial| io::copy(&mut weights, &mut File::create(partial)?).map(drop))?)
 }

@@ -21,13 +21,15 @@ fn it_reports_what_the_cpu_does_in_the_same_order() {
 #[test]
 fn half_precision_ends_near_full_precision() {
     let _lock = lock_generator();
-    let loss = |device, precision| {
+    let loss = |device, precision: Precision| {
         let fitted = Classifier::new(device).fit(trainer().precision(precision)).unwrap();
-        assert_eq!(fitted.warnings, [""; 0]);
+        assert_eq!(fitted.warnings, precision.warning(device).as_slice());
         fitted.summary.value("val/loss").unwrap()
     };
     let expected = loss(Device::Cpu, Precision::Fp32);
     for precision in [Precision::Bf16, Precision::Fp16] {
+        // The CPU's kernels would leave such small layers in `f32`.
+        let _mode = gradkiln::backend::kernels::KernelMode::set(false);
         for found in [loss(Device::Cpu, precision), on_gpu(|device| loss(device, precision))] {
             assert!(found != expected && (found - expected).abs() < 0.03, "{found} {expected}");
         }

@@ -77,6 +77,57 @@ fn runs_on_images_text_and_tables_end_as_on_the_cpu() {
     assert!(on_gpu(logits).allclose(&logits(Device::Cpu), 0.0, 1e-4, false));
 }
 
+/// Writes a tiny model of the command's tests, which the GPU check's bundle has no other copy of.
+macro_rules! write_text_model {
+    ($folder:expr, $name:literal) => {
+        write_text_model!($folder, $name, "config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
+    };
+    ($folder:expr, $name:literal, $($file:literal),+) => {{
+        let model = $folder.join($name);
+        std::fs::create_dir(&model).unwrap();
+        $(std::fs::write(model.join($file), include_bytes!(concat!("../../../../tests/fixtures/text/", $name, "/", $file))).unwrap();)+
+        // A GPU draws other masks.
+        let config = std::fs::read_to_string(model.join("config.json")).unwrap();
+        std::fs::write(model.join("config.json"), config.replace("prob\": 0.1", "prob\": 0.0")).unwrap();
+        model.to_str().unwrap().to_owned()
+    }};
+}
+
+#[test]
+fn tabm_and_the_text_models_end_as_on_the_cpu() {
+    let _lock = lock_generator();
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
+    let rows = (0..120).map(|row| {
+        let (mood, words) = (["good", "bad"][row % 2], ["the", "card", "fee", "late", "my"]);
+        format!("{},{} {mood} {},{mood}\n", row % 13, words[row % 5], "one ".repeat(row / 5 % 12))
+    });
+    std::fs::write(path("t.csv"), String::from("size,note,mood\n") + &rows.collect::<String>())
+        .unwrap();
+    std::fs::write(path("t.txt"), "the quick brown fox jumps over a dog. ".repeat(200)).unwrap();
+    let (encoder, decoder) =
+        (write_text_model!(folder.path(), "encoder"), write_text_model!(folder.path(), "decoder"));
+
+    let losses = |device, side: &str| {
+        let on_table = |model| {
+            short(model, device).set("data.source", path("t.csv")).set("data.target", "mood")
+        };
+        let recipes = [
+            on_table("tabm").set("model.dropout", 0.0).set("model.members_per_example", 16),
+            on_table(&encoder).set("data.text", "note"),
+            short(&decoder, device).set("data.source", path("t.txt")),
+        ];
+        let runs = recipes.into_iter().map(|recipe| recipe.set("data.val", 0.2)).enumerate();
+        Vec::from_iter(
+            runs.map(|(index, run)| val_loss(run, path(&format!("{side}{index}")).as_ref())),
+        )
+    };
+    let (found, expected) = (on_gpu(|device| losses(device, "gpu")), losses(Device::Cpu, "cpu"));
+    for (found, expected) in found.iter().zip(&expected) {
+        assert!((found - expected).abs() < 1e-3, "{found} is not {expected}");
+    }
+}
+
 #[test]
 fn a_trial_that_runs_out_of_memory_fails_alone() {
     let _lock = lock_generator();

@@ -29,7 +29,7 @@ fn schedules_metrics_buffers_and_dropout_are_those_of_eager_steps() {
             let (mut replayed, mut eager) = (with_dropout(device), with_dropout(device));
             take_replays();
             let found = replayed.fit(trainer()).unwrap();
-            assert_eq!(found.warnings, [""; 0]);
+            assert_eq!(found.warnings, precision.warning(device).as_slice());
             found.assert_like(&eager.fit(trainer().replay(false)).unwrap(), 1e-6);
             assert_eq!((take_replays(), replayed.calls), (replays, 33));
         }

@@ -67,27 +67,16 @@ impl<const STATES: usize> Recurrent<STATES> {
         state: Option<&[Tensor; STATES]>,
         train: bool,
     ) -> (Tensor, [Tensor; STATES]) {
-        let RecurrentOptions { num_layers, bidirectional, dropout } = self.options;
-        let (zeros, weights, layers) = (self.zeros(sequences), &self.weights, num_layers as i64);
-        let state = state.unwrap_or(&zeros);
-        let (outputs, last) = if STATES == 2 {
-            let (outputs, hidden, cells) =
-                sequences.lstm(state, weights, true, layers, dropout, train, bidirectional, true);
-            (outputs, vec![hidden, cells])
-        } else {
-            let (outputs, hidden) = sequences.gru(
-                &state[0],
-                weights,
-                true,
-                layers,
-                dropout,
-                train,
-                bidirectional,
-                true,
-            );
+        let (zeros, both) = (self.zeros(sequences), self.options.bidirectional);
+        self.by_layer(sequences, state.unwrap_or(&zeros), train, |inputs, state, weights| {
+            if STATES == 2 {
+                let (outputs, hidden, cells) =
+                    inputs.lstm(state, weights, true, 1, 0.0, train, both, true);
+                return (outputs, vec![hidden, cells]);
+            }
+            let (outputs, hidden) = inputs.gru(&state[0], weights, true, 1, 0.0, train, both, true);
             (outputs, vec![hidden])
-        };
-        (outputs, std::array::from_fn(|index| last[index].shallow_clone()))
+        })
     }
 
     /// Reads each sequence only up to its length, of at least 1, in either direction. The outputs beyond
@@ -98,44 +87,26 @@ impl<const STATES: usize> Recurrent<STATES> {
         lengths: &[i64],
         train: bool,
     ) -> (Tensor, [Tensor; STATES]) {
-        let RecurrentOptions { num_layers, bidirectional, dropout } = self.options;
         let shape = sequences.size();
         let fits = matches!(shape[..], [count, longest, _] if count == lengths.len() as i64 && lengths.iter().all(|it| (1..=longest).contains(it)));
         assert!(fits, "sequences of the shape {shape:?} cannot have the lengths {lengths:?}");
 
         // libtorch packs them longest first.
         let (sorted, order) = Tensor::from_slice(lengths).sort(0, true);
-        let (order, layers) = (order.to_device(sequences.device()), num_layers as i64);
+        let (order, both) = (order.to_device(sequences.device()), self.options.bidirectional);
         let (packed, counts) =
             sequences.index_select(0, &order).internal_pack_padded_sequence(&sorted, true);
-        let (state, weights) = (self.zeros(sequences), &self.weights);
-        let (outputs, last) = if STATES == 2 {
-            let (outputs, hidden, cells) = Tensor::lstm_data(
-                &packed,
-                &counts,
-                &state,
-                weights,
-                true,
-                layers,
-                dropout,
-                train,
-                bidirectional,
-            );
-            (outputs, vec![hidden, cells])
-        } else {
-            let (outputs, hidden) = Tensor::gru_data(
-                &packed,
-                &counts,
-                &state[0],
-                weights,
-                true,
-                layers,
-                dropout,
-                train,
-                bidirectional,
-            );
+        let run = |inputs: &Tensor, state: &[Tensor], weights: &[Tensor]| {
+            if STATES == 2 {
+                let (outputs, hidden, cells) =
+                    Tensor::lstm_data(inputs, &counts, state, weights, true, 1, 0.0, train, both);
+                return (outputs, vec![hidden, cells]);
+            }
+            let (outputs, hidden) =
+                Tensor::gru_data(inputs, &counts, &state[0], weights, true, 1, 0.0, train, both);
             (outputs, vec![hidden])
         };
+        let (outputs, last) = self.by_layer(&packed, &self.zeros(sequences), train, run);
         let (outputs, _) =
             Tensor::internal_pad_packed_sequence(&outputs, &counts, true, 0, shape[1]);
         let back = order.argsort(0, false);
@@ -143,6 +114,34 @@ impl<const STATES: usize> Recurrent<STATES> {
             outputs.index_select(0, &back),
             std::array::from_fn(|index| last[index].index_select(1, &back)),
         )
+    }
+
+    /// Dropout is applied here, since cuDNN sets its own up again after each step's seeding, which stalls it.
+    fn by_layer(
+        &self,
+        inputs: &Tensor,
+        state: &[Tensor; STATES],
+        train: bool,
+        run: impl Fn(&Tensor, &[Tensor], &[Tensor]) -> (Tensor, Vec<Tensor>),
+    ) -> (Tensor, [Tensor; STATES]) {
+        let RecurrentOptions { num_layers, bidirectional, dropout } = self.options;
+        let directions = 1 + usize::from(bidirectional);
+        let state = state.each_ref().map(|all| all.split(directions as i64, 0));
+        assert!(
+            state.iter().all(|it| it.len() == num_layers),
+            "a state has a row for each layer and direction"
+        );
+        let (mut outputs, mut lasts) = (inputs.shallow_clone(), Vec::new());
+        for (layer, weights) in self.weights.chunks(4 * directions).enumerate() {
+            let inputs = outputs.dropout(dropout, train && layer > 0);
+            let (next, state) =
+                run(&inputs, &state.each_ref().map(|all| all[layer].shallow_clone()), weights);
+            lasts.push(state);
+            outputs = next;
+        }
+        let joined =
+            |index: usize| Tensor::cat(&Vec::from_iter(lasts.iter().map(|it| &it[index])), 0);
+        (outputs, std::array::from_fn(joined))
     }
 
     fn zeros(&self, sequences: &Tensor) -> [Tensor; STATES] {

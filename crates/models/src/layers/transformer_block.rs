@@ -69,8 +69,10 @@ impl ModuleT for TransformerBlock {
     fn forward_t(&self, tokens: &Tensor, train: bool) -> Tensor {
         let BlockConfig { heads, activation, causal, dropout, .. } = self.config;
         let add_branch = |tokens: &Tensor, hidden: Tensor, last: &Linear| {
-            if self.drop_path.drops(train) || (train && dropout > 0.0) {
+            if self.drop_path.drops(train) {
                 tokens + hidden.apply(last).dropout(dropout, train).apply_t(&self.drop_path, train)
+            } else if train && dropout > 0.0 {
+                kernels::dropout_add(&hidden.apply(last), dropout, Some(tokens))
             } else {
                 last.forward_add(&hidden, tokens)
             }

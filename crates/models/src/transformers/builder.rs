@@ -1,13 +1,13 @@
 //! Gives each layer its tensors: from the stored weights, and into the `Params` if they are trained.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use gradkiln_backend::{Error, Kind, LayerPattern, Params, Result, Tensor};
 
+use super::Transformer;
 use super::projection::{Norm, Projection};
 use super::spec::{NormKind, Spec};
-use super::{Transformer, weights};
+use super::weights::{Stored, without_base};
 use crate::layers::{Adapter, filled, normal};
 use crate::pretrained::Head;
 
@@ -21,8 +21,7 @@ pub(super) struct Builder<'a> {
     pub(super) spec: &'a Spec,
     pub(super) params: &'a mut Params,
     plan: &'a Transformer,
-    /// Those that no layer has taken yet.
-    stored: BTreeMap<String, Tensor>,
+    stored: Stored,
     /// The blocks' linear layers.
     projections: Vec<String>,
 }
@@ -41,7 +40,7 @@ impl<'a> Builder<'a> {
         if plan.lora.is_some() && plan.weights.is_none() {
             return Err(Error::BadArgument("adapters need the weights that they adapt".into()));
         }
-        let stored = plan.weights.as_ref().map(|folder| weights::read(folder, spec.names.base));
+        let stored = plan.weights.as_ref().map(|folder| Stored::open(folder, spec.names.base));
         let stored = stored.transpose()?.unwrap_or_default();
         let mut builder = Self { spec, params, plan, stored, projections: Vec::new() };
         let network = build(&mut builder)?;
@@ -60,7 +59,7 @@ impl<'a> Builder<'a> {
             name.starts_with(&format!("{}.", self.spec.names.blocks))
                 && !DERIVED.iter().any(|end| name.ends_with(end))
         };
-        if let Some(name) = self.stored.keys().find(is_unused) {
+        if let Some(name) = self.stored.names().find(is_unused) {
             return Err(self.misfit(format!("there is no place for `{name}`")));
         }
         let mut targets = self.plan.lora.iter().flat_map(|(_, targets)| targets);
@@ -104,13 +103,13 @@ impl<'a> Builder<'a> {
             .retain(|it| trained.iter().any(|name| name.starts_with(it.trim_end_matches('*'))));
     }
 
-    fn take(&mut self, name: &str) -> Option<Tensor> {
-        self.stored.remove(weights::without_base(name, self.spec.names.base))
+    fn take(&mut self, name: &str) -> Result<Option<Tensor>> {
+        self.stored.take(without_base(name, self.spec.names.base))
     }
 
     /// The stored value, or zeros if the model starts without any.
     fn value(&mut self, name: &str, shape: &[i64]) -> Result<Tensor> {
-        match self.take(name) {
+        match self.take(name)? {
             None if self.plan.weights.is_none() => filled(shape, 0.0),
             None => Err(self.misfit(format!("there is no `{name}`"))),
             Some(tensor) if tensor.size() == shape && tensor.is_floating_point() => {
@@ -188,7 +187,7 @@ impl<'a> Builder<'a> {
     ) -> Result<[Tensor; 2]> {
         let is_wanted = !is_classifier || self.plan.head == Head::KeepIfItFits;
         let [weight, bias] =
-            match ["weight", "bias"].map(|part| self.take(&format!("{name}.{part}"))) {
+            match [self.take(&format!("{name}.weight"))?, self.take(&format!("{name}.bias"))?] {
                 [Some(weight), Some(bias)]
                     if is_wanted && weight.size() == shape && bias.size() == shape[..1] =>
                 {

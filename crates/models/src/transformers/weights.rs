@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use gradkiln_backend::internal::read_tensors;
+use gradkiln_backend::internal::TensorFile;
 use gradkiln_backend::{Error, Result, Tensor};
 
 use crate::pretrained::find_weights;
@@ -30,18 +30,36 @@ pub fn weight_files(folder: &Path) -> Result<Vec<PathBuf>> {
     BTreeSet::from_iter(index.weight_map.into_values()).into_iter().map(shard).collect()
 }
 
-/// Every tensor, by its name without the `base` model's, and with today's names for a norm's two.
-pub(super) fn read(folder: &Path, base: &str) -> Result<BTreeMap<String, Tensor>> {
-    let mut all = BTreeMap::new();
-    for path in weight_files(folder)? {
-        for (name, tensor) in read_tensors(&path)? {
-            let name = name
-                .replace("LayerNorm.gamma", "LayerNorm.weight")
-                .replace("LayerNorm.beta", "LayerNorm.bias");
-            all.insert(without_base(&name, base).to_owned(), tensor);
+/// The tensors that no layer has taken yet, each read only when it is taken.
+#[derive(Default)]
+pub(super) struct Stored {
+    files: Vec<TensorFile>,
+    /// By a name without the base model's, and with today's for a norm's two: its file, and its name there.
+    places: BTreeMap<String, (usize, String)>,
+}
+
+impl Stored {
+    pub(super) fn open(folder: &Path, base: &str) -> Result<Self> {
+        let mut stored = Self::default();
+        for (index, path) in weight_files(folder)?.into_iter().enumerate() {
+            stored.files.push(TensorFile::open(&path)?);
+            for written in stored.files[index].shapes().into_keys() {
+                let name = written
+                    .replace("LayerNorm.gamma", "LayerNorm.weight")
+                    .replace("LayerNorm.beta", "LayerNorm.bias");
+                stored.places.insert(without_base(&name, base).to_owned(), (index, written));
+            }
         }
+        Ok(stored)
     }
-    Ok(all)
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &String> {
+        self.places.keys()
+    }
+
+    pub(super) fn take(&mut self, name: &str) -> Result<Option<Tensor>> {
+        self.places.remove(name).map(|(file, written)| self.files[file].read(&written)).transpose()
+    }
 }
 
 pub(super) fn without_base<'a>(name: &'a str, base: &str) -> &'a str {

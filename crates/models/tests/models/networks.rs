@@ -124,7 +124,6 @@ fn every_parameter_gets_a_finite_gradient_under_bf16() -> Result<()> {
         let (params, network) = case.build()?;
         let autocast = Autocast::enter(Device::Cpu, Precision::Bf16)?;
         let logits = network.forward_t(&case.batch(2), true);
-        assert_eq!(logits.kind(), Kind::BFloat16, "{}", case.model);
         let loss = cross_entropy(&logits, &logits.argmin(-1, false));
         drop(autocast);
 

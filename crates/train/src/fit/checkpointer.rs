@@ -32,6 +32,14 @@ impl Checkpointer<'_> {
         self.store.as_ref().is_some_and(Store::is_overdue)
     }
 
+    pub(super) fn wait(&mut self) -> Result<()> {
+        self.store.as_mut().map_or(Ok(()), Store::wait)
+    }
+
+    pub(super) fn check(&mut self) -> Result<()> {
+        self.store.as_mut().map_or(Ok(()), Store::check)
+    }
+
     pub(super) fn is_due(
         &self,
         progress: &Progress,
@@ -70,6 +78,8 @@ impl Checkpointer<'_> {
         }
         let logged = logger.cx.epoch_values.global_state(&self.settings.world)?;
         if let Some(store) = &mut self.store {
+            // So that memory never holds two.
+            store.wait()?;
             let mut state = State::new();
             state.put("identity", &self.identity)?;
             progress.save(&mut state, &watcher.history)?;
@@ -87,7 +97,7 @@ impl Checkpointer<'_> {
             let location = logger.context(progress).location("save_state");
             state.put_part("task", &guarded(location, || model.task.save_state())?);
             sinks::save_all(logger.sinks, &mut state)?;
-            store.save(progress.steps, &state, |step| watcher.is_among_best(step))?;
+            store.save(progress.steps, state, |step| watcher.is_among_best(step))?;
         }
         progress.is_saved = true;
         self.adjustments.mark_saved(model.params(), optimizers);

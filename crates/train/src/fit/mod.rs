@@ -19,7 +19,7 @@ mod watcher;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
-use gradkiln_backend::internal::{device_name, non_finite_parameters};
+use gradkiln_backend::internal::{Neighbours, device_name, non_finite_parameters};
 use gradkiln_data::Loader;
 use gradkiln_optim::Optimizer;
 
@@ -52,6 +52,7 @@ pub struct Fit<'a, T: Task> {
     watcher: Watcher<'a>,
     logger: FitLogger<'a>,
     checkpointer: Checkpointer<'a>,
+    neighbours: Neighbours,
     profiler: Profiler,
 }
 
@@ -189,7 +190,12 @@ impl<T: Task> Fit<'_, T> {
 
     fn advance_until<R>(&mut self, pick: impl Fn(Iteration) -> Option<R>) -> Result<Option<R>> {
         while self.progress.is_running() {
-            if let Some(picked) = pick(self.advance()?) {
+            let iteration = self.advance()?;
+            match self.progress.is_running() {
+                true => self.checkpointer.check()?,
+                false => self.checkpointer.wait()?,
+            }
+            if let Some(picked) = pick(iteration) {
                 return Ok(Some(picked));
             }
         }

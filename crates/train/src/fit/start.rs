@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use gradkiln_backend::{Device, Precision};
+use gradkiln_backend::Device;
+use gradkiln_backend::internal::{Neighbours, autotune_convolutions};
 use gradkiln_data::Loader;
 use gradkiln_optim::Ema;
 
@@ -92,9 +93,9 @@ fn start<'a, T: Task>(
     )?;
     // The first checkpoint records where the logs stand, so even an early kill repeats no line.
     checkpointer.save(&model, &optimizers, &mut progress, &watcher, &mut logger)?;
-    if settings.precision == Precision::Tf32 && !device.is_cuda() {
-        warnings.push("TF32 is for GPUs, so this fit computes in fp32".into());
-    }
+    checkpointer.wait()?;
+    warnings.extend(settings.precision.warning(device).map(String::from));
+    autotune_convolutions(device);
     warnings.iter().try_for_each(|warning| logger.emit(Record::Warning(warning)))?;
 
     let mut fit = Fit {
@@ -108,6 +109,7 @@ fn start<'a, T: Task>(
         watcher,
         logger,
         checkpointer,
+        neighbours: Neighbours::new(device),
         profiler: Profiler::new(settings.profile, device),
     };
     fit.logger.emit(Record::Start(&fit.plan()))?;

@@ -37,6 +37,7 @@ impl<T: Task> Fit<'_, T> {
     /// One optimizer step, on as many batches as the fit accumulates.
     fn train_step(&mut self) -> Result<()> {
         self.checkpointer.adjustments.check_schedules_are_set(&self.optimizers)?;
+        self.neighbours.make_room();
         let started = Instant::now();
         self.progress.begin_step(self.optimizers.first().lr());
         if self.progress.batches == 0 {

@@ -297,3 +297,38 @@ fn sinks_that_are_added_in_front_take_no_other_sinks_state() -> TaskResult<()> {
     assert_eq!((lines(&old)?, lines(&new)?), (2, 1));
     Ok(())
 }
+
+#[test]
+fn large_checkpoints_are_whole_when_a_fit_is_dropped_and_their_failures_are_reported()
+-> TaskResult<()> {
+    let large = || {
+        let mut task = Toy::linear();
+        drop(
+            task.params
+                .root()
+                .parameter("ballast", &Tensor::from_slice(&vec![1.0_f32; 1 << 20]))
+                .unwrap(),
+        );
+        task
+    };
+    let folder = tempfile::tempdir()?;
+    let trainer = |epochs| Trainer::new().max_epochs(epochs).checkpoints(resuming(folder.path()));
+    let (mut task, data, mut first) = (large(), loader(&[1.0], 1), trainer(9));
+    let mut optimizer = task.sgd();
+    let mut fit = first.fit(&mut task, &mut optimizer, &data, &data)?;
+    (0..3).try_for_each(|_| fit.next_epoch().map(drop))?;
+    drop(fit);
+    assert_eq!(saved_steps(folder.path()), [2, 3]);
+    assert_eq!(launch(large(), trainer(5))?.1, -5.0);
+    assert_eq!(saved_steps(folder.path()), [4, 5]);
+
+    // No file can take the place of a folder.
+    let (mut task, mut last) = (large(), trainer(6));
+    let mut optimizer = task.sgd();
+    let fit = last.fit(&mut task, &mut optimizer, &data, &data)?;
+    std::fs::create_dir(folder.path().join("step-000000006.safetensors"))?;
+    let message = fit.finish().unwrap_err().to_string();
+    assert!(message.contains("step-000000006"), "{message}");
+    assert_eq!(saved_steps(folder.path()), [4, 5, 6]);
+    Ok(())
+}

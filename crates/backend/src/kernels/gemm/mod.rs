@@ -5,11 +5,13 @@
 
 mod blocks;
 mod pack;
+mod pairs;
 mod tile;
 
 use std::ops::Range;
 
 pub(super) use pack::Panels;
+pub(super) use pairs::Rounding;
 pub(super) use tile::multiply_panels;
 
 use super::matrix::{Matrix, MatrixMut};
@@ -140,7 +142,14 @@ enum Shared<'a> {
 /// Computes independent products on all threads. Those that split coarsely should come first, so
 /// that the others fill the gaps.
 pub(super) fn multiply<'a, V: Vector>(products: impl IntoIterator<Item = Product<'a>>) {
-    let (products, threads) = (Vec::from_iter(products), threads::count());
+    match Vec::from_iter(products) {
+        products if pairs::apply_to::<V>(&products) => pairs::multiply::<V>(products),
+        products => multiply_on_all_threads::<V>(products),
+    }
+}
+
+fn multiply_on_all_threads<V: Vector>(products: Vec<Product>) {
+    let threads = threads::count();
     if threads == 1 || products.iter().map(Product::multiplications).sum::<usize>() <= MIN_TASK {
         return products.into_iter().for_each(Product::run::<V>);
     }

@@ -231,7 +231,7 @@ unsafe fn add_term<V: Vector, const HEIGHT: usize, const VECTORS: usize, const T
         let factor =
             V::splat(unsafe { *if TRANSPOSED { left.at(0, row) } else { left.at(row, 0) } });
         for vector in 0..VECTORS {
-            sums[row][vector] = factor.mul_add(right[vector], sums[row][vector]);
+            sums[row][vector] = sums[row][vector].add_term(factor, right[vector]);
         }
     }
     *left = if TRANSPOSED { left.from(1, 0) } else { left.from(0, 1) };

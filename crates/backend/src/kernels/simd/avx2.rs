@@ -5,8 +5,8 @@ use super::{Vector, intrinsics, operators};
 #[derive(Clone, Copy)]
 pub(super) struct Avx2(__m256);
 
-operators!(Avx2: Add::add = _mm256_add_ps, Sub::sub = _mm256_sub_ps);
-operators!(Avx2: Mul::mul = _mm256_mul_ps, Div::div = _mm256_div_ps);
+operators!([] Avx2: Add::add = _mm256_add_ps, Sub::sub = _mm256_sub_ps);
+operators!([] Avx2: Mul::mul = _mm256_mul_ps, Div::div = _mm256_div_ps);
 
 impl Avx2 {
     intrinsics! {
@@ -24,6 +24,7 @@ impl Avx2 {
 impl Vector for Avx2 {
     const LANES: usize = 8;
     const TILE_VECTORS: usize = 2;
+    type Paired = Self;
 
     #[inline(always)]
     fn run<R>(body: impl FnOnce() -> R) -> R {

@@ -1,22 +1,25 @@
 use std::arch::x86_64::*;
+use std::mem::transmute;
 
 use super::avx2::Avx2;
 use super::{Vector, intrinsics, operators};
 
 #[derive(Clone, Copy)]
-pub(super) struct Avx512(__m512);
+pub(super) struct Avx512<const PAIRED: bool>(__m512);
 
-operators!(Avx512: Add::add = _mm512_add_ps, Sub::sub = _mm512_sub_ps);
-operators!(Avx512: Mul::mul = _mm512_mul_ps, Div::div = _mm512_div_ps);
+operators!([const PAIRED: bool] Avx512<PAIRED>: Add::add = _mm512_add_ps, Sub::sub = _mm512_sub_ps);
+operators!([const PAIRED: bool] Avx512<PAIRED>: Mul::mul = _mm512_mul_ps, Div::div = _mm512_div_ps);
 
 #[inline(always)]
 fn mask(lanes: usize) -> __mmask16 {
     ((1_u32 << lanes.min(16)) - 1) as __mmask16
 }
 
-impl Vector for Avx512 {
+impl<const PAIRED: bool> Vector for Avx512<PAIRED> {
     const LANES: usize = 16;
     const TILE_VECTORS: usize = 4;
+    const IS_PAIRED: bool = PAIRED;
+    type Paired = Avx512<true>;
 
     #[inline(always)]
     fn run<R>(body: impl FnOnce() -> R) -> R {
@@ -25,8 +28,13 @@ impl Vector for Avx512 {
         fn with_avx512<R>(body: impl FnOnce() -> R) -> R {
             body()
         }
+        #[target_feature(enable = "avx512bf16,avx512f,avx2,fma")]
+        #[inline(never)]
+        fn with_bf16<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
         // SAFETY: the processor has these instructions, as `Vector` explains.
-        unsafe { with_avx512(body) }
+        unsafe { if PAIRED { with_bf16(body) } else { with_avx512(body) } }
     }
 
     #[inline(always)]
@@ -55,6 +63,14 @@ impl Vector for Avx512 {
             _mm512_mask_storeu_ps(to.as_mut_ptr(), mask(to.len()), self.0);
         fn mul_add(self, factor: Self, addend: Self) -> Self =
             Self(_mm512_fmadd_ps(self.0, factor.0, addend.0));
+        fn add_term(self, left: Self, right: Self) -> Self = match PAIRED {
+            true => Self(_mm512_dpbf16_ps(
+                self.0,
+                transmute::<__m512, __m512bh>(left.0),
+                transmute::<__m512, __m512bh>(right.0),
+            )),
+            false => left.mul_add(right, self),
+        };
         fn max(self, other: Self) -> Self = Self(_mm512_max_ps(self.0, other.0));
         fn abs(self) -> Self = Self(_mm512_abs_ps(self.0));
         fn if_less(self, other: Self, yes: Self, no: Self) -> Self = Self(_mm512_mask_blend_ps(

@@ -47,7 +47,10 @@ impl Choice {
                 #[cfg(target_arch = "x86_64")]
                 Instructions::Avx2 => Some(work.run::<super::avx2::Avx2>()),
                 #[cfg(target_arch = "x86_64")]
-                Instructions::Avx512 => Some(work.run::<super::avx512::Avx512>()),
+                Instructions::Avx512 => Some(work.run::<super::avx512::Avx512<false>>()),
+                #[cfg(target_arch = "aarch64")]
+                Instructions::Baseline => Some(work.run::<super::neon::Neon>()),
+                #[cfg(not(target_arch = "aarch64"))]
                 Instructions::Baseline => None,
             },
             #[cfg(test)]

@@ -25,6 +25,7 @@ operators!(Add::add, Sub::sub, Mul::mul, Div::div);
 impl Vector for Emulated {
     const LANES: usize = LANES;
     const TILE_VECTORS: usize = 4;
+    type Paired = Self;
 
     fn run<R>(body: impl FnOnce() -> R) -> R {
         body()

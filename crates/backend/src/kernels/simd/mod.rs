@@ -8,6 +8,10 @@ mod avx512;
 pub(super) mod choice;
 #[cfg(test)]
 mod emulated;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(test)]
+mod tests;
 
 use std::iter::StepBy;
 use std::ops::{Add, Div, Mul, Range, Sub};
@@ -25,6 +29,11 @@ pub(super) trait Vector:
     const LANES: usize;
     /// The vectors across one tile of a matrix product, which the number of registers decides.
     const TILE_VECTORS: usize;
+    /// Whether [`add_term`](Self::add_term) takes each float for a pair of `bf16`.
+    const IS_PAIRED: bool = false;
+    /// Such a vector, if these instructions have one. Use it only where the processor
+    /// [multiplies pairs](crate::vector_unit::multiplies_pairs).
+    type Paired: Vector;
 
     /// Compiles `body`, which has to be `#[inline(always)]`, for these instructions.
     fn run<R>(body: impl FnOnce() -> R) -> R;
@@ -77,6 +86,12 @@ pub(super) trait Vector:
     #[inline(always)]
     fn zero() -> Self {
         Self::splat(0.0)
+    }
+
+    /// One term of a matrix product.
+    #[inline(always)]
+    fn add_term(self, left: Self, right: Self) -> Self {
+        left.mul_add(right, self)
     }
 
     /// Where the vectors that cover `len` floats start.
@@ -171,7 +186,7 @@ fn holds_vector<V: Vector>(values: &[f32], at: usize) -> bool {
 }
 
 /// Implements methods that are each one expression of intrinsics.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! intrinsics {
     ($(fn $name:ident $arguments:tt -> $result:ty = $body:expr;)*) => {$(
         #[inline(always)]
@@ -186,13 +201,18 @@ macro_rules! intrinsics {
 /// Implements the four operators by these intrinsics.
 #[cfg(target_arch = "x86_64")]
 macro_rules! operators {
-    ($vector:ty: $($Op:ident::$op:ident = $intrinsic:ident),*) => {$(
-        impl std::ops::$Op for $vector {
+    (@one [$($generics:tt)*] $vector:ty, $Op:ident, $op:ident, $intrinsic:ident) => {
+        impl<$($generics)*> std::ops::$Op for $vector {
             type Output = Self;
             intrinsics! { fn $op(self, right: Self) -> Self = Self($intrinsic(self.0, right.0)); }
         }
-    )*};
+    };
+    ($generics:tt $vector:ty: $($Op:ident::$op:ident = $intrinsic:ident),*) => {
+        $(operators!(@one $generics $vector, $Op, $op, $intrinsic);)*
+    };
 }
 
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+use intrinsics;
 #[cfg(target_arch = "x86_64")]
-use {intrinsics, operators};
+use operators;

@@ -109,8 +109,35 @@ fn autocast_and_empty_batches_go_to_libtorch() {
     let _mode = kernels_on();
     let weight = noise(&[2, 3], 1);
     assert_eq!(kernels::linear(&noise(&[0, 3], 2), &weight, None).size(), [0, 2]);
-    let _autocast = Autocast::enter(Device::Cpu, Precision::Bf16).unwrap();
-    assert_eq!(kernels::linear(&weight, &weight, None).kind(), Kind::BFloat16);
+    let _autocast = Autocast::enter(Device::Cpu, Precision::Fp16).unwrap();
+    assert_eq!(kernels::linear(&weight, &weight, None).kind(), Kind::Half);
+}
+
+#[test]
+fn under_bf16_a_large_layer_rounds_its_operands_and_nothing_else() {
+    let _mode = KernelMode::set(true);
+    let rounded = |tensor: &Tensor| tensor.to_kind(Kind::BFloat16).to_kind(Kind::Double);
+    // Odd sides leave half a pair, along each axis of each operand.
+    for [rows, inputs, outputs] in [[97, 99, 101], [300, 640, 128], [2100, 96, 97]] {
+        let [input, weight] =
+            [rows, outputs].map(|side| leaf(&noise(&[side, inputs], side), Kind::Float));
+        let (bias, grad) = (noise(&[outputs], 3), noise(&[rows, outputs], 4));
+        let autocast = Autocast::enter(Device::Cpu, Precision::Bf16).unwrap();
+        let output = kernels::linear(&input, &weight, Some(&bias));
+        drop(autocast);
+        (&output * &grad).sum(None).backward();
+
+        let is_ours = crate::vector_unit::multiplies_pairs();
+        assert_eq!(output.kind(), if is_ours { Kind::Float } else { Kind::BFloat16 });
+        for (found, expected) in [
+            (output, rounded(&input).matmul(&rounded(&weight).tr()) + &bias),
+            (input.grad(), rounded(&grad).matmul(&rounded(&weight))),
+            (weight.grad(), rounded(&grad).tr().matmul(&rounded(&input))),
+        ] {
+            // libtorch rounds the result too.
+            assert!(error(&found, &expected) < if is_ours { 5e-6 } else { 1e-2 });
+        }
+    }
 }
 
 #[test]
