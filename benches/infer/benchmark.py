@@ -31,7 +31,10 @@ def race(name: str, programs: Path, model: Path, raw: Path, encoded: dict[str, A
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options)
-    ours, theirs = float(run(programs / "examples/timing", model, raw)), median_seconds(lambda: session.run(None, encoded))
+    ours, theirs = (
+        float(run(programs / "examples/timing", model, raw)),
+        median_seconds(lambda: session.run(None, encoded)),
+    )
     print(f"| {name} | {ours * 1e3:.3g} | {theirs * 1e3:.3g} |", flush=True)
 
 
@@ -83,7 +86,7 @@ def main() -> None:
     parser.add_argument("--bin-dir", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.parity:
-        os.execv(sys.executable, [sys.executable, Path(__file__).with_name("parity.py"), arguments.bin_dir])
+        os.execv(sys.executable, [sys.executable, str(Path(__file__).with_name("parity.py")), str(arguments.bin_dir)])
     with tempfile.TemporaryDirectory() as folder:
         time_all(arguments.bin_dir, Path(folder))
 

@@ -42,10 +42,11 @@ def by_infer(model: Path, data: Path | None) -> str:
     """How far the printed numbers are from those of `gradkiln predict`."""
     if data is None:
         return ""
-    found, expected = (
-        list(csv.reader(io.StringIO(run(*command, data))))
-        for command in [[PROGRAMS / "gradkiln-infer", model], [PROGRAMS / "gradkiln", "predict", model.parent / "run"]]
+    printed = (
+        run(PROGRAMS / "gradkiln-infer", model, data),
+        run(PROGRAMS / "gradkiln", "predict", model.parent / "run", data),
     )
+    found, expected = (list(csv.reader(io.StringIO(text))) for text in printed)
     first = 2 if found[0][2].startswith("probability") else 1
     return error_of(*(np.array([row[first:] for row in rows[1:]], float) for rows in [found, expected]))
 
@@ -61,7 +62,10 @@ def check_network(name: str, folder: Path, data: Path, flags: str, later: Path |
         inputs *= 3
         inputs[0, 0] = np.nan
     expected = torch.jit.load(folder / "model.pt")(torch.from_numpy(inputs)).numpy()
-    print(f"| {name} | {error_of(by_runtime(model, {'input': inputs}), expected)} | {by_infer(model, later)} |", flush=True)
+    print(
+        f"| {name} | {error_of(by_runtime(model, {'input': inputs}), expected)} | {by_infer(model, later)} |",
+        flush=True,
+    )
 
 
 def check_text_model(name: str, folder: Path, data: Path, rows: list[dict[str, Any]]) -> None:
@@ -93,7 +97,9 @@ def check_operations(folder: Path) -> None:
     run("cargo", "xtask", "test", "--test", "command", "--", "onnx_operations")
     for model in sorted(folder.glob("*.onnx")):
         case = np.load(model.with_suffix(".npz"))
-        print(f"| operations: {model.stem} | {error_of(by_runtime(model, {'x': case['x']}), case['y'])} | |", flush=True)
+        print(
+            f"| operations: {model.stem} | {error_of(by_runtime(model, {'x': case['x']}), case['y'])} | |", flush=True
+        )
 
 
 def main(root: Path) -> None:

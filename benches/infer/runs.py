@@ -34,7 +34,11 @@ def write_table(path: Path, count: int) -> list[dict[str, str | float]]:
 def write_texts(path: Path) -> list[dict[str, str | float]]:
     draw = random.Random(0)
     rows: list[dict[str, str | float]] = [
-        {"a": " ".join(draw.choices(WORDS, k=30)), "b": " ".join(draw.choices(WORDS, k=1 + row % 9)), "y": "pq"[row % 2]}
+        {
+            "a": " ".join(draw.choices(WORDS, k=30)),
+            "b": " ".join(draw.choices(WORDS, k=1 + row % 9)),
+            "y": "pq"[row % 2],
+        }
         for row in range(24)
     ]
     write_rows(path, rows)

@@ -23,7 +23,7 @@ from workloads import ON_CPU, ON_GPU, START
 sys.path.append(str(Path(__file__).parents[1] / "search"))
 
 #: The parts that `table` stands for.
-TABLE = ["mlp", "cnn", "byte-gpt", "resnet", "start"]
+TABLE = ["mlp", "cnn", "byte-gpt", "gpt", "resnet", "resnet50", "vit", "start"]
 RACES = [*TABLE, "parallel"]
 #: The parts that run in this process, each with its module.
 OTHERS = {
@@ -31,6 +31,7 @@ OTHERS = {
     "trainer": "trainer_cost",
     "updates": "updates",
     "metrics": "metric_updates",
+    "busy": "busy",
     "studies": "interop",
     "samplers": "samplers",
     "crowd": "crowd",
@@ -47,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     known = [*RACES, *OTHERS]
     parser.add_argument(
-        "parts", nargs="*", help=f"any of {', '.join(known)}; `table` for the first five (the default); or `all`"
+        "parts", nargs="*", help=f"any of {', '.join(known)}; `table` for the first eight (the default); or `all`"
     )
     parser.add_argument("--bin-dir", type=Path, required=True, help="the folder of our programs")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
@@ -55,7 +56,7 @@ def parse_arguments() -> argparse.Namespace:
         "--precision", choices=["fp32", "tf32", "bf16"], help="by default fp32, and then bf16 if the processor has it"
     )
     parser.add_argument("--threads", type=positive, help="of each side; by default as many as PyTorch takes")
-    parser.add_argument("--rounds", type=positive, help="the turns of each side (10); half for resnet and start")
+    parser.add_argument("--rounds", type=positive, help="the turns of each side (10); half for photos and start")
     parser.add_argument("--quick", action="store_true", help="3 rounds, without torch.compile or targets")
     parser.add_argument("--burn", action="store_true", help="build burn, and run it too")
     parser.add_argument("--json", type=Path, help="the file for every figure; by default peers.json in --bin-dir")
@@ -138,13 +139,14 @@ def main() -> None:
     parts = [part for part in arguments.parts if part in RACES]
     if parts and not find_spec("lightning"):
         print("Lightning is left out, as it is not installed.")
-    if "resnet" in parts and not find_spec("timm"):
-        print("ResNet-18 is left out, as timm is not installed.")
-        parts.remove("resnet")
+    of_timm = {"resnet", "resnet50", "vit"}
+    if of_timm & set(parts) and not find_spec("timm"):
+        print("The ResNets and the ViT are left out, as timm is not installed.")
+        parts = [part for part in parts if part not in of_timm]
 
     sections = [(settings, parts)]
     if not arguments.precision and settings.device == "cpu" and machine.has_bf16():
-        sections.append((replace(settings, precision="bf16"), [part for part in parts if part in ON_GPU]))
+        sections.append((replace(settings, precision="bf16"), [part for part in parts if part in [*ON_GPU, "gpt"]]))
     for section, chosen in sections:
         name, results = f"training in {section.precision}", []
         for result in races(section, chosen, failures):

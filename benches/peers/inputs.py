@@ -14,7 +14,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from workloads import CONTEXT, Workload
+from workloads import CONTEXT, TIMM_NAMES, Workload
 
 HERE = Path(__file__).parent
 SAMPLE = HERE.parents[1] / "crates" / "gradkiln" / "sample"
@@ -69,6 +69,6 @@ def write_inputs(workload: Workload, folder: Path) -> Inputs:
     else:
         write_photos(inputs.data, workload.batch_size * workload.steps)
         write_photos(inputs.one_batch, workload.batch_size)
-        config = {"architecture": workload.model, "pretrained_cfg": PRETRAINED}
+        config = {"architecture": TIMM_NAMES[workload.model], "pretrained_cfg": PRETRAINED}
         inputs.weights.with_name("config.json").write_text(json.dumps(config))
     return inputs

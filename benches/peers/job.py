@@ -15,6 +15,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Job:
     model: str
+    options: dict[str, float]
     kind: str
     data: str
     one_batch: str

@@ -50,7 +50,7 @@ class Side:
         # PyTorch's default rounds convolutions to TF32 and products not. Ours does both or neither.
         torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = job.precision == "tf32"
         self.job = job
-        self.network = twin(job.model).to(job.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = twin(job.model, job.options).to(job.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @cached_property
     def timed_batches(self) -> Iterable[Batch]:
@@ -98,11 +98,13 @@ class Loop(Side):
 
     def losses(self, updates: int) -> list[float]:
         self.start_over()
+        self.network.train("dropout" not in self.job.options)
         [batch] = batches(self.job, is_timed=False)
         return [self.step(batch).item() for _ in range(updates)]
 
     def time(self, epochs: int) -> list[float]:
         self.start_over()
+        self.network.train()
         data, seconds = self.timed_batches, []
         for _ in range(epochs):
             start = self.now()

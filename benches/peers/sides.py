@@ -38,9 +38,10 @@ class Ours:
 
     def __init__(self, settings: Settings, workload: Workload, inputs: Inputs) -> None:
         self.settings, self.workload, self.inputs = settings, workload, inputs
-        self.train(inputs.one_batch, "--model", workload.model, "--epochs", 0, "--save", inputs.weights)
+        options = [f"--set=model.{name}={value}" for name, value in workload.options.items()]
+        self.train(inputs.one_batch, "--model", workload.model, *options, "--epochs", 0, "--save", inputs.weights)
         model = inputs.weights.parent if workload.data == "photos" else workload.model
-        self.flags = ["--model", model, "--load", inputs.weights, "--precision", settings.precision]
+        self.flags = ["--model", model, *options, "--load", inputs.weights, "--precision", settings.precision]
         if workload.processes > 1:
             self.flags += ["--nproc", str(workload.processes)]
         self.peak_bytes = 0
@@ -64,7 +65,9 @@ class Ours:
             return [json.loads(line) for line in log.read_text().splitlines()], moments, peak
 
     def losses(self, updates: int) -> list[float]:
-        lines, _, _ = self.train(self.inputs.one_batch, *self.flags, "--epochs", updates)
+        """Without dropout, whose masks the two sides draw differently."""
+        flags = [flag for flag in self.flags if "model.dropout=" not in str(flag)]
+        lines, _, _ = self.train(self.inputs.one_batch, *flags, "--epochs", updates)
         return [line["train/loss"] for line in lines if line["kind"] == "epoch"]
 
     def step_seconds(self) -> float:
@@ -112,7 +115,7 @@ def forms(settings: Settings, workload: Workload) -> list[Form]:
     if workload.data == "photos":
         workers = min(settings.threads, workload.steps)
         found += [replace(form, name=f"{form.name} with workers", workers=workers) for form in found]
-    if workload.processes == 1:
+    if workload.processes == 1 and workload.is_small:
         if find_spec("lightning"):
             found.append(Form("Lightning", ("lightning",), [sys.executable, HERE / "lightning_side.py"]))
         if settings.burn and workload.data == "images" and (settings.device, settings.precision) == ("cpu", "fp32"):
@@ -134,6 +137,7 @@ class Peer:
         self.workload = workload
         job = Job(
             model=workload.model,
+            options=workload.options,
             kind=workload.data,
             data=str(inputs.data),
             one_batch=str(inputs.one_batch),

@@ -21,6 +21,10 @@ class Workload:
     #: The least ratio to a kind of peer: `pytorch` (its fastest form), `eager`, `compile` or `lightning`.
     targets: dict[str, float] = field(default_factory=dict)
     processes: int = 1
+    #: The model's options, for both sides.
+    options: dict[str, float] = field(default_factory=dict)
+    #: Lightning's own cost shows only in a small step, so it runs for no other.
+    is_small: bool = True
 
     @property
     def operations(self) -> int:
@@ -36,7 +40,13 @@ MLP = Workload("`mlp` step, batch 64", "mlp", "images", 64, 156, 4, passes(784 *
 CNN = Workload(
     "`cnn` step, batch 128", "cnn", "images", 128, 8, 3, passes(784 * 9 * 32, 196 * 9 * 32 * 64 + 3136 * 128 + 1280)
 )
-# A block has twelve square matrices' worth of weights, and causal attention does half of its two products.
+
+
+def blocks(count: int, width: int, tokens: int, attended: int) -> int:
+    """A block has twelve square matrices' worth of weights, and attention has two products."""
+    return count * tokens * (12 * width * width + 2 * attended * width)
+
+
 BYTE_GPT = Workload(
     "`byte-gpt` step, batch 16",
     "byte-gpt",
@@ -44,17 +54,45 @@ BYTE_GPT = Workload(
     16,
     4,
     2,
-    passes(0, CONTEXT * (4 * (12 * 128 * 128 + CONTEXT * 128) + 128 * 256)),
+    passes(0, blocks(4, 128, CONTEXT, CONTEXT // 2) + CONTEXT * 128 * 256),
+)
+GPT = replace(
+    BYTE_GPT,
+    title="GPT step, width 384, 6 layers, dropout 0.1, batch 16",
+    steps=2,
+    epochs=1,
+    multiply_adds=passes(0, blocks(6, 384, CONTEXT, CONTEXT // 2) + CONTEXT * 384 * 256),
+    options={"d_model": 384, "nhead": 6, "num_layers": 6, "dim_feedforward": 1536, "dropout": 0.1},
+    is_small=False,
 )
 RESNET = Workload(
     "ResNet-18 step from JPEG files, batch 16", "resnet18", "photos", 16, 3, 1, passes(118_013_952, 1_695_547_392)
 )
+RESNET_50 = replace(
+    RESNET,
+    title="ResNet-50 step from JPEG files, batch 16",
+    model="resnet50",
+    steps=2,
+    multiply_adds=passes(118_013_952, 3_969_122_304),
+    is_small=False,
+)
+VIT = replace(
+    RESNET,
+    title="ViT-Tiny/16 step from JPEG files, batch 16",
+    model="vit-tiny",
+    multiply_adds=passes(196 * 768 * 192, blocks(12, 192, 197, 197)),
+    is_small=False,
+)
+TIMM_NAMES = {"resnet18": "resnet18", "resnet50": "resnet50", "vit-tiny": "vit_tiny_patch16_224"}
 
 ON_CPU = {
-    "mlp": [replace(MLP, targets={"pytorch": 2.5, "lightning": 10})],
-    "cnn": [replace(CNN, targets={"pytorch": 1.3})],
-    "byte-gpt": [replace(BYTE_GPT, targets={"pytorch": 1.25})],
-    "resnet": [replace(RESNET, targets={"pytorch": 1.15})],
+    "mlp": [replace(MLP, targets={"pytorch": 3.5, "lightning": 10})],
+    "cnn": [replace(CNN, targets={"pytorch": 2})],
+    "byte-gpt": [replace(BYTE_GPT, targets={"pytorch": 1.5})],
+    "gpt": [replace(GPT, targets={"pytorch": 1.5})],
+    "resnet": [replace(RESNET, targets={"pytorch": 2})],
+    "resnet50": [replace(RESNET_50, targets={"pytorch": 1.5})],
+    "vit": [replace(VIT, targets={"pytorch": 1.3})],
     "parallel": [
         replace(alone, title=f"{alone.title}, over two processes", processes=2, targets={"pytorch": 1})
         for alone in (MLP, CNN)

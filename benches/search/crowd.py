@@ -47,7 +47,10 @@ def compare(binary: Path) -> tuple[list[str], Any]:
     check(len(attempts) == TRIALS, f"there are {TRIALS} trials, not {len(attempts)}")
     for *lost, last in attempts.values():
         check(last.state == TrialState.COMPLETE, f"trial {last.number} is complete")
-        check(all(it.state == TrialState.FAIL and it.params.items() <= last.params.items() for it in lost), "a retry is a copy")
+        check(
+            all(it.state == TrialState.FAIL and it.params.items() <= last.params.items() for it in lost),
+            "a retry is a copy",
+        )
     figures = {"complete": len(attempts), "retried": len(trials) - TRIALS, "seconds": round(seconds)}
     return [f"{WORKERS} workers, {KILLS} kills and a restart: {figures}"], figures
 

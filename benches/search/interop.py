@@ -101,7 +101,9 @@ def take_turns(binary: Path, address: str, we_start: bool) -> int:
                 optuna_turn(address, function, function)
                 continue
             total = TRIALS_A_TURN * (turn + we_start)
-            ours = optimize(binary, objective_of(function, "gradkiln"), address, function, "auto", 0, 1, total)["trials"]
+            ours = optimize(binary, objective_of(function, "gradkiln"), address, function, "auto", 0, 1, total)[
+                "trials"
+            ]
             check(len(ours) == total, f"the study has {total} trials")
             study = optuna.load_study(storage=address, study_name=function)
             check_same_trials(ours, study, function)
@@ -120,7 +122,9 @@ def share_a_front(binary: Path, address: str) -> int:
 
     total = 0
     for sampler in [optuna.samplers.TPESampler(seed=0), optuna.samplers.NSGAIISampler(seed=1, population_size=5)]:
-        study = optuna.create_study(storage=address, study_name="front", sampler=sampler, directions=["minimize"] * 2, load_if_exists=True)
+        study = optuna.create_study(
+            storage=address, study_name="front", sampler=sampler, directions=["minimize"] * 2, load_if_exists=True
+        )
         study.optimize(objective, n_trials=TRIALS_A_TURN)
         total += 2 * TRIALS_A_TURN
         ours = optimize(binary, objective, address, "front", "auto", 0, 2, total)

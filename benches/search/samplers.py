@@ -41,7 +41,9 @@ def quality(binary: Path) -> Table:
     """Within 200 trials our default is our Gaussian process, and Optuna's is its TPE."""
     theirs, sides = optuna_scores(), ["our GP", "our TPE", "Optuna's TPE", "Optuna's GP"]
     scores = {
-        name: np.array([*(our_scores(binary, it, name) for it in ["auto", "tpe"]), theirs[f"tpe {name}"], theirs[f"gp {name}"]])
+        name: np.array(
+            [*(our_scores(binary, it, name) for it in ["auto", "tpe"]), theirs[f"tpe {name}"], theirs[f"gp {name}"]]
+        )
         for name in FUNCTIONS | TRAININGS
     }
     lines = []
@@ -59,7 +61,7 @@ def quality(binary: Path) -> Table:
 def fronts(binary: Path) -> Table:
     theirs, figures = optuna_scores(), {}
     lines = [
-        f"| hypervolume after {FRONT_BUDGET} trials | our GP | our TPE | our NSGA-II | Optuna's TPE | Optuna's NSGA-II |",
+        f"| hypervolume, {FRONT_BUDGET} trials | our GP | our TPE | our NSGA-II | Optuna's TPE | Optuna's NSGA-II |",
         "|---|--:|--:|--:|--:|--:|",
     ]
     for name in FRONTS:
@@ -88,15 +90,22 @@ def speed(binary: Path) -> Table:
     for trials, runs in [(1000, 5), (10_000, 1)]:
         ours = statistics.median(run_peer(binary, "time", "tpe", ":memory:", trials)[-1] for _ in range(runs))
         studies = (rustuna.create_study(sampler=rustuna.samplers.TPESampler(seed=0)) for _ in range(runs))
-        rows.append((f"{trials:,} TPE trials", "Rustuna", ours, statistics.median(end_times(it, trials)[-1] for it in studies)))
+        rows.append(
+            (f"{trials:,} TPE trials", "Rustuna", ours, statistics.median(end_times(it, trials)[-1] for it in studies))
+        )
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
     rows.append(("1,000 TPE trials", "Optuna", rows[0][2], end_times(study, 1000)[-1]))
     # A mean over enough trials to hold one of our fits of the kernel's lengths.
-    sides = run_peer(binary, "time", "gp", ":memory:", 225), end_times(optuna.create_study(sampler=optuna.samplers.GPSampler(seed=0)), 225)
+    sides = (
+        run_peer(binary, "time", "gp", ":memory:", 225),
+        end_times(optuna.create_study(sampler=optuna.samplers.GPSampler(seed=0)), 225),
+    )
     ours, theirs = ((ends[224] - ends[199]) / 25 for ends in sides)
     rows.append(("a GP suggestion after 200 trials", "Optuna", ours, theirs))
     lines = ["| work | peer | ours, s | theirs, s | ratio |", "|---|---|--:|--:|--:|"]
-    return lines + [f"| {work} | {peer} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.1f} |" for work, peer, ours, theirs in rows], rows
+    return lines + [
+        f"| {work} | {peer} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.1f} |" for work, peer, ours, theirs in rows
+    ], rows
 
 
 PARTS = {"quality": quality, "fronts": fronts, "speed": speed}
@@ -105,7 +114,9 @@ PARTS = {"quality": quality, "fronts": fronts, "speed": speed}
 def compare(binary: Path) -> Table:
     """The tables, as lines of Markdown and as data. `binary` is a release build of the example `peer`."""
     tables = {name: part(binary) for name, part in PARTS.items()}
-    return [line for lines, _ in tables.values() for line in [*lines, ""]], {name: table[1] for name, table in tables.items()}
+    return [line for lines, _ in tables.values() for line in [*lines, ""]], {
+        name: table[1] for name, table in tables.items()
+    }
 
 
 if __name__ == "__main__":

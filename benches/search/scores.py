@@ -45,7 +45,7 @@ def by_optuna(sampler: str, seed: int, objective: Objective, values: int, trials
 
 
 def cases() -> Iterator[tuple[str, str]]:
-    for sampler, names in [("tpe", SEEDS), ("nsga2", FRONTS), ("gp", FUNCTIONS | TRAININGS)]:
+    for sampler, names in [("tpe", [*SEEDS]), ("nsga2", [*FRONTS]), ("gp", [*FUNCTIONS, *TRAININGS])]:
         yield from ((sampler, name) for name in names)
 
 
@@ -56,7 +56,9 @@ def optuna_scores() -> dict[str, list[list[float]]]:
     for sampler, name in cases():
         if f"{sampler} {name}" not in known:
             known[f"{sampler} {name}"] = [score(by_optuna, sampler, name, seed) for seed in range(SEEDS[name])]
-            RECORD.write_text("{\n" + ",\n".join(f"{json.dumps(key)}: {json.dumps(known[key])}" for key in known) + "\n}\n")
+            RECORD.write_text(
+                "{\n" + ",\n".join(f"{json.dumps(key)}: {json.dumps(known[key])}" for key in known) + "\n}\n"
+            )
     return known
 
 
