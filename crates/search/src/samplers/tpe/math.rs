@@ -16,7 +16,9 @@ pub(super) fn log_sum_exp(mut terms: Vec<f32>) -> f32 {
 fn reduce(terms: &[f32], start: f32, add: impl Fn(f32, f32) -> f32) -> [f32; LANES] {
     let mut lanes = [start; LANES];
     for chunk in terms.as_chunks::<LANES>().0 {
-        lanes = std::array::from_fn(|lane| add(lanes[lane], chunk[lane]));
+        for (lane, &term) in lanes.iter_mut().zip(chunk) {
+            *lane = add(*lane, term);
+        }
     }
     lanes
 }

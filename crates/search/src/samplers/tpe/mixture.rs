@@ -13,6 +13,7 @@ use crate::seed::Generator;
 /// A kernel's minimum width is about this, shared among the kernels, down to `MIN_WIDTH`.
 const WIDTH_BUDGET: f64 = 0.6;
 const MIN_WIDTH: f64 = 0.01;
+const NO_KERNEL: u32 = u32::MAX;
 
 /// Stored by axis, in single precision, so that the loops over kernels are vectorised.
 pub(super) struct Mixture {
@@ -40,12 +41,13 @@ impl Mixture {
         let log_total = weights.iter().sum::<f64>().ln();
         let mut log_peaks = vec![-log_total as f32; weights.len()];
         let mut peaks = weights.clone();
-        let mut factors = Vec::new();
+        let (mut factors, mut kernels) = (Vec::new(), vec![NO_KERNEL; axes[0].observations.len()]);
+        (0..).zip(trials).for_each(|(kernel, &trial)| kernels[trial] = kernel);
         // Logarithms are slow, and a product over this many axes cannot overflow.
         for axes in axes.chunks(32) {
             factors.extend(axes.iter().map(|axis| match &axis.distribution {
                 Distribution::Choice(all) => Factor::options(axis, all.len(), trials, &mut peaks),
-                _ => Factor::range(axis, trials, &mut peaks),
+                _ => Factor::range(axis, trials, &kernels, &mut peaks),
             }));
             for (log_peak, peak) in log_peaks.iter_mut().zip(&mut peaks) {
                 *log_peak += std::mem::replace(peak, 1.0).ln() as f32;
@@ -91,16 +93,17 @@ fn normalise(centres: &[f32], variances: &mut [f32], peaks: &mut [f64]) {
 }
 
 impl Factor {
-    fn range(axis: &Axis, trials: &[usize], peaks: &mut [f64]) -> Self {
-        let gaps = widest_gaps(axis, trials);
-        let min_width = (WIDTH_BUDGET / (trials.len() + 2) as f64).max(MIN_WIDTH);
-        let kernels = trials.iter().map(|&trial| {
-            let (observation, width) = (axis.at(trial), gaps[trial].max(min_width));
+    /// `kernels` has, by trial number, the index among `trials`.
+    fn range(axis: &Axis, trials: &[usize], kernels: &[u32], peaks: &mut [f64]) -> Self {
+        let widths = widths(axis, kernels, trials.len());
+        let observations = trials.iter().map(|&trial| &axis.observations[trial]);
+        let (mut centres, mut inverse_widths) = (vec![0.5; peaks.len()], vec![1.0; peaks.len()]);
+        let each = centres.iter_mut().zip(&mut inverse_widths).zip(observations.zip(widths));
+        for ((centre, variance), (observation, width)) in each {
+            *centre = observation.position as f32;
             // A discrete value is spread over its cell, which adds a uniform variable's variance.
-            let variance = width * width + observation.cell.powi(2) * (1.0 / 12.0);
-            (observation.position as f32, variance as f32)
-        });
-        let (centres, mut inverse_widths): (Vec<_>, Vec<_>) = kernels.chain([(0.5, 1.0)]).unzip();
+            *variance = (width * width + observation.cell.powi(2) * (1.0 / 12.0)) as f32;
+        }
         normalise(&centres, &mut inverse_widths, peaks);
         Self::Range { scale: axis.distribution.scale(), centres, inverse_widths }
     }
@@ -111,7 +114,8 @@ impl Factor {
         for (kernel, peak) in peaks.iter_mut().enumerate() {
             *peak *= if kernel < trials.len() { own } else { 1.0 / count as f64 };
         }
-        let centres = trials.iter().map(|&trial| axis.at(trial).position as f32).collect();
+        let centres =
+            trials.iter().map(|&trial| axis.observations[trial].position as f32).collect();
         Self::Options { count, centres, smoothing }
     }
 
@@ -160,23 +164,24 @@ impl Factor {
     }
 }
 
-/// By trial number, the distance to the farther of its two neighbours among `trials`.
-/// A lone trial's neighbours are the ends of the axis.
-fn widest_gaps(axis: &Axis, trials: &[usize]) -> Vec<f64> {
-    let mut gaps = vec![f64::NAN; axis.observations.len()];
-    trials.iter().for_each(|&trial| gaps[trial] = 0.0);
-    let mut previous = None;
-    for &trial in &axis.sorted {
-        if gaps[trial].is_nan() {
-            continue;
-        }
-        let position = axis.at(trial).position;
-        if let Some((neighbour, its_position)) = previous.replace((trial, position)) {
-            gaps[trial] = position - its_position;
-            gaps[neighbour] = gaps[trial].max(gaps[neighbour]);
-        } else if trials.len() == 1 {
-            gaps[trial] = position.max(1.0 - position);
-        }
+/// For each of the `count` kernels, the distance to the farther of its two neighbours, or else the
+/// least width. A lone kernel's neighbours are the ends of the axis.
+fn widths(axis: &Axis, kernels: &[u32], count: usize) -> Vec<f64> {
+    let least = (WIDTH_BUDGET / (count + 2) as f64).max(MIN_WIDTH);
+    let mut widths = vec![least; count];
+    let mut members = (axis.sorted.iter().map(|&(position, trial)| (position, kernels[trial])))
+        .filter(|member| member.1 != NO_KERNEL);
+    let Some(mut previous) = members.next() else { return widths };
+    if count == 1 {
+        return vec![previous.0.max(1.0 - previous.0)];
     }
-    gaps
+    for member in members {
+        let gap = member.0 - previous.0;
+        if gap > least {
+            let [lower, upper] = [previous.1, member.1].map(|kernel| kernel as usize);
+            (widths[lower], widths[upper]) = (gap.max(widths[lower]), gap);
+        }
+        previous = member;
+    }
+    widths
 }
