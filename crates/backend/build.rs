@@ -34,7 +34,7 @@ fn build() -> BuildResult<()> {
 
     let mut shim = cc::Build::new();
     shim.cpp(true)
-        .std("c++17")
+        .std(libtorch.release().cxx_standard)
         .warnings(false)
         .debug(false)
         .includes(libtorch.include_dirs())

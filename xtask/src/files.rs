@@ -2,6 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+#[cfg(unix)]
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -18,6 +20,27 @@ pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 pub(crate) fn copy(from: &Path, to: &Path) -> Result<()> {
     (create_parent(to).and_then(|()| fs::copy(from, to)).map(drop))
         .with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
+}
+
+/// Whether a file may be run. Only Unix marks that.
+#[cfg_attr(not(unix), expect(unused_variables))]
+pub(crate) fn is_program(path: &Path) -> bool {
+    cfg_select! {
+        unix => fs::metadata(path).is_ok_and(|file| file.permissions().mode() & 0o100 != 0),
+        _ => false,
+    }
+}
+
+#[cfg_attr(not(unix), expect(unused_variables))]
+pub(crate) fn set_program(path: &Path, is_program: bool) -> Result<()> {
+    cfg_select! {
+        unix => {
+            let mode = if is_program { 0o755 } else { 0o644 };
+            fs::set_permissions(path, fs::Permissions::from_mode(mode))
+                .with_context(|| format!("cannot write {}", path.display()))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Removes a file or a folder, if it is there.

@@ -43,7 +43,7 @@ fn build(workspace: &Workspace) -> Result<(Executables, Libtorch)> {
     let mut libtorch = workspace.set_up(None)?;
     // An installed PyTorch has CUDA, but not the headers that graphs and NCCL need.
     if libtorch.cuda_headers().is_none() {
-        libtorch = Setup::from_env()?.find_or_download(Some(Flavor::Cuda))?;
+        libtorch = Setup::from_env()?.find_or_download(libtorch.release(), Some(Flavor::Cuda))?;
         cargo.arg("--target-dir").arg(workspace.target("cuda")).env("LIBTORCH", libtorch.root());
         for variable in ["LIBTORCH_USE_PYTORCH", "LIBTORCH_INCLUDE", "LIBTORCH_LIB"] {
             cargo.env_remove(variable);

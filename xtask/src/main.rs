@@ -6,6 +6,7 @@ mod files;
 mod gpu_check;
 mod guard;
 mod installs;
+mod newest;
 mod peers;
 mod process;
 mod python;
@@ -19,7 +20,7 @@ use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
-use gradkiln_fetch::{Fetcher, LIBTORCH_VERSION};
+use gradkiln_fetch::Fetcher;
 
 use process::{exec, print, say};
 use task::{Task, USAGE};
@@ -50,7 +51,8 @@ fn run(task: Task) -> Result<()> {
             let libtorch = workspace.set_up(flavor)?;
             let devices = if libtorch.has_cuda() { "CPU and CUDA" } else { "CPU" };
             let root = libtorch.root().display();
-            print(&format!("libtorch {LIBTORCH_VERSION} ({devices}) is ready in {root}"))
+            let version = libtorch.release().libtorch;
+            print(&format!("libtorch {version} ({devices}) is ready in {root}"))
         }
         Task::Data(data_set) => {
             print(&Fetcher::from_env()?.verbose(true).data_set(data_set)?.to_string_lossy())
@@ -64,6 +66,7 @@ fn run(task: Task) -> Result<()> {
             let test = ["test", "--workspace", "--all-features"];
             exec(workspace.cargo().args(test).args(arguments))
         }
+        Task::TestNewest(arguments) => newest::test(&workspace, &arguments),
         Task::Bench(arguments) => {
             workspace.set_up(None)?;
             let bench = ["bench", "--package", "gradkiln-benches", "--"];

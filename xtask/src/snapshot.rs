@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,8 +11,20 @@ use anyhow::{Context, Result};
 use crate::files;
 use crate::process::output;
 
-/// Contents by relative path.
-pub(crate) struct Snapshot(BTreeMap<PathBuf, Vec<u8>>);
+/// Files by relative path.
+pub(crate) struct Snapshot(BTreeMap<PathBuf, File>);
+
+#[derive(PartialEq)]
+struct File {
+    contents: Vec<u8>,
+    is_program: bool,
+}
+
+impl File {
+    fn read(path: &Path) -> Result<Self> {
+        Ok(Self { contents: files::read(path)?, is_program: files::is_program(path) })
+    }
+}
 
 impl Snapshot {
     pub(crate) fn of_commit(root: &Path, commit: &str) -> Result<Self> {
@@ -24,7 +35,8 @@ impl Snapshot {
             if entry.header().entry_type().is_file() {
                 let mut contents = Vec::new();
                 entry.read_to_end(&mut contents)?;
-                files.insert(entry.path()?.into_owned(), contents);
+                let is_program = entry.header().mode()? & 0o100 != 0;
+                files.insert(entry.path()?.into_owned(), File { contents, is_program });
             }
         }
         Ok(Self(files))
@@ -37,7 +49,7 @@ impl Snapshot {
             .context("a file's name in the checkout is not Unicode")?;
         // A deleted file is listed until its deletion is staged.
         let present = names.split('\0').filter(|name| root.join(name).is_file());
-        let files = present.map(|name| Ok((name.into(), files::read(&root.join(name))?)));
+        let files = present.map(|name| Ok((name.into(), File::read(&root.join(name))?)));
         files.collect::<Result<_>>().map(Self)
     }
 
@@ -46,10 +58,11 @@ impl Snapshot {
     /// A file that is right already keeps its time, so cargo builds again exactly what differs.
     pub(crate) fn mirror_into(&self, folder: &Path) -> Result<()> {
         self.remove_others(folder, Path::new(""))?;
-        for (name, contents) in &self.0 {
+        for (name, file) in &self.0 {
             let path = folder.join(name);
-            if !fs::read(&path).is_ok_and(|present| present == *contents) {
-                files::write(&path, contents)?;
+            if !File::read(&path).is_ok_and(|present| present == *file) {
+                files::write(&path, &file.contents)?;
+                files::set_program(&path, file.is_program)?;
             }
         }
         Ok(())
@@ -91,6 +104,7 @@ pub(crate) fn git(root: &Path) -> Command {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::time::SystemTime;
 
     use super::*;
@@ -100,7 +114,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = |name| folder.path().join(name);
         let mirror = |files: &[(&str, &str)]| {
-            let files = files.iter().map(|&(name, text)| (name.into(), text.into()));
+            let files = files.iter().map(|&(name, text)| {
+                (name.into(), File { contents: text.into(), is_program: name == "d/e" })
+            });
             Snapshot(files.collect()).mirror_into(folder.path()).unwrap();
         };
         mirror(&[("a/same", "1"), ("a/edited", "1"), ("a/gone", "1"), ("b/c", "1"), ("d", "1")]);
@@ -113,5 +129,6 @@ mod tests {
             assert_eq!(fs::read_to_string(path(name)).unwrap(), "2");
         }
         assert!(!path("a/gone").exists());
+        assert_eq!(["b", "d/e"].map(|name| files::is_program(&path(name))), [false, cfg!(unix)]);
     }
 }

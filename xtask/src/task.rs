@@ -14,6 +14,7 @@ Usage: cargo xtask COMMAND
 
   train [ARGS]                  build in release mode, and run `gradkiln train ARGS`
   test [ARGS]                   run every test; ARGS go to `cargo test`
+  test --newest [ARGS]          the same, with the newest `tch` and its libtorch
   bench [ARGS]                  run the benchmarks; ARGS go to criterion
   bench --peers [ARGS]          compare with the Python tools
   bench tables [ARGS]           compare with CatBoost and LightGBM on real tables
@@ -36,6 +37,7 @@ pub(crate) enum Task {
     Data(DataSet),
     Train(Vec<OsString>),
     Test(Vec<OsString>),
+    TestNewest(Vec<OsString>),
     Bench(Vec<OsString>),
     BenchPeers(Vec<OsString>),
     BenchTables(Vec<OsString>),
@@ -55,6 +57,9 @@ impl Task {
         let has_against = rest.iter().any(|word| word.to_string_lossy().starts_with("--against"));
         Ok(match command.to_str().unwrap_or_default() {
             "train" => Self::Train(rest.to_vec()),
+            "test" if rest.first().is_some_and(|word| word == "--newest") => {
+                Self::TestNewest(rest[1..].to_vec())
+            }
             "test" => Self::Test(rest.to_vec()),
             "bench" if has_against && asks_for_help => Self::Help,
             "bench" if has_against => against(rest)?,
@@ -165,6 +170,7 @@ mod tests {
             ("data cifar10", Task::Data(DataSet::Cifar10)),
             ("train --help", Task::Train(words("--help"))),
             ("test -- --ignored", Task::Test(words("-- --ignored"))),
+            ("test --newest adam", Task::TestNewest(words("adam"))),
             ("bench adamw", Task::Bench(words("adamw"))),
             ("bench mlp --peers", Task::BenchPeers(words("mlp"))),
             ("bench tables", Task::BenchTables(vec![])),

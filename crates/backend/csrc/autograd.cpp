@@ -5,6 +5,7 @@
 #include <ATen/autocast_mode.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/function.h>
+#include <torch/version.h>
 
 #include <mutex>
 
@@ -111,8 +112,8 @@ bool gradkiln_is_intercepted(bool takes_bf16, bool* is_bf16) noexcept {
 // Whether it is an ordinary CPU tensor with at least one element, of `long` or else of `float`.
 bool gradkiln_is_plain(const at::Tensor* tensor, bool of_indices) noexcept {
   return tensor->defined() && tensor->is_cpu() && tensor->layout() == at::kStrided &&
-         !tensor->is_nested() && !tensor->has_names() && !tensor->is_neg() &&
-         !tensor->_is_zerotensor() && !tensor->is_inference() && tensor->numel() > 0 &&
+         !tensor->is_nested() && !tensor->is_neg() && !tensor->_is_zerotensor() &&
+         !tensor->is_inference() && tensor->numel() > 0 &&
          tensor->scalar_type() == (of_indices ? at::kLong : at::kFloat) &&
          !tensor->_fw_grad(0).defined();
 }
@@ -154,8 +155,12 @@ const char* gradkiln_node_record(Callbacks callbacks, void* operation, Tensors i
                                  size_t input_count, Tensors kept, size_t kept_count,
                                  const at::Tensor* output) noexcept {
   return guarded([&] {
+#if TORCH_VERSION_MINOR >= 13
+    auto node = c10::make_intrusive<KernelNode>(callbacks, operation);
+#else
     std::shared_ptr<KernelNode> node(new KernelNode(callbacks, operation),
                                      torch::autograd::deleteNode);
+#endif
     node->saved.reserve(input_count + kept_count);
     for (size_t i = 0; i < input_count; ++i) {
       node->add_next_edge(inputs[i] ? torch::autograd::impl::gradient_edge(*inputs[i])

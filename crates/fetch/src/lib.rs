@@ -23,9 +23,8 @@ mod link;
 pub use download::JsonApi;
 #[cfg(feature = "download")]
 pub use download::{DataSet, Error, Fetcher, Result};
-pub use libtorch::LIBTORCH_VERSION;
 #[doc(hidden)]
-pub use libtorch::{Libtorch, LibtorchError};
+pub use libtorch::{Libtorch, LibtorchError, Release};
 pub use link::link_libtorch;
 
 /// What `gradkiln-setup` and the xtask share. It is not part of the API, and may change.

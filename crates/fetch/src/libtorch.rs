@@ -1,6 +1,7 @@
 //! A libtorch on disk, found the way that `torch-sys` finds it.
 
 mod error;
+mod release;
 mod version;
 
 use std::env;
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use error::LibtorchError;
-pub use version::LIBTORCH_VERSION;
+pub use release::Release;
 
 /// Everything in the environment that changes which libtorch a build uses, or how.
 const VARIABLES: [&str; 6] = [
@@ -24,7 +25,7 @@ const CPU_LIBRARIES: [&str; 4] =
     ["libtorch_cpu.so", "libtorch_cpu.dylib", "libtorch_cpu.a", "torch_cpu.lib"];
 const CUDA_LIBRARIES: [&str; 2] = ["libtorch_cuda.so", "torch_cuda.dll"];
 
-/// A libtorch that has its headers and libraries, and is of [`LIBTORCH_VERSION`].
+/// A libtorch that has its headers and libraries, and is of a [`Release`] that gradkiln accepts.
 ///
 /// Its paths are canonical, so a program linked against it does not depend on a link to it.
 #[derive(Clone, Debug)]
@@ -33,6 +34,7 @@ pub struct Libtorch {
     include_dir: PathBuf,
     lib_dir: PathBuf,
     cxx11_abi: bool,
+    release: Release,
 }
 
 impl Libtorch {
@@ -49,9 +51,12 @@ impl Libtorch {
         for variable in VARIABLES {
             println!("cargo::rerun-if-env-changed={variable}");
         }
-        let libtorch = match Self::from_env()? {
+        let wanted = release_being_built();
+        let libtorch = match Self::from_env(wanted)? {
             Some(libtorch) => libtorch,
-            None if Path::new("/usr/lib/libtorch.so").exists() => Self::configured("/usr".into())?,
+            None if Path::new("/usr/lib/libtorch.so").exists() => {
+                Self::configured("/usr".into(), wanted)?
+            }
             None => return Err(LibtorchError::NotSetUp),
         };
         println!("cargo::rerun-if-changed={}", libtorch.lib_dir.display());
@@ -64,17 +69,25 @@ impl Libtorch {
     /// The libtorch that `LIBTORCH_USE_PYTORCH` or `LIBTORCH` chooses, if either is set.
     ///
     /// `LIBTORCH_INCLUDE`, `LIBTORCH_LIB` and `LIBTORCH_CXX11_ABI` adjust `LIBTORCH`.
-    pub(crate) fn from_env() -> Result<Option<Self>, LibtorchError> {
+    pub(crate) fn from_env(wanted: Option<Release>) -> Result<Option<Self>, LibtorchError> {
         if env::var_os("LIBTORCH_USE_PYTORCH").is_some() {
-            return Self::at(pytorch_folder()?).map(Some);
+            return Self::at(pytorch_folder(wanted)?, wanted).map(Some);
         }
-        absolute_path_in("LIBTORCH")?.map(Self::configured).transpose()
+        absolute_path_in("LIBTORCH")?.map(|root| Self::configured(root, wanted)).transpose()
     }
 
-    /// The libtorch whose `include` and `lib` folders are in `root`.
-    pub(crate) fn at(root: impl AsRef<Path>) -> Result<Self, LibtorchError> {
+    /// The libtorch whose `include` and `lib` folders are in `root`. With no release `wanted`, any will do.
+    pub(crate) fn at(
+        root: impl AsRef<Path>,
+        wanted: Option<Release>,
+    ) -> Result<Self, LibtorchError> {
         let root = root.as_ref();
-        Self::checked(root, root, root)
+        Self::checked(root, root, root, wanted)
+    }
+
+    /// Its release. Where the check is bypassed, an unknown version counts as the one that is wanted.
+    pub fn release(&self) -> Release {
+        self.release
     }
 
     /// The folder that `LIBTORCH` has to name for a build to use this libtorch.
@@ -112,16 +125,21 @@ impl Libtorch {
         self.cxx11_abi
     }
 
-    fn configured(root: PathBuf) -> Result<Self, LibtorchError> {
+    fn configured(root: PathBuf, wanted: Option<Release>) -> Result<Self, LibtorchError> {
         let headers = absolute_path_in("LIBTORCH_INCLUDE")?.unwrap_or_else(|| root.clone());
         let libraries = absolute_path_in("LIBTORCH_LIB")?.unwrap_or_else(|| root.clone());
         Ok(Self {
             cxx11_abi: env::var_os("LIBTORCH_CXX11_ABI").is_none_or(|abi| abi != "0"),
-            ..Self::checked(&root, &headers, &libraries)?
+            ..Self::checked(&root, &headers, &libraries, wanted)?
         })
     }
 
-    fn checked(root: &Path, headers: &Path, libraries: &Path) -> Result<Self, LibtorchError> {
+    fn checked(
+        root: &Path,
+        headers: &Path,
+        libraries: &Path,
+        wanted: Option<Release>,
+    ) -> Result<Self, LibtorchError> {
         let (include_dir, lib_dir) = (headers.join("include"), libraries.join("lib"));
         if !contains_any(&lib_dir, &CPU_LIBRARIES) {
             return Err(LibtorchError::Missing { what: "libraries", folder: lib_dir });
@@ -130,16 +148,29 @@ impl Libtorch {
             return Err(LibtorchError::Missing { what: "headers", folder: include_dir });
         };
         let is_checked = env::var_os("LIBTORCH_BYPASS_VERSION_CHECK").is_none();
-        if is_checked && !version::is_supported(&found) {
-            return Err(LibtorchError::WrongVersion { root: root.to_owned(), found });
+        let release = Release::of_libtorch(&found);
+        if is_checked && release.is_none_or(|release| wanted.is_some_and(|it| it != release)) {
+            return Err(LibtorchError::WrongVersion { root: root.to_owned(), found, wanted });
         }
         Ok(Self {
             root: canonical(root),
             include_dir: canonical(&include_dir),
             lib_dir: canonical(&lib_dir),
             cxx11_abi: true,
+            release: release.or(wanted).unwrap_or(Release::NEWEST),
         })
     }
+}
+
+/// Cargo does not tell a build script which `torch-sys` it builds, but a workspace's lock file does.
+///
+/// A dependency's own lock file has no say, and is known by a target folder that lies elsewhere.
+fn release_being_built() -> Option<Release> {
+    let package = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR")?);
+    let out_dir = PathBuf::from(env::var_os("OUT_DIR")?);
+    let workspace = Release::workspace_of(&package).filter(|root| out_dir.starts_with(root))?;
+    println!("cargo::rerun-if-changed={}", workspace.join("Cargo.lock").display());
+    Release::locked_in(workspace)
 }
 
 /// Build scripts each run in their own package's folder, so a relative path cannot work.
@@ -151,12 +182,13 @@ fn absolute_path_in(variable: &'static str) -> Result<Option<PathBuf>, LibtorchE
 }
 
 /// Asks the interpreter that `torch-sys` asks, without the seconds that `import torch` takes.
-fn pytorch_folder() -> Result<PathBuf, LibtorchError> {
+fn pytorch_folder(wanted: Option<Release>) -> Result<PathBuf, LibtorchError> {
     const PRINT_FOLDER: &str =
         "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])";
     let python =
         if cfg!(windows) || env::var_os("VIRTUAL_ENV").is_some() { "python" } else { "python3" };
-    python_path(python, PRINT_FOLDER).ok_or(LibtorchError::NoPytorch { python })
+    let version = wanted.unwrap_or(Release::DEFAULT).libtorch;
+    python_path(python, PRINT_FOLDER).ok_or(LibtorchError::NoPytorch { python, version })
 }
 
 /// The path that a Python script prints last, if it succeeds.

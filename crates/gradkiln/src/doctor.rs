@@ -3,7 +3,7 @@
 use gradkiln_backend::gpu::{self, GpuStatus};
 use gradkiln_backend::internal::{Runtime, device_name};
 use gradkiln_backend::{DeviceChoice, Kind, Params, Tensor, kernels};
-use gradkiln_fetch::{Fetcher, LIBTORCH_VERSION};
+use gradkiln_fetch::{Fetcher, Release};
 use gradkiln_optim::Optimizer;
 use gradkiln_optim::rules::Sgd;
 use serde::Serialize;
@@ -36,7 +36,7 @@ pub fn doctor() -> Vec<Diagnosis> {
         .libtorch_dir
         .as_ref()
         .map_or(String::new(), |folder| format!(" in {}", folder.display()));
-    let other_version = (runtime.libtorch_version != LIBTORCH_VERSION).then_some(
+    let other_version = Release::of_libtorch(&runtime.libtorch_version).is_none().then_some(
         "unset LIBTORCH, repeat `gradkiln-setup` or `cargo xtask setup`, and build again",
     );
 

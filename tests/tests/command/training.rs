@@ -1,5 +1,6 @@
 //! `train`, `groups`, `export` and `doctor` on good input.
 
+use gradkiln::backend::Runtime;
 use gradkiln::tch::CModule;
 use gradkiln::{Device, Kind, Model, Tensor};
 use serde_json::{Value, json};
@@ -183,5 +184,8 @@ fn a_diverging_run_fails_and_leaves_no_model() {
 #[test]
 fn the_doctor_finds_libtorch_without_a_library_path() {
     let report = Desk::new().run("doctor");
-    assert!(report.contains("2.11.0") && report.contains("works on cpu"), "{report}");
+    assert!(
+        report.contains(&Runtime::detect().libtorch_version) && report.contains("works on cpu"),
+        "{report}"
+    );
 }

@@ -55,7 +55,7 @@ class Interceptor {
 
   struct AutogradGraph {
     BackwardStart start;
-    std::vector<std::shared_ptr<torch::autograd::Node>> nodes;
+    std::vector<decltype(torch::autograd::Edge::function)> nodes;
     std::vector<at::Tensor> leaves;
   };
 

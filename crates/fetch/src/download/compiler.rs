@@ -22,7 +22,7 @@ pub fn check_compiler() -> Result<(), Error> {
         return Ok(());
     }
     Err(Error::Setup(format!(
-        "a C++17 compiler is needed, and `{compiler}` does not run: install one \
+        "a C++ compiler is needed, and `{compiler}` does not run: install one \
          (`apt install g++`, `dnf install gcc-c++` or `xcode-select --install`), or set CXX"
     )))
 }

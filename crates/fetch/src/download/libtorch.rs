@@ -1,5 +1,6 @@
 //! Finding or downloading a libtorch.
 
+mod pins;
 mod platform;
 mod python;
 mod wheels;
@@ -10,7 +11,7 @@ use std::process::Command;
 use super::checksum::Checksum;
 use super::remote::{Failures, Remote};
 use super::{Error, Fetcher, archive};
-use crate::{LIBTORCH_VERSION, Libtorch, LibtorchError};
+use crate::{Libtorch, LibtorchError, Release};
 use platform::Platform;
 
 const GROUP: &str = "libtorch";
@@ -45,32 +46,37 @@ impl Flavor {
     fn is_supported_by(self, pytorch: &Libtorch) -> bool {
         let headers = pytorch.root().with_file_name("nvidia").join("cu13/include/crt");
         self == Self::Cpu
-            || pytorch.has_cuda() && (headers.exists() || Platform::current(self).is_err())
+            || pytorch.has_cuda()
+                && (headers.exists() || Platform::current(pytorch.release(), self).is_err())
     }
 }
 
 impl Fetcher {
-    pub(super) fn libtorch(&self, flavor: Option<Flavor>) -> Result<Libtorch, Error> {
-        let flavor = flavor.unwrap_or_else(|| self.flavor_for_this_machine());
-        let name = format!("{LIBTORCH_VERSION}-{}", flavor.name());
+    pub(super) fn libtorch(
+        &self,
+        release: Release,
+        flavor: Option<Flavor>,
+    ) -> Result<Libtorch, Error> {
+        let flavor = flavor.unwrap_or_else(|| self.flavor_for_this_machine(release));
+        let name = format!("{}-{}", release.libtorch, flavor.name());
         let folder = self.cache_dir().join(GROUP).join(name);
         if !folder.exists()
-            && let Some(installed) = python::installed_pytorch()
+            && let Some(installed) = python::installed_pytorch(release)
             && flavor.is_supported_by(&installed)
         {
             return Ok(installed);
         }
-        self.publish(GROUP, &folder, |staging| self.download_into(staging, flavor))?;
-        open(&folder, &folder)
+        self.publish(GROUP, &folder, |staging| self.download_into(staging, release, flavor))?;
+        open(&folder, release, &folder)
     }
 
-    fn flavor_for_this_machine(&self) -> Flavor {
+    fn flavor_for_this_machine(&self, release: Release) -> Flavor {
         let Some(driver) = driver_version() else {
             return Flavor::Cpu;
         };
         let (flavor, consequence) = if driver < MIN_DRIVER {
             (Flavor::Cpu, format!("the CPU is used, since CUDA 13 needs driver {MIN_DRIVER}"))
-        } else if let Err(error) = Platform::current(Flavor::Cuda) {
+        } else if let Err(error) = Platform::current(release, Flavor::Cuda) {
             (Flavor::Cpu, error.to_string())
         } else {
             (Flavor::Cuda, "taking libtorch with CUDA (set-up's `--device cpu` needs none)".into())
@@ -79,32 +85,38 @@ impl Fetcher {
         flavor
     }
 
-    fn download_into(&self, staging: &Path, flavor: Flavor) -> Result<Vec<PathBuf>, Error> {
-        let platform = Platform::current(flavor)?;
-        let zip = platform.zip.filter(|_| flavor == Flavor::Cpu);
+    fn download_into(
+        &self,
+        staging: &Path,
+        release: Release,
+        flavor: Flavor,
+    ) -> Result<Vec<PathBuf>, Error> {
+        let platform = Platform::current(release, flavor)?;
+        let zip = platform.zip.as_deref().filter(|_| flavor == Flavor::Cpu);
         let downloads = self.downloads(GROUP);
         let mut failures = Failures::new();
 
         let has_zip = zip.is_some_and(|zip| downloads.join(zip).exists());
         if !has_zip
-            && let Some(used) = self.unpack_wheels(platform, flavor, staging, &mut failures)?
+            && let Some(used) = self.unpack_wheels(&platform, flavor, staging, &mut failures)?
         {
             return Ok(used);
         }
         if let Some(zip) = zip
-            && let Some(used) = self.unpack_zip(zip, staging, &mut failures)?
+            && let Some(used) = self.unpack_zip(zip, release, staging, &mut failures)?
         {
             return Ok(vec![used]);
         }
         let files = match (zip, flavor) {
             (Some(zip), _) => vec![zip.to_owned()],
-            (None, Flavor::Cpu) => platform.wheels().map(|wheel| wheel.file.into()).collect(),
+            (None, Flavor::Cpu) => platform.wheels().map(|wheel| wheel.file.clone()).collect(),
             (None, Flavor::Cuda) => {
                 return Err(Error::Setup(format!(
                     "cannot download libtorch with CUDA: {}. Fix that, set LIBTORCH to a CUDA \
-                     build of version {LIBTORCH_VERSION}, or do without: give `--device cpu` to \
+                     build of version {}, or do without: give `--device cpu` to \
                      `cargo xtask setup` or to `gradkiln-setup`",
-                    failures.join("; ")
+                    failures.join("; "),
+                    release.libtorch
                 )));
             }
         };
@@ -114,6 +126,7 @@ impl Fetcher {
     fn unpack_zip(
         &self,
         file: &str,
+        release: Release,
         staging: &Path,
         failures: &mut Failures,
     ) -> Result<Option<PathBuf>, Error> {
@@ -130,17 +143,17 @@ impl Fetcher {
             _ => None,
         })?;
         // A zip with no digest could hold any version.
-        open(staging, &zip)?;
+        open(staging, release, &zip)?;
         Ok(Some(zip))
     }
 }
 
 /// The libtorch in one of our folders. If it is broken, the fix is to delete `origin`.
-fn open(folder: &Path, origin: &Path) -> Result<Libtorch, Error> {
-    Libtorch::at(folder.join(ROOT)).map_err(|error| {
+fn open(folder: &Path, release: Release, origin: &Path) -> Result<Libtorch, Error> {
+    Libtorch::at(folder.join(ROOT), Some(release)).map_err(|error| {
         let problem = match error {
             LibtorchError::WrongVersion { found, .. } => {
-                format!("it holds libtorch {found}, not {LIBTORCH_VERSION}")
+                format!("it holds libtorch {found}, not {}", release.libtorch)
             }
             _ => "it lacks libtorch's headers or libraries".to_owned(),
         };

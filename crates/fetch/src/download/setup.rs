@@ -5,7 +5,7 @@ use std::process::Command;
 use std::{env, fs, io};
 
 use super::{Error, Fetcher, Flavor};
-use crate::Libtorch;
+use crate::{Libtorch, Release};
 
 /// The name of the link, in a workspace's root.
 pub const LINK: &str = ".libtorch";
@@ -26,8 +26,8 @@ impl Setup {
 
     /// The libtorch that `LIBTORCH` or `LIBTORCH_USE_PYTORCH` chooses, even if that is an error.
     /// With neither, that of [`find_or_download`](Self::find_or_download).
-    pub fn libtorch(&self, flavor: Option<Flavor>) -> Result<Libtorch, Error> {
-        match Libtorch::from_env().map_err(|error| Error::Setup(error.to_string()))? {
+    pub fn libtorch(&self, release: Release, flavor: Option<Flavor>) -> Result<Libtorch, Error> {
+        match Libtorch::from_env(Some(release)).map_err(|error| Error::Setup(error.to_string()))? {
             Some(chosen) if flavor == Some(Flavor::Cuda) && !chosen.has_cuda() => {
                 Err(Error::Setup(format!(
                     "the libtorch in {} has no CUDA: unset LIBTORCH and LIBTORCH_USE_PYTORCH, or \
@@ -36,18 +36,22 @@ impl Setup {
                 )))
             }
             Some(chosen) => Ok(chosen),
-            None => self.find_or_download(flavor),
+            None => self.find_or_download(release, flavor),
         }
     }
 
     /// A libtorch from the first of these: the cache, an installed PyTorch of the right version,
     /// the official wheels, the official zip.
-    pub fn find_or_download(&self, flavor: Option<Flavor>) -> Result<Libtorch, Error> {
-        self.0.libtorch(flavor)
+    pub fn find_or_download(
+        &self,
+        release: Release,
+        flavor: Option<Flavor>,
+    ) -> Result<Libtorch, Error> {
+        self.0.libtorch(release, flavor)
     }
 
-    /// Points the link `.libtorch` in `workspace` at a [`libtorch`](Self::libtorch), for the `[env]`
-    /// entry of its `.cargo/config.toml` to name. With no `flavor`, a link that works is kept.
+    /// Points the link `.libtorch` in `workspace` at the [`libtorch`](Self::libtorch) that its lock file
+    /// needs, for `.cargo/config.toml` to name. With no `flavor`, a link keeps the one that it has.
     ///
     /// Cargo cannot see that a link has moved, so this cleans what was built in `target_dir` against
     /// another libtorch. If the user has chosen one in the environment, it is only checked.
@@ -57,14 +61,19 @@ impl Setup {
         target_dir: &Path,
         flavor: Option<Flavor>,
     ) -> Result<Libtorch, Error> {
+        let release = Release::locked_in(workspace).unwrap_or(Release::DEFAULT);
         if is_set_by_user(workspace) {
             self.0.reporter.say("The environment names libtorch, so no link is made: keep it set");
-            return self.libtorch(flavor);
+            return self.libtorch(release, flavor);
         }
         let (link, stamp) = (workspace.join(LINK), target_dir.join(STAMP));
-        let libtorch = match (Libtorch::at(&link), flavor) {
-            (Ok(linked), None) => linked,
-            _ => self.find_or_download(flavor)?,
+        let libtorch = match (Libtorch::at(&link, None), flavor) {
+            (Ok(linked), None) if linked.release() == release => linked,
+            (Ok(outdated), None) => {
+                let same = if outdated.has_cuda() { Flavor::Cuda } else { Flavor::Cpu };
+                self.find_or_download(release, Some(same))?
+            }
+            _ => self.find_or_download(release, flavor)?,
         };
 
         // In this order, a kill at any point leaves the rest to be done by the next run.

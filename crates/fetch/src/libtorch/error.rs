@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use super::LIBTORCH_VERSION;
+use super::Release;
 
 const SET_UP: &str =
     "run `cargo xtask setup` in gradkiln's checkout, or `gradkiln-setup init` in your own project";
@@ -14,9 +14,9 @@ const SET_UP: &str =
 pub enum LibtorchError {
     NotSetUp,
     Missing { what: &'static str, folder: PathBuf },
-    WrongVersion { root: PathBuf, found: String },
+    WrongVersion { root: PathBuf, found: String, wanted: Option<Release> },
     RelativePath { variable: &'static str, path: PathBuf },
-    NoPytorch { python: &'static str },
+    NoPytorch { python: &'static str, version: &'static str },
 }
 
 impl fmt::Display for LibtorchError {
@@ -28,22 +28,31 @@ impl fmt::Display for LibtorchError {
                 "libtorch's {what} are not in {}: unset LIBTORCH if you have set it, and {SET_UP}",
                 folder.display()
             ),
-            Self::WrongVersion { root, found } => write!(
-                f,
-                "the libtorch in {} is version {found}, and gradkiln needs {LIBTORCH_VERSION}: \
-                 unset LIBTORCH and LIBTORCH_USE_PYTORCH, and {SET_UP}",
-                root.display()
-            ),
+            Self::WrongVersion { root, found, wanted } => {
+                let need = match wanted {
+                    Some(Release { tch, libtorch, .. }) => format!("`tch` {tch} needs {libtorch}"),
+                    None => {
+                        let versions = Release::ALL.map(|release| release.libtorch);
+                        format!("gradkiln needs {}", versions.join(" or "))
+                    }
+                };
+                write!(
+                    f,
+                    "the libtorch in {} is version {found}, and {need}: unset LIBTORCH and \
+                     LIBTORCH_USE_PYTORCH if you have set them, and {SET_UP}",
+                    root.display()
+                )
+            }
             Self::RelativePath { variable, path } => write!(
                 f,
                 "{variable} is `{}`, which builds cannot find from their own folders: \
                  make it an absolute path, or unset it",
                 path.display()
             ),
-            Self::NoPytorch { python } => write!(
+            Self::NoPytorch { python, version } => write!(
                 f,
                 "LIBTORCH_USE_PYTORCH is set, and `{python}` has no PyTorch: run \
-                 `{python} -m pip install torch=={LIBTORCH_VERSION}`, or unset it and {SET_UP}"
+                 `{python} -m pip install torch=={version}`, or unset it and {SET_UP}"
             ),
         }
     }

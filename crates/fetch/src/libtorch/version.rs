@@ -1,10 +1,7 @@
-//! Which release a libtorch is.
+//! Reading a libtorch's version.
 
 use std::fs;
 use std::path::Path;
-
-/// The one release of libtorch that gradkiln builds against.
-pub const LIBTORCH_VERSION: &str = "2.11.0";
 
 /// The version macros moved from the second of these to the first.
 const HEADERS: [&str; 2] = ["torch/headeronly/version.h", "torch/csrc/api/include/torch/version.h"];
@@ -19,11 +16,6 @@ pub(super) fn read(root: &Path, include_dir: &Path) -> Option<String> {
         .find_map(|header| from_header(&fs::read_to_string(include_dir.join(header)).ok()?))?;
     let build_version = fs::read_to_string(root.join("build-version"));
     Some(build_version.map_or(declared, |version| version.trim().to_owned()))
-}
-
-/// A suffix such as `+cpu` or `+cu130` names a build of the same release.
-pub(super) fn is_supported(version: &str) -> bool {
-    version.split('+').next() == Some(LIBTORCH_VERSION)
 }
 
 fn from_header(header: &str) -> Option<String> {

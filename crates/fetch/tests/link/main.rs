@@ -105,3 +105,25 @@ fn an_unusable_libtorch_fails_the_build_with_one_message_that_has_the_fix() {
         assert!(complaints.contains(fix) && !complaints.contains("panicked"), "{complaints}");
     }
 }
+
+#[test]
+fn a_lock_file_that_moves_to_another_tch_fails_the_build_until_set_up_is_repeated() {
+    let consumer = Consumer::new(ON_CPU);
+    let libtorch = tiny_libtorch::build(&consumer.path("torch"), "libgomp.so.1");
+    let manifest = fs::read_to_string(consumer.path("Cargo.toml")).unwrap();
+    write(
+        consumer.path("Cargo.toml"),
+        &format!("{manifest}[dependencies]\ntorch-sys.path = 'sys'"),
+    );
+    write(consumer.path("sys/src/lib.rs"), "");
+    let build_with = |version: &str| {
+        let manifest = format!("[package]\nname = 'torch-sys'\nversion = '{version}'");
+        write(consumer.path("sys/Cargo.toml"), &manifest);
+        let mut build = consumer.cargo("build");
+        build.env("LIBTORCH", &libtorch);
+        build
+    };
+    success(&mut build_with("0.24.0"));
+    let complaints = failure(&mut build_with("0.26.0"));
+    assert!(complaints.contains("is version 2.11.0, and `tch` 0.26 needs 2.13.0"), "{complaints}");
+}

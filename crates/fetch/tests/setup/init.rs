@@ -78,6 +78,32 @@ fn what_was_built_is_cleaned_when_the_link_moves_and_only_then() {
 }
 
 #[test]
+fn libtorch_follows_the_tch_that_cargo_resolves() {
+    let machine = with_app(OPTIM);
+    let newer = machine.libtorch("cache/libtorch/2.16.0-cuda/torch", "2.16.0", true);
+    let link = || machine.path("app/.libtorch").read_link().unwrap();
+    let publish = |version: &str| {
+        let manifest = format!("[package]\nname = 'torch-sys'\nversion = '{version}'");
+        write(machine.path("crates/sys/Cargo.toml"), &manifest);
+    };
+    publish("0.24.0");
+    assert_succeeds(&mut init(&machine, "init --device cuda"));
+    assert_eq!(link(), machine.path(CACHED_CUDA));
+
+    publish("0.28.1");
+    assert_succeeds(&mut init(&machine, "init"));
+    assert_eq!(link(), newer);
+    assert_eq!(machine.read("log").matches(CLEAN).count(), 1);
+
+    assert_succeeds(&mut init(&machine, "install --device cuda --path .."));
+    assert!(machine.read("log").ends_with(&format!("with {}\n", newer.display())));
+    assert_fails_with(
+        init(&machine, "init").env("LIBTORCH", machine.path(CACHED_CPU)),
+        &["is version 2.11.0, and `tch` 0.28 needs 2.16.0"],
+    );
+}
+
+#[test]
 fn the_users_own_libtorch_leaves_the_link_alone() {
     let machine = with_app(OPTIM);
     let own = machine.libtorch("own", "2.11.0", false);

@@ -67,7 +67,7 @@ impl Machine {
         log.lines()
             .last()
             .unwrap()
-            .strip_prefix("cargo install gradkiln-cli --force with ")
+            .strip_prefix("cargo install gradkiln-cli --locked --force with ")
             .unwrap()
             .into()
     }

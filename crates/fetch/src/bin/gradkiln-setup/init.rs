@@ -21,6 +21,7 @@ pub(crate) fn init(setup: &Setup, flavor: Option<Flavor>) -> Result<()> {
     let config = with_env_entry(&read(&config_path)?)
         .with_context(|| format!("cannot edit {}", config_path.display()))?;
     add_helper(&package)?;
+    update_lock_file()?;
 
     let libtorch = setup.link(&package.workspace, &package.target_dir, flavor)?;
     write(&config_path, &config)?;
@@ -59,6 +60,13 @@ fn add_helper(package: &Package) -> Result<()> {
     let added = status.context("cannot run cargo")?.success();
     ensure!(added, "cannot add `{HELPER}` to the build dependencies");
     say(&format!("Added {HELPER} to the build dependencies"));
+    Ok(())
+}
+
+/// It decides the libtorch, and may be missing or behind the manifest. What it pins is kept.
+fn update_lock_file() -> Result<()> {
+    let status = cargo().args(["update", "--quiet", "--workspace"]).status();
+    ensure!(status.context("cannot run cargo")?.success(), "cannot resolve the dependencies");
     Ok(())
 }
 

@@ -8,17 +8,18 @@ mod package;
 use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
-use gradkiln_fetch::LIBTORCH_VERSION;
+use gradkiln_fetch::Release;
 use gradkiln_fetch::setup::{Flavor, Setup, check_compiler};
 
 const USAGE: &str = "\
 Finds or downloads libtorch, and passes it to cargo.
 
 Usage:
-  gradkiln-setup install [--device cpu|cuda] ARGS...   run `cargo install ARGS...` with libtorch
+  gradkiln-setup install [--device cpu|cuda] ARGS...   run `cargo install --locked ARGS...` with libtorch
   gradkiln-setup init [--device cpu|cuda]              make plain cargo work in this package
   gradkiln-setup --version
 
@@ -85,7 +86,8 @@ fn run(request: Request) -> Result<()> {
         Request::Help => Ok(writeln!(io::stdout(), "{USAGE}")?),
         Request::Version => {
             let version = env!("CARGO_PKG_VERSION");
-            Ok(writeln!(io::stdout(), "gradkiln-setup {version}, for libtorch {LIBTORCH_VERSION}")?)
+            let (oldest, newest) = (Release::ALL[0].tch, Release::NEWEST.tch);
+            Ok(writeln!(io::stdout(), "gradkiln-setup {version}, for tch {oldest} to {newest}")?)
         }
         Request::Install { flavor, arguments } => install(&setup()?, flavor, &arguments),
         Request::Init { flavor } => init::init(&setup()?, flavor),
@@ -98,11 +100,15 @@ fn setup() -> Result<Setup> {
 }
 
 fn install(setup: &Setup, flavor: Option<Flavor>, arguments: &[OsString]) -> Result<()> {
-    let libtorch = setup.libtorch(flavor)?;
+    let libtorch = setup.libtorch(release_to_install(arguments), flavor)?;
     let root = libtorch.root().display();
     say(&format!("Building against the libtorch in {root}, which has to stay there"));
     let mut install = cargo();
     install.arg("install").args(arguments).env("LIBTORCH", libtorch.root());
+    // Without its lock file, cargo would take the newest `tch`, whatever the libtorch is.
+    if !arguments.iter().any(|word| word == "--locked") {
+        install.arg("--locked");
+    }
     // Cargo would skip a revision that is installed, though libtorch may be another by now.
     if !arguments.iter().any(|word| word == "--force" || word == "-f") {
         install.arg("--force");
@@ -112,6 +118,16 @@ fn install(setup: &Setup, flavor: Option<Flavor>, arguments: &[OsString]) -> Res
         say(&format!("Add {} to PATH, where Windows looks for DLLs", libtorch.lib_dir().display()));
     }
     Ok(())
+}
+
+/// Only a package on this disk shows its lock file. Any other is taken to be one of gradkiln's.
+fn release_to_install(arguments: &[OsString]) -> Release {
+    let joined = arguments.iter().find_map(|word| word.to_str()?.strip_prefix("--path="));
+    let apart = arguments.iter().skip_while(|&word| word != "--path").nth(1);
+    let package = joined.map(Path::new).or(apart.map(Path::new));
+    (package.and_then(|package| package.canonicalize().ok()))
+        .and_then(|package| Release::locked_in(Release::workspace_of(&package)?))
+        .unwrap_or(Release::DEFAULT)
 }
 
 fn cargo() -> Command {

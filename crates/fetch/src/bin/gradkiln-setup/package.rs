@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::cargo;
 
 pub(crate) const HELPER: &str = "gradkiln-fetch";
-const WITHOUT_LIBTORCH: [&str; 4] =
-    [HELPER, "gradkiln-inputs", "gradkiln-report", "gradkiln-search"];
+const WITHOUT_LIBTORCH: [&str; 5] =
+    [HELPER, "gradkiln-infer", "gradkiln-inputs", "gradkiln-report", "gradkiln-search"];
 
 pub(crate) struct Package {
     pub(crate) folder: PathBuf,

@@ -10,16 +10,18 @@ use crate::download::compiler::runs;
 use crate::download::progress::Reporter;
 use crate::download::remote::Failures;
 use crate::libtorch::python_path;
-use crate::{Error, Libtorch};
+use crate::{Error, Libtorch, Release};
 
 const PYTHONS: [&str; 2] = ["python3", "python"];
 const PIPS: [&[&str]; 4] =
     [&["python3", "-m", "pip"], &["python", "-m", "pip"], &["pip3"], &["pip"]];
 
 /// The libtorch of an installed PyTorch of the right version. The import proves that it loads.
-pub(super) fn installed_pytorch() -> Option<Libtorch> {
+pub(super) fn installed_pytorch(release: Release) -> Option<Libtorch> {
     const PRINT_FOLDER: &str = "import torch; print(torch.__path__[0])";
-    PYTHONS.iter().find_map(|python| Libtorch::at(python_path(python, PRINT_FOLDER)?).ok())
+    PYTHONS
+        .iter()
+        .find_map(|python| Libtorch::at(python_path(python, PRINT_FOLDER)?, Some(release)).ok())
 }
 
 /// The arguments that make any pip, under any Python, pick exactly this wheel.

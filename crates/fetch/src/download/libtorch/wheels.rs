@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::platform::{CUDA_REQUIREMENTS, Platform, Wheel};
+use super::platform::{Platform, Wheel};
 use super::{Flavor, GROUP, ROOT, python};
 use crate::download::archive::{self, Placement};
 use crate::download::cache::create_empty;
@@ -32,7 +32,7 @@ impl Fetcher {
             wheels.push(path);
         }
         if flavor == Flavor::Cuda {
-            let Some(paths) = self.fetch_cuda_wheels(failures)? else {
+            let Some(paths) = self.fetch_cuda_wheels(platform, failures)? else {
                 return Ok(None);
             };
             wheels.extend(paths);
@@ -53,7 +53,7 @@ impl Fetcher {
         failures: &mut Failures,
     ) -> Result<Option<PathBuf>, Error> {
         let checksum = Checksum::Sha256(wheel.sha256);
-        let remote = Remote { group: GROUP, file: wheel.file, checksum, origins: &[] };
+        let remote = Remote { group: GROUP, file: &wheel.file, checksum, origins: &[] };
         if let Some(path) = self.fetch(&remote, failures)? {
             return Ok(Some(path));
         }
@@ -62,7 +62,7 @@ impl Fetcher {
         let scratch = self.downloads(GROUP).join("pip");
         create_empty(&scratch)?;
         (self.reporter).say(format_args!("Downloading {} with pip", wheel.file));
-        let (fetched, kept) = (scratch.join(wheel.file), scratch.with_file_name(wheel.file));
+        let (fetched, kept) = (scratch.join(&wheel.file), scratch.with_file_name(&wheel.file));
         let arguments = python::arguments_for(wheel);
         let mut path = None;
         if python::pip_download(&arguments, &scratch, self.reporter, failures)? {
@@ -79,10 +79,15 @@ impl Fetcher {
     }
 
     /// These have no pinned digests. pip checks them, and those of an earlier run, against its index.
-    fn fetch_cuda_wheels(&self, failures: &mut Failures) -> Result<Option<Vec<PathBuf>>, Error> {
-        let folder = self.downloads(GROUP).join("cuda");
+    fn fetch_cuda_wheels(
+        &self,
+        platform: &Platform,
+        failures: &mut Failures,
+    ) -> Result<Option<Vec<PathBuf>>, Error> {
+        // Whatever is in the folder is unpacked, so each release has its own.
+        let folder = self.downloads(GROUP).join(format!("cuda-for-{}", platform.torch.file));
         (self.reporter).say("Downloading NVIDIA's libraries with pip: several gigabytes");
-        if !python::pip_download(&CUDA_REQUIREMENTS, &folder, self.reporter, failures)? {
+        if !python::pip_download(platform.cuda_requirements, &folder, self.reporter, failures)? {
             return Ok(None);
         }
         let entries = fs::read_dir(&folder).map_err(Error::io("read", &folder))?;
@@ -132,10 +137,10 @@ mod tests {
     use super::*;
     use crate::download::tests::{Fixture, sha256, zip_of};
 
-    fn cached_wheel(fixture: &Fixture, file: &'static str, entries: &[(&str, &str)]) -> Wheel {
+    fn cached_wheel(fixture: &Fixture, file: &str, entries: &[(&str, &str)]) -> Wheel {
         let bytes = zip_of(entries);
         fixture.put(&format!("downloads/libtorch/{file}"), &bytes);
-        Wheel { file, sha256: sha256(&bytes).leak() }
+        Wheel { file: file.into(), sha256: sha256(&bytes).leak() }
     }
 
     #[test]
@@ -143,8 +148,7 @@ mod tests {
         let fixture = Fixture::new();
         let torch = cached_wheel(&fixture, "torch.whl", &[("torch/lib/libtorch.so", "needs CUDA")]);
         let cupti = cached_wheel(&fixture, "cupti.whl", &[("nvidia/lib/libcupti.so.13", "")]);
-        let platform =
-            Platform { os: "linux", arch: "any", torch, nvidia: vec![cupti].leak(), zip: None };
+        let platform = Platform { torch, nvidia: vec![cupti], cuda_requirements: &[], zip: None };
 
         let used = fixture.fetcher.unpack_wheels(
             &platform,
