@@ -1,15 +1,11 @@
 //! Compiles the C++ shim against the libtorch that `torch-sys` uses.
 
+use std::env;
 use std::error::Error;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Mutex;
-use std::{env, fs, io, thread};
 
 use gradkiln_fetch::Libtorch;
-
-type BuildResult<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 fn main() -> ExitCode {
     if let Err(error) = build() {
@@ -19,7 +15,7 @@ fn main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn build() -> BuildResult<()> {
+fn build() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=csrc");
     println!("cargo::rustc-check-cfg=cfg(optimised, host_avx2, host_avx512)");
     detect_vector_units();
@@ -49,8 +45,12 @@ fn build() -> BuildResult<()> {
     };
     let has_cuda = libtorch.has_cuda() && add_cuda(&mut shim, &libtorch);
 
-    let objects = compile_changed(&shim)?;
-    shim.objects(objects).try_compile("gradkiln_shim")?;
+    if env::var_os("CARGO_FEATURE_TEST_SUPPORT").is_some() {
+        println!("cargo::rerun-if-changed=tests/support/simulated_graph.cpp");
+        shim.define("GRADKILN_TEST_SUPPORT", None);
+    }
+
+    shim.file("csrc/all.cpp").try_compile("gradkiln_shim")?;
     if has_cuda {
         println!("cargo::rustc-link-lib=torch_cuda");
         println!("cargo::rustc-link-lib=c10_cuda");
@@ -89,61 +89,4 @@ fn add_cuda(shim: &mut cc::Build, libtorch: &Libtorch) -> bool {
         shim.include(nccl).define("USE_C10D_NCCL", None);
     }
     true
-}
-
-/// An object for each `.cpp` file. Those whose source, headers or flags changed compile in parallel.
-fn compile_changed(shim: &cc::Build) -> BuildResult<Vec<PathBuf>> {
-    let (mut sources, headers): (Vec<_>, Vec<_>) = files_under(Path::new("csrc"))?
-        .into_iter()
-        .partition(|path| path.extension().is_some_and(|extension| extension == "cpp"));
-    if env::var_os("CARGO_FEATURE_TEST_SUPPORT").is_some() {
-        let simulator = "tests/support/simulated_graph.cpp";
-        println!("cargo::rerun-if-changed={simulator}");
-        sources.push(simulator.into());
-    }
-    let mut shared = DefaultHasher::new();
-    let compiler = shim.try_get_compiler()?;
-    (compiler.path(), compiler.args()).hash(&mut shared);
-    for header in headers {
-        fs::read(header)?.hash(&mut shared);
-    }
-
-    let out_dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
-    let object_of = |source: &Path| -> BuildResult<PathBuf> {
-        let mut digest = shared.clone();
-        fs::read(source)?.hash(&mut digest);
-        let folder = out_dir.join("objects").join(source.with_extension(""));
-        let name = source.file_stem().unwrap_or_default().display();
-        let object = folder.join(format!("{name}-{:016x}.o", digest.finish()));
-        if !object.exists() {
-            // Older objects of this source.
-            let _ = fs::remove_dir_all(&folder);
-            fs::create_dir_all(&folder)?;
-            let made = shim.clone().out_dir(&folder).file(source).try_compile_intermediates()?;
-            fs::rename(made.first().ok_or("the compiler made no object")?, &object)?;
-        }
-        Ok(object)
-    };
-
-    let jobs = env::var("NUM_JOBS").ok().and_then(|jobs| jobs.parse().ok()).unwrap_or(1);
-    let queue = Mutex::new(sources.iter());
-    let next = || queue.lock().ok()?.next();
-    let work = || std::iter::from_fn(next).try_for_each(|source| object_of(source).map(drop));
-    thread::scope(|scope| {
-        let workers: Vec<_> = (0..sources.len().min(jobs)).map(|_| scope.spawn(work)).collect();
-        workers
-            .into_iter()
-            .try_for_each(|worker| worker.join().map_err(|_| "a compile panicked")?)
-    })?;
-    sources.iter().map(|source| object_of(source)).collect()
-}
-
-fn files_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        files.extend(if path.is_dir() { files_under(&path)? } else { vec![path] });
-    }
-    files.sort();
-    Ok(files)
 }

@@ -1,0 +1,14 @@
+// The shim as one unit: most of each file's compile time is libtorch's headers, which they share.
+
+#include "autograd.cpp"
+#include "closures.cpp"
+#include "collectives.cpp"
+#include "graph.cpp"
+#include "replay.cpp"
+#include "shim.cpp"
+#include "streams.cpp"
+#include "tracer.cpp"
+
+#ifdef GRADKILN_TEST_SUPPORT
+#include "../tests/support/simulated_graph.cpp"
+#endif
