@@ -65,7 +65,7 @@ pub use gpu::streams::Tf32;
 pub use grad_mode::GradMode;
 pub use mismatch::Mismatch;
 pub use onnx::Onnx;
-pub use params::{Hints, LayerPattern, Param, Params, Scope};
+pub use params::{Hints, LayerPattern, Param, Params, Scope, StoredWeights};
 pub use precision::{Autocast, Precision};
 pub use random::Random;
 pub use runtime::{set_threads, tune_allocator};

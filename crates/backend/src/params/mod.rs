@@ -8,6 +8,7 @@ mod weights;
 use std::fmt::Display;
 
 pub use hints::{Hints, LayerPattern};
+pub use weights::StoredWeights;
 
 use crate::{Device, Error, GradMode, Result, Tensor, shim};
 
@@ -195,6 +196,14 @@ impl Scope<'_> {
     /// To tie two layers, register the tensor that the first one got back.
     pub fn parameter(&mut self, name: &str, value: &Tensor) -> Result<Tensor> {
         self.add(name, value, false)
+    }
+
+    /// As [`parameter`](Self::parameter) with no copy, for a large value that nothing else uses.
+    pub fn take_parameter(&mut self, name: &str, value: Tensor) -> Result<Tensor> {
+        let tensor =
+            value.f_to_device(self.params.device)?.f_detach()?.f_set_requires_grad(true)?;
+        self.params.register(format!("{}{name}", self.prefix), &tensor, false)?;
+        Ok(tensor)
     }
 
     /// Registers a tensor that is saved but not trained, and returns the tensor to compute with.

@@ -10,6 +10,48 @@ use crate::{Error, GradMode, Mismatch, Params, Result, State, Tensor};
 /// Each parameter or buffer that has a stored tensor of its shape, and that tensor's name.
 type Pairs<'a> = Vec<(&'a Param, &'a str)>;
 
+/// The tensors of a file, of which some may be replaced before they are loaded.
+#[derive(Debug)]
+pub struct StoredWeights {
+    file: TensorFile,
+    shapes: BTreeMap<String, Vec<i64>>,
+    replaced: BTreeMap<String, Tensor>,
+}
+
+impl StoredWeights {
+    /// The shape of a tensor, if there is one of that name.
+    pub fn shape(&self, name: &str) -> Option<&[i64]> {
+        self.shapes.get(name).map(Vec::as_slice)
+    }
+
+    /// Reads a tensor that has a [`shape`](Self::shape).
+    pub fn read(&mut self, name: &str) -> Result<Tensor> {
+        match self.replaced.get(name) {
+            Some(tensor) => Ok(tensor.shallow_clone()),
+            None if self.shapes.contains_key(name) => self.file.read(name),
+            None => Err(Error::BadArgument(format!("the weights have no `{name}`"))),
+        }
+    }
+
+    /// Has `tensor` loaded under this name, whether or not the file has one.
+    pub fn replace(&mut self, name: &str, tensor: Tensor) {
+        self.shapes.insert(name.into(), tensor.size());
+        self.replaced.insert(name.into(), tensor);
+    }
+
+    fn open(path: &Path) -> Result<Self> {
+        let file = TensorFile::open(path)?;
+        Ok(Self { shapes: file.shapes(), file, replaced: BTreeMap::new() })
+    }
+
+    fn are_equal(&mut self, names @ [one, other]: [&str; 2]) -> Result<bool> {
+        match names.iter().any(|&name| self.replaced.contains_key(name)) {
+            true => Ok(self.read(one)?.f_equal(&self.read(other)?).unwrap_or(false)),
+            false => self.file.are_equal(names),
+        }
+    }
+}
+
 impl Params {
     /// Writes every parameter and buffer as safetensors, under each of its names.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -21,27 +63,24 @@ impl Params {
 
     /// Loads a safetensors file. Unless all of it fits, nothing changes and the error lists why.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<()> {
-        let origin = path.as_ref().display().to_string();
-        self.load_file(path.as_ref(), |mismatch| require_none(mismatch, origin))
+        self.load_adapted(path, |_| Ok(()))
     }
 
-    /// As [`load`](Self::load), after `adapt` has changed, added or removed the file's tensors.
-    /// For that they are all held in memory, where `load` takes a megabyte at a time.
+    /// As [`load`](Self::load), after `adapt` has replaced some of the file's tensors.
     pub fn load_adapted<T>(
         &self,
         path: impl AsRef<Path>,
-        adapt: impl FnOnce(&mut BTreeMap<String, Tensor>) -> Result<T>,
+        adapt: impl FnOnce(&mut StoredWeights) -> Result<T>,
     ) -> Result<T> {
-        let path = path.as_ref();
-        let mut tensors = TensorFile::open(path)?.read_all()?;
-        let outcome = adapt(&mut tensors)?;
-        self.copy_exactly(&tensors, path.display().to_string())?;
-        Ok(outcome)
+        let mut stored = StoredWeights::open(path.as_ref())?;
+        let outcome = adapt(&mut stored)?;
+        let origin = path.as_ref().display().to_string();
+        self.load_stored(stored, |mismatch| require_none(mismatch, origin)).map(|()| outcome)
     }
 
     /// Loads the tensors of a safetensors file that fit, and lists the others.
     pub fn load_partial(&self, path: impl AsRef<Path>) -> Result<Mismatch> {
-        self.load_file(path.as_ref(), Ok)
+        self.load_stored(StoredWeights::open(path.as_ref())?, Ok)
     }
 
     /// A copy of every parameter and buffer.
@@ -55,30 +94,36 @@ impl Params {
 
     /// Goes back to a [`state`](Self::state). Unless all of it fits, nothing changes.
     pub fn load_state(&self, state: &State) -> Result<()> {
-        self.copy_exactly(state.tensors(), "the saved state".into())
-    }
-
-    fn load_file<T>(&self, path: &Path, judge: impl FnOnce(Mismatch) -> Result<T>) -> Result<T> {
-        let mut file = TensorFile::open(path)?;
-        let (pairs, mismatch) = self.pair_with(&file.shapes(), |names| file.are_equal(names))?;
-        let (outcome, _no_grad) = (judge(mismatch)?, GradMode::set(false));
-        for (param, name) in pairs {
-            file.read_into(name, &param.tensor.f_detach()?)?;
-        }
-        Ok(outcome)
-    }
-
-    fn copy_exactly(&self, tensors: &BTreeMap<String, Tensor>, origin: String) -> Result<()> {
+        let tensors = state.tensors();
         let shapes = tensors.iter().map(|(name, tensor)| (name.clone(), tensor.size())).collect();
         let (pairs, mismatch) = self.pair_with(&shapes, |[one, other]| {
             Ok(tensors[one].f_equal(&tensors[other]).unwrap_or(false))
         })?;
-        require_none(mismatch, origin)?;
+        require_none(mismatch, "the saved state".into())?;
         let _no_grad = GradMode::set(false);
         for (param, name) in pairs {
             param.tensor.shallow_clone().f_copy_(&tensors[name])?;
         }
         Ok(())
+    }
+
+    /// The file's tensors pass through memory a megabyte at a time.
+    fn load_stored<T>(
+        &self,
+        mut stored: StoredWeights,
+        judge: impl FnOnce(Mismatch) -> Result<T>,
+    ) -> Result<T> {
+        let shapes = stored.shapes.clone();
+        let (pairs, mismatch) = self.pair_with(&shapes, |names| stored.are_equal(names))?;
+        let (outcome, _no_grad) = (judge(mismatch)?, GradMode::set(false));
+        for (param, name) in pairs {
+            let mut target = param.tensor.f_detach()?;
+            match stored.replaced.get(name) {
+                Some(tensor) => target.f_copy_(tensor)?,
+                None => stored.file.read_into(name, &target)?,
+            }
+        }
+        Ok(outcome)
     }
 
     fn pair_with(

@@ -11,8 +11,8 @@ pub struct Embedding {
 
 impl Embedding {
     /// Registers a `weight` of `count` vectors, drawn from the standard normal distribution.
-    pub fn new(scope: Scope, count: i64, width: i64) -> Result<Self> {
-        Self::from_values(scope, &normal(&[count, width], 1.0)?)
+    pub fn new(mut scope: Scope, count: i64, width: i64) -> Result<Self> {
+        Ok(Self { weight: scope.take_parameter("weight", normal(&[count, width], 1.0)?)? })
     }
 
     /// Registers a `weight` of `[count, width]` with these initial values.

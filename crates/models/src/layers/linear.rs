@@ -14,17 +14,17 @@ impl Linear {
     /// Registers `weight` and `bias`, drawn at random.
     pub fn new(scope: Scope, inputs: i64, outputs: i64) -> Result<Self> {
         let weight = uniform(&[outputs, inputs], inputs)?;
-        Self::from_values(scope, &weight, &uniform(&[outputs], inputs)?)
+        Self::take(scope, weight, &uniform(&[outputs], inputs)?)
     }
 
     /// Registers `weight` and `bias`, both zero.
     pub fn zeros(scope: Scope, inputs: i64, outputs: i64) -> Result<Self> {
-        Self::from_values(scope, &filled(&[outputs, inputs], 0.0)?, &filled(&[outputs], 0.0)?)
+        Self::take(scope, filled(&[outputs, inputs], 0.0)?, &filled(&[outputs], 0.0)?)
     }
 
     /// Registers a normally distributed `weight`, and a `bias` of zero.
     pub fn normal(scope: Scope, inputs: i64, outputs: i64, std: f64) -> Result<Self> {
-        Self::from_values(scope, &normal(&[outputs, inputs], std)?, &filled(&[outputs], 0.0)?)
+        Self::take(scope, normal(&[outputs, inputs], std)?, &filled(&[outputs], 0.0)?)
     }
 
     /// Registers a `weight` of `[outputs, inputs]` and a `bias` with these initial values.
@@ -32,6 +32,11 @@ impl Linear {
         let [outputs, _] = checks::matrix("weight", weight)?;
         checks::vector("bias", bias, outputs)?;
         let weight = scope.parameter("weight", weight)?;
+        Ok(Self { weight, bias: scope.parameter("bias", bias)? })
+    }
+
+    fn take(mut scope: Scope, weight: Tensor, bias: &Tensor) -> Result<Self> {
+        let weight = scope.take_parameter("weight", weight)?;
         Ok(Self { weight, bias: scope.parameter("bias", bias)? })
     }
 

@@ -40,7 +40,7 @@ impl RowEmbedding {
         }
         for (index, &TextColumn { buckets, length }) in texts.iter().enumerate() {
             let zeros = filled(&[buckets, Self::TEXT_EMBEDDINGS * width], 0.0)?;
-            let weight = scope.scope("texts").scope(index).parameter("weight", &zeros)?;
+            let weight = scope.scope("texts").scope(index).take_parameter("weight", zeros)?;
             parts.push((length, Box::new(TextEmbedding { weight, width })));
         }
         Ok(Self { gates, parts })

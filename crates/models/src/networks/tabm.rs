@@ -143,7 +143,7 @@ impl Layer {
         let (_, inputs) = scales.size2()?;
         Ok(Self {
             scales: scope.parameter("scales", scales)?,
-            weight: scope.parameter("weight", &uniform(&[outputs, inputs], inputs)?)?,
+            weight: scope.take_parameter("weight", uniform(&[outputs, inputs], inputs)?)?,
             bias: scope.parameter("bias", &uniform(&[outputs], inputs)?)?,
         })
     }

@@ -2,11 +2,7 @@
 //!
 //! Each step leaves alone what it does not recognise, so that loading reports the mismatch.
 
-use std::collections::BTreeMap;
-
-use gradkiln_backend::{Kind, Param, Params, Result, Tensor};
-
-type Tensors = BTreeMap<String, Tensor>;
+use gradkiln_backend::{Kind, Param, Params, Result, StoredWeights, Tensor};
 
 /// What becomes of the pretrained head.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,69 +27,68 @@ pub struct Changes {
 }
 
 /// Loading a tensor onto itself leaves it as it is.
-fn keep_initial(tensors: &mut Tensors, param: &Param) {
-    tensors.insert(param.name().to_owned(), param.tensor().shallow_clone());
+fn keep_initial(stored: &mut StoredWeights, param: &Param) {
+    stored.replace(param.name(), param.tensor().shallow_clone());
 }
 
 /// Weights from before PyTorch counted batches lack these buffers, and PyTorch accepts that.
-pub(super) fn supply_batch_counts(tensors: &mut Tensors, params: &Params) {
+pub(super) fn supply_batch_counts(stored: &mut StoredWeights, params: &Params) {
     for buffer in params.buffers() {
-        if buffer.name().ends_with(".num_batches_tracked") && !tensors.contains_key(buffer.name()) {
-            keep_initial(tensors, buffer);
+        if buffer.name().ends_with(".num_batches_tracked") && stored.shape(buffer.name()).is_none()
+        {
+            keep_initial(stored, buffer);
         }
     }
 }
 
 /// Keeps the network's own head if the stored one is unwanted, absent or of another shape.
-pub(super) fn replace_head(tensors: &mut Tensors, params: &Params, head: Head) -> bool {
+pub(super) fn replace_head(stored: &mut StoredWeights, params: &Params, head: Head) -> bool {
     let prefixes = &params.hints().head;
     let in_head = |param: &&Param| prefixes.iter().any(|prefix| param.name().starts_with(prefix));
-    let fits = |param: &Param| {
-        tensors.get(param.name()).is_some_and(|stored| stored.size() == param.tensor().size())
-    };
+    let fits = |param: &Param| stored.shape(param.name()) == Some(&param.tensor().size());
     let replace = head == Head::New || !params.parameters().filter(in_head).all(fits);
     if replace {
-        params.parameters().filter(in_head).for_each(|param| keep_initial(tensors, param));
+        params.parameters().filter(in_head).for_each(|param| keep_initial(stored, param));
     }
     replace
 }
 
 /// After this, a grey image gives what its copy in three equal channels would have given.
-pub(super) fn sum_channels(tensors: &mut Tensors, params: &Params, name: &str) -> Result<bool> {
-    let (Some(stored), Some(param)) = (tensors.get_mut(name), params.get(name)) else {
+pub(super) fn sum_channels(
+    stored: &mut StoredWeights,
+    params: &Params,
+    name: &str,
+) -> Result<bool> {
+    let wanted = params.get(name).map(|param| param.tensor().size());
+    let (Some([_, 3, _, _]), Some([_, 1, _, _])) = (stored.shape(name), wanted.as_deref()) else {
         return Ok(false);
     };
-    let ([_, 3, _, _], [_, 1, _, _]) = (&stored.size()[..], &param.tensor().size()[..]) else {
-        return Ok(false);
-    };
-    *stored = stored.f_sum_dim_intlist(1, true, Kind::Float)?;
+    let summed = stored.read(name)?.f_sum_dim_intlist(1, true, Kind::Float)?;
+    stored.replace(name, summed);
     Ok(true)
 }
 
 /// Resizes a ViT's position embedding, from images of the `trained` sides to the `wanted`.
 pub(super) fn resample_positions(
-    tensors: &mut Tensors,
+    stored: &mut StoredWeights,
     trained: [i64; 2],
     wanted: [i64; 2],
 ) -> Result<bool> {
-    let patch_shape = tensors.get("patch_embed.proj.weight").map(Tensor::size);
-    let (Some(&[_, _, _, patch @ 1..=i64::MAX]), Some(stored)) =
-        (patch_shape.as_deref(), tensors.get_mut("pos_embed"))
+    let (Some(&[_, _, _, patch @ 1..=i64::MAX]), Some(&[1, positions, _])) =
+        (stored.shape("patch_embed.proj.weight"), stored.shape("pos_embed"))
     else {
         return Ok(false);
     };
     let [old_grid, new_grid] = [trained, wanted].map(|sides| sides.map(|side| side / patch));
     let patches = old_grid[0] * old_grid[1];
-    let is_class_and_grid =
-        matches!(stored.size()[..], [1, positions, _] if positions == 1 + patches);
-    if old_grid == new_grid || !is_class_and_grid {
+    if old_grid == new_grid || positions != 1 + patches {
         return Ok(false);
     }
 
-    let vectors = stored.f_to_kind(Kind::Float)?;
+    let vectors = stored.read("pos_embed")?.f_to_kind(Kind::Float)?;
     let grid = vectors.f_narrow(1, 1, patches)?.f_transpose(1, 2)?.f_unflatten(2, old_grid)?;
     let grid = grid.f_internal_upsample_bicubic2d_aa(new_grid, false, None, None)?;
     let parts = [vectors.f_narrow(1, 0, 1)?, grid.f_flatten(2, -1)?.f_transpose(1, 2)?];
-    *stored = Tensor::f_cat(&parts, 1)?;
+    stored.replace("pos_embed", Tensor::f_cat(&parts, 1)?);
     Ok(true)
 }

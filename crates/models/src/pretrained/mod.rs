@@ -83,12 +83,12 @@ impl Pretrained {
             )));
         };
         let [_, trained @ ..] = self.data_config.input_size;
-        params.load_adapted(&self.weights, |tensors| {
-            adapt::supply_batch_counts(tensors, params);
+        params.load_adapted(&self.weights, |stored| {
+            adapt::supply_batch_counts(stored, params);
             Ok(Changes {
-                new_head: adapt::replace_head(tensors, params, head),
-                summed_channels: adapt::sum_channels(tensors, params, self.spec.first_conv)?,
-                resampled_positions: adapt::resample_positions(tensors, trained, [height, width])?,
+                new_head: adapt::replace_head(stored, params, head),
+                summed_channels: adapt::sum_channels(stored, params, self.spec.first_conv)?,
+                resampled_positions: adapt::resample_positions(stored, trained, [height, width])?,
             })
         })
     }

@@ -124,17 +124,17 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn place(&mut self, name: &str, value: &Tensor) -> Result<Tensor> {
+    fn place(&mut self, name: &str, value: Tensor) -> Result<Tensor> {
         match self.plan.lora {
             Some(_) => Ok(value.f_to_device(self.params.device())?),
-            None => self.params.root().parameter(name, value),
+            None => self.params.root().take_parameter(name, value),
         }
     }
 
     /// A tensor by its whole name.
     pub(super) fn tensor(&mut self, name: &str, shape: &[i64]) -> Result<Tensor> {
         let value = self.value(name, shape)?;
-        self.place(name, &value)
+        self.place(name, value)
     }
 
     pub(super) fn norm(&mut self, name: &str, width: i64) -> Result<Norm> {
@@ -158,7 +158,7 @@ impl<'a> Builder<'a> {
             true => self.value(&weight_name, &[inputs, outputs])?.f_tr()?.f_contiguous()?.f_tr()?,
             false => self.value(&weight_name, &[outputs, inputs])?,
         };
-        let weight = self.place(&weight_name, &value)?;
+        let weight = self.place(&weight_name, value)?;
         let bias =
             has_bias.then(|| self.tensor(&format!("{name}.bias"), &[outputs])).transpose()?;
         let lora = self.plan.lora.as_ref();
