@@ -24,7 +24,7 @@ sys.path.append(str(Path(__file__).parents[1] / "search"))
 
 #: The parts that `table` stands for.
 TABLE = ["mlp", "cnn", "byte-gpt", "gpt", "resnet", "resnet50", "vit", "start"]
-RACES = [*TABLE, "parallel"]
+RACES = [*TABLE, "timm", "parallel"]
 #: The parts that run in this process, each with its module.
 OTHERS = {
     "files": "files",
@@ -139,9 +139,9 @@ def main() -> None:
     parts = [part for part in arguments.parts if part in RACES]
     if parts and not find_spec("lightning"):
         print("Lightning is left out, as it is not installed.")
-    of_timm = {"resnet", "resnet50", "vit"}
+    of_timm = {"resnet", "resnet50", "vit", "timm"}
     if of_timm & set(parts) and not find_spec("timm"):
-        print("The ResNets and the ViT are left out, as timm is not installed.")
+        print("The ResNets and the ViTs are left out, as timm is not installed.")
         parts = [part for part in parts if part not in of_timm]
 
     sections = [(settings, parts)]

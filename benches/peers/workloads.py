@@ -83,7 +83,26 @@ VIT = replace(
     multiply_adds=passes(196 * 768 * 192, blocks(12, 192, 197, 197)),
     is_small=False,
 )
-TIMM_NAMES = {"resnet18": "resnet18", "resnet50": "resnet50", "vit-tiny": "vit_tiny_patch16_224"}
+RESNET_34 = replace(
+    RESNET_50,
+    title="ResNet-34 step from JPEG files, batch 16",
+    model="resnet34",
+    multiply_adds=passes(118_013_952, 3_545_235_456),
+)
+VIT_SMALL = replace(
+    VIT,
+    title="ViT-Small/16 step from JPEG files, batch 16",
+    model="vit-small",
+    steps=2,
+    multiply_adds=passes(196 * 768 * 384, blocks(12, 384, 197, 197)),
+)
+TIMM_NAMES = {
+    "resnet18": "resnet18",
+    "resnet34": "resnet34",
+    "resnet50": "resnet50",
+    "vit-tiny": "vit_tiny_patch16_224",
+    "vit-small": "vit_small_patch16_224",
+}
 
 ON_CPU = {
     "mlp": [replace(MLP, targets={"pytorch": 3.5, "lightning": 10})],
@@ -93,6 +112,7 @@ ON_CPU = {
     "resnet": [replace(RESNET, targets={"pytorch": 2})],
     "resnet50": [replace(RESNET_50, targets={"pytorch": 1.5})],
     "vit": [replace(VIT, targets={"pytorch": 1.3})],
+    "timm": [replace(other, targets={"pytorch": 1}) for other in (RESNET_34, VIT_SMALL)],
     "parallel": [
         replace(alone, title=f"{alone.title}, over two processes", processes=2, targets={"pytorch": 1})
         for alone in (MLP, CNN)

@@ -1,6 +1,6 @@
 //! `train`, `groups`, `export` and `doctor` on good input.
 
-use gradkiln::backend::Runtime;
+use gradkiln::backend::internal::Runtime;
 use gradkiln::tch::CModule;
 use gradkiln::{Device, Kind, Model, Tensor};
 use serde_json::{Value, json};
