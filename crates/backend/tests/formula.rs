@@ -92,8 +92,9 @@ fn a_caught_panic_keeps_libtorchs_message_and_the_gradient_mode() {
     let weight = matrix(2, 3, 0, Kind::Float, 0.0).set_requires_grad(true);
     let error =
         catch_panic(|| gradkiln_backend::tch::no_grad(|| weight.matmul(&weight))).unwrap_err();
+    // Later releases of libtorch put the operation's name first.
     assert_eq!(
-        error.to_string(),
+        error.to_string().replace("mm: ", ""),
         "libtorch: mat1 and mat2 shapes cannot be multiplied (2x3 and 2x3)"
     );
     assert!((&weight * 2.0).requires_grad());

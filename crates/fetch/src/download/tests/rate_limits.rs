@@ -69,5 +69,5 @@ fn the_next_mirror_or_the_cache_serves_in_place_of_a_long_wait() {
     let snapshot = user.fetch(&hub_at(COMMIT, &good_server())).unwrap();
     let hub = Server::start(|_, _| limited(429, &[("Retry-After", "60")]));
     assert_eq!(user.fetch(&hub).unwrap(), snapshot);
-    assert_eq!(PAUSES.take(), []);
+    assert!(PAUSES.take().is_empty());
 }
