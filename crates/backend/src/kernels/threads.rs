@@ -84,15 +84,31 @@ impl<T> Run<T> {
 }
 
 pub(super) fn run_tasks<T: Send>(tasks: Vec<T>, work: &(dyn Fn(T) + Sync)) {
-    let (total, mut tasks) = (tasks.len(), tasks.into_iter());
+    run_jobs([tasks], work);
+}
+
+/// Each thread's run has its part of every job's tasks, in the order of the jobs.
+pub(super) fn run_jobs<T: Send>(mut jobs: impl AsMut<[Vec<T>]>, work: &(dyn Fn(T) + Sync)) {
+    let jobs = jobs.as_mut();
+    let total = jobs.iter().map(Vec::len).sum();
     let threads = if total > 1 { count().min(total) } else { 1 };
     if threads == 1 {
-        return tasks.for_each(work);
+        return jobs.iter_mut().flat_map(|tasks| tasks.drain(..)).for_each(work);
     }
-    let runs = Vec::from_iter((0..threads).map(|thread| {
-        let len = total * (thread + 1) / threads - total * thread / threads;
-        Run(Mutex::new(tasks.by_ref().take(len).collect()))
-    }));
+    let mut runs =
+        Vec::from_iter((0..threads).map(|_| VecDeque::with_capacity(total / threads + 1)));
+    // What a job has left over goes to the threads after those that took the last job's.
+    let mut first = 0;
+    for tasks in jobs {
+        let (each, over, mut tasks) =
+            (tasks.len() / threads, tasks.len() % threads, tasks.drain(..));
+        for (thread, run) in runs.iter_mut().enumerate() {
+            let has_more = (thread + threads - first) % threads < over;
+            run.extend(tasks.by_ref().take(each + usize::from(has_more)));
+        }
+        first = (first + over) % threads;
+    }
+    let runs = Vec::from_iter(runs.into_iter().map(|run| Run(Mutex::new(run))));
     or_panic(shim::parallel_for(threads, 1, &|own| {
         let _inside = Inside::enter();
         for run in &runs[own.clone()] {

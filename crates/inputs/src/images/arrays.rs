@@ -34,6 +34,7 @@ pub(super) fn numbered_classes(count: usize) -> Vec<String> {
 
 /// Divides by 255. These two products give the bits of a division, in a third of its time.
 #[inline]
+#[multiversion::multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub fn to_unit_range(bytes: &[u8], out: &mut [f32]) {
     const HIGH: f32 = 257.0 / 65536.0;
     const LOW: f32 = (1.0 / 255.0 - HIGH as f64) as f32;

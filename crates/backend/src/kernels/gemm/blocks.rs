@@ -3,12 +3,16 @@
 use super::pack::{IN_PLACE, STRIP_STRIDE, pack_strips};
 use super::{Epilogue, Matrix, MatrixMut, Panels, Product, ROWS, multiply_panels};
 use crate::kernels::activation::gelu_in_place;
-use crate::kernels::memory::Scratch;
+use crate::kernels::memory::{CACHE_LINE, Scratch};
 use crate::kernels::simd::Vector;
 use crate::kernels::threads::{even_size, pieces};
+use crate::vector_unit::prefetch;
 
-/// The floats of `right` that stay in the second cache: half of the smallest in common use.
-pub(super) const CACHED: usize = 64 * 1024;
+/// The floats of `right` that stay in the second cache: half of the smallest in common use, which
+/// is twice as large on processors with AVX-512.
+pub(super) const fn cached<V: Vector>() -> usize {
+    if V::LANES == 16 { 128 * 1024 } else { 64 * 1024 }
+}
 
 /// The most columns of `left` whose strip stays in the first cache.
 const DEPTH: usize = 256;
@@ -28,7 +32,7 @@ impl Product<'_> {
         let block_depth = even_size(depth, DEPTH, 8).min(depth);
         // If all of `left` fits the nearest cache, so should each block of `right`, unpacked.
         let is_short = rows * depth <= IN_PLACE && !self.right.is_transposed();
-        let capacity = if is_short { IN_PLACE } else { CACHED };
+        let capacity = if is_short { IN_PLACE } else { cached::<V>() };
         let width = even_size(columns, capacity / block_depth, Panels::<V>::WIDTH);
         let mut memory = None;
 
@@ -79,7 +83,7 @@ fn multiply_block<V: Vector>(
 ) {
     // Columns that are close together, few or read only once gain nothing from a copy.
     let (depth, stride) = (left.columns(), left.stride());
-    let is_scattered = stride * depth > CACHED / 8 && (depth > 96 || stride.is_multiple_of(128));
+    let is_scattered = stride * depth > 2 * IN_PLACE && (depth > 96 || stride.is_multiple_of(128));
     if !left.is_transposed() || !is_scattered || out.columns() <= Panels::<V>::WIDTH {
         return multiply_panels(left, right, out, epilogue);
     }
@@ -89,7 +93,14 @@ fn multiply_block<V: Vector>(
             #[inline(always)]
             || pack_strips(left.slice_rows(band.clone()), &mut memory),
         );
-        for (strip, top) in strips.zip(band.step_by(ROWS)) {
+        let mut ahead = pieces(depth, depth.div_ceil(BAND / ROWS));
+        for (strip, top) in strips.zip(band.clone().step_by(ROWS)) {
+            // Each strip fetches its share of the next band, whose columns lie far apart.
+            for column in ahead.next().unwrap_or_default() {
+                for row in (band.end..=band.end + BAND).step_by(CACHE_LINE) {
+                    prefetch(left.values().as_ptr().wrapping_add(column * stride + row));
+                }
+            }
             let rows = top..top + strip.rows();
             let epilogue = epilogue.block(rows.clone(), 0..out.columns());
             multiply_panels(strip, right, out.slice_rows(rows), epilogue);

@@ -155,17 +155,18 @@ fn multiply_on_all_threads<V: Vector>(products: Vec<Product>) {
     }
     let mut products: Vec<_> =
         products.into_iter().map(|each| (Some(each), Shared::Nothing)).collect();
-    let mut tasks = Vec::new();
+    let mut jobs = Vec::new();
     for (product, shared) in &mut products {
         let Some(product) = product.take() else { continue };
         let (rows, columns, depth) =
             (product.out.rows(), product.out.columns(), product.right.rows());
+        let mut tasks = Vec::new();
         if product.is_tall(threads) {
             *shared = Shared::Panels(pack_on_all_threads::<V>(product.right));
             let Shared::Panels(memory) = shared else { continue };
             let panels = Panels::<V>::packed(memory, depth, columns);
             // Enough rows to be worth a task, and to pay for bringing large panels into the cache.
-            let least = if memory.len() > blocks::CACHED { 144 } else { 48 };
+            let least = if memory.len() > blocks::cached::<V>() { 144 } else { 48 };
             let height = (2 * MIN_TASK / (depth * columns)).max(least);
             let parts = product.split(even_size(rows, height, ROWS), columns);
             tasks.extend(parts.map(|part| (part, Some(panels))));
@@ -183,8 +184,9 @@ fn multiply_on_all_threads<V: Vector>(products: Vec<Product>) {
             let (height, width) = product.share_among(threads);
             tasks.extend(product.split(height, width).map(|part| (part, None)));
         }
+        jobs.push(tasks);
     }
-    for_each::<V, _>(tasks, |(part, panels)| part.run_with::<V>(panels));
+    threads::run_jobs(jobs, &|(part, panels)| part.run_with::<V>(panels));
 
     for (_, shared) in products {
         if let Shared::Partial(sums, out, adds) = shared {
