@@ -2,7 +2,7 @@ use std::ffi::CStr;
 
 use super::Activation;
 use super::autograd::{Inputs, Node, Operation, apply};
-use super::channels::{combine, deviation_sums, typical_row};
+use super::channels::{Gated, combine, deviation_sums, typical_row};
 use super::memory::{Layout, dims, empty, read};
 use super::simd::Vector;
 use crate::{GradMode, Tensor};
@@ -44,7 +44,7 @@ impl<'a> BatchNormTensors<'a> {
         let Self { parameters: [weight, bias], statistics: [mean, variance], momentum, eps } = self;
         let inputs = [Some(input), Some(weight), Some(bias), Some(mean), Some(variance), shortcut];
         let momentum = if crate::autograd::is_recomputing() { 0.0 } else { momentum };
-        apply(BatchNorm { momentum, eps, train, relu }, inputs)
+        apply(BatchNorm { momentum, eps, train, relu, has_shortcut: shortcut.is_some() }, inputs)
     }
 }
 
@@ -77,11 +77,12 @@ struct BatchNorm {
     eps: f64,
     train: bool,
     relu: bool,
+    has_shortcut: bool,
 }
 
 impl BatchNorm {
     fn by_libtorch(&self, inputs: Inputs<6>, with_statistics: bool) -> Tensor {
-        let Self { momentum, eps, train, relu } = *self;
+        let Self { momentum, eps, train, relu, .. } = *self;
         let [weight, bias] = [WEIGHT, BIAS].map(|index| inputs.get(index));
         let [mean, variance] =
             [MEAN, VARIANCE].map(|at| inputs.get(at).filter(|_| with_statistics));
@@ -162,18 +163,20 @@ impl Operation<6> for BatchNorm {
         let mut out = layout.empty(&shape);
         let shortcut = inputs.get(SHORTCUT).map(|shortcut| layout.read(shortcut));
         let ones = vec![1.0; channels];
-        let other = shortcut.as_deref().map(|shortcut| (shortcut, &ones[..]));
+        let other = shortcut.as_deref().map(|values| (Gated { values, gate: None }, &ones[..]));
         combine::<V>(&input, [&read(&mean), &slope, &bias], other, self.relu, &mut out);
 
         let out = out.into_tensor();
-        let saved =
-            [mean, scale].into_iter().chain(self.relu.then(|| out.shallow_clone())).collect();
+        let saved = [mean, scale]
+            .into_iter()
+            .chain((self.relu && self.has_shortcut).then(|| out.shallow_clone()))
+            .collect();
         Some((out, saved))
     }
 
     fn backward<V: Vector>(&self, node: &Node<6>, grad: &Tensor) -> [Option<Tensor>; 6] {
         let layout = Layout::with_adjacent_channels(grad);
-        let passed = match self.relu {
+        let passed = match self.relu && self.has_shortcut {
             true => Activation::Relu.backward::<V>(grad, &node.saved(2), layout).into_tensor(),
             false => grad.shallow_clone(),
         };
@@ -181,18 +184,19 @@ impl Operation<6> for BatchNorm {
         let [weight, mean, scale] =
             [node.input(WEIGHT), node.saved(0), node.saved(1)].map(|all| read(&all));
         let (channels, count) = (weight.len(), (input.len() / weight.len()) as f64);
-        let [sums, along_input] = deviation_sums::<V>(&input, &mean, Some(&grad));
+        let gain = Vec::from_iter(weight.iter().zip(&*scale).map(|(weight, scale)| weight * scale));
+        let bias = (self.relu && !self.has_shortcut).then(|| read(&node.input(BIAS)));
+        let grad = Gated { values: &grad, gate: bias.as_deref().map(|bias| [&gain, bias]) };
+        let [sums, along_input] = deviation_sums::<V>(&input, &mean, Some(grad));
 
         let input_grad = node.needs_grad(INPUT).then(|| {
-            let gain =
-                Vec::from_iter(weight.iter().zip(&*scale).map(|(weight, scale)| weight * scale));
             // Running statistics do not depend on the batch.
             let factor = |at: usize| if self.train { -f64::from(gain[at]) / count } else { 0.0 };
             let offset = Vec::from_iter((0..channels).map(|at| (factor(at) * sums[at]) as f32));
             let slope = |at: usize| factor(at) * along_input[at] * f64::from(scale[at]).powi(2);
             let slope = Vec::from_iter((0..channels).map(|at| slope(at) as f32));
             let mut out = layout.empty(&passed.size());
-            combine::<V>(&input, [&mean, &slope, &offset], Some((&grad, &gain)), false, &mut out);
+            combine::<V>(&input, [&mean, &slope, &offset], Some((grad, &gain)), false, &mut out);
             out.into_tensor()
         });
         [
