@@ -15,7 +15,7 @@ import machine
 from ours import Programs
 from process import Failure
 from race import Result, race, race_to_first_step
-from sides import Settings, build_burn
+from sides import Settings, build_burn, has_compiler
 from standings import standings
 from tables import Findings
 from workloads import ON_CPU, ON_GPU, START
@@ -139,6 +139,8 @@ def main() -> None:
     parts = [part for part in arguments.parts if part in RACES]
     if parts and not find_spec("lightning"):
         print("Lightning is left out, as it is not installed.")
+    if parts and not settings.is_quick and not has_compiler():
+        print("torch.compile is left out, as there is no C compiler.")
     of_timm = {"resnet", "resnet50", "vit", "timm"}
     if of_timm & set(parts) and not find_spec("timm"):
         print("The ResNets and the ViTs are left out, as timm is not installed.")

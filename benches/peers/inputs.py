@@ -28,6 +28,8 @@ PRETRAINED = {
     "mean": [0.485, 0.456, 0.406],
     "std": [0.229, 0.224, 0.225],
 }
+#: The size that such a model resizes an image to, before it takes the middle.
+UNCROPPED_SIDE = 235
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,8 @@ def write_text(path: Path, length: int) -> None:
     path.write_text(" ".join(draw.choices(words, k=length))[:length])
 
 
-def write_photos(folder: Path, count: int) -> None:
-    subprocess.run([sys.executable, HERE / "photos.py", folder, str(count)], check=True)
+def write_photos(folder: Path, count: int, *side: int) -> None:
+    subprocess.run([sys.executable, HERE / "photos.py", folder, *map(str, (count, *side))], check=True)
 
 
 def write_inputs(workload: Workload, folder: Path) -> Inputs:
@@ -68,7 +70,7 @@ def write_inputs(workload: Workload, folder: Path) -> Inputs:
         write_text(inputs.one_batch, CONTEXT + 1)
     else:
         write_photos(inputs.data, workload.batch_size * workload.steps)
-        write_photos(inputs.one_batch, workload.batch_size)
+        write_photos(inputs.one_batch, workload.batch_size, UNCROPPED_SIDE)
         config = {"architecture": TIMM_NAMES[workload.model], "pretrained_cfg": PRETRAINED}
         inputs.weights.with_name("config.json").write_text(json.dumps(config))
     return inputs

@@ -1,6 +1,7 @@
 """`photos.py FOLDER COUNT` writes class folders of JPEG files that cost as much to decode as photos do.
 
-They have ImageNet's usual size, a photo's falling spectrum, and hard edges.
+They have ImageNet's usual size, a photo's falling spectrum, and hard edges. With a SIDE after COUNT they are
+PNG files of that size, whose pixels no decoder or resizer changes.
 """
 
 import sys
@@ -31,4 +32,7 @@ if __name__ == "__main__":
     for index in range(int(sys.argv[2])):
         folder = Path(sys.argv[1]) / f"class-{index % PHOTO_CLASSES}"
         folder.mkdir(parents=True, exist_ok=True)
-        photo(index).save(folder / f"{index}.jpg", quality=92)
+        if sys.argv[3:]:
+            photo(index).resize((int(sys.argv[3]),) * 2).save(folder / f"{index}.png")
+        else:
+            photo(index).save(folder / f"{index}.jpg", quality=92)

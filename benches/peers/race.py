@@ -12,9 +12,8 @@ from inputs import write_inputs
 from machine import Peak
 from process import Failure
 from sides import Form, Ours, Peer, Settings, forms
-from workloads import Workload
+from workloads import CHECKED_UPDATES, Workload
 
-CHECKED_UPDATES = 4
 #: A form of PyTorch that is this much slower than another in each of the first rounds runs no more.
 HOPELESS, HEATS = 1.1, 3
 
@@ -70,9 +69,9 @@ def loss_difference(ours: list[float], theirs: list[float]) -> float:
 
 
 def check_losses(settings: Settings, workload: Workload, ours: list[float], name: str, theirs: list[float]) -> None:
-    # Two JPEG decoders differ in the last bit of a pixel, and a GPU's kernels sum in no fixed order.
-    is_exact = (settings.device, settings.precision) == ("cpu", "fp32") and workload.data != "photos"
-    tolerance = 1e-4 if is_exact else 1e-2
+    # A deep network's first updates magnify rounding errors, and a GPU's kernels sum in no fixed order.
+    is_exact = (settings.device, settings.precision) == ("cpu", "fp32")
+    tolerance = 1e-2 if not is_exact else 1e-3 if workload.data == "photos" else 1e-4
     if not all(abs(our - their) <= tolerance * ours[0] for our, their in zip(ours, theirs, strict=True)):
         raise Failure(f"from the same weights, our losses are {ours}, and those of {name} are {theirs}")
     if max(ours) - min(ours) < 2 * tolerance * ours[0]:

@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,7 @@ from typing import Any
 from inputs import HERE, Inputs
 from job import Job
 from process import Process
-from workloads import CROP_SCALE, Workload
+from workloads import CHECKED_UPDATES, CROP_SCALE, Workload
 
 
 @dataclass(frozen=True)
@@ -72,13 +73,14 @@ class Ours:
 
     def step_seconds(self) -> float:
         workload, is_on_gpu = self.workload, self.settings.device == "cuda"
-        flags = [*self.flags, "--limit-train-batches", workload.steps, "--epochs", workload.epochs + 1]
+        # As many steps as a peer has taken before it is timed, by when the heap has stopped growing.
+        warm_up = 1 + CHECKED_UPDATES // workload.steps
+        flags = [*self.flags, "--limit-train-batches", workload.steps, "--epochs", warm_up + workload.epochs]
         if workload.data == "photos":
             flags += ["--set", f"augment.crop_scale={CROP_SCALE}", "--set", "augment.flip=true"]
         lines, moments, peak = self.train(self.inputs.data, *flags, watches=is_on_gpu)
         self.peak_bytes = max(self.peak_bytes, peak)
-        # The first epoch warms up.
-        ends = [place for place, line in enumerate(lines) if line["kind"] == "epoch"]
+        ends = [place for place, line in enumerate(lines) if line["kind"] == "epoch"][warm_up - 1 :]
         steps = lines[ends[-1]]["step"] - lines[ends[0]]["step"]
         if is_on_gpu:
             # An epoch's line has its loss, so the GPU has done all of its work by then.
@@ -104,11 +106,16 @@ class Form:
     workers: int = 0
 
 
+def has_compiler() -> bool:
+    """`torch.compile` needs one, also for a GPU."""
+    return any(map(shutil.which, ("gcc", "clang")))
+
+
 def forms(settings: Settings, workload: Workload) -> list[Form]:
     """Those that are installed and can run the workload."""
     pytorch: list[str | Path] = [sys.executable, HERE / "pytorch_side.py"]
     found = [Form("eager", ("pytorch", "eager"), pytorch)]
-    if not settings.is_quick:
+    if not settings.is_quick and has_compiler():
         found.append(Form("compile", ("pytorch", "compile"), pytorch, "default"))
         if settings.device == "cuda":
             found.append(Form("compile with CUDA graphs", ("pytorch", "compile"), pytorch, "reduce-overhead"))

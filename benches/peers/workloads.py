@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+CHECKED_UPDATES = 4
 CONTEXT = 128
 CROP_SCALE = 0.5
 PHOTO_CLASSES = 4
