@@ -46,7 +46,7 @@ pub use decimal_mark::DecimalMark;
 pub use encoding::{Encoding, Targets};
 pub use features::{Layout, Slots, TextSlot};
 pub use formats::is_table_path;
-pub(crate) use formats::{is_json_lines, read_text};
+pub(crate) use formats::{is_json_lines, json_objects, read_text};
 pub use kind::ColumnType;
 pub use target::Target;
 pub use target_column::TargetColumn;

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::Message;
 use crate::messages::{listed, quoted};
-use crate::table::{Table, is_json_lines, is_table_path, read_text};
+use crate::table::{Table, is_json_lines, is_table_path, json_objects, read_text};
 use crate::{Error, Result, bail};
 
 const EXPECTED: &str = "`text`, or `prompt` and `completion`, or `messages`";
@@ -30,34 +30,23 @@ pub(super) fn read(path: &Path, notes: &mut Vec<String>) -> Result<Vec<(usize, D
         return from_table(&Table::read(path, &[])?, notes);
     }
     let (text, note) = read_text(path)?;
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     notes.extend(note);
     if !is_json_lines(path) {
         if text.contains('\0') {
             bail!(path, "it is not text, as it has a zero byte");
         }
-        return Ok(vec![(1, Document::Text(text.trim_end().into()))]);
+        let text = text.trim_end().replace("\r\n", "\n").replace('\r', "\n");
+        return Ok(vec![(1, Document::Text(text))]);
     }
-    if text.trim_start().starts_with('[') {
-        bail!(path, "it is a JSON array: write one object on each line");
+    let mut documents = Vec::new();
+    for (number, line) in json_objects::lines(&text) {
+        let Some(line) = line else { continue };
+        let document = json_objects::parse(&line)
+            .and_then(|record| from_record(record).map_err(|reason| format!(", {reason}")))
+            .map_err(|reason| Error::bad_file(path, format!("line {number}{reason}")))?;
+        documents.push((number, document));
     }
-    let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-    let parse = |(number, line): (usize, &str)| {
-        let record = serde_json::from_str(line).map_err(|error| {
-            let cause = error.to_string();
-            format!(
-                "column {}: {}",
-                error.column(),
-                cause.split(" at line").next().unwrap_or_default()
-            )
-        });
-        let document = record.and_then(from_record);
-        Ok((
-            number,
-            document.map_err(|reason| Error::bad_file(path, format!("line {number}, {reason}")))?,
-        ))
-    };
-    lines.map(parse).collect()
+    Ok(documents)
 }
 
 fn from_table(table: &Table, notes: &mut Vec<String>) -> Result<Vec<(usize, Document)>> {

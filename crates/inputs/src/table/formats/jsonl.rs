@@ -8,23 +8,19 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::csv_writer::{CsvWriter, Value};
-use super::document::{Document, cause};
+use super::document::Document;
+use super::json_objects::{lines, parse, without_position};
 use crate::messages::quoted;
-use crate::table::record::trim;
 use crate::table::size::check_shape;
 
 /// Bounds the depth of objects too, as each level adds a dot.
 const MAX_NAME_BYTES: usize = 500;
 
-/// What Python writes for the numbers that JSON lacks, and the JSON for each.
-const NON_FINITE: [(&str, &str); 3] =
-    [("NaN", "null"), ("Infinity", "\"inf\""), ("-Infinity", "\"-inf\"")];
-
 pub(super) fn read(text: &str) -> Result<Document, String> {
     let (mut writer, mut columns) = (CsvWriter::default(), Columns::default());
-    for (line, number) in text.lines().flat_map(|line| line.split('\r')).map(trim).zip(1_usize..) {
-        if !line.is_empty() && !line.starts_with("```") {
-            write_line(&with_finite_numbers(line), &mut columns, &mut writer)
+    for (number, line) in lines(text) {
+        if let Some(line) = line {
+            write_line(&line, &mut columns, &mut writer)
                 .map_err(|reason| format!("line {number}{reason}"))?;
         }
         writer.end_row()?;
@@ -58,13 +54,6 @@ fn write_line(
     columns: &mut Columns,
     writer: &mut CsvWriter,
 ) -> Result<Vec<usize>, String> {
-    const ADVICE: &str =
-        "write one object on each line, as pandas' `to_json(orient=\"records\", lines=True)` does";
-    if line.starts_with('[') {
-        return Err(format!(" starts a JSON array: {ADVICE}"));
-    } else if line == "{" || !line.starts_with('{') {
-        return Err(format!(" is not a whole JSON object: {ADVICE}"));
-    }
     let mut cells = Vec::with_capacity(columns.names.len());
     flatten(line, "", columns, &mut cells)?;
     cells.sort_by_key(|&(column, _)| column);
@@ -83,9 +72,7 @@ fn flatten<'a>(
     columns: &mut Columns,
     cells: &mut Vec<(usize, Value<'a>)>,
 ) -> Result<(), String> {
-    let Members(members) = serde_json::from_str(object).map_err(|error| {
-        format!(" is not valid JSON: {} at character {}", without_position(&error), error.column())
-    })?;
+    let Members(members) = parse(object)?;
     for (Text(key), json) in members {
         let name = if prefix.is_empty() { key } else { format!("{prefix}{key}").into() };
         let failed = |reason| format!(", column {}: {reason}", quoted(&name));
@@ -111,29 +98,6 @@ fn flatten<'a>(
         cells.push((columns.index(&name, likely).map_err(failed)?, value));
     }
     Ok(())
-}
-
-/// The parser sees one line, so it counts every error as on the first.
-fn without_position(error: &serde_json::Error) -> String {
-    cause(error.to_string().split(" at line ").next().unwrap_or_default())
-}
-
-fn with_finite_numbers(line: &str) -> Cow<'_, str> {
-    if !line.contains("NaN") && !line.contains("Infinity") {
-        return line.into();
-    }
-    let (mut json, mut rest) = (String::new(), line);
-    let (mut is_in_string, mut is_escaped) = (false, false);
-    while let Some(letter) = rest.chars().next() {
-        let word = NON_FINITE.iter().find(|(word, _)| !is_in_string && rest.starts_with(word));
-        let same = &rest[..letter.len_utf8()];
-        let (old, new) = word.copied().unwrap_or((same, same));
-        json.push_str(new);
-        rest = &rest[old.len()..];
-        is_in_string ^= letter == '"' && !is_escaped;
-        is_escaped = letter == '\\' && !is_escaped;
-    }
-    json.into()
 }
 
 /// The names, in the order in which they first appear.

@@ -3,6 +3,7 @@
 mod csv_writer;
 mod document;
 mod gzip;
+pub(crate) mod json_objects;
 mod jsonl;
 mod parquet;
 mod parquet_pages;
