@@ -69,7 +69,8 @@ impl Knots {
     /// The interval of each number, and how far along it the number is.
     fn locate(&self, numbers: &Tensor) -> (Tensor, Tensor) {
         let inside = numbers.clamp_tensor(Some(&self.lowest), Some(&self.highest));
-        let by_column = inside.tr().contiguous();
+        // A trace of one row would leave out `contiguous`, which then has nothing to do.
+        let by_column = inside.tr().reshape([-1]).view([self.values.size()[0], -1]);
         let above = by_column.searchsorted(&self.values, false, true, "right", None::<Tensor>);
         let interval = (above.tr() - 1).minimum(&self.last_interval);
         let position = &interval + &self.column * self.values.size()[1];
