@@ -1,7 +1,7 @@
 #!/bin/sh
-# Runs gradkiln's GPU tests and its comparison with PyTorch, in under ten minutes.
+# Runs gradkiln's GPU tests and its comparison with PyTorch, within nine minutes.
 #
-# Usage: [PYTHON=python3] [GRADKILN_REQUIRE_GPU=1] ./run [FOLDER_FOR_RESULTS]
+# Usage: [PYTHON=python3] [GRADKILN_REQUIRE_GPU=1] [STEPS='tests peers'] ./run [FOLDER_FOR_RESULTS]
 #
 # It needs only that Python, with a CUDA build of PyTorch 2.11.0. Without a GPU it runs what the CPU
 # can, unless GRADKILN_REQUIRE_GPU is set.
@@ -10,7 +10,8 @@ set -eu
 bundle=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 results=${1:-$bundle/results}
 python=${PYTHON:-python3}
-deadline=$(($(date +%s) + 570))
+deadline=$(($(date +%s) + 530))
+steps=${STEPS:-doctor train glance tests peers}
 
 # It prints the device and the number of GPUs from Turing on, and then the folders of the libraries.
 found=$("$python" -c '
@@ -36,13 +37,13 @@ export LD_LIBRARY_PATH PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1
 
 if [ "$device" = cuda ]; then
   export GRADKILN_REQUIRE_GPU=1
-  where="on a GPU" effort=--rounds=5
+  where="on a GPU"
 elif [ -n "${GRADKILN_REQUIRE_GPU:-}" ]; then
   echo "error: PyTorch sees no GPU, and GRADKILN_REQUIRE_GPU is set: check nvidia-smi" >&2
   exit 1
 else
   echo "There is no GPU. The CUDA build runs on the CPU, which proves nothing about a GPU."
-  where="on the CPU only, with NO GPU" effort=--quick
+  where="on the CPU only, with NO GPU"
 fi
 
 # The tests that `cargo test` ignores run too, and fail if they cannot. Only these are left out.
@@ -63,12 +64,13 @@ fi
 mkdir -p "$results"
 failed=
 
-# Runs a step in the time that is left, and keeps its output. The later steps run even if it fails.
+# Runs a step for at most so many seconds, so that one which hangs leaves time for the others.
 step() {
-  name=$1
-  shift
+  name=$1 most=$2
+  shift 2
   printf '\n== %s\n' "$name"
   left=$((deadline - $(date +%s)))
+  left=$((left < most ? left : most))
   {
     status=0
     timeout --kill-after=5 "$((left > 0 ? left : 1))" "$@" || status=$?
@@ -82,12 +84,39 @@ step() {
   rm "$results/.status"
 }
 
-step doctor "$bundle/bin/gradkiln" doctor
-for tests in "$bundle"/tests/*; do
-  step "tests-${tests##*/}" "$tests" "$@"
+compare() {
+  title=$1 seconds=$2
+  shift 2
+  step "$title" "$seconds" "$python" "$bundle/benches/peers/compare.py" --bin-dir "$bundle/bin" \
+    --device "$device" --json "$results/$title.json" "$@"
+}
+
+# By default, those that tell most for their time come first.
+for chosen in $steps; do
+  case $chosen in
+  doctor) step doctor 30 "$bundle/bin/gradkiln" doctor ;;
+  train)
+    scratch=$(mktemp -d)
+    step train 60 "$bundle/bin/gradkiln" train --device "$device" --out "$scratch/run"
+    rm -r "$scratch"
+    ;;
+  glance) compare glance 120 --quick --precision fp32 mlp ;;
+  tests)
+    for tests in "$bundle"/tests/*; do
+      step "tests-${tests##*/}" 270 "$tests" "$@"
+    done
+    ;;
+  peers)
+    effort=--quick
+    [ "$device" = cpu ] || effort=--rounds=5
+    compare peers 530 "$effort" --precision fp32 mlp cnn byte-gpt
+    ;;
+  *)
+    echo "error: there is no step '$chosen'; there are doctor, train, glance, tests and peers" >&2
+    exit 2
+    ;;
+  esac
 done
-step peers "$python" "$bundle/benches/peers/compare.py" --bin-dir "$bundle/bin" --device "$device" \
-  --json "$results/peers.json" "$effort" mlp cnn byte-gpt
 
 echo
 if [ -n "$failed" ]; then

@@ -119,7 +119,10 @@ fn the_gpu_bundle_runs_on_pytorchs_libraries_and_says_what_it_has_proved() {
         assert!(checkout.take_log().last().unwrap().contains(&format!("--device {kind} --json")));
     }
     let (output, _) = expect_status(1, run("cuda 2").env("FAKE_FAILURE", "1"));
-    assert!(output.contains("Failed on a GPU: doctor tests-a tests-b."), "{output}");
+    assert!(output.contains("Failed on a GPU: doctor train tests-a tests-b."), "{output}");
+    let (output, _) =
+        expect_status(1, run("cuda 2").env("FAKE_FAILURE", "1").env("STEPS", "tests"));
+    assert!(output.contains("Failed on a GPU: tests-a tests-b."), "{output}");
     let (_, message) = expect_status(1, run("cpu 0").env("GRADKILN_REQUIRE_GPU", "1"));
     assert!(message.contains("sees no GPU"), "{message}");
 }
