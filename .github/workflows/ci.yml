@@ -40,6 +40,15 @@ jobs:
       - run: cargo test --locked --package gradkiln-backend --package gradkiln-optim --package gradkiln-metrics --package gradkiln-models --package gradkiln-inputs --package gradkiln-report
       - run: cargo xtask check-installs archive
 
+  newest-tch:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v7
+      - run: rustup toolchain install
+      # The tests that need a server are then skipped, and `check` runs them.
+      - run: env --unset CI cargo xtask test --newest
+
   webassembly:
     runs-on: ubuntu-24.04
     timeout-minutes: 20

@@ -19,7 +19,7 @@ runs:
           ~/.cache/gradkiln/libtorch
           ~/Library/Caches/gradkiln/libtorch
           ~/AppData/Local/gradkiln/libtorch
-        key: libtorch-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('crates/fetch/src/libtorch/version.rs', 'crates/fetch/src/download/libtorch/**') }}
+        key: libtorch-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('crates/fetch/src/libtorch/release.rs', 'crates/fetch/src/download/libtorch/**') }}
     # Before the build cache, since making the link cleans `torch-sys`.
     - run: cargo xtask setup --device "$DEVICE"
       shell: bash
