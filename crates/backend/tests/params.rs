@@ -185,3 +185,19 @@ fn a_newer_format_is_named_whatever_its_other_fields_are() {
     let refusal = State::load(&file).unwrap_err().to_string();
     assert!(refusal.contains("has format 3"), "{refusal}");
 }
+
+#[test]
+fn weights_are_finite_even_if_their_sum_is_not() -> Result<()> {
+    for (values, is_finite) in [
+        ([1.0, 2.0], true),
+        ([f32::MAX, f32::MAX], true),
+        ([1.0, f32::INFINITY], false),
+        ([f32::NEG_INFINITY, f32::INFINITY], false),
+        ([f32::NAN, 1.0], false),
+    ] {
+        let mut params = Params::new(Device::Cpu);
+        drop(params.root().take_parameter("weight", Tensor::from_slice(&values))?);
+        assert_eq!(params.all_finite()?, is_finite, "{values:?}");
+    }
+    Ok(())
+}

@@ -127,12 +127,15 @@ impl Params {
     /// It waits for the device.
     pub fn all_finite(&self) -> Result<bool> {
         let _no_grad = GradMode::set(false);
-        // Zero times a value is NaN unless the value is finite.
-        let in_parameters =
-            self.parameters().map(|param| param.tensor.f_mul_scalar(0.0)?.f_sum(None)?.f_isnan());
-        let in_buffers = self.buffers().map(|buffer| buffer.tensor.f_isnan()?.f_any());
-        for is_nan in in_parameters.chain(in_buffers) {
-            if bool::try_from(is_nan?)? {
+        let is_finite = |values: &Tensor| bool::try_from(values.f_isfinite()?.f_all()?);
+        for Param { tensor, .. } in self.parameters() {
+            // A sum needs no memory, and only one that may have overflowed calls for a second look.
+            if !is_finite(&tensor.f_sum(None)?)? && !is_finite(tensor)? {
+                return Ok(false);
+            }
+        }
+        for Param { tensor, .. } in self.buffers() {
+            if bool::try_from(tensor.f_isnan()?.f_any()?)? {
                 return Ok(false);
             }
         }

@@ -1,8 +1,11 @@
 //! The settings that two launches of a run, two ranks or two workers have to share.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
+use crc32c::Crc32cWriter;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -36,8 +39,9 @@ impl Settings {
         let pretrained = self.model.folder().map(|folder| folder.join(WEIGHTS));
         let mut checksum = None;
         for file in pretrained.into_iter().chain(self.weights.load.as_ref().map(PathBuf::from)) {
-            let bytes = std::fs::read(file).ok()?;
-            checksum = Some(crc32c::crc32c_append(checksum.unwrap_or(0), &bytes));
+            let mut digest = Crc32cWriter::new_with_seed(io::sink(), checksum.unwrap_or(0));
+            io::copy(&mut File::open(file).ok()?, &mut digest).ok()?;
+            checksum = Some(digest.crc32c());
         }
         checksum
     }
