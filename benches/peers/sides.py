@@ -1,8 +1,8 @@
 """The contestants: the real `gradkiln train`, and each peer in a process of its own."""
 
 import json
-import statistics
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
