@@ -50,7 +50,7 @@ fn build() -> Result<(), Box<dyn Error>> {
         shim.define("GRADKILN_TEST_SUPPORT", None);
     }
 
-    shim.file("csrc/all.cpp").try_compile("gradkiln_shim")?;
+    shim.files(["csrc/all.cpp", "csrc/streams.cpp"]).try_compile("gradkiln_shim")?;
     if has_cuda {
         println!("cargo::rustc-link-lib=torch_cuda");
         println!("cargo::rustc-link-lib=c10_cuda");
