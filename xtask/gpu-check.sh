@@ -56,9 +56,14 @@ elif [ "$gpus" -lt 2 ]; then
   set -- "$@" --skip hardware::two_gpus
   left_out=" Not run: the test that needs two GPUs."
 fi
-if [ "$device" = cuda ] && ! command -v c++ >/dev/null; then
+if command -v c++ >/dev/null; then
+  :
+elif [ "$device" = cuda ]; then
   set -- "$@" --skip built_for_the_host
   left_out="$left_out Not run: the CPU's tests that need c++."
+else
+  set -- "$@" --skip ::
+  left_out=" Not run: any test, as a simulated GPU needs c++."
 fi
 
 mkdir -p "$results"
