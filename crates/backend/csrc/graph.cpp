@@ -13,6 +13,7 @@
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/StreamGuard.h>
 #include <c10/cuda/CUDAFunctions.h>
+#include <torch/version.h>
 
 #include <map>
 
@@ -52,7 +53,10 @@ class CudaGraph final : public Recording, at::cuda::CUDAGraph {
   // When a capture fails, libtorch leaves its generator and allocators in the middle of it, and
   // every later random number is an error.
   void abort_capture() noexcept {
+#if TORCH_VERSION_MINOR < 13
+    // Later generators keep a state for each capture.
     for (auto& registered : captured_generator_states_) registered.first->capturing_ = false;
+#endif
     if (capture_ended_ || mempool_id_ == c10::MempoolId_t{0, 0}) return;
     // Each part fails if the capture never got that far, and then has nothing to undo.
     guarded([&] {

@@ -6,7 +6,14 @@
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
 #if defined(GRADKILN_CUDA) && defined(USE_C10D_NCCL)
+#if __has_include(<torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>)
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
+using Nccl = c10d::ProcessGroupNCCL;
+#else
+// From libtorch 2.16 on, this is the only one.
+#include <torch/csrc/distributed/c10d/nccl2/ProcessGroupNCCL.hpp>
+using Nccl = c10d::nccl2::ProcessGroupNCCL;
+#endif
 #endif
 
 namespace gradkiln {
@@ -52,10 +59,10 @@ class Group {
     if (device.is_cpu()) return *gloo_;
 #if defined(GRADKILN_CUDA) && defined(USE_C10D_NCCL)
     if (device.is_cuda() && !nccl_) {
-      auto options = c10d::ProcessGroupNCCL::Options::create();
+      auto options = Nccl::Options::create();
       options->timeout = timeout_;
-      nccl_ = c10::make_intrusive<c10d::ProcessGroupNCCL>(store_.with_prefix("nccl").keys,
-                                                          rank(), gloo_->getSize(), options);
+      nccl_ = c10::make_intrusive<Nccl>(store_.with_prefix("nccl").keys, rank(),
+                                        gloo_->getSize(), options);
     }
 #endif
     TORCH_CHECK(device.is_cuda() && nccl_, "this build cannot sum gradients on ", device,
