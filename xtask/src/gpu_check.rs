@@ -11,7 +11,7 @@ use gradkiln_fetch::setup::{Flavor, Setup};
 use crate::dist::{relocate, tarball};
 use crate::executables::Executables;
 use crate::process::{exec, run, say};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, forget_users_libtorch};
 use crate::{files, python};
 
 const NAME: &str = "gradkiln-gpu-check";
@@ -44,10 +44,8 @@ fn build(workspace: &Workspace) -> Result<(Executables, Libtorch)> {
     // An installed PyTorch has CUDA, but not the headers that graphs and NCCL need.
     if libtorch.cuda_headers().is_none() {
         libtorch = Setup::from_env()?.find_or_download(libtorch.release(), Some(Flavor::Cuda))?;
-        cargo.arg("--target-dir").arg(workspace.target("cuda")).env("LIBTORCH", libtorch.root());
-        for variable in ["LIBTORCH_USE_PYTORCH", "LIBTORCH_INCLUDE", "LIBTORCH_LIB"] {
-            cargo.env_remove(variable);
-        }
+        forget_users_libtorch(&mut cargo).env("LIBTORCH", libtorch.root());
+        cargo.arg("--target-dir").arg(workspace.target("cuda"));
     }
     Ok((Executables::build(&mut cargo)?, libtorch))
 }

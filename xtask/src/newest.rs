@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::process::{exec, run};
 use crate::snapshot::Snapshot;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, forget_users_libtorch};
 
 /// Runs them in a copy with its own target folder, so that the checkout keeps its lock file and builds.
 pub(crate) fn test(workspace: &Workspace, arguments: &[OsString]) -> Result<()> {
@@ -15,10 +15,7 @@ pub(crate) fn test(workspace: &Workspace, arguments: &[OsString]) -> Result<()> 
     let cargo = || {
         let mut cargo = workspace.cargo();
         cargo.current_dir(&source).env("CARGO_TARGET_DIR", workspace.target("newest/target"));
-        // A libtorch of the user's own is of another release.
-        for variable in ["LIBTORCH", "LIBTORCH_USE_PYTORCH", "LIBTORCH_INCLUDE", "LIBTORCH_LIB"] {
-            cargo.env_remove(variable);
-        }
+        forget_users_libtorch(&mut cargo);
         cargo
     };
     run(cargo().args(["update", "tch", "torch-sys"]))?;

@@ -16,6 +16,12 @@ const LOADER_PATHS: [&str; 2] = ["LD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"
 /// The starts of the names by which `cargo run` describes this package.
 const PACKAGE_VARIABLES: [&str; 2] = ["CARGO_MANIFEST_", "CARGO_PKG_"];
 
+/// Keeps a libtorch that the user has chosen in the environment from a build that needs another.
+pub(crate) fn forget_users_libtorch(command: &mut Command) -> &mut Command {
+    let variables = ["LIBTORCH", "LIBTORCH_USE_PYTORCH", "LIBTORCH_INCLUDE", "LIBTORCH_LIB"];
+    variables.into_iter().fold(command, Command::env_remove)
+}
+
 pub(crate) struct Workspace {
     root: PathBuf,
     target_dir: PathBuf,
