@@ -73,7 +73,7 @@ class Ours:
 
     def step_seconds(self) -> float:
         workload, is_on_gpu = self.workload, self.settings.device == "cuda"
-        # As many steps as a peer has taken before it is timed, by when the heap has stopped growing.
+        # As many steps as a peer has taken before it is timed. The first ones also grow the heap.
         warm_up = 1 + CHECKED_UPDATES // workload.steps
         flags = [*self.flags, "--limit-train-batches", workload.steps, "--epochs", warm_up + workload.epochs]
         if workload.data == "photos":
