@@ -49,6 +49,7 @@ def photos(job: Job, folder: Path, is_timed: bool) -> Iterable[Batch]:
         num_workers=workers,
         persistent_workers=workers > 0,
         collate_fn=stack_channels_last,
+        pin_memory=job.device == "cuda",
     )
 
 

@@ -25,6 +25,7 @@ sys.path.append(str(Path(__file__).parents[1] / "search"))
 #: The parts that `table` stands for.
 TABLE = ["mlp", "cnn", "byte-gpt", "gpt", "resnet", "resnet50", "vit", "start"]
 RACES = [*TABLE, "timm", "parallel"]
+IN_BF16 = ["mlp", "cnn", "byte-gpt", "gpt"]
 #: The parts that run in this process, each with its module.
 OTHERS = {
     "files": "files",
@@ -148,7 +149,7 @@ def main() -> None:
 
     sections = [(settings, parts)]
     if not arguments.precision and settings.device == "cpu" and machine.has_bf16():
-        sections.append((replace(settings, precision="bf16"), [part for part in parts if part in [*ON_GPU, "gpt"]]))
+        sections.append((replace(settings, precision="bf16"), [part for part in parts if part in IN_BF16]))
     for section, chosen in sections:
         name, results = f"training in {section.precision}", []
         for result in races(section, chosen, failures):

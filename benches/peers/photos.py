@@ -11,6 +11,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 from workloads import PHOTO_CLASSES
 
+#: Any more are copies, which take as long to decode and no time to make.
+DISTINCT = 12 * PHOTO_CLASSES
+
 
 def photo(seed: int) -> Image.Image:
     random = np.random.default_rng(seed)
@@ -34,5 +37,7 @@ if __name__ == "__main__":
         folder.mkdir(parents=True, exist_ok=True)
         if sys.argv[3:]:
             photo(index).resize((int(sys.argv[3]),) * 2).save(folder / f"{index}.png")
+        elif index >= DISTINCT:
+            (folder / f"{index}.jpg").hardlink_to(folder / f"{index % DISTINCT}.jpg")
         else:
             photo(index).save(folder / f"{index}.jpg", quality=92)

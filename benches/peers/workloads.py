@@ -123,5 +123,9 @@ ON_GPU = {
     "mlp": [replace(MLP, epochs=20, targets={"eager": 3})],
     "cnn": [replace(CNN, steps=78, epochs=10, targets={"eager": 3})],
     "byte-gpt": [replace(BYTE_GPT, steps=50, epochs=5, targets={"compile": 1})],
+    "gpt": [replace(GPT, steps=50, epochs=3)],
+    # Epochs long enough for each of the peer's workers to decode several batches.
+    "resnet50": [replace(RESNET_50, steps=96)],
+    "vit": [replace(VIT, steps=96)],
 }
 START = replace(MLP, title="process start to the end of the first step", steps=1, epochs=1, targets={"pytorch": 5})
