@@ -36,13 +36,9 @@ fn build() -> Result<(), Box<dyn Error>> {
         .includes(libtorch.include_dirs())
         .include("csrc")
         .define("_GLIBCXX_USE_CXX11_ABI", if libtorch.cxx11_abi() { "1" } else { "0" });
-    // `at::parallel_for` is expanded in our object file, and is serial without OpenMP. On Windows
-    // that would start a second runtime beside libtorch's.
-    match env::var("CARGO_CFG_TARGET_OS").as_deref() {
-        Ok("linux") => shim.flag("-fopenmp"),
-        Ok("windows") => shim.flag("/EHsc").flag("/bigobj").define("NOMINMAX", None),
-        _ => &mut shim,
-    };
+    if env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("windows") {
+        shim.flag("/EHsc").flag("/bigobj").define("NOMINMAX", None);
+    }
     let has_cuda = libtorch.has_cuda() && add_cuda(&mut shim, &libtorch);
 
     if env::var_os("CARGO_FEATURE_TEST_SUPPORT").is_some() {

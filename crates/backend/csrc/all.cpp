@@ -9,6 +9,7 @@
 #include "graph.cpp"
 #include "replay.cpp"
 #include "shim.cpp"
+#include "threads.cpp"
 #include "tracer.cpp"
 
 #ifdef GRADKILN_TEST_SUPPORT

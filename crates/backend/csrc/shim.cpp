@@ -1,6 +1,5 @@
 // What `tch` lacks, behind a C interface. `src/shim.rs` holds the calls that modules share.
 
-#include <ATen/Parallel.h>
 #include <ATen/autocast_mode.h>
 #include <ATen/core/grad_mode.h>
 #include <torch/version.h>
@@ -92,15 +91,6 @@ const char* gradkiln_mark_written(const at::Tensor* tensor) noexcept {
 
 const char* gradkiln_set_grad(const at::Tensor* tensor, const at::Tensor* grad) noexcept {
   return guarded([&] { tensor->mutable_grad() = grad ? *grad : at::Tensor(); });
-}
-
-const char* gradkiln_parallel_for(int64_t length, int64_t grain,
-                                  void (*body)(const void*, int64_t, int64_t),
-                                  const void* context) noexcept {
-  return guarded([&] {
-    at::parallel_for(0, length, grain,
-                     [&](int64_t start, int64_t end) { body(context, start, end); });
-  });
 }
 
 const char* gradkiln_foreach_unary(Unary op, Tensors list, size_t count,

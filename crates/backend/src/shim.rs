@@ -238,3 +238,31 @@ pub(crate) fn foreach_copy(to: &[&Tensor], from: &[Tensor]) -> Result<()> {
     // SAFETY: both lists hold `to.len()` entries.
     check(unsafe { gradkiln_foreach_copy(handles(to).as_ptr(), handles(from).as_ptr(), to.len()) })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn work_is_split_among_two_of_libtorchs_threads_unless_it_is_within_one_grain() -> Result<()> {
+        tch::set_num_threads(2);
+        let split = |len, grain| -> Result<Vec<_>> {
+            let parts = Mutex::new(Vec::new());
+            let caller = thread::current().id();
+            on_all_threads(len, grain, &|part| {
+                let is_on_caller = thread::current().id() == caller;
+                parts.lock().unwrap().push((part.start, part.end, is_on_caller));
+            })?;
+            let mut parts = parts.into_inner().unwrap();
+            parts.sort_unstable();
+            Ok(parts)
+        };
+        assert_eq!(split(7, 1)?, [(0, 4, true), (4, 7, false)]);
+        assert_eq!(split(7, 7)?, [(0, 7, true)]);
+        assert_eq!(split(0, 0)?, []);
+        Ok(())
+    }
+}

@@ -21,8 +21,9 @@ pub(super) trait Operation<const N: usize>: Send + 'static {
     const NAME: &CStr;
     /// The input that holds `i64` indices, if any. All others hold `f32`.
     const INDICES: Option<usize> = None;
-    /// Whether its products round their operands under autocast to `bf16`. Others stay in `f32`.
-    const ROUNDS: bool = false;
+    /// Whether it is one matrix product, whose operands are rounded under autocast to `bf16`.
+    /// Others stay in `f32`.
+    const IS_PRODUCT: bool = false;
 
     /// The same function in libtorch's operations, with no side effect.
     fn reference(&self, inputs: Inputs<N>) -> Tensor;
@@ -78,8 +79,11 @@ pub(super) fn apply<O: Operation<N>, const N: usize>(
         // SAFETY: the handle is live.
         input.is_none_or(|input| unsafe { gradkiln_is_plain(input.as_ptr(), of_indices) })
     };
+    // There libtorch multiplies on Apple's matrix unit, which only Accelerate can reach.
+    let is_accelerated = O::IS_PRODUCT && cfg!(all(target_os = "macos", not(test)));
     let mut is_bf16 = false;
-    let is_ours = !gradkiln_is_intercepted(multiplies_pairs(), &mut is_bf16)
+    let is_ours = !is_accelerated
+        && !gradkiln_is_intercepted(multiplies_pairs(), &mut is_bf16)
         && gpu::is_host(Device::Cpu)
         && inputs.iter().enumerate().all(is_plain);
     let (inputs, mut operation) = (Inputs(inputs), Some(operation));
@@ -107,7 +111,7 @@ impl<O: Operation<N>, const N: usize> WithVectors for Call<'_, O, N> {
     fn run<V: Vector>(self) -> Option<Tensor> {
         let _timed = profile::kernel(O::NAME);
         let _in_f32 = self.is_bf16.then(|| or_panic(Autocast::enter(Device::Cpu, Precision::Fp32)));
-        let rounds = self.is_bf16 && O::ROUNDS;
+        let rounds = self.is_bf16 && O::IS_PRODUCT;
         let _rounding = Rounding::set(rounds);
         let (output, saved) = self.operation.as_ref()?.forward::<V>(self.inputs)?;
         #[cfg(test)]

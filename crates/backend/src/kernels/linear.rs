@@ -44,7 +44,7 @@ struct Linear(Option<Activation>);
 
 impl Operation<4> for Linear {
     const NAME: &CStr = c"FusedLinearBackward";
-    const ROUNDS: bool = true;
+    const IS_PRODUCT: bool = true;
 
     fn reference(&self, inputs: Inputs<4>) -> Tensor {
         let product = inputs[INPUT].linear(&inputs[WEIGHT], inputs.get(BIAS));

@@ -27,13 +27,8 @@ thread_local! {
 
 impl Choice {
     fn best() -> Self {
-        // A kernel is slower than libtorch when it is unoptimised, or has only one thread, as it
-        // does wherever the shim cannot share libtorch's OpenMP.
-        if cfg!(all(optimised, target_os = "linux")) {
-            Self::Processor(VectorUnit::best())
-        } else {
-            Self::Libtorch
-        }
+        // An unoptimised kernel is slower than libtorch.
+        if cfg!(optimised) { Self::Processor(VectorUnit::best()) } else { Self::Libtorch }
     }
 
     pub(in crate::kernels) fn current() -> Self {
