@@ -157,8 +157,7 @@ impl Operation<6> for BatchNorm {
         let mean = vector_of(channels, |at| mean[at]);
         let scale = vector_of(channels, |at| (variance[at] + self.eps).sqrt().recip());
         let [weight, bias, scales] = [&inputs[WEIGHT], &inputs[BIAS], &scale].map(read);
-        let slope =
-            Vec::from_iter(weight.iter().zip(&*scales).map(|(weight, scale)| weight * scale));
+        let slope = gains(&weight, &scales);
 
         let mut out = layout.empty(&shape);
         let shortcut = inputs.get(SHORTCUT).map(|shortcut| layout.read(shortcut));
@@ -184,7 +183,7 @@ impl Operation<6> for BatchNorm {
         let [weight, mean, scale] =
             [node.input(WEIGHT), node.saved(0), node.saved(1)].map(|all| read(&all));
         let (channels, count) = (weight.len(), (input.len() / weight.len()) as f64);
-        let gain = Vec::from_iter(weight.iter().zip(&*scale).map(|(weight, scale)| weight * scale));
+        let gain = gains(&weight, &scale);
         let bias = (self.relu && !self.has_shortcut).then(|| read(&node.input(BIAS)));
         let grad = Gated { values: &grad, gate: bias.as_deref().map(|bias| [&gain, bias]) };
         let [sums, along_input] = deviation_sums::<V>(&input, &mean, Some(grad));
@@ -209,6 +208,11 @@ impl Operation<6> for BatchNorm {
             node.needs_grad(SHORTCUT).then_some(passed),
         ]
     }
+}
+
+/// Both passes need the same bits, as the backward one works out again which outputs ReLU kept.
+fn gains(weights: &[f32], scales: &[f32]) -> Vec<f32> {
+    weights.iter().zip(scales).map(|(weight, scale)| weight * scale).collect()
 }
 
 fn vector_of(len: usize, value: impl Fn(usize) -> f64) -> Tensor {
