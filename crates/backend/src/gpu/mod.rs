@@ -22,7 +22,7 @@ pub use inventory::Gpus;
 pub use nvrtc::Nvrtc;
 use platform::platform;
 pub use status::GpuStatus;
-pub use streams::{Marker, release_memory, upload};
+pub use streams::{Marker, indices, release_memory, upload};
 
 use crate::{Device, Result};
 

@@ -6,7 +6,7 @@ use std::ptr;
 
 use torch_sys::C_tensor;
 
-use crate::error::catch_panic;
+use crate::error::{catch_panic, or_panic};
 use crate::shim::{Failure, Handle, check, new_tensors};
 use crate::{Device, Error, Precision, Result, Tensor};
 
@@ -43,6 +43,11 @@ pub fn upload(tensor: &Tensor, device: Device) -> Result<Tensor> {
         }
         _ => Ok(tensor.f_to_device(device)?),
     }
+}
+
+/// [`upload`] for indices that a forward pass has worked out. It panics as `tch`'s operations do.
+pub fn indices(values: &[i64], device: Device) -> Tensor {
+    or_panic(upload(&Tensor::from_slice(values), device))
 }
 
 pub(super) fn free_memory(gpu: usize) -> Result<usize> {

@@ -36,6 +36,15 @@ impl Operation<2> for RmsNorm {
         &input * (input.square().mean_dim(-1, true, None) + self.eps).rsqrt() * &inputs[WEIGHT]
     }
 
+    /// libtorch has one kernel for it on a GPU. Elsewhere, exports need the parts.
+    fn fall_back(&self, inputs: Inputs<2>) -> Tensor {
+        let (input, weight) = (&inputs[INPUT], &inputs[WEIGHT]);
+        match input.device().is_cuda() && weight.kind() == Kind::Float {
+            true => input.to_kind(Kind::Float).rms_norm(weight.size(), Some(weight), self.eps),
+            false => self.reference(inputs),
+        }
+    }
+
     fn forward<V: Vector>(&self, inputs: Inputs<2>) -> Option<(Tensor, Vec<Tensor>)> {
         let shape = inputs[INPUT].size();
         let [width] =

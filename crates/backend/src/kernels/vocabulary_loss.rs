@@ -5,6 +5,8 @@ use crate::{Kind, Tensor};
 
 /// The most logits that exist at once: 32 MB.
 const LOGITS: i64 = 1 << 23;
+/// 256 MB, as a GPU would be done with less before the host had queued the next chunk.
+const LOGITS_ON_GPU: i64 = 1 << 26;
 /// With fewer tokens in a chunk, reading the weights would take longer than multiplying them.
 const MIN_TOKENS: i64 = 128;
 
@@ -19,7 +21,8 @@ pub fn linear_cross_entropy(
     labels: &Tensor,
     smoothing: f64,
 ) -> Tensor {
-    let (tokens, most) = (hidden.size()[0], (LOGITS / weight.size()[0]).max(MIN_TOKENS));
+    let logits = if hidden.device().is_cuda() { LOGITS_ON_GPU } else { LOGITS };
+    let (tokens, most) = (hidden.size()[0], (logits / weight.size()[0]).max(MIN_TOKENS));
     if tokens <= most {
         return cross_entropy(&linear(hidden, weight, None), labels, smoothing);
     }

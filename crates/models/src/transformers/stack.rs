@@ -1,6 +1,6 @@
 //! The embeddings and the blocks, which encoders and decoders have in common.
 
-use gradkiln_backend::{Kind, Result, Tensor, kernels};
+use gradkiln_backend::{Kind, Result, Tensor, gpu, kernels};
 
 use super::block::Block;
 use super::builder::Builder;
@@ -43,7 +43,7 @@ impl Stack {
     }
 
     pub(super) fn on_device(&self, indices: &[i64]) -> Tensor {
-        Tensor::from_slice(indices).to_device(self.tokens.device())
+        gpu::indices(indices, self.tokens.device())
     }
 
     /// The last hidden states `[tokens, width]`, or only those of the tokens that are `kept`.

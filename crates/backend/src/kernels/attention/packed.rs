@@ -9,7 +9,7 @@ use crate::kernels::matrix::{Matrix, MatrixMut};
 use crate::kernels::memory::{dims, empty, read};
 use crate::kernels::simd::Vector;
 use crate::kernels::threads::for_each;
-use crate::{Kind, Tensor};
+use crate::{Kind, Tensor, gpu};
 
 crate::options! {
     /// How tokens attend to each other.
@@ -132,26 +132,34 @@ impl Operation<3> for Packed {
         let AttentionSpec { head_dim, causal, dropout } = self.spec;
         let lengths = Vec::from_iter(self.lengths.iter().map(|&length| length as i64));
         let (longest, device) = (lengths.iter().copied().max().unwrap_or(0), inputs[0].device());
+        let (rows, is_ragged) = (lengths.len() as i64, lengths.iter().any(|&it| it < longest));
         let places =
             lengths.iter().zip(0..).flat_map(|(length, row)| row * longest..row * longest + length);
-        let places = Tensor::from_slice(&Vec::from_iter(places)).to_device(device);
-        let [queries, keys, values] = [0, 1, 2].map(|index| {
-            let (tokens, rows) = (&inputs[index], lengths.len() as i64);
-            let padded =
-                tokens.new_zeros([rows * longest, tokens.size()[1]], (tokens.kind(), device));
-            let padded = padded.index_copy(0, &places, tokens);
-            padded.view([rows, longest, -1, head_dim]).transpose(1, 2)
+        let places = is_ragged.then(|| gpu::indices(&Vec::from_iter(places), device));
+        let [queries, mut keys, mut values] = [0, 1, 2].map(|index| {
+            let tokens = &inputs[index];
+            let padded = places.as_ref().map_or(tokens.shallow_clone(), |places| {
+                let shape = [rows * longest, tokens.size()[1]];
+                tokens.new_zeros(shape, (tokens.kind(), device)).index_copy_(0, places, tokens)
+            });
+            padded.reshape([rows, longest, -1, head_dim]).transpose(1, 2)
         });
         // Padding comes last, so a causal token never sees it.
-        let mask = (!causal).then(|| {
-            let lengths = Tensor::from_slice(&lengths).to_device(device).view([-1, 1, 1, 1]);
+        let mask = (is_ragged && !causal).then(|| {
+            let lengths = gpu::indices(&lengths, device).view([-1, 1, 1, 1]);
             Tensor::arange(longest, (Kind::Int64, device)).lt_tensor(&lengths)
         });
+        // A GPU's fused attention in `f32` shares no keys, and the other kind stores every weight.
+        let group = queries.size()[1] / keys.size()[1];
+        if group > 1 && device.is_cuda() && queries.kind() == Kind::Float {
+            [keys, values] = [keys, values].map(|it| it.repeat_interleave_self_int(group, 1, None));
+        }
         let is_grouped = queries.size()[1] != keys.size()[1];
         let mixed = Tensor::scaled_dot_product_attention(
             &queries, &keys, &values, mask, dropout, causal, None, is_grouped,
         );
-        mixed.transpose(1, 2).flatten(2, 3).flatten(0, 1).index_select(0, &places)
+        let mixed = mixed.transpose(1, 2).reshape([rows * longest, -1]);
+        places.iter().fold(mixed, |mixed, places| mixed.index_select(0, places))
     }
 
     fn forward<V: Vector>(&self, inputs: Inputs<3>) -> Option<(Tensor, Vec<Tensor>)> {
