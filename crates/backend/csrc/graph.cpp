@@ -50,9 +50,11 @@ class CudaGraph final : public Recording, at::cuda::CUDAGraph {
   void replay() override { CUDAGraph::replay(); }
 
  private:
-  // When a capture fails, libtorch leaves its generator and allocators in the middle of it, and
-  // every later random number is an error.
+  // When a capture fails, libtorch leaves its stream, generator and allocators in the middle of it,
+  // and every later wait or random number is an error.
   void abort_capture() noexcept {
+    // It ends the stream's capture even where it then fails, as it does if CUDA has refused a call.
+    if (!capture_ended_) guarded([&] { capture_end(); });
 #if TORCH_VERSION_MINOR < 13
     // Later generators keep a state for each capture.
     for (auto& registered : captured_generator_states_) registered.first->capturing_ = false;

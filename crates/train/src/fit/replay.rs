@@ -178,7 +178,10 @@ impl Replay {
     }
 
     fn stop(&mut self, reason: &Error) {
-        gpu::warn(format!("steps are not replayed as a CUDA graph: {reason}"));
+        // CUDA's errors go on with advice on debugging kernels.
+        let reason = reason.to_string();
+        let cause = reason.lines().next().unwrap_or_default();
+        gpu::warn(format!("steps are not replayed as a CUDA graph: {cause}"));
         (self.phase, self.inputs) = (Phase::Off, None);
     }
 }
