@@ -102,6 +102,12 @@ const char* gradkiln_release_memory(int gpu) noexcept {
 
 void gradkiln_autotune_convolutions() noexcept { at::globalContext().setBenchmarkCuDNN(true); }
 
+bool gradkiln_swap_cudnn_attention(bool is_allowed) noexcept {
+  bool before = at::globalContext().userEnabledCuDNNSDP();
+  at::globalContext().setSDPUseCuDNN(is_allowed);
+  return before;
+}
+
 // Exchanges the process's TF32 settings with these.
 const char* gradkiln_swap_tf32(bool* products, bool* convolutions) noexcept {
   return guarded([&] {

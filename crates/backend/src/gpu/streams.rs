@@ -18,6 +18,7 @@ unsafe extern "C" {
     safe fn gradkiln_free_memory(gpu: c_int, bytes: &mut usize) -> Failure;
     safe fn gradkiln_release_memory(gpu: c_int) -> Failure;
     safe fn gradkiln_autotune_convolutions();
+    safe fn gradkiln_swap_cudnn_attention(is_allowed: bool) -> bool;
     safe fn gradkiln_swap_tf32(products: &mut bool, convolutions: &mut bool) -> Failure;
     fn gradkiln_upload(tensor: Handle, gpu: c_int, out: *mut *mut C_tensor) -> Failure;
     fn gradkiln_event_wait(event: *mut c_void) -> Failure;
@@ -126,6 +127,26 @@ pub(super) fn with_callback<T>(
 pub fn autotune_convolutions(device: Device) {
     if device.is_cuda() {
         gradkiln_autotune_convolutions();
+    }
+}
+
+/// Until it is dropped, attention is not left to cuDNN, which takes a third of a second to plan
+/// each new shape.
+#[must_use]
+pub(crate) struct NoCudnnAttention(bool);
+
+impl NoCudnnAttention {
+    pub(crate) fn enter() -> Self {
+        Self(gradkiln_swap_cudnn_attention(false))
+    }
+}
+
+impl Drop for NoCudnnAttention {
+    fn drop(&mut self) {
+        // Another thread's guard may have been in force, and that one puts it back.
+        if self.0 {
+            gradkiln_swap_cudnn_attention(true);
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use super::head::Head;
+use crate::gpu::streams::NoCudnnAttention;
 use crate::kernels::autograd::{Inputs, Node, Operation, apply};
 use crate::kernels::dropout::Mask;
 use crate::kernels::matrix::{Matrix, MatrixMut};
@@ -149,12 +150,15 @@ impl Operation<3> for Packed {
             let lengths = gpu::indices(&lengths, device).view([-1, 1, 1, 1]);
             Tensor::arange(longest, (Kind::Int64, device)).lt_tensor(&lengths)
         });
-        // A GPU's fused attention in `f32` shares no keys, and the other kind stores every weight.
+        // A GPU's fused attention shares keys only in half precision, and libtorch's other kind
+        // stores every weight.
         let group = queries.size()[1] / keys.size()[1];
         if group > 1 && device.is_cuda() && queries.kind() == Kind::Float {
             [keys, values] = [keys, values].map(|it| it.repeat_interleave_self_int(group, 1, None));
         }
         let is_grouped = queries.size()[1] != keys.size()[1];
+        // The shapes differ from one batch to the next.
+        let _no_cudnn = device.is_cuda().then(NoCudnnAttention::enter);
         let mixed = Tensor::scaled_dot_product_attention(
             &queries, &keys, &values, mask, dropout, causal, None, is_grouped,
         );
