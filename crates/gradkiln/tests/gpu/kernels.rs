@@ -75,17 +75,28 @@ fn every_rule_follows_the_cpu_on_both_paths() {
     let _lock = lock_generator();
     let (rules, start) = (every_rule(), odd_tensors());
     let expected: Vec<_> = rules.iter().map(|(_, rule)| on_cpu(rule, &start)).collect();
+    let first = Tensor::cat(&Vec::from_iter(start.iter().map(|it| it.reshape(-1))), 0);
+    let mut faults = Vec::new();
     on_gpu(|device| {
         for ((name, rule), expected) in rules.iter().zip(&expected) {
-            // On a GPU, Muon's products are in `bfloat16`.
-            let bound = if name.starts_with("muon") && device.is_cuda() { 5e-3 } else { 1e-5 };
             for path in [UpdatePath::Fastest, UpdatePath::TensorList] {
-                let error = distance(&train(rule, &start, device, path), expected);
-                assert!(error <= bound, "{name} on {path:?} is off by {error}");
+                let found = train(rule, &start, device, path);
+                // On a GPU the Muons take fifteen products in `bfloat16`, which rounds by 0.4%.
+                let (error, bound) = match name.contains("muon") && device.is_cuda() {
+                    true => {
+                        let share = (&found - expected).norm() / (expected - &first).norm();
+                        (share.double_value(&[]), 15.0 * 0.004)
+                    }
+                    false => (distance(&found, expected), 1e-5),
+                };
+                if error.is_nan() || error > bound {
+                    faults.push(format!("{name} on {path:?} is off by {error}"));
+                }
             }
             assert_eq!(take_warnings(), [""; 0], "{name}");
         }
     });
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 #[test]
