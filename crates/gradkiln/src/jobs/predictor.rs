@@ -1,7 +1,7 @@
 //! A network within its pipeline.
 
 use gradkiln_backend::internal::catch_panic;
-use gradkiln_backend::{Device, GradMode, ModuleT, Params, Precision, Tensor, Tf32};
+use gradkiln_backend::{Device, GradMode, Kind, ModuleT, Params, Precision, Tensor, Tf32, gpu};
 use gradkiln_data::inputs::card::Answers;
 use gradkiln_data::{Batch, Loader};
 use gradkiln_models::networks::Architecture;
@@ -29,6 +29,8 @@ pub(crate) struct Predictor {
     /// One, or one for each fold, unless it is the decoder.
     networks: Vec<Box<dyn ModuleT>>,
     scaler: Option<Scaler>,
+    /// Whether folds train by [`on_whole_batch`](Self::on_whole_batch).
+    folds_share_batch: bool,
 }
 
 impl Predictor {
@@ -42,11 +44,20 @@ impl Predictor {
         let decoder = network.decoder().map(|it| it.decoder(&mut params)).transpose()?;
         let networks =
             if decoder.is_some() { Vec::new() } else { build(&**network, signature, &mut params)? };
+        // A buffer, such as batch norm's, would learn from the examples that its fold holds out.
+        let folds_share_batch =
+            gpu::is_gpu(device) && signature.columns.is_some() && params.buffers().next().is_none();
         let scaler = |scaling| Scaler::new(scaling, signature.input.len(), device);
         let scaler = signature.scaling.as_ref().map(scaler).transpose()?;
         let calibration = || Calibration::new(params.scope("calibration"), signature.head.outputs);
         let calibration = signature.calibrated.then(calibration).transpose()?;
-        Ok(Self { pipeline, params, calibration, decoder, networks, scaler })
+        Ok(Self { pipeline, params, calibration, decoder, networks, scaler, folds_share_batch })
+    }
+
+    /// Whether batches of one size take the same operations in training. Texts differ in length.
+    pub(super) fn has_fixed_shapes(&self) -> bool {
+        let Pipeline { signature, input, .. } = &self.pipeline;
+        (signature.folds.is_none() || self.folds_share_batch) && input.tokenizer().is_none()
     }
 
     /// The outputs to predict from: the mean of the networks' own. An example with a fold gets
@@ -86,7 +97,10 @@ impl Predictor {
         let (inputs, rest) = (self.inputs(batch), batch.without(INPUT));
         let (outputs, rest) = match batch.get(FOLD) {
             Some(folds) => {
-                let (outputs, rows) = self.by_fold(&inputs, folds, true);
+                let (outputs, rows) = match self.folds_share_batch {
+                    true => self.on_whole_batch(&inputs, folds),
+                    false => self.by_fold(&inputs, folds, true),
+                };
                 (outputs, rest.map(|tensor| tensor.index_select(0, &rows)))
             }
             None => (self.networks[0].forward_t(&inputs, true), rest),
@@ -156,6 +170,18 @@ impl Predictor {
             }
         }
         (Tensor::cat(&outputs, 0), Tensor::cat(&rows, 0))
+    }
+
+    /// [`by_fold`](Self::by_fold) in training, for a GPU. Each network reads every example and its own
+    /// fold's outputs are dropped, so no shape depends on the data and the step can be replayed.
+    fn on_whole_batch(&self, inputs: &Tensor, folds: &Tensor) -> (Tensor, Tensor) {
+        let outputs = Vec::from_iter(self.networks.iter().map(|it| it.forward_t(inputs, true)));
+        let (examples, indices) = (inputs.size()[0], (Kind::Int64, inputs.device()));
+        let others = Tensor::arange(outputs.len() as i64 - 1, indices).unsqueeze(1);
+        let networks = &others + others.ge_tensor(folds);
+        let rows = Tensor::arange(examples, indices).expand_as(&networks).flatten(0, 1);
+        let places = networks.flatten(0, 1) * examples + &rows;
+        (Tensor::cat(&outputs, 0).index_select(0, &places), rows)
     }
 }
 

@@ -31,10 +31,8 @@ impl<M: Borrow<Predictor>> Task for SupervisedTask<M> {
         &self.model.borrow().params
     }
 
-    /// Each fold has another share of each batch, and texts have other lengths.
     fn is_replayable(&self) -> bool {
-        let pipeline = &self.model.borrow().pipeline;
-        pipeline.signature.folds.is_none() && pipeline.input.tokenizer().is_none()
+        self.model.borrow().has_fixed_shapes()
     }
 
     fn step(&mut self, batch: &NamedTensors, cx: &mut Context) -> TaskResult<Tensor> {

@@ -42,7 +42,13 @@ fn runs_are_replayed_through_all_their_epochs() {
     let _lock = lock_generator();
     let folder = tempfile::tempdir().unwrap();
     on_gpu(|device| {
-        let recipes = of_each_kind(folder.path(), device).into_iter().chain([short("cnn", device)]);
+        let table = folder.path().join("table.csv").to_str().unwrap().to_owned();
+        let tabm = || short("tabm", device).set("data.source", table.clone()).set("data.folds", 3);
+        let recipes = of_each_kind(folder.path(), device).into_iter().chain([
+            short("cnn", device),
+            tabm().set("data.target", "y").set("data.quantiles", vec![0.1, 0.9]),
+            tabm().set("data.target", "a").set("data.task", "classify").set("data.balance", true),
+        ]);
         for (index, recipe) in recipes.enumerate() {
             let recipe = recipe.set("train.epochs", 20).set("train.max_steps", 1000);
             let recipe = recipe.set("train.limit_train_batches", 5).set("optim.lr", 1e-3);
@@ -112,12 +118,15 @@ fn tabm_and_the_text_models_end_as_on_the_cpu() {
         let on_table = |model| {
             short(model, device).set("data.source", path("t.csv")).set("data.target", "mood")
         };
+        let tabm =
+            || on_table("tabm").set("model.dropout", 0.0).set("model.members_per_example", 16);
         let recipes = [
-            on_table("tabm").set("model.dropout", 0.0).set("model.members_per_example", 16),
-            on_table(&encoder).set("data.text", "note"),
-            short(&decoder, device).set("data.source", path("t.txt")),
+            tabm().set("data.val", 0.2),
+            tabm().set("data.folds", 3),
+            on_table(&encoder).set("data.text", "note").set("data.val", 0.2),
+            short(&decoder, device).set("data.source", path("t.txt")).set("data.val", 0.2),
         ];
-        let runs = recipes.into_iter().map(|recipe| recipe.set("data.val", 0.2)).enumerate();
+        let runs = recipes.into_iter().enumerate();
         Vec::from_iter(
             runs.map(|(index, run)| val_loss(run, path(&format!("{side}{index}")).as_ref())),
         )

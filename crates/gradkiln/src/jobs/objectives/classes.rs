@@ -9,6 +9,7 @@ use gradkiln_metrics::{Accuracy, F1};
 use gradkiln_models::smoothed_cross_entropy;
 use gradkiln_train::{Context, TaskResult};
 
+use super::constants::Constants;
 use super::{HeldOut, Objective, Step, weighted_mean};
 use crate::Result;
 use crate::job::Review;
@@ -23,6 +24,7 @@ const TEMPERATURE_PRIOR: f64 = 10.0;
 #[derive(Debug)]
 struct Classes {
     head: Head,
+    class_weights: Constants,
     accuracy: String,
     f1: String,
 }
@@ -31,7 +33,8 @@ pub(super) fn new(head: &Head) -> Option<Box<dyn Objective>> {
     let count = head.classes.len();
     let fits = count as i64 == head.outputs && [0, count].contains(&head.class_weights.len());
     let [accuracy, f1] = ["accuracy", "f1"].map(|name| format!("{name}{}", head.suffix()));
-    fits.then(|| Box::new(Classes { head: head.clone(), accuracy, f1 }) as _)
+    let class_weights = Constants::new(&head.class_weights);
+    fits.then(|| Box::new(Classes { head: head.clone(), class_weights, accuracy, f1 }) as _)
 }
 
 impl Classes {
@@ -41,8 +44,7 @@ impl Classes {
         if self.head.class_weights.is_empty() {
             return own.map(Tensor::shallow_clone);
         }
-        let table = Tensor::from_slice(&self.head.class_weights).to_kind(Kind::Float);
-        let table = table.to_device(targets.device());
+        let table = self.class_weights.on(targets.device());
         let of_class = match targets.kind() {
             Kind::Int64 => table.index_select(0, targets),
             _ => targets.mv(&table),

@@ -1,6 +1,7 @@
 //! What a network learns: the loss, the metrics, the meaning of its outputs and a part of the report.
 
 mod classes;
+mod constants;
 mod language;
 mod next_token;
 mod quantiles;

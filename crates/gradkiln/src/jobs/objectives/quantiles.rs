@@ -3,6 +3,7 @@
 use gradkiln_backend::{Kind, Tensor};
 use gradkiln_train::{Context, TaskResult};
 
+use super::constants::Constants;
 use super::values::Values;
 use super::{HeldOut, Objective, Step, to_vec, weighted_mean};
 use crate::Result;
@@ -15,13 +16,15 @@ use crate::recipe::values::WatchMode;
 struct Quantiles {
     value: Values,
     levels: Vec<f64>,
+    level_tensor: Constants,
     suffix: String,
 }
 
 pub(super) fn new(head: &Head) -> Option<Box<dyn Objective>> {
     let (levels, suffix) = (head.quantiles.clone(), head.suffix());
     let fits = !levels.is_empty() && head.outputs == 1 + levels.len() as i64;
-    Some(Box::new(Quantiles { value: Values::of(head).filter(|_| fits)?, levels, suffix }))
+    let (value, level_tensor) = (Values::of(head).filter(|_| fits)?, Constants::new(&levels));
+    Some(Box::new(Quantiles { value, levels, level_tensor, suffix }))
 }
 
 impl Quantiles {
@@ -50,9 +53,8 @@ impl Objective for Quantiles {
     /// The value's loss, plus the mean pinball loss.
     fn loss(&self, outputs: &Tensor, batch: &NamedTensors, smoothing: f64) -> Tensor {
         let [value, quantiles] = self.split(outputs);
-        let levels = Tensor::from_slice(&self.levels).to_kind(Kind::Float);
         let errors = &batch[TARGET] - quantiles;
-        let pinball = &errors * levels.to_device(outputs.device()) + (-&errors).relu();
+        let pinball = &errors * self.level_tensor.on(outputs.device()) + (-&errors).relu();
         let pinball = weighted_mean(pinball.mean_dim(1, false, None), batch.get(WEIGHT));
         self.value.loss(&value, batch, smoothing) + pinball
     }
