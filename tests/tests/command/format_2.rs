@@ -20,6 +20,21 @@ fn a_run_goes_on_to_where_an_unbroken_one_ended_and_predicts_as_that_did() {
 }
 
 #[test]
+fn a_search_goes_on_with_its_further_objective_and_its_constraint() {
+    let desk = Desk::with("format_2");
+    let stored = desk.read_json("objectives/summary.json");
+    let summary = desk.json("search --data orders.csv --out objectives --trials 2");
+    assert_eq!(summary["best_trials"], stored["best_trials"]);
+
+    let summary = desk.json("search --data orders.csv --out objectives --trials 5");
+    assert_eq!(summary["trials"]["complete"], 4);
+    assert_eq!(summary["trials"]["rejected"], 1);
+    // One hidden unit: 12 inputs and a bias for it, and a weight and a bias for each of 2 classes.
+    let sizes = summary["best_trials"].as_array().unwrap().iter();
+    assert!(sizes.map(|trial| &trial["values"]["parameters"]).any(|size| size == 17.0));
+}
+
+#[test]
 fn a_search_goes_on() {
     let desk = Desk::with("format_2");
     let summary = desk.json("search --data shops.csv --out search --trials 2");
