@@ -134,6 +134,7 @@ fn what_is_cut_or_empty_is_counted_and_a_bad_line_is_named() {
     for (line, cause) in [
         (r#"{"prompt": "a", "completion": "b""#, "EOF"),
         (r#"{"prompt": null, "completion": "b"}"#, "`prompt` has no value"),
+        ("{}", "which has no key, needs a value for `text`"),
         (r#"{"question": "a"}"#, "`question`"),
         (r#"{"text": ["a"]}"#, "`text` must be"),
         (r#"{"messages": [{"role": "user", "content": "a"}]}"#, "`assistant`"),

@@ -77,7 +77,7 @@ fn from_table(table: &Table, notes: &mut Vec<String>) -> Result<Vec<(usize, Docu
 }
 
 fn from_record(record: Map<String, Value>) -> Result<Document, String> {
-    let keys = listed(record.keys().map(quoted));
+    let keys = if record.is_empty() { "no key".into() } else { listed(record.keys().map(quoted)) };
     let mut record =
         Map::from_iter(record.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)));
     record.retain(|_, value| !value.is_null());
