@@ -75,8 +75,12 @@ class Recorder final : Interceptor {
   // Whether the host has to wait for the GPU to learn a result, or a result's shape.
   static bool reads_values(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> arguments) {
     if (op.hasTag(at::Tag::data_dependent_output)) return true;
-    if (!op.hasTag(at::Tag::dynamic_output_shape)) return false;
     const auto& name = op.schema().name();
+    // Solvers wait for their status, and cuSOLVER stays broken after a capture has refused that.
+    if (name.find("linalg_") != std::string::npos) {
+      return name != "aten::linalg_vector_norm" && name != "aten::linalg_cross";
+    }
+    if (!op.hasTag(at::Tag::dynamic_output_shape)) return false;
     if (name == "aten::repeat_interleave") return arguments[1].isNone();
     if (name != "aten::index") return true;
     bool has_mask = false;

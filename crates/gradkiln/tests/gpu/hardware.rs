@@ -38,23 +38,6 @@ fn steps_do_not_wait_for_the_gpu() {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
-fn a_capture_that_cuda_refuses_leaves_the_device_usable() {
-    let (_lock, device) = (lock_generator(), gpu());
-    let fit = |replay| {
-        let matrix = wave(&[4, 4], 0.3).to_device(device);
-        // It waits for the GPU inside one operation, where no trace sees that.
-        let task = Classifier { dropout: 0.3, ..Classifier::new(device) };
-        let mut task = task.with(move |loss, _| Ok(loss * matrix.linalg_eigvalsh("L").max()));
-        task.fit(trainer().replay(replay)).unwrap()
-    };
-    let found = fit(true);
-    assert!(matches!(&found.warnings[..], [it] if it.contains("captur")), "{:?}", found.warnings);
-    found.assert_like(&fit(false), 1e-6);
-    assert_eq!(Classifier::new(device).fit(trainer()).unwrap().warnings, [""; 0]);
-}
-
-#[test]
 #[ignore = "needs a GPU from Ampere on"]
 fn products_are_rounded_to_tf32_only_when_it_is_asked_for() {
     let (_lock, device) = (lock_generator(), gpu());

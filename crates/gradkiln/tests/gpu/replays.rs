@@ -40,7 +40,8 @@ fn schedules_metrics_buffers_and_dropout_are_those_of_eager_steps() {
 fn a_step_that_cannot_be_replayed_runs_eagerly_with_one_warning() {
     let _lock = lock_generator();
     type Extra = fn(Tensor, &mut Context) -> TaskResult<Tensor>;
-    let obstacles: [(Extra, &str); 7] = [
+    let obstacles: [(Extra, &str); 8] = [
+        (|loss, _| Ok(loss.view([1, 1]).linalg_eigvalsh("L").sum(None)), "reads a value"),
         (|loss, _| Ok(&loss / loss.f_double_value(&[])?), "reads a value"),
         (|loss, _| Ok(loss.masked_select(&loss.gt(0.0)).sum(None)), "reads a value"),
         (|loss, _| Ok(&loss * Tensor::from(0.5).set_requires_grad(true)), "needs a gradient"),
