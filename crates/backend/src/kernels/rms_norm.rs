@@ -36,7 +36,7 @@ impl Operation<2> for RmsNorm {
         &input * (input.square().mean_dim(-1, true, None) + self.eps).rsqrt() * &inputs[WEIGHT]
     }
 
-    /// libtorch has one kernel for it on a GPU. Elsewhere, exports need the parts.
+    /// libtorch has one kernel for it, but only on a GPU.
     fn fall_back(&self, inputs: Inputs<2>) -> Tensor {
         let (input, weight) = (&inputs[INPUT], &inputs[WEIGHT]);
         match input.device().is_cuda() && weight.kind() == Kind::Float {
