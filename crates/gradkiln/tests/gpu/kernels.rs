@@ -70,28 +70,43 @@ fn on_cpu(rule: &AnyRule, start: &[Tensor]) -> Tensor {
     train(rule, start, Device::Cpu, UpdatePath::Fastest)
 }
 
+fn start_of(rule: &str) -> Vec<Tensor> {
+    let mut tensors = odd_tensors();
+    // A wide matrix's covariance has a null space, in which any basis is right. A change of 1e-7 in
+    // the gradients then moves `pytorch_optimizer`'s own SOAP by 0.04.
+    tensors.retain(|tensor| !rule.starts_with("soap") || tensor.size() != [41, 51]);
+    tensors
+}
+
+/// For a rule that does other arithmetic on a GPU: how far it may be from the CPU, as a share of the update.
+fn share_on_gpu(rule: &str) -> Option<f64> {
+    match rule.split(' ').next()? {
+        // Fifteen products in `bfloat16`, which rounds by 0.4%.
+        "muon" | "adamuon" => Some(15.0 * 0.004),
+        // It probes with the device's random numbers. Another seed moves timm's by 9%, and no probing by 35%.
+        "kron" => Some(0.15),
+        _ => None,
+    }
+}
+
 #[test]
 fn every_rule_follows_the_cpu_on_both_paths() {
     let _lock = lock_generator();
-    let (rules, start) = (every_rule(), odd_tensors());
-    let expected: Vec<_> = rules.iter().map(|(_, rule)| on_cpu(rule, &start)).collect();
-    let first = Tensor::cat(&Vec::from_iter(start.iter().map(|it| it.reshape(-1))), 0);
+    let rules = every_rule();
+    let expected: Vec<_> = rules.iter().map(|(name, rule)| on_cpu(rule, &start_of(name))).collect();
     let mut faults = Vec::new();
     on_gpu(|device| {
         for ((name, rule), expected) in rules.iter().zip(&expected) {
-            // Kron probes with random numbers, and a GPU's are not the CPU's.
-            if name.starts_with("kron") && device.is_cuda() {
-                continue;
-            }
+            let start = start_of(name);
+            let first = Tensor::cat(&Vec::from_iter(start.iter().map(|it| it.reshape(-1))), 0);
             for path in [UpdatePath::Fastest, UpdatePath::TensorList] {
                 let found = train(rule, &start, device, path);
-                // On a GPU the Muons take fifteen products in `bfloat16`, which rounds by 0.4%.
-                let (error, bound) = match name.contains("muon") && device.is_cuda() {
-                    true => {
+                let (error, bound) = match share_on_gpu(name).filter(|_| device.is_cuda()) {
+                    Some(bound) => {
                         let share = (&found - expected).norm() / (expected - &first).norm();
-                        (share.double_value(&[]), 15.0 * 0.004)
+                        (share.double_value(&[]), bound)
                     }
-                    false => (distance(&found, expected), 1e-5),
+                    None => (distance(&found, expected), 1e-5),
                 };
                 if error.is_nan() || error > bound {
                     faults.push(format!("{name} on {path:?} is off by {error}"));
