@@ -3,6 +3,7 @@
 // A CUDA graph holds addresses and numbers, and cannot tell when they are no longer the task's. So
 // the step runs every time, and a `Checker` compares it with what a `Recorder` saw.
 
+#include "backward.h"
 #include "boundary.h"
 #include "replay/checker.h"
 #include "replay/recorder.h"
@@ -55,7 +56,7 @@ void gradkiln_graph_free(Graph* graph) noexcept { delete graph; }
 const char* gradkiln_backward(const at::Tensor* loss) noexcept {
   return guarded([&] {
     auto* interceptor = Interceptor::active();
-    interceptor ? interceptor->backward(*loss) : loss->backward();
+    interceptor ? interceptor->backward(*loss) : backward(*loss);
   });
 }
 

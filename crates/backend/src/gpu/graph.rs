@@ -115,7 +115,8 @@ impl Drop for Graph {
 /// Counts the gradient hooks that are alive, each of which holds a clone.
 pub(crate) static HOOKS: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
-/// As `loss.backward()`, but a [`Graph`] need not run this pass to know that it matches.
+/// As `loss.backward()`, but a [`Graph`] need not run this pass to know that it matches, and a
+/// small tree of fused kernels needs no engine.
 pub fn backward(loss: &Tensor) -> Result<()> {
     if Arc::strong_count(&HOOKS) > 1 {
         stop_tracing(c"a tensor has a gradient hook")?;

@@ -2,9 +2,10 @@
 
 use super::products::attention_formula;
 use super::{Choice, error, is_from_a_kernel, leaf, noise};
+use crate::autograd::on_gradient;
 use crate::error::catch_panic;
 use crate::kernels::{self, Activation, BatchNormTensors, KernelMode, MaxPool2d};
-use crate::{Autocast, Device, Kind, Params, Precision, Tensor, channels_last};
+use crate::{Autocast, Device, Kind, Params, Precision, Tensor, channels_last, gpu};
 
 /// These tests need a kernel, also on a processor that has none.
 fn kernels_on() -> KernelMode {
@@ -60,6 +61,66 @@ fn gradients_accumulate_and_reach_only_what_was_used_and_wanted() {
     let twice = (input.sum_dim_intlist(0, true, None) * 2.0).repeat([2, 1]);
     assert!(error(&weight.grad(), &twice) < 1e-6);
     assert!([input, unused, frozen].iter().all(|tensor| !tensor.grad().defined()));
+}
+
+/// A tree of kernels is walked without libtorch's engine, and the other graphs are not.
+#[test]
+fn the_trainers_backward_pass_gives_the_bits_of_libtorchs() {
+    let _mode = kernels_on();
+    let labels = Tensor::from_slice(&[0_i64, 2, 1, 2]);
+    let gradients = |case: &str, backward: fn(&Tensor)| {
+        let shapes: [&[i64]; 5] = [&[4, 3], &[3, 3], &[3], &[3, 3], &[4, 3]];
+        let leaves = shapes.iter().zip(1..).map(|(shape, seed)| noise(shape, seed));
+        let leaves = Vec::from_iter(leaves.map(|values| leaf(&values, Kind::Float)));
+        let [input, first, bias, second, residual] = &leaves[..] else { unreachable!() };
+        if case == "a hook on a weight" {
+            on_gradient(first, |grad| Some(grad * 3.0)).unwrap();
+        }
+        for _ in 0..2 {
+            let hidden = kernels::linear_activation(input, first, Some(bias), Activation::Relu);
+            if case == "a hook inside" {
+                on_gradient(&hidden, |grad| Some(grad * 3.0)).unwrap();
+            }
+            let logits = match case {
+                "a shared weight" => kernels::linear_add(&hidden, first, None, residual),
+                "a shared result" => kernels::linear_add(&hidden, second, None, &hidden),
+                "libtorch inside" => kernels::linear_add(&hidden.tanh(), second, None, residual),
+                _ => kernels::linear_add(&hidden, second, None, residual),
+            };
+            backward(&kernels::cross_entropy(&logits, &labels, 0.0));
+        }
+        let grads = leaves.iter().map(Tensor::grad).filter(Tensor::defined);
+        Tensor::cat(&Vec::from_iter(grads.map(|grad| grad.reshape(-1))), 0)
+    };
+    for case in [
+        "a tree",
+        "a hook on a weight",
+        "a hook inside",
+        "a shared weight",
+        "a shared result",
+        "libtorch inside",
+    ] {
+        let found = gradients(case, |loss| gpu::backward(loss).unwrap());
+        assert!(found.equal(&gradients(case, Tensor::backward)), "{case}");
+        assert!(!found.requires_grad(), "{case}");
+    }
+}
+
+#[test]
+fn the_trainers_backward_pass_refuses_what_libtorchs_does() {
+    let _mode = kernels_on();
+    let (mut input, weight) = (noise(&[1, 3], 1), leaf(&noise(&[1, 3], 2), Kind::Float));
+    let refusal = |loss: &Tensor| gpu::backward(loss).unwrap_err().to_string();
+    let loss = kernels::linear(&input, &weight, None);
+    gpu::backward(&loss).unwrap();
+    assert!(weight.grad().equal(&input));
+    assert!(refusal(&loss).contains("a second time"));
+
+    let loss = kernels::linear(&input, &weight, None);
+    input += 1.0;
+    assert!(refusal(&loss).contains("modified by an inplace"));
+    assert!(refusal(&kernels::linear(&noise(&[2, 3], 3), &weight, None)).contains("scalar"));
+    assert!(refusal(&Tensor::from(1.0)).contains("does not require grad"));
 }
 
 #[test]
