@@ -1,7 +1,7 @@
 //! One thread's product, in blocks that fit its caches.
 
 use super::pack::{IN_PLACE, STRIP_STRIDE, pack_strips};
-use super::{Epilogue, Matrix, MatrixMut, Panels, Product, ROWS, multiply_panels};
+use super::{Addend, Epilogue, Matrix, MatrixMut, Panels, Product, ROWS, multiply_panels};
 use crate::kernels::activation::gelu_in_place;
 use crate::kernels::memory::{CACHE_LINE, Scratch};
 use crate::kernels::simd::Vector;
@@ -26,8 +26,45 @@ impl Product<'_> {
         self.run_with::<V>(None);
     }
 
+    /// Whether it is a deep linear layer whose rows fill vectors much better than its columns do.
+    fn is_quicker_transposed<V: Vector>(&self) -> bool {
+        let (rows, columns) = (self.out.rows(), self.out.columns());
+        let work = |rows: usize, columns: usize| rows * columns.div_ceil(V::LANES);
+        (self.right.is_transposed() && !self.left.is_transposed() && self.gelu.is_none())
+            && matches!(self.epilogue.addend, Addend::None)
+            && self.left.columns() >= DEPTH
+            && rows <= Panels::<V>::WIDTH
+            && columns >= V::LANES
+            && 8 * work(columns, rows) <= 7 * work(rows, columns)
+    }
+
+    /// Each result has the same terms in the same order, so it does not depend on the batch's size.
+    fn run_transposed<V: Vector>(mut self) {
+        let (rows, columns) = (self.out.rows(), self.out.columns());
+        let mut turned = Scratch::new(columns * rows);
+        for (column, values) in turned.chunks_exact_mut(rows).enumerate() {
+            values.fill(self.epilogue.bias.map_or(-0.0, |bias| bias[column]));
+        }
+        let out = MatrixMut::new(&mut turned, rows);
+        Product::new(self.right.transposed(), self.left.transposed(), out)
+            .with_epilogue(Epilogue { relu: self.epilogue.relu, ..Epilogue::summing(false) })
+            .run_in_blocks::<V>(None);
+        for row in 0..rows {
+            for (out, values) in self.out.row(row).iter_mut().zip(turned.chunks_exact(rows)) {
+                *out = values[row];
+            }
+        }
+    }
+
     /// `panels` is all of `right`, if that is packed already.
-    pub(super) fn run_with<V: Vector>(mut self, panels: Option<Panels<'_, V>>) {
+    pub(super) fn run_with<V: Vector>(self, panels: Option<Panels<'_, V>>) {
+        match panels.is_none() && self.is_quicker_transposed::<V>() {
+            true => self.run_transposed::<V>(),
+            false => self.run_in_blocks(panels),
+        }
+    }
+
+    fn run_in_blocks<V: Vector>(mut self, panels: Option<Panels<'_, V>>) {
         let (rows, columns, depth) = (self.out.rows(), self.out.columns(), self.left.columns());
         let block_depth = even_size(depth, DEPTH, 8).min(depth);
         // If all of `left` fits the nearest cache, so should each block of `right`, unpacked.

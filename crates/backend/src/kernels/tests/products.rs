@@ -1,6 +1,8 @@
-use super::{check, noise};
+use super::{Choice, check, noise};
 use crate::Tensor;
-use crate::kernels::{Activation, linear, linear_activation, linear_add, self_attention};
+use crate::kernels::{
+    Activation, KernelMode, linear, linear_activation, linear_add, self_attention,
+};
 
 test_each_choice!(
     linear_layers_match,
@@ -57,6 +59,20 @@ fn a_linear_layer_takes_any_rank_and_layout_and_needs_no_bias() {
         let expected = |x: &[Tensor]| x[0].linear::<Tensor>(&x[1], None);
         let inputs = [input, weight.shallow_clone()];
         check("strided", &inputs, 1e-6, |x| linear(&x[0], &x[1], None), expected);
+    }
+}
+
+/// Some of these are computed as their transposes.
+#[test]
+fn a_row_has_the_same_bits_in_any_batch() {
+    let _mode = KernelMode::choose(Choice::Emulated);
+    for shape in [[64, 784, 100], [16, 600, 17], [8, 256, 9], [15, 300, 35]] {
+        let [input, weight, bias] = &layer(shape)[..] else { unreachable!() };
+        for bias in [Some(bias), None] {
+            let apply = |rows: &Tensor| linear_activation(rows, weight, bias, Activation::Relu);
+            let one_by_one = Vec::from_iter(input.split(1, 0).iter().map(apply));
+            assert!(apply(input).equal(&Tensor::cat(&one_by_one, 0)), "{shape:?}");
+        }
     }
 }
 
