@@ -1,7 +1,9 @@
 // What `tch` lacks, behind a C interface. `src/shim.rs` holds the calls that modules share.
 
+#include <ATen/EmptyTensor.h>
 #include <ATen/autocast_mode.h>
 #include <ATen/core/grad_mode.h>
+#include <ATen/ops/from_blob.h>
 #include <torch/version.h>
 
 #include "boundary.h"
@@ -54,6 +56,13 @@ bool is_dense_like(const at::Tensor& tensor, const at::Tensor& like) {
          !tensor.is_neg() && tensor.is_non_overlapping_and_dense() && same_layout(tensor, like);
 }
 
+template <typename Element>
+bool copy_as_doubles(const at::Tensor& tensor, double* out) {
+  if (tensor.scalar_type() != c10::CppTypeToScalarType<Element>::value) return false;
+  std::copy_n(tensor.const_data_ptr<Element>(), tensor.numel(), out);
+  return true;
+}
+
 at::DeviceType device_type(bool cuda) { return cuda ? at::kCUDA : at::kCPU; }
 
 }  // namespace
@@ -82,6 +91,30 @@ const char* gradkiln_device_floats(const at::Tensor* tensor, const at::Tensor* l
   return guarded([&] {
     bool dense = tensor->device() == like->device() && is_dense_like(*tensor, *like);
     *data = dense ? tensor->data_ptr<float>() : nullptr;
+  });
+}
+
+const char* gradkiln_read_doubles(const at::Tensor* tensor, double* out, int64_t length) noexcept {
+  return guarded([&] {
+    TORCH_CHECK(tensor->numel() == length, "the tensor has ", tensor->numel(), " elements, not ",
+                length);
+    bool is_row_major = tensor->is_cpu() && tensor->layout() == at::kStrided &&
+                        !tensor->is_neg() && !tensor->_is_zerotensor() && tensor->is_contiguous();
+    if (is_row_major && (copy_as_doubles<float>(*tensor, out) ||
+                         copy_as_doubles<int64_t>(*tensor, out) ||
+                         copy_as_doubles<double>(*tensor, out))) {
+      return;
+    }
+    at::from_blob(out, tensor->sizes(), at::kDouble).copy_(tensor->detach());
+  });
+}
+
+const char* gradkiln_vector_of_longs(const int64_t* values, int64_t length,
+                                     at::Tensor** out) noexcept {
+  return guarded([&] {
+    at::Tensor tensor = at::detail::empty_cpu({length}, at::kLong);
+    std::copy_n(values, length, tensor.mutable_data_ptr<int64_t>());
+    *out = new at::Tensor(std::move(tensor));
   });
 }
 

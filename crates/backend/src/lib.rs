@@ -93,7 +93,7 @@ pub mod internal {
     pub use crate::neighbours::Neighbours;
     pub use crate::non_finite::{non_finite_origin, non_finite_parameters};
     pub use crate::runtime::{Runtime, memory_of, resident_peak_of};
-    pub use crate::shim::seeded_normal;
+    pub use crate::shim::{index_tensor, read_doubles, seeded_normal};
     pub use crate::tensor_file::{TensorFile, write_for_pytorch};
     pub use crate::tensors::{
         float_tensor, norms, tensor_bytes, tensor_from_array, upcast_half, value_if_on_host,

@@ -52,6 +52,8 @@ unsafe extern "C" {
         len: &mut i64,
     ) -> Failure;
     fn gradkiln_device_floats(tensor: Handle, like: Handle, data: &mut *mut f32) -> Failure;
+    fn gradkiln_read_doubles(tensor: Handle, out: *mut f64, len: i64) -> Failure;
+    fn gradkiln_vector_of_longs(values: *const i64, len: i64, out: *mut *mut C_tensor) -> Failure;
     fn gradkiln_mark_written(tensor: Handle) -> Failure;
     fn gradkiln_seeded_normal(seed: u64, like: Handle, out: *mut *mut C_tensor) -> Failure;
     fn gradkiln_set_grad(tensor: Handle, grad: Handle) -> Failure;
@@ -147,6 +149,25 @@ pub(crate) fn device_floats(tensor: &Tensor, like: &Tensor) -> Result<Option<*mu
     // SAFETY: both handles are live.
     check(unsafe { gradkiln_device_floats(tensor.as_ptr(), like.as_ptr(), &mut data) })?;
     Ok((!data.is_null()).then_some(data))
+}
+
+/// The `len` elements of a real tensor, in row-major order. For a small one on the CPU this is one
+/// call, where `tch` takes several.
+pub fn read_doubles(tensor: &Tensor, len: usize) -> Result<Vec<f64>> {
+    let mut values = Vec::with_capacity(len);
+    // SAFETY: the handle is live, and on success the shim has written just `len` numbers.
+    unsafe {
+        check(gradkiln_read_doubles(tensor.as_ptr(), values.as_mut_ptr(), len as i64))?;
+        values.set_len(len);
+    }
+    Ok(values)
+}
+
+/// As `Tensor::f_from_slice`, which goes through libtorch's dispatcher to fill it with zeros first.
+pub fn index_tensor(values: &[i64]) -> Result<Tensor> {
+    // SAFETY: the pointer and the length are one slice's, and `out` has room for one tensor.
+    let call = |out| unsafe { gradkiln_vector_of_longs(values.as_ptr(), values.len() as i64, out) };
+    Ok(new_tensors(1, call)?.remove(0))
 }
 
 /// Tells autograd of a write through a raw pointer, so that it refuses a stale graph.
@@ -245,6 +266,7 @@ mod tests {
     use std::thread;
 
     use super::*;
+    use crate::Kind;
 
     #[test]
     fn work_is_split_among_two_of_libtorchs_threads_unless_it_is_within_one_grain() -> Result<()> {
@@ -263,6 +285,21 @@ mod tests {
         assert_eq!(split(7, 1)?, [(0, 4, true), (4, 7, false)]);
         assert_eq!(split(7, 7)?, [(0, 7, true)]);
         assert_eq!(split(0, 0)?, []);
+        Ok(())
+    }
+
+    #[test]
+    fn any_real_tensor_reads_as_doubles_in_row_major_order() -> Result<()> {
+        let matrix = index_tensor(&[1, 0, 3, 4, 5, 6])?.view([2, 3]);
+        for kind in [Kind::Int64, Kind::Float, Kind::Double, Kind::Uint8, Kind::BFloat16] {
+            let matrix = matrix.to_kind(kind);
+            assert_eq!(read_doubles(&matrix, 6)?, [1.0, 0.0, 3.0, 4.0, 5.0, 6.0]);
+            assert_eq!(read_doubles(&matrix.get(1), 3)?, [4.0, 5.0, 6.0]);
+            assert_eq!(read_doubles(&matrix.tr(), 6)?, [1.0, 4.0, 0.0, 5.0, 3.0, 6.0]);
+            assert!(read_doubles(&matrix, 5).is_err());
+        }
+        assert_eq!(read_doubles(&matrix.get(0).ne(0), 3)?, [1.0, 0.0, 1.0]);
+        assert_eq!(read_doubles(&index_tensor(&[])?, 0)?, [0.0; 0]);
         Ok(())
     }
 }

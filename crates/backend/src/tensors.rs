@@ -77,9 +77,7 @@ pub fn value_if_on_host(tensor: &Tensor) -> Result<Option<f64>> {
             tensor.size()
         )));
     }
-    // `try_from` would first convert it to `f64`, with a graph node, which costs ten times as much.
-    let first = vec![0; tensor.dim()];
-    Ok(is_ready.then(|| tensor.f_double_value(&first)).transpose()?)
+    is_ready.then(|| Ok(shim::read_doubles(tensor, 1)?[0])).transpose()
 }
 
 /// The elements in row-major order, whatever the tensor's layout and device.

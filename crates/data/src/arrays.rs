@@ -1,4 +1,4 @@
-use gradkiln_backend::internal::{tensor_bytes, tensor_from_array};
+use gradkiln_backend::internal::{index_tensor, tensor_bytes, tensor_from_array};
 use gradkiln_backend::ndarray::{ArrayBase, Data, Dimension};
 use gradkiln_backend::tch::kind::Element;
 use gradkiln_backend::{Device, Tensor, gpu};
@@ -49,7 +49,7 @@ impl Dataset for Arrays {
     fn batch(&self, indices: &[usize], _draw: Draw) -> Result<Self::Batch> {
         check_indices(indices, self.examples())?;
         let indices: Vec<_> = indices.iter().map(|&index| index as i64).collect();
-        let indices = gpu::upload(&Tensor::f_from_slice(&indices)?, self.inputs.device())?;
+        let indices = gpu::upload(&index_tensor(&indices)?, self.inputs.device())?;
         Ok((self.inputs.f_index_select(0, &indices)?, self.targets.f_index_select(0, &indices)?))
     }
 

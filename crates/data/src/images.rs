@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crc32c::crc32c_append;
-use gradkiln_backend::internal::gather_images;
+use gradkiln_backend::internal::{gather_images, index_tensor};
 use gradkiln_backend::{Device, Tensor, gpu};
 use gradkiln_inputs::images::{self as plain, ImageArray};
 use gradkiln_inputs::photos::png_file;
@@ -154,7 +154,7 @@ impl Dataset for Images {
             self.augment.write(self.image(index), self.size, out, || draw.random("augment", index));
         })?;
         let labels: Vec<_> = indices.iter().map(|&index| self.labels[index]).collect();
-        Ok((pixels, Tensor::f_from_slice(&labels)?))
+        Ok((pixels, index_tensor(&labels)?))
     }
 
     fn to_device(&self, device: Device) -> Result<Option<Box<dyn Dataset<Batch = Self::Batch>>>> {

@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 
-use gradkiln_backend::internal::tensor_from_array;
+use gradkiln_backend::internal::{read_doubles, tensor_from_array};
 use gradkiln_backend::ndarray::{Array1, Array2, Axis};
 use gradkiln_backend::tch::kind::Element;
 use gradkiln_backend::tch::{Scalar, TchError};
@@ -93,13 +93,7 @@ impl Numbers {
         if len > ARRAY_LIMIT || !gpu::is_host(device) {
             return Ok(Self::Tensor(tensor.f_detach()?.f_reshape(shape.map(|size| size as i64))?));
         }
-        let values = match tensor.f_kind()? {
-            Kind::Float => copy::<f32>(tensor, len)?.into_iter().map(f64::from).collect(),
-            Kind::Int64 => copy::<i64>(tensor, len)?.into_iter().map(|it| it as f64).collect(),
-            Kind::Double => copy(tensor, len)?,
-            _ => copy(&tensor.f_to_kind(Kind::Double)?, len)?,
-        };
-        Ok(Self::from_vec(shape, values))
+        Ok(Self::from_vec(shape, read_doubles(tensor, len)?))
     }
 
     /// All the elements of a caller's tensor, as one column.
@@ -284,15 +278,10 @@ fn elements<T>(array: &Array2<T>) -> &[T] {
 
 fn read_array<T: Element>(tensor: &Tensor) -> Result<Array2<T>> {
     let (rows, columns) = tensor.size2()?;
-    let array =
-        Array2::from_shape_vec([rows as usize, columns as usize], copy(tensor, tensor.numel())?);
-    array.map_err(|error| Error::BadState(format!("a tensor has a bad shape: {error}")))
-}
-
-fn copy<T: Element>(tensor: &Tensor, len: usize) -> Result<Vec<T>> {
-    let mut values = vec![T::ZERO; len];
-    if len > 0 {
-        tensor.f_copy_data(&mut values, len)?;
+    let mut values = vec![T::ZERO; tensor.numel()];
+    if !values.is_empty() {
+        tensor.f_copy_data(&mut values, tensor.numel())?;
     }
-    Ok(values)
+    let array = Array2::from_shape_vec([rows as usize, columns as usize], values);
+    array.map_err(|error| Error::BadState(format!("a tensor has a bad shape: {error}")))
 }

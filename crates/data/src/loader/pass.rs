@@ -18,9 +18,13 @@ pub struct Pass<'a, B> {
     remaining: Remaining<'a, B>,
     next: usize,
     end: usize,
+    /// A batch that was announced to the data set, and its indices.
+    announced: Option<(usize, Request)>,
     rank: usize,
     world_size: usize,
 }
+
+type Request = (Vec<usize>, Draw);
 
 pub(super) enum Remaining<'a, B> {
     Indexed(&'a dyn Dataset<Batch = B>, Indices),
@@ -47,13 +51,14 @@ impl<B> Pass<'_, B> {
     /// and a shard that would be empty is left out.
     #[must_use]
     pub fn shared_by(self, world: &World) -> Self {
-        Self { rank: world.rank(), world_size: world.size(), ..self }
+        Self { rank: world.rank(), world_size: world.size(), announced: None, ..self }
     }
 }
 
 impl<'a, B: Batch> Pass<'a, B> {
     pub(super) fn new(loader: &'a Loader<B>, draw: Draw, remaining: Remaining<'a, B>) -> Self {
-        Self { loader, draw, remaining, next: 0, end: loader.batches(), rank: 0, world_size: 1 }
+        let end = loader.batches();
+        Self { loader, draw, remaining, next: 0, end, announced: None, rank: 0, world_size: 1 }
     }
 
     /// Whether a batch is left for any process. A stream reads ahead to tell.
@@ -121,9 +126,12 @@ impl<'a, B: Batch> Pass<'a, B> {
         };
         let wanted =
             |batch| (batch < self.end).then(|| request(batch)).filter(|(own, _)| !own.is_empty());
-        let part = wanted(batch).map(|(own, draw)| dataset.batch(&own, draw)).transpose()?;
+        let announced = self.announced.take().filter(|(number, _)| *number == batch);
+        let own = announced.map(|(_, request)| request).or_else(|| wanted(batch));
+        let part = own.map(|(own, draw)| dataset.batch(&own, draw)).transpose()?;
         if let Some((following, draw)) = wanted(batch + 1) {
             dataset.prefetch(&following, draw);
+            self.announced = Some((batch + 1, (following, draw)));
         }
         Ok(part)
     }
