@@ -105,16 +105,15 @@ for chosen in $steps; do
     step train 60 "$bundle/bin/gradkiln" train --device "$device" --out "$scratch/run"
     rm -r "$scratch"
     ;;
-  glance) compare glance 120 --quick --precision fp32 mlp ;;
+  glance) compare glance 240 --quick --precision fp32 mlp cnn byte-gpt ;;
   tests)
     for tests in "$bundle"/tests/*; do
       step "tests-${tests##*/}" 270 "$tests" "$@"
     done
     ;;
   peers)
-    effort=--quick
-    [ "$device" = cpu ] || effort=--rounds=5
-    compare peers 530 "$effort" --precision fp32 mlp cnn byte-gpt
+    # Compiling takes a minute or more for each network, and only this one's aim is set by it.
+    compare peers 530 --rounds 3 --precision fp32 byte-gpt
     ;;
   *)
     echo "error: there is no step '$chosen'; there are doctor, train, glance, tests and peers" >&2

@@ -42,7 +42,7 @@ jobs:
         run: |
           tar -xzf gradkiln-gpu-check.tar.gz -C "$RUNNER_TEMP"
           PYTHON="$RUNNER_TOOL_CACHE/gradkiln-torch/bin/python" "$RUNNER_TEMP/gradkiln-gpu-check/run" "$RUNNER_TEMP/results"
-          cat "$RUNNER_TEMP/results/peers.txt" >>"$GITHUB_STEP_SUMMARY"
+          cat "$RUNNER_TEMP/results/glance.txt" "$RUNNER_TEMP/results/peers.txt" >>"$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:

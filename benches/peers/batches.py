@@ -31,6 +31,20 @@ class InMemory:
             yield self.inputs.index_select(0, batch), self.targets.index_select(0, batch)
 
 
+class Uploaded:
+    """A loader's batches, each sent to the device as it comes."""
+
+    def __init__(self, loader: torch.utils.data.DataLoader[Batch], device: str) -> None:
+        self.loader, self.device = loader, device
+
+    def __len__(self) -> int:
+        return len(self.loader)
+
+    def __iter__(self) -> Iterator[Batch]:
+        for images, labels in self.loader:
+            yield images.to(self.device, non_blocking=True), labels.to(self.device, non_blocking=True)
+
+
 def read_bytes(path: Path, header: int = 0) -> Tensor:
     return torch.frombuffer(bytearray(path.read_bytes()), dtype=torch.uint8)[header:]
 
@@ -42,7 +56,7 @@ def photos(job: Job, folder: Path, is_timed: bool) -> Iterable[Batch]:
         **PRETRAINED, is_training=is_timed, scale=(CROP_SCALE, 1.0), hflip=0.5, color_jitter=None
     )
     workers = job.workers if is_timed else 0
-    return torch.utils.data.DataLoader(
+    loader: torch.utils.data.DataLoader[Batch] = torch.utils.data.DataLoader(
         ImageDataset(str(folder), transform=transform),
         job.batch_size,
         shuffle=True,
@@ -51,6 +65,7 @@ def photos(job: Job, folder: Path, is_timed: bool) -> Iterable[Batch]:
         collate_fn=stack_channels_last,
         pin_memory=job.device == "cuda",
     )
+    return Uploaded(loader, job.device)
 
 
 def stack_channels_last(examples: list[tuple[Tensor, int]]) -> Batch:

@@ -91,8 +91,6 @@ class Loop(Side):
 
     def step(self, batch: Batch) -> Tensor:
         self.optimizer.zero_grad()
-        if self.job.kind == "photos":
-            batch = batch[0].to(self.job.device, non_blocking=True), batch[1].to(self.job.device, non_blocking=True)
         loss = self.loss(*batch)
         loss.backward()
         self.optimizer.step()
