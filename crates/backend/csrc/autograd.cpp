@@ -5,6 +5,7 @@
 #include <torch/version.h>
 
 #include "allocator.h"
+#include "backward.h"
 #include "boundary.h"
 #include "kernel_node.h"
 #include "tracer.h"
@@ -90,6 +91,10 @@ const char* gradkiln_node_record(Callbacks callbacks, void* operation, Tensors i
       node->saved.emplace_back(*kept[i], kept[i]->is_same(*output));
     }
   });
+}
+
+const char* gradkiln_run_backward(const at::Tensor* loss) noexcept {
+  return guarded([&] { backward(*loss); });
 }
 
 // Fails if the tensor was freed by an earlier pass, or has been written since.

@@ -78,6 +78,7 @@ pub use {ndarray, tch};
 /// What gradkiln's other crates need. Like all that is hidden, it may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::autograd::node::run_backward;
     pub use crate::catalogue::{closest, suggest};
     pub use crate::device::{
         device_name, device_notice, device_of_rank, device_of_worker, low_precision_matmul_kind,

@@ -78,6 +78,7 @@ unsafe extern "C" {
         kept_count: usize,
         output: Handle,
     ) -> Failure;
+    fn gradkiln_run_backward(loss: Handle) -> Failure;
     fn gradkiln_node_saved(node: *mut c_void, index: usize, out: &mut *mut C_tensor) -> Failure;
     fn gradkiln_node_needs_grad(node: *const c_void, input: usize) -> bool;
     fn gradkiln_node_fail(node: *mut c_void, message: *const u8, len: usize);
@@ -87,6 +88,12 @@ unsafe extern "C" {
 pub(crate) fn wants_grad(tensor: &Tensor) -> bool {
     // SAFETY: the handle is live.
     unsafe { gradkiln_wants_grad(tensor.as_ptr()) }
+}
+
+/// As `loss.backward()`, and quicker for a small tree of fused kernels.
+pub fn run_backward(loss: &Tensor) -> Result<()> {
+    // SAFETY: the handle is live.
+    check(unsafe { gradkiln_run_backward(loss.as_ptr()) })
 }
 
 /// Makes `output` the result of a new node, which keeps `inputs` and `saved` for `operation`.

@@ -8,7 +8,7 @@ mod state;
 mod subgroup;
 
 use gradkiln_backend::gpu::Marker;
-use gradkiln_backend::internal::upcast_half;
+use gradkiln_backend::internal::{run_backward, upcast_half};
 use gradkiln_backend::{Float, GradMode, Param, Params, Tensor};
 
 pub use builder::OptimizerBuilder;
@@ -111,7 +111,7 @@ impl Optimizer {
     pub fn backward_step(&mut self, loss: &Tensor) -> Result<()> {
         self.zero_grad()?;
         self.curvature().map_or(Ok(()), |curvature| curvature.estimate(loss))?;
-        loss.f_backward()?;
+        run_backward(loss)?;
         self.step()
     }
 
