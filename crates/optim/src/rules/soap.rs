@@ -7,6 +7,8 @@ const NAMES: [[&str; 2]; 5] =
 options! {
     /// Adam in the eigenbasis of Shampoo's preconditioner (Vyas and others, 2024), as `pytorch_optimizer.SOAP`.
     /// The default learning rate is 3e-3, and the default weight decay 0.01. The first update only finds the basis.
+    ///
+    /// For a matrix that is not square, rounding may pick part of that basis, so two devices can take different steps.
     pub struct Soap {
         /// The decays of the averages of the gradient, and of its square and its covariances.
         betas: [f64; 2] = [0.95, 0.95],
