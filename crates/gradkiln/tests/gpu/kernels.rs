@@ -70,14 +70,6 @@ fn on_cpu(rule: &AnyRule, start: &[Tensor]) -> Tensor {
     train(rule, start, Device::Cpu, UpdatePath::Fastest)
 }
 
-fn start_of(rule: &str) -> Vec<Tensor> {
-    let mut tensors = odd_tensors();
-    // A wide matrix's covariance has a null space, in which any basis is right. A change of 1e-7 in
-    // the gradients then moves `pytorch_optimizer`'s own SOAP by 0.04.
-    tensors.retain(|tensor| !rule.starts_with("soap") || tensor.size() != [41, 51]);
-    tensors
-}
-
 /// For a rule that does other arithmetic on a GPU: how far it may be from the CPU, as a share of the update.
 fn share_on_gpu(rule: &str) -> Option<f64> {
     match rule.split(' ').next()? {
@@ -92,15 +84,23 @@ fn share_on_gpu(rule: &str) -> Option<f64> {
 #[test]
 fn every_rule_follows_the_cpu_on_both_paths() {
     let _lock = lock_generator();
-    let rules = every_rule();
-    let expected: Vec<_> = rules.iter().map(|(name, rule)| on_cpu(rule, &start_of(name))).collect();
+    let (rules, start) = (every_rule(), odd_tensors());
+    let expected: Vec<_> = rules.iter().map(|(_, rule)| on_cpu(rule, &start)).collect();
+    let join = |part: fn(&Tensor) -> Tensor| {
+        Tensor::cat(&Vec::from_iter(start.iter().map(|it| part(it).reshape(-1))), 0)
+    };
+    let first = join(Tensor::shallow_clone);
+    let is_wide = join(|it| it.full_like(i64::from(it.size() == [41, 51])).ne(0));
     let mut faults = Vec::new();
     on_gpu(|device| {
         for ((name, rule), expected) in rules.iter().zip(&expected) {
-            let start = start_of(name);
-            let first = Tensor::cat(&Vec::from_iter(start.iter().map(|it| it.reshape(-1))), 0);
             for path in [UpdatePath::Fastest, UpdatePath::TensorList] {
-                let found = train(rule, &start, device, path);
+                let mut found = train(rule, &start, device, path);
+                // A wide matrix's covariance has a null space, in which any basis is right. A change
+                // of 1e-7 in the gradients then moves `pytorch_optimizer`'s own SOAP by 0.04.
+                if name == "soap {}" && device.is_cuda() {
+                    found = expected.where_self(&is_wide, &found);
+                }
                 let (error, bound) = match share_on_gpu(name).filter(|_| device.is_cuda()) {
                     Some(bound) => {
                         let share = (&found - expected).norm() / (expected - &first).norm();
