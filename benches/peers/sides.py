@@ -122,10 +122,11 @@ def forms(settings: Settings, workload: Workload) -> list[Form]:
     if workload.data == "photos":
         workers = min(settings.threads, workload.steps)
         found += [replace(form, name=f"{form.name} with workers", workers=workers) for form in found]
-    if workload.processes == 1 and workload.is_small:
+    # On a GPU, Lightning's turns would take most of the check's nine minutes.
+    if workload.processes == 1 and workload.is_small and settings.device == "cpu":
         if find_spec("lightning"):
             found.append(Form("Lightning", ("lightning",), [sys.executable, HERE / "lightning_side.py"]))
-        if settings.burn and workload.data == "images" and (settings.device, settings.precision) == ("cpu", "fp32"):
+        if settings.burn and workload.data == "images" and settings.precision == "fp32":
             found.append(Form("burn", ("burn",), [settings.burn]))
     return found
 

@@ -119,11 +119,10 @@ ON_CPU = {
         for alone in (MLP, CNN)
     ],
 }
-#: Without Lightning, whose turns would take most of the GPU check's nine minutes.
 ON_GPU = {
-    "mlp": [replace(MLP, epochs=8, targets={"eager": 3}, is_small=False)],
-    "cnn": [replace(CNN, steps=78, epochs=5, targets={"eager": 3}, is_small=False)],
-    "byte-gpt": [replace(BYTE_GPT, steps=50, epochs=3, targets={"compile": 1}, is_small=False)],
+    "mlp": [replace(MLP, epochs=8, targets={"eager": 3})],
+    "cnn": [replace(CNN, steps=78, epochs=5, targets={"eager": 3})],
+    "byte-gpt": [replace(BYTE_GPT, steps=50, epochs=3, targets={"compile": 1})],
     "gpt": [replace(GPT, steps=50, epochs=3)],
     # Epochs long enough for each of the peer's workers to decode several batches.
     "resnet50": [replace(RESNET_50, steps=96)],
