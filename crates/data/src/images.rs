@@ -208,7 +208,7 @@ impl Dataset for DeviceImages {
         for &index in indices.iter().filter(|_| !augment.is_identity()) {
             plan.extend(augment.sources([height, width], draw.random("augment", index)));
         }
-        let plan = gpu::upload(&Tensor::f_from_slice(&plan)?, self.pixels.device())?;
+        let plan = gpu::upload(&index_tensor(&plan)?, self.pixels.device())?;
         let (count, height, width) = (indices.len() as i64, height as i64, width as i64);
         let indices = plan.f_narrow(0, 0, count)?;
 

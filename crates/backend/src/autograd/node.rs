@@ -57,7 +57,7 @@ impl<const N: usize> Node<N> {
     }
 }
 
-/// Follows the struct of this name in `csrc/autograd.cpp`.
+/// Follows the struct of this name in `csrc/kernel_node.h`.
 #[repr(C)]
 struct Callbacks {
     name: *const c_char,

@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use gradkiln_backend::internal::index_tensor;
 use gradkiln_backend::{Device, Kind, Tensor, gpu};
 use gradkiln_inputs::{Error, bail, check_indices, ensure};
 
@@ -193,7 +194,7 @@ impl Dataset for DeviceWindows {
     fn batch(&self, indices: &[usize], draw: Draw) -> Result<Self::Batch> {
         let starts: Vec<_> =
             self.windows.starts(indices, draw)?.map(|start| start as i64).collect();
-        let starts = gpu::upload(&Tensor::f_from_slice(&starts)?, self.bytes.device())?;
+        let starts = gpu::upload(&index_tensor(&starts)?, self.bytes.device())?;
         self.windows.pair(&self.bytes.f_take(&starts.f_unsqueeze(1)?.f_add(&self.steps)?)?)
     }
 
